@@ -1,0 +1,1 @@
+"""Partial escape analysis and scalar replacement for xDSL."""

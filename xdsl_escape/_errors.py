@@ -1,0 +1,37 @@
+"""The one kind of error that users are shown: a cause and, when known, where it is."""
+
+from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc
+from xdsl.ir import Attribute, Operation
+from xdsl.utils.exceptions import DiagnosticException
+from xdsl.utils.hints import isa
+
+
+class UserError(DiagnosticException):
+    """Bad input or a failing program. Its text is the single line that the command prints."""
+
+    def __init__(self, cause: str, op: Operation | None = None):
+        super().__init__(error_line(cause, op))
+
+
+def error_line(cause: str, op: Operation | None = None) -> str:
+    position = None if op is None else position_of(op)
+    return f"error: {cause}" if position is None else f"{position}: error: {cause}"
+
+
+def position_of(op: Operation) -> str | None:
+    """`file:line:column` of the op, or else of the nearest op around it that has one."""
+    current: Operation | None = op
+    while current is not None:
+        pending: list[Attribute] = [current.location]
+        while pending:
+            match pending.pop():
+                case FileLineColLoc(filename=file, line=line, column=column):
+                    return f"{file.data}:{line.data}:{column.data}"
+                case CallSiteLoc(callee=inner) | NameLoc(location=inner):
+                    pending.append(inner)
+                case FusedLoc(locations=parts) if isa(parts, ArrayAttr):
+                    pending += reversed(parts.data)
+                case _:
+                    pass
+        current = current.parent_op()
+    return None

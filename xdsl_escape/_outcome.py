@@ -1,0 +1,23 @@
+"""What running a program gives, whichever engine ran it."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Counters:
+    """Counts of ops executed in the IR as the pipeline left it, whatever LLVM removes later."""
+
+    heap_allocations: int = 0
+    heap_bytes: int = 0
+    lock_acquisitions: int = 0
+    zone_allocations: int = 0
+    peak_zone_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: tuple[int | float, ...]
+    """Integers are signed, except that an `i1` is 0 or 1."""
+    output: bytes
+    """What the program printed, if the caller asked to capture it."""
+    counters: Counters

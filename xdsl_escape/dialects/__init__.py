@@ -1,0 +1,1 @@
+"""The dialects that this package adds to xDSL."""

@@ -1,0 +1,254 @@
+"""Classes, their members, and globals."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Self
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    ModuleOp,
+    StringAttr,
+    SymbolNameConstraint,
+    SymbolRefAttr,
+    i1,
+)
+from xdsl.ir import Attribute, Block, Region, TypeAttribute
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    lazy_traits_def,
+    opt_prop_def,
+    prop_def,
+    region_def,
+    traits_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import HasParent, NoTerminator, SymbolOpInterface
+from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
+
+from xdsl_escape.dialects.obj._symbols import resolve
+from xdsl_escape.dialects.obj._types import ref
+
+
+@irdl_op_definition
+class FieldOp(IRDLOperation):
+    """Declares a field of the class around it."""
+
+    name = "obj.field"
+
+    sym_name = prop_def(SymbolNameConstraint())
+    type = prop_def(TypeAttribute)
+
+    traits = lazy_traits_def(lambda: (HasParent(ClassOp),))
+
+    assembly_format = "$sym_name `:` $type attr-dict"
+
+    def __init__(self, name: str, type: Attribute):
+        super().__init__(properties={"sym_name": StringAttr(name), "type": type})
+
+    @property
+    def symbol(self) -> SymbolRefAttr:
+        """`@Class::@field`, as loads and stores name it."""
+        owner = self.parent_op()
+        assert isinstance(owner, ClassOp)
+        return SymbolRefAttr(owner.sym_name, [self.sym_name.data])
+
+
+@irdl_op_definition
+class MethodOp(IRDLOperation):
+    """Binds a method name to a function of the module, whose first argument is the receiver."""
+
+    name = "obj.method"
+
+    method = prop_def(StringAttr)
+    callee = prop_def(SymbolRefAttr)
+
+    traits = lazy_traits_def(lambda: (HasParent(ClassOp),))
+
+    assembly_format = "$method `=` $callee attr-dict"
+
+    def __init__(self, method: str, callee: str):
+        super().__init__(properties={"method": StringAttr(method), "callee": SymbolRefAttr(callee)})
+
+    def function(self) -> func.FuncOp:
+        return resolve(self, self.callee, func.FuncOp, "function")
+
+    def verify_(self) -> None:
+        signature = self.function().function_type
+        if signature.inputs.data[:1] != (ref,):
+            raise VerifyException(
+                f"method {self.method} needs a function whose first argument is {ref}, "
+                f"but {self.callee} has type {signature}"
+            )
+        owner = self.parent_op()
+        assert isinstance(owner, ClassOp)
+        base = owner.base_class()
+        overridden = None if base is None else base.all_methods().get(self.method.data)
+        if overridden is not None and overridden.function().function_type != signature:
+            raise VerifyException(
+                f"bad override of {self.method}: {self.callee} has type {signature}, "
+                f"but {overridden.callee} has type {overridden.function().function_type}"
+            )
+
+
+@irdl_op_definition
+class ClassOp(IRDLOperation):
+    """Declares a class, which may extend one other."""
+
+    name = "obj.class"
+
+    sym_name = prop_def(SymbolNameConstraint())
+    base = opt_prop_def(SymbolRefAttr)
+    body = region_def("single_block")
+
+    # Not a SymbolTable: that would hide the module's functions from the methods.
+    traits = traits_def(SymbolOpInterface(), NoTerminator(), HasParent(ModuleOp))
+
+    def __init__(
+        self, name: str, members: Sequence[FieldOp | MethodOp] = (), *, extends: str | None = None
+    ):
+        base = None if extends is None else SymbolRefAttr(extends)
+        super().__init__(
+            properties={"sym_name": StringAttr(name), "base": base},
+            regions=[Region(Block(members))],
+        )
+
+    @property
+    def symbol(self) -> SymbolRefAttr:
+        return SymbolRefAttr(self.sym_name)
+
+    def base_class(self) -> ClassOp | None:
+        return None if self.base is None else resolve(self, self.base, ClassOp, "class")
+
+    def lineage(self) -> list[ClassOp]:
+        """The root of its hierarchy first, and the class itself last."""
+        seen: dict[ClassOp, None] = {}
+        current: ClassOp | None = self
+        while current is not None:
+            if current in seen:
+                cycle = " extends ".join(str(member.symbol) for member in (*seen, current))
+                raise VerifyException(f"inheritance cycle: {cycle}")
+            seen[current] = None
+            current = current.base_class()
+        return list(reversed(seen))
+
+    def own_fields(self) -> list[FieldOp]:
+        return [op for op in self.body.ops if isinstance(op, FieldOp)]
+
+    def all_fields(self) -> list[FieldOp]:
+        """Inherited fields first."""
+        return [field for member in self.lineage() for field in member.own_fields()]
+
+    def all_methods(self) -> dict[str, MethodOp]:
+        """What each method name means for an object of exactly this class."""
+        return {
+            op.method.data: op
+            for member in self.lineage()
+            for op in member.body.ops
+            if isinstance(op, MethodOp)
+        }
+
+    def verify_(self) -> None:
+        self.lineage()
+        if self.body.block.args:
+            raise VerifyException("a class body takes no arguments")
+        members = Counter[str]()
+        for op in self.body.ops:
+            if isinstance(op, FieldOp):
+                members[f"field {SymbolRefAttr(op.sym_name)}"] += 1
+            elif isinstance(op, MethodOp):
+                members[f"method {op.method}"] += 1
+            else:
+                raise VerifyException(f"a class holds only fields and methods, not {op.name}")
+        for member, count in members.items():
+            if count > 1:
+                raise VerifyException(f"class {self.symbol} declares {member} twice")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        properties: dict[str, Attribute] = {"sym_name": parser.parse_symbol_name()}
+        if parser.parse_optional_keyword("extends"):
+            properties["base"] = SymbolRefAttr(parser.parse_symbol_name())
+        attributes = parser.parse_optional_attr_dict_with_keyword()
+        body = parser.parse_region()
+        if not body.blocks:
+            body.add_block(Block())
+        return cls.create(
+            properties=properties,
+            attributes={} if attributes is None else attributes.data,
+            regions=[body],
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.symbol}")
+        if self.base is not None:
+            printer.print_string(f" extends {self.base}")
+        printer.print_op_attributes(self.attributes, print_keyword=True)
+        printer.print_string(" ")
+        if self.body.block.is_empty:
+            printer.print_string("{}")
+        else:
+            printer.print_region(self.body)
+
+
+@irdl_op_definition
+class GlobalOp(IRDLOperation):
+    """Declares a global variable. It starts as `value`, or else as a fresh field does."""
+
+    name = "obj.global"
+
+    sym_name = prop_def(SymbolNameConstraint())
+    type = prop_def(TypeAttribute)
+    value = opt_prop_def(IntegerAttr | FloatAttr)
+
+    traits = traits_def(SymbolOpInterface(), HasParent(ModuleOp))
+
+    def __init__(self, name: str, type: Attribute, value: IntegerAttr | FloatAttr | None = None):
+        super().__init__(properties={"sym_name": StringAttr(name), "type": type, "value": value})
+
+    def verify_(self) -> None:
+        if self.value is not None and self.value.type != self.type:
+            raise VerifyException(f"a global of type {self.type} cannot start as {self.value}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        name = parser.parse_symbol_name().data
+        parser.parse_punctuation(":")
+        type = parser.parse_type()
+        value = _parse_number(parser, type) if parser.parse_optional_punctuation("=") else None
+        op = cls(name, type, value)
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {SymbolRefAttr(self.sym_name)} : ")
+        printer.print_attribute(self.type)
+        if self.value is not None:
+            printer.print_string(" = ")
+            self.value.print_without_type(printer)
+        printer.print_op_attributes(self.attributes)
+
+
+def _parse_number(parser: Parser, type: Attribute) -> IntegerAttr | FloatAttr:
+    start = parser.pos
+    try:
+        if isa(type, IntegerType | IndexType):
+            return IntegerAttr(parser.parse_integer(allow_boolean=type == i1), type)
+        if isinstance(type, AnyFloat):
+            # Infinities and NaNs are printed as their bits.
+            if parser.lexer.input.slice(start, start + 2) in ("0x", "0X"):
+                bits = parser.parse_integer().to_bytes(type.compile_time_size, "little")
+                return FloatAttr(type.unpack(bits, 1)[0], type)
+            return FloatAttr(float(parser.parse_number()), type)
+    except (VerifyException, OverflowError):
+        parser.raise_error(f"this value does not fit in {type}", start)
+    parser.raise_error(f"a global of type {type} takes no initial value", start)

@@ -1,0 +1,171 @@
+"""Ops on a reference itself: identity, class, dispatch and its monitor.
+
+The tests have no effect but are not Pure, since testing an object past its life is an error.
+Locks and invokes declare no effects, which stock passes read as "any".
+"""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnitAttr, i1
+from xdsl.ir import Attribute, SSAValue, TypeAttribute
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.traits import NoMemoryEffect, Pure
+from xdsl.utils.exceptions import VerifyException
+
+from xdsl_escape.dialects.obj._declarations import ClassOp
+from xdsl_escape.dialects.obj._symbols import resolve
+from xdsl_escape.dialects.obj._types import RefType, ref
+
+
+@irdl_op_definition
+class NullOp(IRDLOperation):
+    """The null reference."""
+
+    name = "obj.null"
+
+    result = result_def(RefType)
+
+    traits = traits_def(Pure())
+
+    assembly_format = "attr-dict"
+
+    def __init__(self):
+        super().__init__(result_types=[ref])
+
+
+@irdl_op_definition
+class SameOp(IRDLOperation):
+    """Whether two references are the same object, or both null."""
+
+    name = "obj.same"
+
+    lhs = operand_def(RefType)
+    rhs = operand_def(RefType)
+    result = result_def(i1)
+
+    traits = traits_def(NoMemoryEffect())
+
+    assembly_format = "$lhs `,` $rhs attr-dict"
+
+    def __init__(self, lhs: SSAValue, rhs: SSAValue):
+        super().__init__(operands=[lhs, rhs], result_types=[i1])
+
+
+@irdl_op_definition
+class InstanceOfOp(IRDLOperation):
+    """Whether an object is of a class or, unless `exact`, of a subclass. Null is of none."""
+
+    name = "obj.instance_of"
+
+    object = operand_def(RefType)
+    class_name = prop_def(SymbolRefAttr)
+    exact = opt_prop_def(UnitAttr)
+    result = result_def(i1)
+
+    traits = traits_def(NoMemoryEffect())
+
+    assembly_format = "(`exact` $exact^)? $object `,` $class_name attr-dict"
+
+    def __init__(self, object: SSAValue, class_name: str | SymbolRefAttr, *, exact: bool = False):
+        super().__init__(
+            operands=[object],
+            properties={
+                "class_name": SymbolRefAttr.get(class_name),
+                "exact": UnitAttr() if exact else None,
+            },
+            result_types=[i1],
+        )
+
+    def class_op(self) -> ClassOp:
+        return resolve(self, self.class_name, ClassOp, "class")
+
+    def verify_(self) -> None:
+        self.class_op()
+
+
+@irdl_op_definition
+class IsArrayOp(IRDLOperation):
+    """Whether a reference is an array of this element type."""
+
+    name = "obj.is_array"
+
+    object = operand_def(RefType)
+    element_type = prop_def(TypeAttribute)
+    result = result_def(i1)
+
+    traits = traits_def(NoMemoryEffect())
+
+    assembly_format = "$object attr-dict `:` $element_type"
+
+    def __init__(self, object: SSAValue, element_type: Attribute):
+        super().__init__(
+            operands=[object], properties={"element_type": element_type}, result_types=[i1]
+        )
+
+
+@irdl_op_definition
+class InvokeOp(IRDLOperation):
+    """Calls the method of this name in the class of the first argument."""
+
+    name = "obj.invoke"
+
+    method = prop_def(StringAttr)
+    arguments = var_operand_def()
+    res = var_result_def()
+
+    assembly_format = "$method `(` $arguments `)` attr-dict `:` functional-type($arguments, $res)"
+
+    def __init__(
+        self, method: str, arguments: Sequence[SSAValue], result_types: Sequence[Attribute]
+    ):
+        super().__init__(
+            operands=[arguments],
+            properties={"method": StringAttr(method)},
+            result_types=[result_types],
+        )
+
+    @property
+    def signature(self) -> FunctionType:
+        return FunctionType.from_lists(self.operand_types, self.result_types)
+
+    def verify_(self) -> None:
+        if not self.arguments or self.arguments[0].type != ref:
+            raise VerifyException(f"the first argument of an invoke is its receiver, an {ref}")
+
+
+@irdl_op_definition
+class LockOp(IRDLOperation):
+    """Enters an object's re-entrant monitor."""
+
+    name = "obj.lock"
+
+    object = operand_def(RefType)
+
+    assembly_format = "$object attr-dict"
+
+    def __init__(self, object: SSAValue):
+        super().__init__(operands=[object])
+
+
+@irdl_op_definition
+class UnlockOp(IRDLOperation):
+    """Leaves an object's monitor, which this thread must hold."""
+
+    name = "obj.unlock"
+
+    object = operand_def(RefType)
+
+    assembly_format = "$object attr-dict"
+
+    def __init__(self, object: SSAValue):
+        super().__init__(operands=[object])

@@ -1,0 +1,48 @@
+"""Symbol lookup in constant time. xDSL's own scans the module for every use."""
+
+from typing import TypeVar
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.ir import Operation
+from xdsl.utils.exceptions import VerifyException
+
+_OpT = TypeVar("_OpT", bound=Operation)
+
+_indexes = WeakKeyDictionary[ModuleOp, WeakValueDictionary[str, Operation]]()
+
+
+def enclosing_module(op: Operation) -> ModuleOp | None:
+    parent = op.parent_op()
+    while parent is not None and not isinstance(parent, ModuleOp):
+        parent = parent.parent_op()
+    return parent
+
+
+def _name_of(op: Operation) -> str | None:
+    name = op.get_attr_or_prop("sym_name")
+    return name.data if isinstance(name, StringAttr) else None
+
+
+def lookup(user: Operation, name: str) -> Operation | None:
+    """The symbol of this name in the module around `user`."""
+    if (module := enclosing_module(user)) is None:
+        return None
+    found = _indexes[module].get(name) if module in _indexes else None
+    # The index is only a hint. Checking each hit keeps it right however the module is edited.
+    if found is not None and found.parent_op() is module and _name_of(found) == name:
+        return found
+    _indexes[module] = WeakValueDictionary(
+        (symbol, op) for op in module.ops if (symbol := _name_of(op)) is not None
+    )
+    return _indexes[module].get(name)
+
+
+def resolve(user: Operation, symbol: SymbolRefAttr, kind: type[_OpT], noun: str) -> _OpT:
+    """The op that `symbol` names, which must be a `kind`. Users call that a `noun`."""
+    found = None if symbol.nested_references else lookup(user, symbol.root_reference.data)
+    if found is None:
+        raise VerifyException(f"unknown {noun} {symbol}")
+    if not isinstance(found, kind):
+        raise VerifyException(f"{symbol} is not a {noun}: it is declared by {found.name}")
+    return found

@@ -1,0 +1,25 @@
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
+from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
+from xdsl.irdl import irdl_attr_definition
+
+
+@irdl_attr_definition
+class RefType(ParametrizedAttribute, TypeAttribute):
+    """A nullable reference to an object or array. It is opaque: ops name the class."""
+
+    name = "obj.ref"
+
+
+@irdl_attr_definition
+class ZoneType(ParametrizedAttribute, TypeAttribute):
+    """An open zone, whose objects are all freed when it closes."""
+
+    name = "obj.zone"
+
+
+ref = RefType()
+
+
+def starts_as_zero(type: Attribute) -> bool:
+    """Whether a fresh field of this type is zero or null. All others start undefined."""
+    return isinstance(type, IntegerType | IndexType | AnyFloat | RefType)

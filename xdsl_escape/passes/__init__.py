@@ -1,0 +1,1 @@
+"""One module or package per pass, and the rewrites that they share."""

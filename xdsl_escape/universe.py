@@ -1,0 +1,24 @@
+"""The plugin entry point. Every `xdsl-opt` run imports it, so it holds only names."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from xdsl.universe import Universe
+
+
+def _lazy(module: str, name: str) -> Callable[[], Any]:
+    return lambda: getattr(import_module(f"xdsl_escape.{module}"), name)
+
+
+UNIVERSE = Universe(
+    all_dialects={"obj": _lazy("dialects.obj", "Obj")},
+    all_passes={
+        "convert-obj-to-llvm": _lazy("passes.convert_obj_to_llvm", "ConvertObjToLLVMPass"),
+        "obj-lower-control": _lazy("passes.obj_lower_control", "ObjLowerControlPass"),
+        "obj-optimize": _lazy("passes.obj_optimize", "ObjOptimizePass"),
+        "obj-partial-sroa": _lazy("passes.obj_partial_sroa", "ObjPartialSROAPass"),
+        "obj-simplify": _lazy("passes.obj_simplify", "ObjSimplifyPass"),
+        "obj-verify": _lazy("passes.obj_verify", "ObjVerifyPass"),
+    },
+)
