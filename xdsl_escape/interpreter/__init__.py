@@ -1,0 +1,51 @@
+"""The reference semantics. It is the oracle, so it shares no code with analyses and passes.
+
+A function is translated on its first call into segments of closures over a list of registers
+(`translate`), which one loop runs with an explicit stack of frames (`execute`). What an op
+without control flow does is in the `*_ops` module of its dialect.
+"""
+
+import sys
+from collections.abc import Sequence
+from io import BytesIO
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+
+from xdsl_escape._errors import UserError
+from xdsl_escape._outcome import Outcome
+from xdsl_escape.interpreter.execute import execute
+from xdsl_escape.interpreter.machine import Machine
+from xdsl_escape.interpreter.numbers import number_format
+from xdsl_escape.interpreter.values import Trap
+
+__all__ = ["run"]
+
+
+def run(
+    module: ModuleOp, entry: str, arguments: Sequence[int | float], *, capture: bool = False
+) -> Outcome:
+    """Calls a function of a verified module, which is left as it was.
+
+    The function takes and gives only numbers. Raises `UserError` at the program's first error.
+    """
+    captured = BytesIO()
+    output = captured if capture else sys.stdout.buffer
+    machine = Machine(module, output)
+    function = machine.symbols.get(entry)
+    if not isinstance(function, func.FuncOp):
+        raise UserError(f"there is no function {SymbolRefAttr(entry)}")
+    try:
+        inputs = [number_format(type) for type in function.function_type.inputs]
+        outputs = [number_format(type) for type in function.function_type.outputs]
+        values = [input.from_python(value) for input, value in zip(inputs, arguments, strict=True)]
+        results = execute(machine, function, values)
+    except Trap as trap:
+        raise UserError(str(trap), function) from None
+    finally:
+        output.flush()
+    return Outcome(
+        tuple(format.to_python(value) for format, value in zip(outputs, results, strict=True)),
+        captured.getvalue(),
+        machine.counters,
+    )

@@ -1,0 +1,48 @@
+"""The form in which a function runs: segments of steps over a list of registers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from xdsl.dialects import func
+from xdsl.ir import Operation
+
+from xdsl_escape.interpreter.behaviour import Registers, Step
+
+Leave: TypeAlias = Callable[[Registers], "Segment | Call | Return"]
+
+
+@dataclass(slots=True, eq=False)
+class Segment:
+    """Steps that always run together. Blocks are cut at each call and each op with regions."""
+
+    steps: list[Step] = field(default_factory=list[Step])
+    ops: list[Operation] = field(default_factory=list[Operation])
+    """The op of each step and, last, that of `leave`."""
+    leave: Leave = field(init=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    callee: Callable[[Registers], func.FuncOp]
+    arguments: Sequence[int]
+    results: Sequence[int]
+    resume: Segment
+
+
+@dataclass(frozen=True, slots=True)
+class Return:
+    results: Sequence[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    entry: Segment
+    locals: Registers
+    """A fresh frame is the arguments, then these. Constants are already in place."""
+    frame_life: int | None
+    """The register for the lifetime of the frame's `memref.alloca` buffers, if it has any."""
+    stack_objects: Sequence[int]
+    """The registers that ops with a stack placement write."""

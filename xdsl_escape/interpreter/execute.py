@@ -1,0 +1,75 @@
+"""The loop that runs segments. Calls push onto a list, so Python's own stack stays flat."""
+
+from functools import cache
+
+from xdsl.dialects import func
+
+from xdsl_escape._errors import UserError
+from xdsl_escape.interpreter.behaviour import Registers
+from xdsl_escape.interpreter.code import Call, Code, Segment
+from xdsl_escape.interpreter.machine import Machine
+from xdsl_escape.interpreter.translate import translate
+from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, Value, observed
+
+MAX_CALL_DEPTH = 1_000_000
+MAX_STACK_VALUES = 50_000_000
+"""Bounds the stack's memory when the frames are large."""
+
+
+def execute(machine: Machine, entry: func.FuncOp, arguments: list[Value]) -> list[Value]:
+    @cache
+    def code_of(function: func.FuncOp) -> Code:
+        return translate(function, machine)
+
+    callers: list[tuple[Code, Registers, Call]] = []
+    stack_values = 0
+    code = code_of(entry)
+    registers, segment = _open_frame(code, arguments), code.entry
+    while True:
+        for step in segment.steps:
+            try:
+                step(registers)
+            except Trap as trap:
+                raise UserError(str(trap), segment.ops[segment.steps.index(step)]) from None
+        try:
+            transfer = segment.leave(registers)
+            if isinstance(transfer, Segment):
+                segment = transfer
+            elif isinstance(transfer, Call):
+                callers.append((code, registers, transfer))
+                stack_values += len(registers)
+                if len(callers) > MAX_CALL_DEPTH or stack_values > MAX_STACK_VALUES:
+                    raise Trap(
+                        f"stack overflow: the interpreter allows {MAX_CALL_DEPTH} nested calls "
+                        f"that hold {MAX_STACK_VALUES} values in all"
+                    )
+                code = code_of(transfer.callee(registers))
+                arguments = list(map(registers.__getitem__, transfer.arguments))
+                registers, segment = _open_frame(code, arguments), code.entry
+            else:
+                results = list(map(registers.__getitem__, transfer.results))
+                if not callers:
+                    return list(map(observed, results))
+                _close_frame(code, registers)
+                code, registers, call = callers.pop()
+                stack_values -= len(registers)
+                for target, result in zip(call.results, results, strict=True):
+                    registers[target] = result
+                segment = call.resume
+        except Trap as trap:
+            raise UserError(str(trap), segment.ops[-1]) from None
+
+
+def _open_frame(code: Code, arguments: list[Value]) -> Registers:
+    registers = arguments + code.locals
+    if code.frame_life is not None:
+        registers[code.frame_life] = Lifetime()
+    return registers
+
+
+def _close_frame(code: Code, registers: Registers) -> None:
+    if code.frame_life is not None:
+        registers[code.frame_life].ended = "its function returned"
+    for register in code.stack_objects:
+        if registers[register] is not UNDEFINED:
+            registers[register].life.ended = "its function returned"

@@ -1,0 +1,45 @@
+"""The state of one run that belongs to no frame."""
+
+from typing import BinaryIO
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Attribute, Operation
+
+from xdsl_escape._outcome import Counters
+from xdsl_escape.dialects import obj
+from xdsl_escape.interpreter.values import Buffer, Lifetime, Shape, Value
+
+
+class Machine:
+    def __init__(self, module: ModuleOp, output: BinaryIO):
+        self.output = output
+        self.counters = Counters()
+        self.zone_bytes = 0
+        self.forever = Lifetime()
+        self.symbols: dict[str, Operation] = {
+            name.data: op
+            for op in module.ops
+            if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr)
+        }
+        self.globals: dict[Operation, Value] = {}
+        """By declaration. Each is initialised when an op that names it is first translated."""
+        self.addresses: dict[Buffer, int] = {}
+        self._shapes: dict[obj.ClassOp | Attribute, Shape] = {}
+
+    def class_shape(self, declaration: obj.ClassOp) -> Shape:
+        if declaration not in self._shapes:
+            self._shapes[declaration] = Shape(
+                f"an object of class {declaration.symbol}",
+                frozenset(declaration.lineage()),
+                {name: method.function() for name, method in declaration.all_methods().items()},
+            )
+        return self._shapes[declaration]
+
+    def array_shape(self, element_type: Attribute) -> Shape:
+        if element_type not in self._shapes:
+            self._shapes[element_type] = Shape(f"an array of {element_type}")
+        return self._shapes[element_type]
+
+    def count_heap_allocation(self, bytes: int) -> None:
+        self.counters.heap_allocations += 1
+        self.counters.heap_bytes += bytes

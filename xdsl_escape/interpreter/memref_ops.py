@@ -1,0 +1,189 @@
+"""`memref`: buffers and access to them. Views are in `view_ops`."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnitAttr
+
+from xdsl_escape._layout import buffer_bytes
+from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
+from xdsl_escape.interpreter.machine import Machine
+from xdsl_escape.interpreter.numbers import INDEX, number_format
+from xdsl_escape.interpreter.values import (
+    UNDEFINED,
+    Buffer,
+    Home,
+    Lifetime,
+    MemRef,
+    Trap,
+    Value,
+    filled,
+)
+
+BEHAVIOURS = Behaviours()
+
+
+def with_dynamic(static: Sequence[int], operands: Sequence[int]) -> tuple[int, ...]:
+    """The static numbers, with each dynamic one taken from the next operand."""
+    if static.count(DYNAMIC_INDEX) != len(operands):
+        raise Trap(f"expected {static.count(DYNAMIC_INDEX)} dynamic operands, not {len(operands)}")
+    dynamic = map(INDEX.signed, operands)
+    return tuple(next(dynamic) if number == DYNAMIC_INDEX else number for number in static)
+
+
+def checked_sizes(sizes: tuple[int, ...]) -> tuple[int, ...]:
+    if min(sizes, default=0) < 0:
+        raise Trap(f"negative length {min(sizes)}")
+    return sizes
+
+
+def row_major(sizes: Sequence[int]) -> tuple[int, ...]:
+    return tuple(math.prod(sizes[dimension + 1 :]) for dimension in range(len(sizes)))
+
+
+def _allocate(type: MemRefType, dynamic_sizes: Sequence[int], buffer: Buffer) -> MemRef:
+    sizes = checked_sizes(with_dynamic(type.get_shape(), dynamic_sizes))
+    if isinstance(type.layout, NoneAttr):
+        return MemRef(buffer, filled(UNDEFINED, math.prod(sizes)), 0, sizes, row_major(sizes))
+    offset = type.get_offset()
+    strides = tuple(stride for stride in type.get_strides() or () if stride is not None)
+    if offset is None or len(strides) != len(sizes):
+        raise Trap(f"the interpreter cannot allocate {type}: its strides are not static")
+    last = offset + sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
+    return MemRef(buffer, filled(UNDEFINED, last + 1), offset, sizes, strides)
+
+
+@BEHAVIOURS.of(memref.AllocOp)
+def alloc(op: memref.AllocOp, machine: Machine) -> Behaviour:
+    type, size_count = op.memref.type, len(op.dynamic_sizes)
+
+    def make(*operands: int) -> MemRef:
+        made = _allocate(type, operands[:size_count], Buffer(Home.HEAP, Lifetime()))
+        machine.count_heap_allocation(buffer_bytes(type.element_type, len(made.cells)))
+        return made
+
+    return make
+
+
+@BEHAVIOURS.of(memref.AllocaOp)
+def alloca(op: memref.AllocaOp, machine: Machine) -> Behaviour:
+    """The lifetime of the enclosing scope comes as one more operand."""
+    type, size_count = op.memref.type, len(op.dynamic_sizes)
+
+    def make(*operands: Value) -> MemRef:
+        return _allocate(type, operands[:size_count], Buffer(Home.STACK, operands[-1]))
+
+    return make
+
+
+@BEHAVIOURS.of(memref.DeallocOp)
+def dealloc(op: memref.DeallocOp, machine: Machine) -> Behaviour:
+    def free(view: MemRef) -> None:
+        if view.buffer.home is not Home.HEAP:
+            raise Trap(f"cannot free {view.buffer.home.value}")
+        if view.buffer.life.ended:
+            raise Trap("buffer freed twice")
+        view.buffer.life.ended = "it was freed"
+
+    return free
+
+
+@BEHAVIOURS.of(memref.GetGlobalOp)
+def get_global(op: memref.GetGlobalOp, machine: Machine) -> Behaviour:
+    declaration = machine.symbols.get(op.name_.string_value())
+    if not isinstance(declaration, memref.GlobalOp):
+        raise Trap(f"there is no memref.global {op.name_}")
+    if declaration.type != op.memref.type:
+        raise Trap(f"global {op.name_} has type {declaration.type}, not {op.memref.type}")
+    if declaration not in machine.globals:
+        machine.globals[declaration] = _initial_global(declaration, machine)
+    return lambda: machine.globals[declaration]
+
+
+def _initial_global(declaration: memref.GlobalOp, machine: Machine) -> MemRef:
+    home = Home.GLOBAL if declaration.constant is None else Home.CONSTANT
+    view = _allocate(declaration.type, (), Buffer(home, machine.forever))
+    if not isinstance(declaration.initial_value, UnitAttr):
+        format = number_format(declaration.type.element_type)
+        values: list[Value] = list(declaration.initial_value.get_values())
+        for position, value in zip(_positions(view), itertools.cycle(values)):
+            view.cells[position] = format.from_python(value)
+    return view
+
+
+def _position(view: MemRef, indices: Sequence[int]) -> int:
+    if view.buffer.life.ended:
+        raise Trap(f"use of a buffer past its life: {view.buffer.life.ended}")
+    position = view.offset
+    for index, size, stride in zip(indices, view.sizes, view.strides, strict=True):
+        if index >= size:
+            raise Trap(f"index {INDEX.signed(index)} is out of range for length {size}")
+        position += index * stride
+    if not 0 <= position < len(view.cells):
+        raise Trap("access through a view that reaches outside its buffer")
+    return position
+
+
+def _positions(view: MemRef) -> list[int]:
+    return [_position(view, indices) for indices in itertools.product(*map(range, view.sizes))]
+
+
+def _check_writable(view: MemRef) -> None:
+    if view.buffer.home is Home.CONSTANT:
+        raise Trap("write to a constant global")
+
+
+@BEHAVIOURS.of(memref.LoadOp)
+def load(op: memref.LoadOp, machine: Machine) -> Behaviour:
+    def read(view: MemRef, *indices: int) -> Value:
+        return view.cells[_position(view, indices)]
+
+    return read
+
+
+@BEHAVIOURS.of(memref.StoreOp)
+def store(op: memref.StoreOp, machine: Machine) -> Behaviour:
+    def write(value: Value, view: MemRef, *indices: int) -> None:
+        _check_writable(view)
+        view.cells[_position(view, indices)] = value
+
+    return write
+
+
+@BEHAVIOURS.of(memref.CopyOp)
+def copy(op: memref.CopyOp, machine: Machine) -> Behaviour:
+    def move(source: MemRef, target: MemRef) -> None:
+        if source.sizes != target.sizes:
+            raise Trap(f"copy from sizes {list(source.sizes)} to sizes {list(target.sizes)}")
+        _check_writable(target)
+        values = [source.cells[position] for position in _positions(source)]
+        for position, value in zip(_positions(target), values, strict=True):
+            target.cells[position] = value
+
+    return move
+
+
+@BEHAVIOURS.of(memref.DimOp)
+def dim(op: memref.DimOp, machine: Machine) -> Behaviour:
+    def size(view: MemRef, dimension: int) -> int:
+        if dimension >= len(view.sizes):
+            raise Trap(
+                f"dimension {INDEX.signed(dimension)} is out of range for rank {len(view.sizes)}"
+            )
+        return view.sizes[dimension]
+
+    return size
+
+
+@BEHAVIOURS.of(memref.RankOp)
+def rank(op: memref.RankOp, machine: Machine) -> Callable[[MemRef], int]:
+    return lambda view: len(view.sizes)
+
+
+@BEHAVIOURS.of(memref.ExtractAlignedPointerAsIndexOp)
+def address(op: memref.ExtractAlignedPointerAsIndexOp, machine: Machine) -> Callable[[MemRef], int]:
+    """Made-up addresses, aligned and far apart: good for telling buffers apart, and no more."""
+    known = machine.addresses
+    return lambda view: known.setdefault(view.buffer, (len(known) + 1) << 36)

@@ -1,0 +1,281 @@
+"""`obj`, but for its control flow. The frame ends the lives of stack objects: see `translate`."""
+
+from collections.abc import Callable
+
+from xdsl.dialects import func
+from xdsl.ir import Attribute
+
+from xdsl_escape._layout import array_bytes, object_bytes
+from xdsl_escape.dialects import obj
+from xdsl_escape.interpreter.arith_ops import constant_value
+from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
+from xdsl_escape.interpreter.machine import Machine
+from xdsl_escape.interpreter.numbers import INDEX
+from xdsl_escape.interpreter.values import (
+    Lifetime,
+    Object,
+    Shape,
+    Trap,
+    Value,
+    Zone,
+    alive,
+    filled,
+    initial_value,
+)
+
+BEHAVIOURS = Behaviours()
+
+AllocatingOp = (
+    obj.AllocOp | obj.AllocArrayOp | obj.MaterializeOp | obj.MaterializeArrayOp | obj.CopyOp
+)
+
+
+def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> Behaviour:
+    """Counts the object that `make` builds from the op's own operands, and gives it its life."""
+
+    def on_heap(*operands: Value) -> Object:
+        made = make(*operands)
+        machine.count_heap_allocation(made.bytes)
+        return made
+
+    def on_stack(*operands: Value) -> Object:
+        made = make(*operands)
+        made.life = Lifetime()
+        return made
+
+    def in_zone(*operands: Value) -> Object:
+        zone: Zone = operands[-1]
+        if zone.ended:
+            raise Trap("allocation in a closed zone")
+        made = make(*operands[:-1])
+        made.life = zone
+        zone.bytes += made.bytes
+        machine.zone_bytes += made.bytes
+        counters = machine.counters
+        counters.zone_allocations += 1
+        counters.peak_zone_bytes = max(counters.peak_zone_bytes, machine.zone_bytes)
+        return made
+
+    if op.zone is not None:
+        return in_zone
+    return on_heap if op.stack is None else on_stack
+
+
+@BEHAVIOURS.of(obj.AllocOp, obj.MaterializeOp)
+def make_object(op: obj.AllocOp | obj.MaterializeOp, machine: Machine) -> Behaviour:
+    declaration = op.class_op()
+    shape, bytes = machine.class_shape(declaration), object_bytes(declaration)
+    defaults = [initial_value(field.type) for field in declaration.all_fields()]
+
+    def make(*values: Value) -> Object:
+        return Object(shape, list(values or defaults), bytes, machine.forever)
+
+    return _placed(op, machine, make)
+
+
+@BEHAVIOURS.of(obj.AllocArrayOp)
+def alloc_array(op: obj.AllocArrayOp, machine: Machine) -> Behaviour:
+    type = op.element_type
+    shape, default = machine.array_shape(type), initial_value(type)
+
+    def make(length: int) -> Object:
+        if INDEX.signed(length) < 0:
+            raise Trap(f"negative length {INDEX.signed(length)}")
+        return Object(shape, filled(default, length), array_bytes(type, length), machine.forever)
+
+    return _placed(op, machine, make)
+
+
+@BEHAVIOURS.of(obj.MaterializeArrayOp)
+def materialize_array(op: obj.MaterializeArrayOp, machine: Machine) -> Behaviour:
+    shape = machine.array_shape(op.element_type)
+    bytes = array_bytes(op.element_type, len(op.values))
+
+    def make(*values: Value) -> Object:
+        return Object(shape, list(values), bytes, machine.forever)
+
+    return _placed(op, machine, make)
+
+
+@BEHAVIOURS.of(obj.CopyOp)
+def copy(op: obj.CopyOp, machine: Machine) -> Behaviour:
+    def make(reference: Object | None) -> Object:
+        source = alive(reference)
+        return Object(source.shape, source.cells.copy(), source.bytes, machine.forever)
+
+    return _placed(op, machine, make)
+
+
+@BEHAVIOURS.of(obj.ZoneOpenOp)
+def zone_open(op: obj.ZoneOpenOp, machine: Machine) -> Behaviour:
+    return Zone
+
+
+@BEHAVIOURS.of(obj.ZoneCloseOp)
+def zone_close(op: obj.ZoneCloseOp, machine: Machine) -> Behaviour:
+    def close(zone: Zone) -> None:
+        if zone.ended:
+            raise Trap("zone closed twice")
+        zone.ended = "its zone was closed"
+        machine.zone_bytes -= zone.bytes
+
+    return close
+
+
+@BEHAVIOURS.of(obj.LoadOp, obj.StoreOp)
+def access_field(op: obj.LoadOp | obj.StoreOp, machine: Machine) -> Behaviour:
+    field = op.field_op()
+    owner = field.parent_op()
+    assert isinstance(owner, obj.ClassOp)
+    position = owner.all_fields().index(field)
+
+    def fields_of(reference: Object | None) -> list[Value]:
+        object = alive(reference)
+        if owner not in object.shape.classes:
+            raise Trap(f"{object.shape.description} has no field {op.field}")
+        return object.cells
+
+    def load(reference: Object | None) -> Value:
+        return fields_of(reference)[position]
+
+    def store(value: Value, reference: Object | None) -> None:
+        fields_of(reference)[position] = value
+
+    return load if isinstance(op, obj.LoadOp) else store
+
+
+def _elements_of(reference: Object | None, shape: Shape) -> list[Value]:
+    array = alive(reference)
+    if array.shape is not shape:
+        raise Trap(f"expected {shape.description}, found {array.shape.description}")
+    return array.cells
+
+
+@BEHAVIOURS.of(obj.LoadElementOp, obj.StoreElementOp)
+def access_element(op: obj.LoadElementOp | obj.StoreElementOp, machine: Machine) -> Behaviour:
+    shape = machine.array_shape((op.result if isinstance(op, obj.LoadElementOp) else op.value).type)
+
+    def holding(reference: Object | None, index: int) -> list[Value]:
+        cells = _elements_of(reference, shape)
+        if index >= len(cells):
+            raise Trap(f"index {INDEX.signed(index)} is out of range for length {len(cells)}")
+        return cells
+
+    def load(reference: Object | None, index: int) -> Value:
+        return holding(reference, index)[index]
+
+    def store(value: Value, reference: Object | None, index: int) -> None:
+        holding(reference, index)[index] = value
+
+    return load if isinstance(op, obj.LoadElementOp) else store
+
+
+@BEHAVIOURS.of(obj.CopyElementsOp)
+def copy_elements(op: obj.CopyElementsOp, machine: Machine) -> Behaviour:
+    shape = machine.array_shape(op.element_type)
+
+    def span(cells: list[Value], start: int, count: int) -> slice:
+        if start + count > len(cells):
+            raise Trap(
+                f"{INDEX.signed(count)} elements from index {INDEX.signed(start)} "
+                f"are out of range for length {len(cells)}"
+            )
+        return slice(start, start + count)
+
+    def move(source: Object | None, start: int, target: Object | None, to: int, count: int) -> None:
+        read, written = _elements_of(source, shape), _elements_of(target, shape)
+        written[span(written, to, count)] = read[span(read, start, count)]
+
+    return move
+
+
+@BEHAVIOURS.of(obj.LengthOp)
+def length(op: obj.LengthOp, machine: Machine) -> Behaviour:
+    def measure(reference: Object | None) -> int:
+        array = alive(reference)
+        if array.shape.classes:
+            raise Trap(f"expected an array, found {array.shape.description}")
+        return len(array.cells)
+
+    return measure
+
+
+@BEHAVIOURS.of(obj.LoadGlobalOp, obj.StoreGlobalOp)
+def access_global(op: obj.LoadGlobalOp | obj.StoreGlobalOp, machine: Machine) -> Behaviour:
+    declaration, globals = op.global_op(), machine.globals
+    given: Attribute | None = declaration.value
+    globals.setdefault(
+        declaration, initial_value(declaration.type) if given is None else constant_value(given)
+    )
+
+    def load() -> Value:
+        return globals[declaration]
+
+    def store(value: Value) -> None:
+        globals[declaration] = value
+
+    return load if isinstance(op, obj.LoadGlobalOp) else store
+
+
+@BEHAVIOURS.of(obj.SameOp)
+def same(op: obj.SameOp, machine: Machine) -> Callable[[Object | None, Object | None], bool]:
+    return lambda lhs, rhs: (lhs and alive(lhs)) is (rhs and alive(rhs))
+
+
+def _has_shape(shape: Shape) -> Callable[[Object | None], bool]:
+    return lambda reference: reference is not None and alive(reference).shape is shape
+
+
+@BEHAVIOURS.of(obj.InstanceOfOp)
+def instance_of(op: obj.InstanceOfOp, machine: Machine) -> Callable[[Object | None], bool]:
+    wanted = op.class_op()
+    if op.exact is not None:
+        return _has_shape(machine.class_shape(wanted))
+    return lambda reference: reference is not None and wanted in alive(reference).shape.classes
+
+
+@BEHAVIOURS.of(obj.IsArrayOp)
+def is_array(op: obj.IsArrayOp, machine: Machine) -> Behaviour:
+    return _has_shape(machine.array_shape(op.element_type))
+
+
+@BEHAVIOURS.of(obj.LockOp)
+def lock(op: obj.LockOp, machine: Machine) -> Behaviour:
+    def enter(reference: Object | None) -> None:
+        alive(reference).lock_depth += 1
+        machine.counters.lock_acquisitions += 1
+
+    return enter
+
+
+@BEHAVIOURS.of(obj.UnlockOp)
+def unlock(op: obj.UnlockOp, machine: Machine) -> Behaviour:
+    def leave(reference: Object | None) -> None:
+        object = alive(reference)
+        if not object.lock_depth:
+            raise Trap("unlock of an object that this thread does not hold")
+        object.lock_depth -= 1
+
+    return leave
+
+
+def dispatcher(op: obj.InvokeOp) -> Callable[[Object | None], func.FuncOp]:
+    """Finds the function that the op calls on a receiver."""
+    signature = op.signature
+    known: dict[Shape, func.FuncOp] = {}
+
+    def dispatch(receiver: Object | None) -> func.FuncOp:
+        shape = alive(receiver).shape
+        if shape not in known:
+            function = shape.methods.get(op.method.data)
+            if function is None:
+                raise Trap(f"{shape.description} has no method {op.method}")
+            if function.function_type != signature:
+                raise Trap(
+                    f"method {op.method} of {shape.description} "
+                    f"has type {function.function_type}, not {signature}"
+                )
+            known[shape] = function
+        return known[shape]
+
+    return dispatch

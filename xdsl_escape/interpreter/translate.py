@@ -1,0 +1,310 @@
+"""Translates a function into segments. All control flow, structured or not, becomes jumps.
+
+Each SSA value has a register of its own. An op that cannot run becomes a step that says so,
+because code that is never reached is no error.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from xdsl.dialects import arith, cf, func, memref, scf, ub
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from xdsl_escape.dialects import obj
+from xdsl_escape.interpreter import arith_ops, math_ops, memref_ops, obj_ops, output_ops, view_ops
+from xdsl_escape.interpreter.behaviour import Registers, Step, bind
+from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
+from xdsl_escape.interpreter.machine import Machine
+from xdsl_escape.interpreter.numbers import integer_format
+from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, observed
+
+_BEHAVIOURS = {
+    op_type: factory
+    for dialect in (arith_ops, math_ops, memref_ops, obj_ops, output_ops, view_ops)
+    for op_type, factory in dialect.BEHAVIOURS.items()
+}
+
+_Jump = Callable[[Registers], Segment]
+
+
+def translate(function: func.FuncOp, machine: Machine) -> Code:
+    if function.body.first_block is None:
+        raise Trap(f"the interpreter cannot call the external function @{function.sym_name.data}")
+    return _Translator(function, machine).translate()
+
+
+class _Translator:
+    def __init__(self, function: func.FuncOp, machine: Machine):
+        self.function = function
+        self.machine = machine
+        self.frame: Registers = []
+        self.registers: dict[SSAValue | Operation, int] = {}
+        """The register of a function or an `alloca_scope` holds the lifetime of its buffers."""
+        self.stack_objects: list[int] = []
+        self.starts: dict[Block, Segment] = {}
+        self.resumptions: dict[Operation, Segment] = {}
+        self.pending: list[tuple[Segment, Operation]] = []
+
+    def translate(self) -> Code:
+        parameters = self.registers_of(self.function.args)
+        entry = self.start_of(self.function.body.blocks[0])
+        while self.pending:
+            self.fill(*self.pending.pop())
+        return Code(
+            entry,
+            self.frame[len(parameters) :],
+            self.registers.get(self.function),
+            self.stack_objects,
+        )
+
+    def register_of(self, value: SSAValue | Operation) -> int:
+        if value not in self.registers:
+            self.registers[value] = len(self.frame)
+            self.frame.append(UNDEFINED)
+        return self.registers[value]
+
+    def registers_of(self, values: Iterable[SSAValue]) -> list[int]:
+        return [self.register_of(value) for value in values]
+
+    def start_of(self, block: Block) -> Segment:
+        if block not in self.starts:
+            self.starts[block] = self.segment_from(block.first_op)
+        return self.starts[block]
+
+    def after(self, op: Operation) -> Segment:
+        if op not in self.resumptions:
+            self.resumptions[op] = self.segment_from(op.next_op)
+        return self.resumptions[op]
+
+    def segment_from(self, first: Operation | None) -> Segment:
+        if first is None:
+            raise Trap("a block has no terminator")
+        segment = Segment()
+        self.pending.append((segment, first))
+        return segment
+
+    def fill(self, segment: Segment, first: Operation) -> None:
+        op = first
+        try:
+            while (leave := self.control_flow(op)) is None:
+                if (step := self.step(op)) is not None:
+                    segment.steps.append(step)
+                    segment.ops.append(op)
+                if op.next_op is None:
+                    raise Trap("a block has no terminator")
+                op = op.next_op
+        except Trap as trap:
+            leave = _failure(str(trap))
+        segment.leave = leave
+        segment.ops.append(op)
+
+    def step(self, op: Operation) -> Step | None:
+        """None if nothing is left to do at run time."""
+        sources, targets = self.registers_of(op.operands), self.registers_of(op.results)
+        match op:
+            case arith.ConstantOp():
+                self.frame[targets[0]] = arith_ops.constant_value(op.value)
+                return None
+            case obj.NullOp():
+                self.frame[targets[0]] = None
+                return None
+            case ub.PoisonOp() | obj.ColdOp():
+                return None
+            case memref.AllocaOp():
+                sources.append(self.register_of(_allocation_scope(op)))
+            case _ if type(op) not in _BEHAVIOURS:
+                raise Trap(f"the interpreter does not support {op.name}")
+            case _:
+                pass
+        step = bind(op, _BEHAVIOURS[type(op)](op, self.machine), sources, targets)
+        if isinstance(op, obj_ops.AllocatingOp) and op.stack is not None:
+            self.stack_objects += targets
+            return _replacing_stack_object(step, targets[0])
+        return step
+
+    def control_flow(self, op: Operation) -> Leave | None:
+        """None if the op has no control flow, and so stays within its segment."""
+        if type(op) in _BEHAVIOURS:
+            return None
+        match op:
+            case cf.BranchOp():
+                return self.to_block(op.successor, op.arguments)
+            case cf.ConditionalBranchOp():
+                return self.either(
+                    op.cond,
+                    self.to_block(op.then_block, op.then_arguments),
+                    self.to_block(op.else_block, op.else_arguments),
+                )
+            case cf.SwitchOp():
+                return self.switch(
+                    op.flag,
+                    () if op.case_values is None else op.case_values.get_values(),
+                    map(self.to_block, op.case_blocks, op.case_operand),
+                    self.to_block(op.default_block, op.default_operands),
+                )
+            case scf.IfOp():
+                otherwise = self.into(op.false_region) if op.false_region.blocks else self.past(op)
+                return self.either(op.cond, self.into(op.true_region), otherwise)
+            case scf.IndexSwitchOp():
+                cases = map(self.into, op.case_regions)
+                return self.switch(
+                    op.arg, op.cases.get_values(), cases, self.into(op.default_region)
+                )
+            case scf.ExecuteRegionOp() | obj.ScopeOp():
+                return self.into(op.regions[0])
+            case scf.ForOp():
+                return self.iterate(op, op.iter_args, first=True)
+            case scf.WhileOp():
+                return self.into(op.before_region, op.arguments)
+            case scf.ConditionOp():
+                loop = _parent(op)
+                again = self.into(loop.regions[1], op.args)
+                return self.either(op.condition, again, self.past(loop, op.args))
+            case scf.YieldOp():
+                return self.yield_to(_parent(op), op.arguments)
+            case memref.AllocaScopeOp():
+                return _opening(self.register_of(op), self.into(op.scope))
+            case memref.AllocaScopeReturnOp():
+                return _closing(self.register_of(_parent(op)), self.past(_parent(op), op.operands))
+            case obj.GuardOp():
+                return self.either(op.condition, self.past(op), self.into(op.body))
+            case obj.ExitOp() if isinstance(scope := op.target(), obj.ScopeOp):
+                return self.past(scope, op.arguments)
+            case obj.ExitOp() | func.ReturnOp():
+                return _always(Return(self.registers_of(op.arguments)))
+            case func.CallOp():
+                callee = self.machine.symbols.get(op.callee.string_value())
+                if not isinstance(callee, func.FuncOp):
+                    raise Trap(f"there is no function {op.callee}")
+                return self.call(op, lambda _: callee)
+            case obj.InvokeOp():
+                dispatch, receiver = obj_ops.dispatcher(op), self.register_of(op.arguments[0])
+                return self.call(op, lambda registers: dispatch(observed(registers[receiver])))
+            case ub.UnreachableOp():
+                raise Trap("reached ub.unreachable")
+            case _:
+                return None
+
+    def call(self, op: Operation, callee: Callable[[Registers], func.FuncOp]) -> Leave:
+        arguments, results = self.registers_of(op.operands), self.registers_of(op.results)
+        return _always(Call(callee, arguments, results, self.after(op)))
+
+    def to_block(self, block: Block, values: Sequence[SSAValue]) -> _Jump:
+        return _jump(self.start_of(block), self.registers_of(values), self.registers_of(block.args))
+
+    def into(self, region: Region, values: Sequence[SSAValue] = ()) -> _Jump:
+        if region.first_block is None:
+            raise Trap("a region has no block")
+        return self.to_block(region.first_block, values)
+
+    def past(self, op: Operation, values: Sequence[SSAValue] = ()) -> _Jump:
+        return _jump(self.after(op), self.registers_of(values), self.registers_of(op.results))
+
+    def either(self, condition: SSAValue, if_true: _Jump, if_false: _Jump) -> _Jump:
+        flag = self.register_of(condition)
+        return lambda registers: (if_true if observed(registers[flag]) else if_false)(registers)
+
+    def switch(
+        self, selector: SSAValue, keys: Iterable[int], cases: Iterable[_Jump], default: _Jump
+    ) -> _Jump:
+        flag, format = self.register_of(selector), integer_format(selector.type)
+        table: dict[int, _Jump] = {}
+        for key, case in zip(keys, cases, strict=True):
+            table.setdefault(format.from_python(key), case)
+        return lambda registers: table.get(observed(registers[flag]), default)(registers)
+
+    def yield_to(self, parent: Operation, values: Sequence[SSAValue]) -> _Jump:
+        if isinstance(parent, scf.ForOp):
+            return self.iterate(parent, values, first=False)
+        if isinstance(parent, scf.WhileOp):
+            return self.into(parent.before_region, values)
+        return self.past(parent, values)
+
+    def iterate(self, loop: scf.ForOp, carried: Sequence[SSAValue], *, first: bool) -> _Jump:
+        """Starts the next iteration of the loop, or leaves it."""
+        body = loop.body.block
+        counter, *arguments = self.registers_of(body.args)
+        lower, upper, stride = self.registers_of((loop.lb, loop.ub, loop.step))
+        again = _jump(self.start_of(body), self.registers_of(carried), arguments)
+        done = self.past(loop, carried)
+        format = integer_format(loop.lb.type)
+        sign, mask = format.sign, format.mask
+
+        def advance(registers: Registers) -> Segment:
+            if first:
+                observed(registers[upper])
+                observed(registers[stride])
+                count = observed(registers[lower])
+            else:
+                count = (registers[counter] + registers[stride]) & mask
+            if count ^ sign >= registers[upper] ^ sign:
+                return done(registers)
+            # The old count may be among the carried values, so it is overwritten last.
+            segment = again(registers)
+            registers[counter] = count
+            return segment
+
+        return advance
+
+
+def _parent(op: Operation) -> Operation:
+    parent = op.parent_op()
+    assert parent is not None
+    return parent
+
+
+def _allocation_scope(op: Operation) -> Operation:
+    while not isinstance(op, memref.AllocaScopeOp | func.FuncOp):
+        op = _parent(op)
+    return op
+
+
+def _jump(segment: Segment, sources: Sequence[int], targets: Sequence[int]) -> _Jump:
+    if not sources:
+        return lambda _: segment
+    moves = list(enumerate(targets))
+
+    def move(registers: Registers) -> Segment:
+        # All are read before any is written: a back edge may permute its block's arguments.
+        values = [registers[source] for source in sources]
+        for position, target in moves:
+            registers[target] = values[position]
+        return segment
+
+    return move
+
+
+def _always(transfer: Call | Return) -> Leave:
+    return lambda _: transfer
+
+
+def _failure(cause: str) -> Leave:
+    def fail(_: Registers) -> Segment:
+        raise Trap(cause)
+
+    return fail
+
+
+def _opening(life: int, jump: _Jump) -> _Jump:
+    def open_scope(registers: Registers) -> Segment:
+        registers[life] = Lifetime()
+        return jump(registers)
+
+    return open_scope
+
+
+def _closing(life: int, jump: _Jump) -> _Jump:
+    def close_scope(registers: Registers) -> Segment:
+        registers[life].ended = "its alloca_scope ended"
+        return jump(registers)
+
+    return close_scope
+
+
+def _replacing_stack_object(allocate: Step, target: int) -> Step:
+    def replace(registers: Registers) -> None:
+        previous = registers[target]
+        allocate(registers)
+        if previous is not UNDEFINED:
+            previous.life.ended = "the op that put it on the stack ran again"
+
+    return replace

@@ -1,0 +1,118 @@
+"""Run-time values other than numbers. Null is `None`."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Protocol, TypeAlias
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
+from xdsl.ir import Attribute
+
+from xdsl_escape.dialects import obj
+
+Value: TypeAlias = Any
+"""Its Python type follows from its IR type, which the verifier has checked."""
+
+UNDEFINED: Value = object()
+"""A value of any type that may be copied, but not observed."""
+
+MAX_CELLS = 2**28
+
+
+class Trap(Exception):
+    """An error of the program. Whoever catches it knows the op."""
+
+
+def observed(value: Value) -> Value:
+    if value is UNDEFINED:
+        raise Trap("use of an undefined value")
+    return value
+
+
+def initial_value(type: Attribute) -> Value:
+    """What a fresh field, element or global holds."""
+    if isinstance(type, IntegerType | IndexType):
+        return 0
+    if isinstance(type, AnyFloat):
+        return 0.0
+    return None if isinstance(type, obj.RefType) else UNDEFINED
+
+
+def filled(value: Value, count: int) -> list[Value]:
+    if count > MAX_CELLS:
+        raise Trap(f"cannot allocate {count} elements: the interpreter's limit is {MAX_CELLS}")
+    return [value] * count
+
+
+@dataclass(slots=True, eq=False)
+class Lifetime:
+    """Shared by all that dies at the same moment."""
+
+    ended: str | None = None
+    """Why it is over, to finish the sentence "... past its life:"."""
+
+
+@dataclass(slots=True, eq=False)
+class Zone(Lifetime):
+    bytes: int = 0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Shape:
+    """A class, or the arrays of one element type. A run has one instance for each."""
+
+    description: str
+    classes: frozenset[obj.ClassOp] = frozenset()
+    """The class and those above it. Arrays have none."""
+    methods: dict[str, func.FuncOp] = field(default_factory=dict[str, func.FuncOp])
+
+
+@dataclass(slots=True, eq=False)
+class Object:
+    """An object or an array."""
+
+    shape: Shape
+    cells: list[Value]
+    bytes: int
+    life: Lifetime
+    lock_depth: int = 0
+
+
+def alive(reference: Object | None) -> Object:
+    if reference is None:
+        raise Trap("null reference")
+    if reference.life.ended:
+        raise Trap(f"use of an object past its life: {reference.life.ended}")
+    return reference
+
+
+class Home(Enum):
+    HEAP = "a heap buffer"
+    STACK = "a stack buffer"
+    GLOBAL = "a global"
+    CONSTANT = "a constant global"
+
+
+@dataclass(slots=True, eq=False)
+class Buffer:
+    """One `memref` allocation, whatever the views of it."""
+
+    home: Home
+    life: Lifetime
+
+
+class Cells(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, position: int, /) -> Value: ...
+    def __setitem__(self, position: int, value: Value, /) -> None: ...
+
+
+@dataclass(slots=True, eq=False)
+class MemRef:
+    """A strided view of a buffer's cells. Its numbers are plain signed integers."""
+
+    buffer: Buffer
+    cells: Cells
+    offset: int
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
