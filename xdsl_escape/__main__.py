@@ -1,0 +1,5 @@
+import sys
+
+from xdsl_escape.cli import main
+
+sys.exit(main())

@@ -1,0 +1,19 @@
+"""Turns other people's exceptions into a line for the user."""
+
+from xdsl.utils.exceptions import DiagnosticException
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, RecursionError):
+        return "the input is nested too deeply"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    if isinstance(error, DiagnosticException | ValueError) and str(error):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def one_line(message: str) -> str:
+    return " ".join(filter(None, map(str.strip, message.splitlines())))

@@ -1,0 +1,110 @@
+"""`xdsl-escape run`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+
+from xdsl_escape._errors import UserError
+from xdsl_escape._outcome import Outcome
+from xdsl_escape.analysis.verify import verify
+from xdsl_escape.cli._entry import find_entry, find_function, parse_arguments
+from xdsl_escape.cli._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.cli._reader import read_module
+from xdsl_escape.cli._stats import print_stats, write_stats
+
+SUMMARY = "optimise a module, call one of its functions and print the results"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="the module, or - for standard input")
+    add(
+        "-p",
+        dest="pipeline",
+        default="obj-optimize",
+        help="passes, written as for xdsl-opt; '' runs none (default: %(default)s)",
+    )
+    add(
+        "--engine",
+        choices=("native", "interp"),
+        default="native",
+        help="LLVM's JIT, or the reference interpreter (default: %(default)s)",
+    )
+    add("--entry", metavar="NAME", default="main", help="what to call (default: %(default)s)")
+    add(
+        "--arg",
+        dest="arguments",
+        metavar="VALUE",
+        action="append",
+        default=[],
+        help="the entry's next argument",
+    )
+    add(
+        "--gc",
+        choices=("none", "boehm"),
+        default="none",
+        help="the collector of native code (default: %(default)s)",
+    )
+    add(
+        "--link",
+        dest="libraries",
+        metavar="LIBRARY",
+        action="append",
+        default=[],
+        help="a shared library that defines external functions for native code",
+    )
+    add("--stats", action="store_true", help="print allocation and lock counts on stderr")
+    add("--stats-json", metavar="PATH", type=Path, help="write those counts as JSON")
+
+
+def execute(options: argparse.Namespace) -> None:
+    passes = parse_passes(options.pipeline)
+    context = new_context()
+    module = read_module(context, options.file)
+    verify(module)
+    entry = find_entry(module, options.entry)
+    arguments = parse_arguments(entry, options.arguments)
+
+    # We call it from outside, so no pass may drop it or change its signature.
+    entry.sym_visibility = None
+    signature = entry.function_type
+    apply_passes(context, module, passes)
+    entry = find_function(module, options.entry)
+    if entry is None or entry.function_type != signature:
+        raise UserError(
+            f"the pipeline must keep {SymbolRefAttr(options.entry)} a func.func of the same type; "
+            "run does its own lowering"
+        )
+
+    outcome = _call(module, arguments, options)
+    for result in outcome.results:
+        print(result)
+    sys.stdout.flush()
+    if options.stats_json is not None:
+        write_stats(outcome.counters, options.stats_json)
+    if options.stats:
+        print_stats(outcome.counters)
+
+
+def _call(
+    module: ModuleOp, arguments: Sequence[int | float], options: argparse.Namespace
+) -> Outcome:
+    # Each engine takes time to import, so only the chosen one is.
+    if options.engine == "interp":
+        from xdsl_escape import interpreter
+
+        return interpreter.run(module, options.entry, arguments)
+
+    from xdsl_escape import native
+
+    return native.run(
+        module,
+        options.entry,
+        arguments,
+        gc=options.gc,
+        libraries=options.libraries,
+        count=options.stats or options.stats_json is not None,
+    )
