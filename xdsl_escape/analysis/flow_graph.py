@@ -1,0 +1,233 @@
+"""One flow graph for blocks and regions, so that nothing is written for `cf` and again for `scf`.
+
+A *segment* is straight code: a block, cut after each op that runs regions. A *junction* is where
+edges meet and values get new names: a block's arguments, or a gate of a region op.
+
+    %a = ...                       segment 0 --+--> segment 1 --edge(%a)--+
+    %r = scf.if %c {                           |                          v
+      scf.yield %a                             +--> segment 2 --edge(%b)--> junction
+    } else { scf.yield %b }                                                  |
+    use(%r)                                                     segment 3(%r)
+
+A graph covers one *root* region: that of a function, or of any op with no model. Such an op
+counts as one opaque user of all that it takes from outside.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import IsolatedFromAbove
+
+from xdsl_escape.analysis.graphs import Dominators, block_successors, nested_ops, post_order
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.control import (
+    Branches,
+    Exits,
+    OpaqueSuccessor,
+    Receiver,
+    RunsRegions,
+    Sender,
+    Yields,
+)
+from xdsl_escape.semantics.vocabulary import MarksCold, Meaning
+
+
+@dataclass(eq=False, repr=False)
+class Segment:
+    index: int
+    block: Block
+    in_exit: bool
+    """It lies within a guard's region."""
+    origin: Junction | Segment | None = None
+    """Control comes through a junction, or straight from one segment, or it starts here."""
+    receiver: Receiver | None = None
+    ops: list[Operation] = field(default_factory=list[Operation])
+    followers: list[Segment] = field(default_factory=list["Segment"])
+    """The segments whose origin this is."""
+    edges: list[Edge] = field(default_factory=list["Edge"])
+    cold: bool = False
+
+    @property
+    def parameters(self) -> Sequence[SSAValue]:
+        """Its names for what its junction carries."""
+        return () if self.receiver is None else self.receiver.values
+
+    def successors(self) -> list[Segment]:
+        return self.followers + [to for edge in self.edges for to in edge.target.segments]
+
+    def predecessors(self) -> list[Segment]:
+        if isinstance(self.origin, Junction):
+            return [edge.source for edge in self.origin.edges]
+        return [] if self.origin is None else [self.origin]
+
+
+@dataclass(eq=False, repr=False)
+class Edge:
+    source: Segment
+    target: Junction
+    sender: Sender
+
+
+@dataclass(eq=False, repr=False)
+class Junction:
+    receivers: Sequence[Receiver]
+    owner: Operation | None = None
+    """The region op whose gate it is. None for a block."""
+    edges: list[Edge] = field(default_factory=list[Edge])
+    segments: list[Segment] = field(default_factory=list[Segment])
+    opaque: bool = False
+    """An op with no model sends to it, so the values that it carries now must stay as they are."""
+
+    @property
+    def parameters(self) -> Sequence[SSAValue]:
+        return self.receivers[0].values
+
+    def is_back_edge(self, edge: Edge) -> bool:
+        return edge.source.index >= self.segments[0].index
+
+    @cached_property
+    def is_loop_header(self) -> bool:
+        """Every cycle has one, irreducible or not."""
+        return any(map(self.is_back_edge, self.edges))
+
+
+class FlowGraph:
+    """Segments are in reverse post-order. Blocks that nothing branches to are left out."""
+
+    def __init__(self, root: Region):
+        self.root = root
+        self.segments: list[Segment] = []
+        self.junctions: list[Junction] = []
+        self.meanings: dict[Operation, Meaning | None] = {}
+        self.unreachable: list[Block] = []
+        self._origins: dict[Block | Operation, tuple[Junction | Segment, Receiver | None]] = {}
+        self._gates: dict[Region, Junction] = {}
+        self._forwarded: dict[Operation, set[int]] = {}
+
+        walks = [self._walk(root, in_exit=False)]
+        while walks:
+            if (inner := next(walks[-1], None)) is None:
+                walks.pop()
+            else:
+                walks.append(self._walk(*inner))
+        self._mark_cold()
+
+    def uses(self, op: Operation) -> Sequence[SSAValue]:
+        """What the op itself needs: not what it merely forwards, but all that it captures."""
+        if (forwarded := self._forwarded.get(op)) is not None:
+            return [value for i, value in enumerate(op.operands) if i not in forwarded]
+        if op.regions and not isinstance(self.meanings[op], RunsRegions):
+            return [*op.operands, *_captures(op)]
+        return op.operands
+
+    @cached_property
+    def dominators(self) -> Dominators[Segment]:
+        return Dominators(self.segments[0], Segment.successors)
+
+    def _walk(self, region: Region, in_exit: bool) -> Iterator[tuple[Region, bool]]:
+        """Add a region, pausing to have each inner one added in its place."""
+        if region.first_block is None:
+            return
+        blocks = post_order([region.first_block], block_successors)[::-1]
+        reachable = set(blocks)
+        self.unreachable += (block for block in region.blocks if block not in reachable)
+        for block in blocks[1:]:
+            self._add_junction([Receiver(block)], None)
+
+        for block in blocks:
+            segment = self._add_segment(block, block, in_exit)
+            for op in block.ops:
+                meaning = self.meanings[op] = describe(op)
+                segment.ops.append(op)
+                if isinstance(meaning, RunsRegions):
+                    self._enter(op, meaning, segment)
+                    for inner in op.regions:
+                        yield inner, in_exit or meaning.side_exit
+                    segment = self._add_segment(block, op, in_exit)
+            if block.last_op is not None:
+                self._leave(block.last_op, region, segment)
+
+    def _enter(self, op: Operation, meaning: RunsRegions, segment: Segment) -> None:
+        for region in meaning.enters:
+            if region.first_block is not None:
+                self._origins[region.first_block] = segment, None
+        if meaning.side_exit:
+            self._origins[op] = segment, None
+        for gate in meaning.gates:
+            junction = self._add_junction(gate.receivers, op)
+            self._gates.update(dict.fromkeys(gate.yielded_by, junction))
+            if gate.entry is not None:
+                self._add_edge(segment, junction, gate.entry)
+
+    def _leave(self, op: Operation, region: Region, segment: Segment) -> None:
+        match self.meanings[op]:
+            case Yields(sender) if region in self._gates:
+                self._add_edge(segment, self._gates[region], sender)
+            case Exits(sender, target) if target in self._origins:
+                self._add_edge(segment, self._junction_at(target), sender)
+            case Branches(senders):
+                for sender, block in zip(senders, op.successors, strict=True):
+                    self._add_edge(segment, self._junction_at(block), sender)
+            case _:
+                for index, block in enumerate(op.successors):
+                    junction = self._junction_at(block)
+                    junction.opaque = True
+                    self._add_edge(segment, junction, OpaqueSuccessor(op, index))
+
+    def _junction_at(self, owner: Block | Operation) -> Junction:
+        junction, _ = self._origins[owner]
+        assert isinstance(junction, Junction)
+        return junction
+
+    def _add_segment(self, block: Block, start: Block | Operation, in_exit: bool) -> Segment:
+        origin, receiver = self._origins.get(start, (None, None))
+        segment = Segment(len(self.segments), block, in_exit, origin, receiver)
+        self.segments.append(segment)
+        if origin is not None:
+            (origin.segments if isinstance(origin, Junction) else origin.followers).append(segment)
+        return segment
+
+    def _add_junction(self, receivers: Sequence[Receiver], owner: Operation | None) -> Junction:
+        junction = Junction(receivers, owner)
+        self.junctions.append(junction)
+        for receiver in receivers:
+            self._origins[receiver.owner] = junction, receiver
+        return junction
+
+    def _add_edge(self, source: Segment, target: Junction, sender: Sender) -> None:
+        edge = Edge(source, target, sender)
+        source.edges.append(edge)
+        target.edges.append(edge)
+        self._forwarded.setdefault(sender.op, set()).update(sender.span())
+
+    def _mark_cold(self) -> None:
+        marked = {op.parent for op, m in self.meanings.items() if isinstance(m, MarksCold)}
+        for segment in self.segments:
+            earlier = [p.cold for p in segment.predecessors() if p.index < segment.index]
+            segment.cold = (
+                segment.in_exit or segment.block in marked or (bool(earlier) and all(earlier))
+            )
+
+
+def _captures(op: Operation) -> list[SSAValue]:
+    if op.has_trait(IsolatedFromAbove, value_if_unregistered=False):
+        return []
+    inner = list(nested_ops(op))[1:]
+    owners = {*inner, *(user.parent for user in inner)}
+    used = (value for user in inner for value in user.operands)
+    return list(dict.fromkeys(value for value in used if value.owner not in owners))
+
+
+def root_regions(top: Operation) -> list[Region]:
+    """The regions that each get a graph of their own, inner ones first."""
+    return [
+        region
+        for op in nested_ops(top)
+        if op.regions and not isinstance(describe(op), RunsRegions)
+        for region in op.regions
+        if region.first_block is not None
+    ][::-1]

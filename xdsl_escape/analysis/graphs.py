@@ -1,0 +1,98 @@
+"""Orders and dominators for any graph. xDSL's own are wrong or quadratic. Nothing recurses."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Generic, TypeVar
+
+from xdsl.ir import Block, Operation
+
+_NodeT = TypeVar("_NodeT", bound=Hashable)
+
+
+def post_order(
+    roots: Iterable[_NodeT], successors: Callable[[_NodeT], Iterable[_NodeT]]
+) -> list[_NodeT]:
+    """Everything that the roots reach, each node once."""
+    order: list[_NodeT] = []
+    seen: set[_NodeT] = set()
+    path: list[_NodeT] = []
+    pending: list[Iterator[_NodeT]] = [iter(roots)]
+    while pending:
+        for node in pending[-1]:
+            if node not in seen:
+                seen.add(node)
+                path.append(node)
+                pending.append(iter(successors(node)))
+                break
+        else:
+            pending.pop()
+            if path:
+                order.append(path.pop())
+    return order
+
+
+def block_successors(block: Block) -> list[Block]:
+    """Last first, so that reverse post-order lists a branch's first target first."""
+    return [] if block.last_op is None else list(block.last_op.successors)[::-1]
+
+
+def nested_ops(root: Operation) -> Iterator[Operation]:
+    """The op and all within it, parents first."""
+    pending = [root]
+    while pending:
+        op = pending.pop()
+        yield op
+        for region in reversed(op.regions):
+            for block in reversed(region.blocks):
+                pending.extend(reversed(block.ops))
+
+
+class Dominators(Generic[_NodeT]):
+    """By the iteration of Cooper, Harvey and Kennedy, over the nodes that the entry reaches."""
+
+    def __init__(self, entry: _NodeT, successors: Callable[[_NodeT], Iterable[_NodeT]]):
+        nodes = post_order([entry], successors)[::-1]
+        self._number = {node: number for number, node in enumerate(nodes)}
+        predecessors: list[list[int]] = [[] for _ in nodes]
+        # Latest first: meeting them in that order climbs each stretch of the tree only once.
+        for number in reversed(range(len(nodes))):
+            for successor in successors(nodes[number]):
+                predecessors[self._number[successor]].append(number)
+        parents = _immediate_dominators(predecessors)
+
+        # A node's subtree takes the positions from its own start, for its size.
+        self._size = [1] * len(nodes)
+        for number in range(len(nodes) - 1, 0, -1):
+            self._size[parents[number]] += self._size[number]
+        self._start = [0] * len(nodes)
+        free = [1] * len(nodes)
+        for number in range(1, len(nodes)):
+            self._start[number] = free[parents[number]]
+            free[parents[number]] += self._size[number]
+            free[number] = self._start[number] + 1
+
+    def dominates(self, above: _NodeT, below: _NodeT) -> bool:
+        """Everything dominates an unreachable node, and every node itself."""
+        if below not in self._number:
+            return True
+        if above not in self._number:
+            return False
+        top = self._number[above]
+        return 0 <= self._start[self._number[below]] - self._start[top] < self._size[top]
+
+
+def _immediate_dominators(predecessors: list[list[int]]) -> list[int]:
+    parents = [0] + [-1] * (len(predecessors) - 1)
+    changed = True
+    while changed:
+        changed = False
+        for node in range(1, len(predecessors)):
+            common, *others = (p for p in predecessors[node] if parents[p] >= 0)
+            for other in others:
+                while common != other:
+                    if common > other:
+                        common = parents[common]
+                    else:
+                        other = parents[other]
+            changed |= parents[node] != common
+            parents[node] = common
+    return parents

@@ -1,0 +1,16 @@
+"""What ops mean. Analyses and passes ask `describe`, and so name no dialect. Private."""
+
+from xdsl_escape.semantics import arith, cf, func, memref, obj, scf
+from xdsl_escape.semantics.registry import describe, is_reference, known_integer
+
+__all__ = [
+    "arith",
+    "cf",
+    "describe",
+    "func",
+    "is_reference",
+    "known_integer",
+    "memref",
+    "obj",
+    "scf",
+]

@@ -1,0 +1,174 @@
+"""Buffers with the plain layout, in the default memory space.
+
+Views, other layouts and address-taking have no model, so the buffers that they touch stay real.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import cast
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
+from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.hints import isa
+
+from xdsl_escape.semantics.registry import (
+    known_integer,
+    known_integers,
+    model,
+    register_reference_type,
+)
+from xdsl_escape.semantics.shape import Emitter, Place, Shape
+from xdsl_escape.semantics.vocabulary import (
+    Aliases,
+    Allocates,
+    CopiesCells,
+    Frees,
+    Inspects,
+    Reads,
+    Writes,
+)
+
+register_reference_type(MemRefType)
+
+
+def _is_plain(type: MemRefType) -> bool:
+    return isinstance(type.layout, NoneAttr) and isinstance(type.memory_space, NoneAttr)
+
+
+@dataclass(frozen=True)
+class Buffer(Shape):
+    element_type: Attribute
+    dimensions: tuple[int, ...]
+    alignment: Attribute | None
+
+    indexed = True
+    zeroed = False
+
+    @property
+    def reference_type(self) -> Attribute:
+        return MemRefType(self.element_type, self.dimensions)
+
+    @property
+    def size(self) -> int:
+        return prod(self.dimensions)
+
+    def places(self) -> Sequence[Place]:
+        keys = product(*map(range, self.dimensions)) if self.size else ()
+        return [Place(key, self.element_type) for key in keys]
+
+    def label(self, place: Place) -> str:
+        return "_".join(f"at{index}" for index in _indices(place))
+
+    def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
+        buffer = emitter.insert(memref.AllocOp([], [], self.reference_type, self.alignment)).memref
+        for place, value in zip(self.places(), values, strict=True):
+            if value is not None:
+                self.store(emitter, buffer, place, value)
+        return buffer
+
+    def load(self, emitter: Emitter, reference: SSAValue, place: Place) -> SSAValue:
+        indices = [emitter.index(index) for index in _indices(place)]
+        return emitter.insert(memref.LoadOp.get(reference, indices)).res
+
+    def store(self, emitter: Emitter, reference: SSAValue, place: Place, value: SSAValue) -> None:
+        indices = [emitter.index(index) for index in _indices(place)]
+        emitter.insert(memref.StoreOp.get(value, reference, indices))
+
+    def can_view_as(self, type: Attribute) -> bool:
+        return isa(type, MemRefType) and _is_plain(type) and self.fits(type)
+
+    def view(self, emitter: Emitter, reference: SSAValue, type: Attribute) -> SSAValue:
+        if reference.type == type:
+            return reference
+        assert isa(type, MemRefType)
+        return emitter.insert(memref.CastOp.get(reference, type)).dest
+
+    def fits(self, type: MemRefType) -> bool:
+        return (
+            type.element_type == self.element_type
+            and type.get_num_dims() == len(self.dimensions)
+            and all(
+                stated in (DYNAMIC_INDEX, actual)
+                for stated, actual in zip(type.get_shape(), self.dimensions, strict=True)
+            )
+        )
+
+
+def _indices(place: Place) -> tuple[int, ...]:
+    return cast(tuple[int, ...], place.key)
+
+
+def _place(indices: Sequence[SSAValue], type: Attribute) -> Place | None:
+    key = known_integers(indices)
+    return None if key is None else Place(key, type)
+
+
+@model(memref.AllocOp, memref.AllocaOp)
+def _alloc(op: memref.AllocOp | memref.AllocaOp) -> Allocates | None:
+    type = op.memref.type
+    if not isa(type, MemRefType) or not _is_plain(type):
+        return None
+    on_heap = isinstance(op, memref.AllocOp)
+    sizes = known_integers(op.dynamic_sizes)
+    if sizes is None or min(sizes, default=0) < 0:
+        return Allocates(None, on_heap)
+    dynamic = iter(sizes)
+    dimensions = tuple(next(dynamic) if n == DYNAMIC_INDEX else n for n in type.get_shape())
+    return Allocates(Buffer(type.element_type, dimensions, op.alignment), on_heap)
+
+
+@model(memref.DeallocOp)
+def _dealloc(op: memref.DeallocOp) -> Frees:
+    return Frees(op.memref)
+
+
+@model(memref.LoadOp)
+def _load(op: memref.LoadOp) -> Reads:
+    return Reads(op.memref, _place(op.indices, op.res.type))
+
+
+@model(memref.StoreOp)
+def _store(op: memref.StoreOp) -> Writes:
+    return Writes(op.memref, _place(op.indices, op.value.type), op.value)
+
+
+@model(memref.CastOp)
+def _cast(op: memref.CastOp) -> Aliases | None:
+    ranked = isinstance(op.source.type, MemRefType) and isinstance(op.dest.type, MemRefType)
+    return Aliases(op.source) if ranked else None
+
+
+@model(memref.CopyOp)
+def _copy(op: memref.CopyOp) -> CopiesCells | None:
+    source, target = op.source.type, op.destination.type
+    if not isa(source, MemRefType) or not isa(target, MemRefType):
+        return None
+
+    def pairs(shape: Shape) -> Sequence[tuple[Place, Place]] | None:
+        if isinstance(shape, Buffer) and shape.fits(source) and shape.fits(target):
+            return [(place, place) for place in shape.places()]
+        return None
+
+    return CopiesCells(op.source, op.destination, pairs)
+
+
+@model(memref.DimOp)
+def _dim(op: memref.DimOp) -> Inspects | None:
+    if (axis := known_integer(op.index)) is None:
+        return None
+
+    def answer(shape: Shape) -> int | None:
+        exists = isinstance(shape, Buffer) and 0 <= axis < len(shape.dimensions)
+        return cast(Buffer, shape).dimensions[axis] if exists else None
+
+    return Inspects(op.source, answer)
+
+
+@model(memref.RankOp)
+def _rank(op: memref.RankOp) -> Inspects:
+    return Inspects(
+        op.source, lambda shape: len(shape.dimensions) if isinstance(shape, Buffer) else None
+    )

@@ -1,0 +1,256 @@
+from abc import ABC
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from xdsl.dialects.builtin import FunctionType, SymbolRefAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, SSAValue
+
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics.control import Exits, Gate, Receiver, RunsRegions, Trailing
+from xdsl_escape.semantics.registry import (
+    known_integer,
+    known_integers,
+    model,
+    register_reference_type,
+)
+from xdsl_escape.semantics.shape import Emitter, Place, Shape
+from xdsl_escape.semantics.vocabulary import (
+    Allocates,
+    Clones,
+    Compares,
+    CopiesCells,
+    Dispatches,
+    Inspects,
+    Locks,
+    MarksCold,
+    Nothing,
+    Reads,
+    Writes,
+)
+
+register_reference_type(obj.RefType)
+
+
+class _Collected(Shape, ABC):
+    zeroed = True
+
+    @property
+    def reference_type(self) -> Attribute:
+        return obj.ref
+
+    def lock(self, emitter: Emitter, reference: SSAValue) -> None:
+        emitter.insert(obj.LockOp(reference))
+
+    def _fill(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> list[SSAValue]:
+        return [
+            emitter.blank(place.type, zeroed=True) if value is None else value
+            for place, value in zip(self.positions, values, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Instance(_Collected):
+    class_op: obj.ClassOp
+
+    indexed = False
+
+    @property
+    def size(self) -> int:
+        return len(self.positions)
+
+    def places(self) -> Sequence[Place]:
+        return [Place(field.symbol, field.type) for field in self.class_op.all_fields()]
+
+    def label(self, place: Place) -> str:
+        return _field(place).nested_references.data[0].data
+
+    def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
+        op = obj.MaterializeOp(self.class_op.symbol, self._fill(emitter, values))
+        return emitter.insert(op).result
+
+    def load(self, emitter: Emitter, reference: SSAValue, place: Place) -> SSAValue:
+        return emitter.insert(obj.LoadOp(reference, _field(place), place.type)).result
+
+    def store(self, emitter: Emitter, reference: SSAValue, place: Place, value: SSAValue) -> None:
+        emitter.insert(obj.StoreOp(value, reference, _field(place)))
+
+    def method(self, name: str, signature: FunctionType) -> FuncOp | None:
+        if (method := self.class_op.all_methods().get(name)) is None:
+            return None
+        function = method.function()
+        return function if function.function_type == signature else None
+
+
+@dataclass(frozen=True)
+class Array(_Collected):
+    element_type: Attribute
+    length: int
+
+    indexed = True
+
+    @property
+    def size(self) -> int:
+        return self.length
+
+    def places(self) -> Sequence[Place]:
+        return [Place(index, self.element_type) for index in range(self.length)]
+
+    def label(self, place: Place) -> str:
+        return f"at{place.key}"
+
+    def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
+        op = obj.MaterializeArrayOp(self._fill(emitter, values), self.element_type)
+        return emitter.insert(op).result
+
+    def load(self, emitter: Emitter, reference: SSAValue, place: Place) -> SSAValue:
+        index = emitter.index(cast(int, place.key))
+        return emitter.insert(obj.LoadElementOp(reference, index, place.type)).result
+
+    def store(self, emitter: Emitter, reference: SSAValue, place: Place, value: SSAValue) -> None:
+        index = emitter.index(cast(int, place.key))
+        emitter.insert(obj.StoreElementOp(value, reference, index))
+
+
+def _field(place: Place) -> SymbolRefAttr:
+    return cast(SymbolRefAttr, place.key)
+
+
+def _element(index: SSAValue, type: Attribute) -> Place | None:
+    key = known_integer(index)
+    return None if key is None else Place(key, type)
+
+
+@model(obj.AllocOp)
+def _alloc(op: obj.AllocOp) -> Allocates:
+    return Allocates(Instance(op.class_op()), op.placement == "heap")
+
+
+@model(obj.MaterializeOp)
+def _materialize(op: obj.MaterializeOp) -> Allocates:
+    return Allocates(Instance(op.class_op()), op.placement == "heap", op.values)
+
+
+@model(obj.AllocArrayOp)
+def _alloc_array(op: obj.AllocArrayOp) -> Allocates:
+    length = known_integer(op.length)
+    shape = None if length is None or length < 0 else Array(op.element_type, length)
+    return Allocates(shape, op.placement == "heap")
+
+
+@model(obj.MaterializeArrayOp)
+def _materialize_array(op: obj.MaterializeArrayOp) -> Allocates:
+    return Allocates(Array(op.element_type, len(op.values)), op.placement == "heap", op.values)
+
+
+@model(obj.CopyOp)
+def _copy(op: obj.CopyOp) -> Clones:
+    return Clones(op.source, op.placement == "heap")
+
+
+@model(obj.LoadOp)
+def _load(op: obj.LoadOp) -> Reads:
+    return Reads(op.object, Place(op.field, op.result.type))
+
+
+@model(obj.StoreOp)
+def _store(op: obj.StoreOp) -> Writes:
+    return Writes(op.object, Place(op.field, op.value.type), op.value)
+
+
+@model(obj.LoadElementOp)
+def _load_element(op: obj.LoadElementOp) -> Reads:
+    return Reads(op.array, _element(op.index, op.result.type))
+
+
+@model(obj.StoreElementOp)
+def _store_element(op: obj.StoreElementOp) -> Writes:
+    return Writes(op.array, _element(op.index, op.value.type), op.value)
+
+
+@model(obj.CopyElementsOp)
+def _copy_elements(op: obj.CopyElementsOp) -> CopiesCells:
+    known = known_integers((op.source_start, op.target_start, op.count))
+    if known is None:
+        return CopiesCells(op.source, op.target, None)
+    source, target, count = known
+    type = op.element_type
+
+    def pairs(shape: Shape) -> Sequence[tuple[Place, Place]] | None:
+        if not isinstance(shape, Array) or not 0 <= count <= shape.length:
+            return None
+        return [(Place(source + i, type), Place(target + i, type)) for i in range(count)]
+
+    return CopiesCells(op.source, op.target, pairs)
+
+
+@model(obj.NullOp)
+def _null(op: obj.NullOp) -> Nothing:
+    return Nothing()
+
+
+@model(obj.SameOp)
+def _same(op: obj.SameOp) -> Compares:
+    return Compares(op.lhs, op.rhs)
+
+
+@model(obj.InstanceOfOp)
+def _instance_of(op: obj.InstanceOfOp) -> Inspects:
+    def answer(shape: Shape) -> int:
+        if not isinstance(shape, Instance):
+            return False
+        classes = shape.class_op.lineage() if op.exact is None else [shape.class_op]
+        return op.class_op() in classes
+
+    return Inspects(op.object, answer, answer_for_null=False)
+
+
+@model(obj.IsArrayOp)
+def _is_array(op: obj.IsArrayOp) -> Inspects:
+    def answer(shape: Shape) -> int:
+        return isinstance(shape, Array) and shape.element_type == op.element_type
+
+    return Inspects(op.object, answer, answer_for_null=False)
+
+
+@model(obj.LengthOp)
+def _length(op: obj.LengthOp) -> Inspects:
+    return Inspects(op.array, lambda shape: shape.length if isinstance(shape, Array) else None)
+
+
+@model(obj.InvokeOp)
+def _invoke(op: obj.InvokeOp) -> Dispatches:
+    return Dispatches(op.arguments[0], op.method.data)
+
+
+@model(obj.LockOp, obj.UnlockOp)
+def _lock(op: obj.LockOp | obj.UnlockOp) -> Locks:
+    return Locks(op.object, 1 if isinstance(op, obj.LockOp) else -1)
+
+
+@model(obj.GuardOp)
+def _guard(op: obj.GuardOp) -> RunsRegions:
+    bypass = Trailing(op, 1)
+    return RunsRegions(
+        [],
+        op.regions,
+        side_exit=True,
+        only_path=lambda: bypass if known_integer(op.condition) else None,
+    )
+
+
+@model(obj.ScopeOp)
+def _scope(op: obj.ScopeOp) -> RunsRegions:
+    return RunsRegions([Gate([Receiver(op)], [])], op.regions, only_path=lambda: op.body)
+
+
+@model(obj.ExitOp)
+def _exit(op: obj.ExitOp) -> Exits | None:
+    target = op.target()
+    return Exits(Trailing(op), target) if isinstance(target, obj.ScopeOp) else None
+
+
+@model(obj.ColdOp)
+def _cold(op: obj.ColdOp) -> MarksCold:
+    return MarksCold()

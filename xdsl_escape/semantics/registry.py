@@ -1,0 +1,65 @@
+"""Models are registered by op class, from outside, so that no dialect has to know of us."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
+
+from xdsl_escape.semantics.vocabulary import Computes, Meaning
+
+_ModelT = TypeVar("_ModelT", bound=Callable[[Any], Meaning | None])
+
+_models: dict[type[Operation], Callable[[Any], Meaning | None]] = {}
+_reference_types: set[type[Attribute]] = set()
+
+# Enough for the index arithmetic that front ends emit. obj-simplify folds deeper expressions.
+_EVALUATION_DEPTH = 8
+
+
+def model(*op_classes: type[Operation]) -> Callable[[_ModelT], _ModelT]:
+    """Register a function that describes such ops, or gives None for one that it cannot.
+
+    It runs during analysis, on valid IR, and must not edit it.
+    """
+
+    def register(function: _ModelT) -> _ModelT:
+        _models.update(dict.fromkeys(op_classes, function))
+        return function
+
+    return register
+
+
+def register_reference_type(type_class: type[Attribute]) -> None:
+    _reference_types.add(type_class)
+
+
+def describe(op: Operation) -> Meaning | None:
+    function = _models.get(type(op))
+    return None if function is None else function(op)
+
+
+def is_reference(value_type: Attribute) -> bool:
+    return type(value_type) in _reference_types
+
+
+def known_integer(value: SSAValue, depth: int = _EVALUATION_DEPTH) -> int | None:
+    """The signed value of a constant, or of a small expression over constants."""
+    if not isinstance(value, OpResult) or depth < 0:
+        return None
+    op = value.op
+    # Describing an access evaluates its indices, so following a[b[c[...]]] would not be bounded.
+    if any(is_reference(operand.type) for operand in op.operands):
+        return None
+    if not isinstance(meaning := describe(op), Computes):
+        return None
+    operands: list[int] = []
+    for operand in op.operands:
+        if (known := known_integer(operand, depth - 1)) is None:
+            return None
+        operands.append(known)
+    return meaning.evaluate(*operands)
+
+
+def known_integers(values: Sequence[SSAValue]) -> tuple[int, ...] | None:
+    known = tuple(number for value in values if (number := known_integer(value)) is not None)
+    return known if len(known) == len(values) else None

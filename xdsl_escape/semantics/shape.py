@@ -1,0 +1,88 @@
+"""What an allocated object consists of, and how to make and touch a real one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Protocol, TypeVar
+
+from xdsl.dialects.builtin import FunctionType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
+
+_OpT = TypeVar("_OpT", bound=Operation)
+
+
+class Emitter(Protocol):
+    """Where a shape puts the ops that it makes."""
+
+    def insert(self, op: _OpT) -> _OpT: ...
+
+    def index(self, value: int) -> SSAValue: ...
+
+    def blank(self, type: Attribute, *, zeroed: bool) -> SSAValue:
+        """What a cell of this type holds before it is written."""
+        ...
+
+
+class Place(NamedTuple):
+    """A cell as an op names it: a field, or a tuple of indices."""
+
+    key: Hashable
+    type: Attribute
+
+
+class Shape(ABC):
+    """Subclasses are frozen dataclasses. Objects of equal shapes can stand in for each other."""
+
+    indexed: ClassVar[bool]
+    """Whether it is an array or buffer, whose size the program chooses."""
+
+    zeroed: ClassVar[bool]
+    """Whether fresh cells are zero or null, where their type has such a value."""
+
+    @property
+    @abstractmethod
+    def reference_type(self) -> Attribute: ...
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many cells it has. Ask this before `places`, which lists them all."""
+
+    @abstractmethod
+    def places(self) -> Sequence[Place]: ...
+
+    @abstractmethod
+    def label(self, place: Place) -> str:
+        """A short name for the cell, to name its SSA values by."""
+
+    @abstractmethod
+    def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
+        """Allocate one on the heap. A cell whose value is None is left fresh."""
+
+    @abstractmethod
+    def load(self, emitter: Emitter, reference: SSAValue, place: Place) -> SSAValue:
+        """Read a real object of this kind, which may be larger than this shape."""
+
+    @abstractmethod
+    def store(self, emitter: Emitter, reference: SSAValue, place: Place, value: SSAValue) -> None:
+        """Write a real object of this kind, which may be larger than this shape."""
+
+    def lock(self, emitter: Emitter, reference: SSAValue) -> None:
+        """Only shapes that some `Locks` op accepts need this."""
+        raise NotImplementedError
+
+    def can_view_as(self, type: Attribute) -> bool:
+        """Whether a reference of this type would see the same cells under the same keys."""
+        return type == self.reference_type
+
+    def view(self, emitter: Emitter, reference: SSAValue, type: Attribute) -> SSAValue:
+        """Convert a built reference to a type that `can_view_as` accepts."""
+        return reference
+
+    def method(self, name: str, signature: FunctionType) -> FuncOp | None:
+        return None
+
+    @cached_property
+    def positions(self) -> dict[Place, int]:
+        return {place: position for position, place in enumerate(self.places())}
