@@ -1,0 +1,8 @@
+"""Runs a module as native code: lower it, optimise it with LLVM, link it and call it.
+
+This package is private.
+"""
+
+from xdsl_escape.native.jit import run
+
+__all__ = ["run"]

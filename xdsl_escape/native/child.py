@@ -1,0 +1,84 @@
+"""Runs a function in a forked process, so that nothing it does can take this one down."""
+
+import ctypes
+import faulthandler
+import os
+import signal
+import sys
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from typing import BinaryIO, NoReturn
+
+from xdsl.utils.exceptions import DiagnosticException
+
+from xdsl_escape._errors import UserError, error_line
+
+libc = ctypes.CDLL(None)
+
+_PR_SET_PDEATHSIG = 1
+
+
+class ReportedError(UserError):
+    """An error that the child has already put into words."""
+
+    def __init__(self, report: str):
+        DiagnosticException.__init__(self, " ".join(report.strip().splitlines()))
+
+
+def memory_file() -> BinaryIO:
+    """A file that a child can write and its parent can then read."""
+    return open(os.memfd_create("xdsl-escape"), "w+b", buffering=0)
+
+
+def contents(file: BinaryIO) -> bytes:
+    file.seek(0)
+    return file.read()
+
+
+@contextmanager
+def redirected(descriptor: int, file: BinaryIO) -> Generator[None]:
+    saved = os.dup(descriptor)
+    os.dup2(file.fileno(), descriptor)
+    try:
+        yield
+    finally:
+        os.dup2(saved, descriptor)
+        os.close(saved)
+
+
+def run_in_child(work: Callable[[BinaryIO], None]) -> int:
+    """Gives the exit status, or a signal's number negated.
+
+    An exception in `work` is raised here, and so is whatever it writes to the file it is given.
+    """
+    # Otherwise both processes would print what is waiting in a buffer.
+    sys.stdout.flush()
+    libc.fflush(None)
+    with memory_file() as report:
+        if (child := os.fork()) == 0:
+            _live_and_exit(work, report)
+        try:
+            _, status = os.waitpid(child, 0)
+        except BaseException:
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+            raise
+        if text := contents(report):
+            raise ReportedError(text.decode(errors="replace"))
+    return os.waitstatus_to_exitcode(status)
+
+
+def _live_and_exit(work: Callable[[BinaryIO], None], report: BinaryIO) -> NoReturn:
+    try:
+        libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        # Python's handlers would wait for the native code to return.
+        faulthandler.disable()
+        for number in (signal.SIGINT, signal.SIGPIPE):
+            signal.signal(number, signal.SIG_DFL)
+        work(report)
+    except UserError as error:
+        report.write(str(error).encode(errors="replace"))
+    except BaseException as error:
+        report.write(error_line(f"cannot run the module: {error!r}").encode(errors="replace"))
+    finally:
+        os._exit(0)

@@ -1,0 +1,104 @@
+"""One run of a module.
+
+LLVM and the program both run in a child process, which shares one block of memory with this one.
+So a crash in either is an ordinary error, and nothing of a run outlives it.
+"""
+
+import ctypes
+import mmap
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import BinaryIO
+
+from xdsl.dialects.builtin import ModuleOp
+
+from xdsl_escape._errors import UserError, error_line
+from xdsl_escape._outcome import Counters, Outcome
+from xdsl_escape.native import compiler
+from xdsl_escape.native.child import ReportedError, contents, memory_file, redirected, run_in_child
+from xdsl_escape.native.entry import CELLS, MAIN, Entry
+from xdsl_escape.native.linker import Image, open_libraries, resolve
+from xdsl_escape.native.translate import translate
+from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
+
+_RUN = "xdsl_escape_run"
+_ERROR_DESCRIPTOR = "xdsl_escape_error_descriptor"
+_COUNTERS = "xdsl_escape_counters"
+
+
+class _Stage(IntEnum):
+    COMPILING = 0
+    RUNNING = 1
+    FINISHED = 2
+
+
+class _Shared(ctypes.Structure):
+    """The start of the shared memory. The entry's cells follow."""
+
+    _fields_ = (("counters", ctypes.c_int64 * 6), ("stage", ctypes.c_int64))
+
+
+def run(
+    module: ModuleOp,
+    entry: str,
+    arguments: Sequence[int | float],
+    *,
+    gc: compiler.Collector = "none",
+    libraries: Sequence[str] = (),
+    count: bool = False,
+    capture: bool = False,
+) -> Outcome:
+    """Calls `entry`, which takes and gives only numbers. It consumes the module.
+
+    A program that calls C's `exit(0)` has no results. Every failure is a `UserError`.
+    """
+    if sys.platform != "linux":
+        raise UserError("native code runs only on Linux; use --engine interp")
+    renamed = lower_module(module)
+    translated = translate(module, compiler.host_layout())
+    call = Entry(translated.get_global(renamed.get(entry, entry)))
+    call.define_main()
+    support = compiler.compile_support(gc)
+
+    cells_start = ctypes.sizeof(_Shared)
+    memory = mmap.mmap(-1, cells_start + call.size)
+    memory[cells_start:] = call.encode(arguments)
+    shared = _Shared.from_buffer(memory)
+
+    def compile_and_call(report: BinaryIO) -> None:
+        if capture:
+            os.dup2(output.fileno(), 1)
+        search_path = open_libraries(libraries, gc)
+        with redirected(2, llvm_log):
+            program = compiler.emit(compiler.optimized_program(str(translated), count=count))
+            imports = resolve(program, search_path, {symbol_of(op): op for op in module.ops}.get)
+            imports[_COUNTERS] = ctypes.addressof(shared)
+            imports[CELLS] = ctypes.addressof(shared) + cells_start
+            image = Image([support, program], imports, [_RUN, _ERROR_DESCRIPTOR, MAIN])
+        ctypes.c_int.from_address(image.address_of(_ERROR_DESCRIPTOR)).value = report.fileno()
+        shared.stage = _Stage.RUNNING
+        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(image.address_of(_RUN))(image.address_of(MAIN))
+        shared.stage = _Stage.FINISHED
+        os._exit(0)  # Before `image` unloads code that another thread may still be running.
+
+    with memory_file() as output, memory_file() as llvm_log:
+        status = run_in_child(compile_and_call)
+        if shared.stage == _Stage.COMPILING:
+            reason = contents(llvm_log).decode(errors="replace") or _describe(status)
+            raise ReportedError(error_line(f"LLVM cannot compile the module: {reason}"))
+        if status == -signal.SIGPIPE:
+            raise BrokenPipeError
+        if status != 0:
+            raise UserError(f"the program {_describe(status)}")
+        results = call.decode(memory[cells_start:]) if shared.stage == _Stage.FINISHED else ()
+        return Outcome(results, contents(output), Counters(*shared.counters[:5]))
+
+
+def _describe(status: int) -> str:
+    if status < 0:
+        return f"was stopped by a signal: {signal.strsignal(-status)}"
+    return f"exited with status {status}"

@@ -1,0 +1,87 @@
+# pyright: basic
+"""Loads object code into this process with ORC, and finds the symbols that it needs."""
+
+import ctypes
+import os
+from collections.abc import Callable, Mapping, Sequence
+
+from llvmlite import binding
+from xdsl.ir import Operation
+
+from xdsl_escape._errors import UserError
+from xdsl_escape.native.compiler import Collector, ObjectCode, host_machine
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
+
+
+def open_libraries(paths: Sequence[str], gc: Collector) -> list[ctypes.CDLL]:
+    """Where to look for a symbol, in order."""
+    libraries = [_open(path) for path in paths]
+    if gc == "boehm":
+        try:
+            collector = ctypes.CDLL("libgc.so.1", ctypes.RTLD_GLOBAL)
+        except OSError:
+            raise UserError("--gc boehm needs libgc: install it (Debian: libgc-dev)") from None
+        # Scanning every loaded library is slow, and only the user's can hold a reference.
+        collector.GC_set_no_dls(not paths)
+    # Code generation calls on these for what the CPU has no instruction for.
+    for name in ("libm.so.6", "libgcc_s.so.1"):
+        ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
+    return [*libraries, ctypes.CDLL(None)]
+
+
+def _open(path: str) -> ctypes.CDLL:
+    # The loader takes a name without a slash to mean a library of the system.
+    located = os.path.abspath(path) if os.path.isfile(path) else path
+    try:
+        return ctypes.CDLL(located, ctypes.RTLD_GLOBAL)
+    except OSError as error:
+        reason = str(error).removeprefix(f"{located}: ")
+        raise UserError(f"cannot load the library {path}: {reason}") from None
+
+
+def resolve(
+    code: ObjectCode,
+    libraries: Sequence[ctypes.CDLL],
+    declaration: Callable[[str], Operation | None],
+) -> dict[str, int]:
+    """The address of each symbol that the code takes from outside the runtime."""
+    addresses: dict[str, int] = {}
+    for name in code.imports:
+        if name.startswith(RUNTIME_PREFIX):
+            continue
+        found = (_address_in(library, name) for library in libraries)
+        if (address := next(filter(None, found), None)) is None:
+            cause = f"unresolved symbol @{name}: no library defines it; add one with --link"
+            raise UserError(cause, declaration(name))
+        addresses[name] = address
+    return addresses
+
+
+def _address_in(library: ctypes.CDLL, name: str) -> int | None:
+    try:
+        return ctypes.cast(library[name], ctypes.c_void_p).value
+    except AttributeError:
+        return None
+
+
+class Image:
+    """Code that stays loaded for as long as this object lives."""
+
+    def __init__(
+        self, parts: Sequence[ObjectCode], imports: Mapping[str, int], exports: Sequence[str]
+    ):
+        builder = binding.JITLibraryBuilder().add_current_process()
+        for part in parts:
+            builder.add_object_img(part.image)
+        for name, address in imports.items():
+            builder.import_symbol(name, address)
+        for name in exports:
+            builder.export_symbol(name)
+        self._jit = binding.create_lljit_compiler(host_machine(), suppress_errors=True)
+        try:
+            self._library = builder.link(self._jit, "program")
+        except RuntimeError as error:
+            raise UserError(f"cannot link the module: {error}") from None
+
+    def address_of(self, export: str) -> int:
+        return self._library[export]

@@ -1,0 +1,99 @@
+"""Globals of `obj`, `memref` and `llvm`, and the list of those that the collector must scan."""
+
+from math import prod
+
+from xdsl.dialects import llvm, memref
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IntegerAttr,
+    IntegerType,
+    ModuleOp,
+    StringAttr,
+    TensorType,
+    i64,
+)
+from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
+
+from xdsl_escape._layout import buffer_bytes, size_of
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
+from xdsl_escape.passes.convert_obj_to_llvm.context import Program
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
+from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, lower_type
+
+
+def lower_global(
+    program: Program, op: obj.GlobalOp | memref.GlobalOp | llvm.GlobalOp
+) -> llvm.GlobalOp:
+    name = program.symbols.lowered(op.sym_name.data)
+    if isinstance(op, obj.GlobalOp):
+        return _lower_variable(op, name)
+    if isinstance(op, memref.GlobalOp):
+        return _lower_buffer(op, name)
+    copy = op.clone()
+    copy.sym_name = StringAttr(name)
+    return copy
+
+
+def _lower_variable(op: obj.GlobalOp, name: str) -> llvm.GlobalOp:
+    # `-t llvm` cannot give a global a null pointer, so a reference is kept in an integer.
+    type = i64 if op.type == obj.ref else lower_type(op.type)
+    start = 0 if op.value is None else op.value.value.data
+    value: Attribute | None = None
+    if isa(type, IntegerType):
+        value = IntegerAttr(int(start), type)
+    elif isinstance(type, AnyFloat):
+        value = FloatAttr(float(start), type)
+    return llvm.GlobalOp(type, name, "internal", value=value)
+
+
+def _lower_buffer(op: memref.GlobalOp, name: str) -> llvm.GlobalOp:
+    shape = op.type.get_shape()
+    is_plain = (
+        op.type.get_strides() == op.type.strides_for_shape(shape) and not op.type.get_offset()
+    )
+    if not (is_plain and op.type.has_static_shape()):
+        raise Unsupported(f"a global needs a static shape and the default layout, not {op.type}")
+    element_type, count = lower_type(op.type.element_type), prod(shape)
+    value: Attribute | None = None
+    if isinstance(initial := op.initial_value, DenseIntOrFPElementsAttr) and count:
+        if not isa(element_type, IntegerType | AnyFloat):
+            raise Unsupported(f"a global of {op.type.element_type} cannot have an initial value")
+        if lower_type(initial.get_element_type()) != element_type or len(initial) != count:
+            raise Unsupported(f"a global of {op.type} cannot start as a {initial.type}")
+        value = DenseIntOrFPElementsAttr(TensorType(element_type, [count]), initial.data)
+    return llvm.GlobalOp(
+        llvm.LLVMArrayType(count, element_type),
+        name,
+        # `-t llvm` prints an `external` definition in a way that LLVM cannot read.
+        "internal" if op.sym_visibility.data == "private" else "weak_odr",
+        constant=op.constant is not None,
+        value=value,
+        alignment=None if op.alignment is None else op.alignment.value.data,
+    )
+
+
+def define_roots(program: Program, module: ModuleOp) -> None:
+    sizes: dict[str, int] = {}
+    for op in module.ops:
+        if isinstance(op, obj.GlobalOp) and holds_references(op.type):
+            sizes[op.sym_name.data] = size_of(op.type)
+        elif isinstance(op, memref.GlobalOp) and program.is_scanned(op.type.element_type):
+            sizes[op.sym_name.data] = buffer_bytes(op.type.element_type, prod(op.type.get_shape()))
+        elif isinstance(op, llvm.GlobalOp) and holds_references(op.global_type):
+            sizes[op.sym_name.data] = size_of(op.global_type)
+    if not sizes or isinstance(program.symbols.declaration(REGISTER_ROOTS), llvm.FuncOp):
+        return
+
+    b = Builder(program.symbols, ())
+    for name, size in sizes.items():
+        b.runtime("add_root", b.address_of(program.symbols.lowered(name)), size)
+    b.emit(llvm.ReturnOp())
+    program.symbols.added.append(
+        llvm.FuncOp(
+            REGISTER_ROOTS, llvm.LLVMFunctionType(()), llvm.LinkageAttr("external"), body=b.finish()
+        )
+    )

@@ -1,0 +1,110 @@
+"""The driver: flatten control flow, then build each symbol anew from the rules for its ops."""
+
+from collections.abc import Mapping, Sequence
+
+from xdsl.dialects import func, llvm, memref
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes.convert_obj_to_llvm import (
+    from_arith,
+    from_cf,
+    from_func,
+    from_llvm,
+    from_math,
+    from_memref,
+    from_memref_views,
+    from_obj,
+    from_obj_allocation,
+    from_printf,
+)
+from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
+from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program
+from xdsl_escape.passes.convert_obj_to_llvm.frames import open_alloca_scope
+from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
+from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
+from xdsl_escape.passes.obj_lower_control import flatten
+
+_RULES = {
+    **from_arith.rules,
+    **from_cf.rules,
+    **from_func.rules,
+    **from_llvm.rules,
+    **from_math.rules,
+    **from_memref.rules,
+    **from_memref_views.rules,
+    **from_obj.rules,
+    **from_obj_allocation.rules,
+    **from_printf.rules,
+}
+
+
+def lower_module(module: ModuleOp, *, checks: bool = True) -> Mapping[str, str]:
+    """Lowers it in place, and gives the new name of each symbol that had to give way."""
+    for scope in [op for op in nested_ops(module) if isinstance(op, memref.AllocaScopeOp)]:
+        open_alloca_scope(scope)
+    for op in module.ops:
+        if isinstance(op, func.FuncOp | llvm.FuncOp):
+            flatten(op.body)
+
+    program = Program(module, checks=checks)
+    lowered = [_lower_symbol(program, op) for op in module.ops if not isinstance(op, obj.ClassOp)]
+    define_roots(program, module)
+
+    module.detach_region(0)
+    module.add_region(Region(Block([*lowered, *program.symbols.added])))
+    module.attributes.pop("obj.open_world", None)
+    return program.symbols.renamed
+
+
+def _lower_symbol(program: Program, op: Operation) -> Operation:
+    with blaming(op):
+        if isinstance(op, func.FuncOp | llvm.FuncOp):
+            lowered = _lower_function(program, op)
+        elif isinstance(op, obj.GlobalOp | memref.GlobalOp | llvm.GlobalOp):
+            lowered = lower_global(program, op)
+        else:
+            raise Unsupported("only functions, classes and globals may be at the top of a module")
+    lowered.location = op.location
+    return lowered
+
+
+def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
+    function = from_func.declare(program, op)
+    if op.body.first_block is None:
+        return function
+
+    b = Lowering(program, op, function.function_type.inputs.data)
+    entry = op.body.first_block
+    if entry.first_use is not None:
+        raise Unsupported("a branch leads to its entry block")
+    for block in b.graph.order[1:]:
+        b.blocks[block] = Block(arg_types=map(lower_type, block.arg_types))
+    for block in b.graph.order:
+        arguments = from_func.receive(b, entry) if block is entry else b.enter(b.blocks[block])
+        _define(b, block.args, arguments)
+        b.null_checked.clear()
+        for inner in block.ops:
+            _lower_op(b, inner)
+    b.finish().move_blocks(function.body)
+    return function
+
+
+def _lower_op(b: Lowering, op: Operation) -> None:
+    b.op, b.location = op, op.location
+    with blaming(op):
+        if (rule := _RULES.get(type(op))) is None:
+            raise Unsupported("there is no lowering for this op")
+        for result in op.results:
+            lower_type(result.type)
+        lowered = rule(b, op)
+    _define(b, op.results, [lowered] if isinstance(lowered, SSAValue) else lowered or ())
+
+
+def _define(b: Lowering, sources: Sequence[SSAValue], values: Sequence[SSAValue]) -> None:
+    for source, value in zip(sources, values, strict=True):
+        b.values[source] = value
+        if constant_of(value) is None:  # A constant is shared, so no name fits it.
+            value.name_hint = value.name_hint or source.name_hint

@@ -1,0 +1,126 @@
+"""What each type becomes. A memref becomes the descriptor that MLIR uses."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import (
+    ComplexType,
+    Float16Type,
+    Float32Type,
+    Float64Type,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    UnrankedMemRefType,
+    VectorType,
+    i64,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.utils.hints import isa
+
+from xdsl_escape._errors import UserError
+from xdsl_escape.dialects import obj
+
+ptr = llvm.LLVMPointerType()
+
+Position = tuple[int, ...]
+"""The way to one member of a nest of structs and arrays."""
+
+
+class Unsupported(Exception):
+    """Why something cannot be lowered."""
+
+
+@contextmanager
+def blaming(op: Operation) -> Generator[None]:
+    try:
+        yield
+    except Unsupported as reason:
+        name = op.get_attr_or_prop("op_name__") or op.name
+        raise UserError(f"cannot lower {name}: {reason}", op) from None
+
+
+def struct(*members: Attribute) -> llvm.LLVMStructType:
+    return llvm.LLVMStructType.from_type_list(members)
+
+
+def descriptor_type(rank: int) -> llvm.LLVMStructType:
+    """The allocated and aligned pointers, the offset, the sizes and the strides."""
+    extents = [llvm.LLVMArrayType(rank, i64)] * 2 if rank else []
+    return struct(ptr, ptr, i64, *extents)
+
+
+def lower_type(type: Attribute) -> Attribute:
+    if isinstance(type, IndexType):
+        return i64
+    if isinstance(type, IntegerType) and type.bitwidth > 0:
+        return IntegerType(type.bitwidth)
+    if isinstance(type, Float16Type | Float32Type | Float64Type | llvm.LLVMPointerType):
+        return type
+    if isinstance(type, obj.RefType | obj.ZoneType):
+        return ptr
+    if isa(type, MemRefType) and type.get_strides() is not None:
+        return descriptor_type(type.get_num_dims())
+    if isinstance(type, UnrankedMemRefType):
+        return struct(i64, ptr)
+    if isa(type, VectorType) and type.get_num_dims() == 1 and not type.get_num_scalable_dims():
+        return VectorType(lower_type(type.element_type), type.shape)
+    if isa(type, ComplexType):
+        return struct(*[lower_type(type.element_type)] * 2)
+    if isinstance(type, llvm.LLVMArrayType):
+        return llvm.LLVMArrayType(type.size, lower_type(type.type))
+    if isinstance(type, llvm.LLVMStructType):
+        return struct(*map(lower_type, type.types))
+    raise Unsupported(f"the type {type} is not supported")
+
+
+def lower_results(types: Sequence[Attribute]) -> Attribute | None:
+    """What a function with these results returns."""
+    lowered = [lower_type(type) for type in types]
+    if len(lowered) > 1:
+        return struct(*lowered)
+    return lowered[0] if lowered else None
+
+
+def parameter_parts(type: Attribute) -> list[tuple[Position, Attribute]]:
+    """The parameters that stand for one of this type. As in MLIR, a memref goes word by word."""
+    lowered = lower_type(type)
+    if isinstance(type, MemRefType | UnrankedMemRefType):
+        return list(_leaves(lowered, ()))
+    return [((), lowered)]
+
+
+def lower_parameters(types: Sequence[Attribute]) -> list[Attribute]:
+    return [part for type in types for _, part in parameter_parts(type)]
+
+
+def members_of(type: Attribute) -> Sequence[Attribute]:
+    if isinstance(type, llvm.LLVMArrayType):
+        return [type.type] * type.size.data
+    return type.types.data if isinstance(type, llvm.LLVMStructType) else ()
+
+
+def _leaves(type: Attribute, position: Position) -> Iterator[tuple[Position, Attribute]]:
+    if not (members := members_of(type)):
+        yield position, type
+    for index, member in enumerate(members):
+        yield from _leaves(member, (*position, index))
+
+
+def holds_references(type: Attribute) -> bool:
+    """Whether the collector must scan memory that holds this type.
+
+    A ranked memref or a zone does not count: the collector neither frees its memory nor needs to
+    be led there. An unranked memref points to a descriptor on the collected heap.
+    """
+    if isinstance(type, llvm.LLVMArrayType):
+        return holds_references(type.type)
+    if isinstance(type, llvm.LLVMStructType):
+        return any(map(holds_references, type.types))
+    return isinstance(type, obj.RefType | UnrankedMemRefType | llvm.LLVMPointerType)
+
+
+def width_of(type: Attribute) -> int:
+    assert isinstance(type, IntegerType | Float16Type | Float32Type | Float64Type)
+    return type.bitwidth
