@@ -1,0 +1,1 @@
+"""Differential testing on seeded random programs. See docs/testing.md."""
