@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from xdsl.dialects import arith, ub
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i1
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.traits import Commutative
 from xdsl.utils.hints import isa
 
-from xdsl_escape.semantics.registry import model
+from xdsl_escape.semantics.registry import known_integer, model
 from xdsl_escape.semantics.vocabulary import Computes, Nothing, Selects
 
 
@@ -64,6 +65,15 @@ _UNSIGNED: dict[type[Operation], Callable[..., int]] = {
     arith.ShRUIOp: int.__rshift__,
     arith.ExtUIOp: int,
 }
+# The neutral right operand, and the one that gives itself whatever the other is.
+_IDENTITIES: dict[type[Operation], tuple[int, int | None]] = {
+    arith.AddiOp: (0, None),
+    arith.SubiOp: (0, None),
+    arith.MuliOp: (1, 0),
+    arith.AndIOp: (-1, 0),
+    arith.OrIOp: (0, -1),
+    arith.XOrIOp: (0, None),
+}
 _SHIFTS = (arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp)
 _SIGNED_DIVISIONS = (arith.DivSIOp, arith.FloorDivSIOp, arith.CeilDivSIOp)
 _ORDERINGS = {"lt": int.__lt__, "le": int.__le__, "gt": int.__gt__, "ge": int.__ge__}
@@ -93,7 +103,31 @@ def _integer_op(op: Operation) -> Computes | None:
         result = wrap(exact, result_type)
         return None if result != exact and isinstance(op, _SIGNED_DIVISIONS) else result
 
-    return Computes(evaluate) if width and _width(result_type) else None
+    if not width or not _width(result_type):
+        return None
+    return Computes(evaluate, lambda: _shortcut(op))
+
+
+def _shortcut(op: Operation) -> SSAValue | int | None:
+    if type(op) not in _IDENTITIES:
+        return None
+    neutral, absorbing = _IDENTITIES[type(op)]
+    lhs, rhs = op.operands
+    for other, constant in [(lhs, rhs), (rhs, lhs)] if op.has_trait(Commutative) else [(lhs, rhs)]:
+        if (known := known_integer(constant, 0)) is None:
+            continue
+        if known == neutral:
+            return other
+        if known == absorbing:
+            return known
+        inner = other.owner
+        if (
+            isinstance(op, arith.XOrIOp)
+            and isinstance(inner, arith.XOrIOp)
+            and known_integer(inner.rhs, 0) == known
+        ):
+            return inner.lhs
+    return None
 
 
 @model(arith.CmpiOp)
@@ -108,7 +142,9 @@ def _compare(op: arith.CmpiOp) -> Computes | None:
             lhs, rhs = lhs % (1 << width), rhs % (1 << width)
         return wrap(_ORDERINGS[predicate[1:]](lhs, rhs), i1)
 
-    return Computes(evaluate) if width else None
+    return (
+        Computes(evaluate, lambda: evaluate(0, 0) if op.lhs is op.rhs else None) if width else None
+    )
 
 
 @model(arith.SelectOp)

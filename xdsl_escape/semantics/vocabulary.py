@@ -123,6 +123,8 @@ class Computes(Meaning):
 
     evaluate: Callable[..., int | None]
     """Takes and gives signed values. None where the op fails or its result is undefined."""
+    shortcut: Callable[[], SSAValue | int | None] = lambda: None
+    """What an identity such as `x + 0` makes of it, when not all operands are known."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,86 @@
+"""What nothing observable depends on: ops, whole region ops, and values carried round loops.
+
+Everything is assumed dead until an op with an effect needs it, so dead cycles go too.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.transforms.dead_code_elimination import would_be_trivially_dead
+
+from xdsl_escape.analysis.flow_graph import FlowGraph, Junction
+from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.control import RunsRegions, Yields
+
+_WITHOUT_EFFECT = (
+    v.Aliases | v.Allocates | v.Clones | v.Compares | v.Computes | v.Inspects | v.Nothing | v.Reads
+) | v.Selects
+
+_Carried = tuple[Junction, int]
+_Node = Operation | SSAValue | _Carried
+
+
+@dataclass(frozen=True)
+class DeadCode:
+    ops: list[Operation]
+    """Outer ones first."""
+    parameters: dict[Junction, set[int]]
+
+    def __bool__(self) -> bool:
+        return bool(self.ops or self.parameters)
+
+
+def find_dead_code(
+    graph: FlowGraph, may_go: Callable[[Operation | SSAValue], bool] = lambda node: True
+) -> DeadCode:
+    """`may_go` limits the search to some ops and parameters."""
+    carried: dict[SSAValue, _Carried] = {
+        value: (junction, position)
+        for junction in graph.junctions
+        for receiver in junction.receivers
+        for position, value in enumerate(receiver.values)
+    }
+    sent = {edge: edge.sender.values for junction in graph.junctions for edge in junction.edges}
+    yields = {edge.sender.op for edge in sent if isinstance(graph.meanings[edge.sender.op], Yields)}
+
+    def goes_with_its_block(op: Operation) -> bool:
+        return op in yields or isinstance(graph.meanings[op], v.MarksCold)
+
+    def is_essential(op: Operation) -> bool:
+        match graph.meanings[op]:
+            case _ if goes_with_its_block(op):
+                return False
+            case _ if not may_go(op):
+                return True
+            case RunsRegions(may_hang=may_hang, side_exit=side_exit):
+                return may_hang or side_exit
+            case None if not op.regions:
+                return not would_be_trivially_dead(op)
+            case meaning:
+                return not isinstance(meaning, _WITHOUT_EFFECT)
+
+    def needs(node: _Node) -> list[_Node]:
+        if isinstance(node, tuple):
+            junction, position = node
+            values = [sent[edge][position] for edge in junction.edges if sent[edge]]
+            return [*values] if junction.owner is None else [*values, junction.owner]
+        if isinstance(node, SSAValue):
+            if node in carried:
+                return [carried[node]]
+            return [node.op] if isinstance(node, OpResult) and node.op in graph.meanings else []
+        parent = node.parent_op()
+        inner = (block.last_op for region in node.regions for block in region.blocks)
+        around = [parent] if parent is not None and parent in graph.meanings else []
+        return [*graph.uses(node), *around, *(op for op in inner if op and op in yields)]
+
+    fixed = [at for value, at in carried.items() if at[0].opaque or not may_go(value)]
+    live = set(post_order([*filter(is_essential, graph.meanings), *fixed], needs))
+
+    parameters: dict[Junction, set[int]] = {}
+    for junction, position in carried.values():
+        if (junction, position) not in live:
+            parameters.setdefault(junction, set()).add(position)
+    ops = [op for op in graph.meanings if op not in live and not goes_with_its_block(op)]
+    return DeadCode(ops, parameters)

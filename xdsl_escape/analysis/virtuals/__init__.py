@@ -1,0 +1,47 @@
+"""Partial escape analysis: which objects can be SSA values, and where each must become real.
+
+`solver` runs the dataflow of `transfer` over the states of `state`. `costs` judges the outcome
+and demotes what does not pay. Demotions are permanent, so the rounds are bounded; two is usual.
+docs/partial-sroa.md walks through the algorithm.
+"""
+
+from collections.abc import Collection, Mapping
+
+from xdsl.ir import Operation
+
+from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.liveness import Liveness
+from xdsl_escape.analysis.virtuals.costs import demote_unprofitable
+from xdsl_escape.analysis.virtuals.demotions import Demotions, Policy, Reason, TooIntricate
+from xdsl_escape.analysis.virtuals.solver import Solver
+from xdsl_escape.analysis.virtuals.steps import Plan
+
+
+class Planner:
+    def __init__(self, graph: FlowGraph, policy: Policy, sites: Collection[Operation]):
+        """Only the objects made by `sites` may become virtual."""
+        self._graph = graph
+        self._liveness = Liveness(graph)
+        self.demotions = Demotions(policy, sites)
+
+    def plan(self) -> Plan | None:
+        """The best plan that the demotions so far allow. None if it would change nothing."""
+        while self.demotions.any_virtual():
+            before = self.demotions.count
+            try:
+                solver = Solver(self._graph, self._liveness, self.demotions)
+            except TooIntricate as error:
+                self.demotions.pin(error.sites, Reason.TOO_INTRICATE)
+                continue
+            if self.demotions.count == before:
+                demote_unprofitable(solver)
+            if self.demotions.count == before:
+                return solver.plan()
+        return None
+
+    def economise(self, costs: Mapping[Operation, float], excess: float) -> None:
+        """Demote the sites that cost the most ops, until they account for the excess."""
+        for site in sorted(costs, key=lambda site: -costs[site]):
+            if excess > 0 and self.demotions.is_virtual(site):
+                self.demotions.economise(site)
+                excess -= costs[site]

@@ -1,0 +1,29 @@
+"""The ops that make the constants a rewrite needs."""
+
+from xdsl.dialects import arith, ub
+from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType, i1
+from xdsl.ir import Attribute, Operation
+from xdsl.utils.hints import isa
+
+from xdsl_escape.dialects import obj
+
+
+def integer_op(value: int, type: Attribute) -> Operation:
+    assert isa(type, IntegerType | IndexType)
+    op = arith.ConstantOp(IntegerAttr(int(value), type, truncate_bits=True))
+    op.result.name_hint = str(bool(value)).lower() if type == i1 else f"c{value}".replace("-", "m")
+    return op
+
+
+def blank_op(type: Attribute, *, zeroed: bool) -> Operation:
+    """Zero or null if `zeroed` and the type has such a value, or else an undefined value."""
+    if zeroed and isa(type, IntegerType | IndexType):
+        return integer_op(0, type)
+    if zeroed and isinstance(type, AnyFloat):
+        op, name = arith.ConstantOp(FloatAttr(0.0, type)), "zero"
+    elif zeroed and type == obj.ref:
+        op, name = obj.NullOp(), "null"
+    else:
+        op, name = ub.PoisonOp(type), "undefined"
+    op.results[0].name_hint = name
+    return op
