@@ -1,0 +1,234 @@
+"""Turns a plan's steps into ops, without touching the function: a draft can still be discarded."""
+
+from collections import ChainMap, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, func, scf
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import IsTerminator
+
+from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Segment
+from xdsl_escape.analysis.virtuals import steps as s
+from xdsl_escape.analysis.virtuals.variables import (
+    Blank,
+    Choice,
+    Holder,
+    Integer,
+    Irrelevant,
+    Scratch,
+    Source,
+    Sum,
+    Variable,
+    View,
+)
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes.obj_partial_sroa._code import Code, Constants, name
+from xdsl_escape.passes.obj_partial_sroa._recipes import Recipes
+from xdsl_escape.passes.obj_partial_sroa._ssa import Assignments, Variables
+
+
+@dataclass(frozen=True)
+class OpEdit:
+    op: Operation
+    before: Code
+    operands: Mapping[SSAValue, SSAValue] | None
+    """Substitutions within the op. None if the op goes."""
+
+
+@dataclass(frozen=True)
+class EdgeEdit:
+    edge: Edge
+    code: Code
+    sent: Mapping[int, SSAValue]
+
+
+class Draft:
+    def __init__(self, graph: FlowGraph, plan: s.Plan):
+        self.graph = graph
+        self.plan = plan
+        self.constants = Constants(graph.segments[0].ops)
+        self.variables = Variables(self.constants)
+        self.recipes = Recipes(graph.root)
+        self.made: list[Operation] = []
+        self.op_edits: list[OpEdit] = []
+        self.edge_edits: list[EdgeEdit] = []
+        self.replacements: dict[SSAValue, SSAValue] = {}
+        self.virtual: set[SSAValue] = set()
+        """SSA values that have become variables."""
+        self.growth = 0
+        """Ops added less ops removed, not counting constants and terminators."""
+        self.costs = defaultdict[Operation, float](float)
+        """The added ops, shared out among the sites that they are for."""
+        self._charged = 0
+
+        for junction, positions in plan.dropped.items():
+            self.virtual.update(r.values[i] for r in junction.receivers for i in positions)
+        for segment in graph.segments:
+            self._write_segment(segment)
+        for sites, size in self.recipes.costs():
+            self._charge(sites, size)
+
+    def discard(self) -> None:
+        for op in self.made:
+            op.drop_all_references()
+
+    def _write_segment(self, segment: Segment) -> None:
+        assigned = self.variables.assigned[segment]
+        if not segment.ops:
+            return
+        self._writer(segment, segment.ops[0], assigned).write(self.plan.segments[segment].entry)
+
+        for plan in self.plan.segments[segment].ops:
+            writer = self._writer(segment, plan.op, assigned)
+            operands = None
+            if plan.keeps_op:
+                *steps, run = plan.steps
+                assert isinstance(run, s.Run)
+                writer.write(steps)
+                operands = {old: writer.value(new) for old, new in run.operands.items()}
+            else:
+                self.virtual.update(plan.op.results)
+                writer.write(plan.steps)
+                self.replacements.update({r: writer.value(new) for r, new in plan.bound.items()})
+                self.growth -= 1
+            self.op_edits.append(OpEdit(plan.op, writer.code, operands))
+            self._charge_new_ops(plan.sites)
+
+        for edge in segment.edges:
+            plan = self.plan.edges[edge]
+            writer = self._writer(segment, edge.sender.op, self.variables.assigned[edge], assigned)
+            writer.write(plan.steps)
+            sent = {position: writer.value(source) for position, source in plan.sent.items()}
+            self.edge_edits.append(EdgeEdit(edge, writer.code, sent))
+            self._charge_new_ops(plan.sites)
+
+    def _writer(self, segment: Segment, op: Operation, *scopes: Assignments) -> "_Writer":
+        code = Code(self.constants, self.made, op.location)
+        return _Writer(self, segment, code, ChainMap(*scopes))
+
+    def _charge_new_ops(self, sites: Sequence[Operation]) -> None:
+        new, self._charged = self.made[self._charged :], len(self.made)
+        if new:
+            self._charge(sites, sum(not op.has_trait(IsTerminator) for op in new))
+
+    def _charge(self, sites: Sequence[Operation], ops: int) -> None:
+        self.growth += ops
+        for site in sites:
+            self.costs[site] += ops / len(sites)
+
+
+class _Writer:
+    def __init__(
+        self, draft: Draft, segment: Segment, code: Code, scope: ChainMap[Holder, SSAValue | None]
+    ):
+        self.code = code
+        self._draft = draft
+        self._segment = segment
+        self._scope = scope
+
+    def write(self, steps: Sequence[s.Step]) -> None:
+        code, scope = self.code, self._scope
+        for step in steps:
+            match step:
+                case s.Assign(values):
+                    scope.update({holder: self._read(source) for holder, source in values.items()})
+                case s.Branch(arms):
+                    self._branch(arms)
+                case s.Build(inputs=inputs, outputs=outputs):
+                    objects = self._draft.recipes.call(code, step, [*map(self.value, inputs)])
+                    scope.update(zip(outputs, objects, strict=True))
+                case s.Load(shape, reference, place, output):
+                    scope[output] = shape.load(code, self.value(reference), place)
+                case s.Store(shape, reference, place, value):
+                    shape.store(code, self.value(reference), place, self.value(value))
+                case s.Call(callee, arguments, outputs):
+                    types = [output.type for output in outputs]
+                    values = [*map(self.value, arguments)]
+                    call = code.insert(func.CallOp(SymbolRefAttr(callee.sym_name), values, types))
+                    scope.update(zip(outputs, call.res, strict=True))
+                case s.Run(op, operands):
+                    mapping = {old: self.value(operands.get(old, old)) for old in op.operands}
+                    clone = code.insert(op.clone_without_regions(mapping))
+                    scope.update(zip(op.results, clone.results, strict=True))
+
+    def value(self, source: Source) -> SSAValue:
+        if (value := self._read(source)) is not None:
+            return value
+        assert isinstance(source, SSAValue | Variable)
+        return self.code.blank(source.type, zeroed=True)
+
+    def _read(self, source: Source) -> SSAValue | None:
+        """None if the value is irrelevant."""
+        draft, code = self._draft, self.code
+        match source:
+            case SSAValue() if source in draft.replacements:
+                return draft.replacements[source]
+            case SSAValue() if source not in draft.virtual:
+                return source
+            case SSAValue() | Variable():
+                if source in self._scope:
+                    return self._scope[source]
+                return draft.variables.at_start(self._segment, source)
+            case Irrelevant():
+                return None
+            case Integer(value, type):
+                return draft.constants.integer(value, type)
+            case Blank(type, zeroed):
+                return code.blank(type, zeroed=zeroed)
+            case Choice(condition, if_true, if_false):
+                a, b = self._read(if_true), self._read(if_false)
+                return code.select(self.value(condition), a, b) if a and b else a or b
+            case Sum(variable, addend):
+                return code.insert_pure(
+                    arith.AddiOp(self.value(variable), code.index(addend))
+                ).result
+            case View(reference, shape, type):
+                return shape.view(code, self.value(reference), type)
+
+    def _branch(self, arms: Sequence[s.Arm]) -> None:
+        """An `scf.if`, or only selects if both sides are safe to run."""
+        first, *rest = arms
+        condition = self.value(first.condition)
+        then, otherwise = (
+            _Writer(self._draft, self._segment, self.code.nested(), self._scope.new_child())
+            for _ in range(2)
+        )
+        then.write(first.steps)
+        otherwise.write(rest[0].steps if len(rest) == 1 else [s.Branch(rest)])
+        changed = {
+            holder: (then._read(holder), otherwise._read(holder))
+            for holder in {**then._scope.maps[0], **otherwise._scope.maps[0]}
+            if not isinstance(holder, Scratch) or holder in self._scope
+        }
+        if then.code.is_speculatable and otherwise.code.is_speculatable:
+            self.code.ops += then.code.ops + otherwise.code.ops
+            for holder, (a, b) in changed.items():
+                self._scope[holder] = self.code.select(condition, a, b) if a and b else a or b
+            return
+
+        if len(rest) == 1 and rest[0].cold and not otherwise.code.is_speculatable:
+            otherwise.code.insert(obj.ColdOp())
+            otherwise.code.ops.insert(0, otherwise.code.ops.pop())
+        inner = {*then.code.ops, *otherwise.code.ops}
+        yielded: list[Holder] = []
+        for holder, (a, b) in changed.items():
+            if a and b and a is not b:
+                if self.code.as_condition(condition, a, b):
+                    self._scope[holder] = condition
+                    continue
+            elif (only := a or b) is None or only.owner not in inner:
+                self._scope[holder] = only
+                continue
+            yielded.append(holder)
+
+        regions: list[Region] = []
+        for arm in (then, otherwise):
+            arm.code.insert(scf.YieldOp(*map(arm.value, yielded)))
+            regions.append(Region(Block(arm.code.ops)))
+        types = [holder.type for holder in yielded]
+        op = self.code.insert(scf.IfOp(condition, types, regions[0], regions[1]))
+        for holder, result in zip(yielded, op.results, strict=True):
+            name(result, holder.name_hint)
+            self._scope[holder] = result
