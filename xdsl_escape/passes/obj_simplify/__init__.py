@@ -1,0 +1,68 @@
+"""Cleans up after scalar replacement, on blocks and regions alike.
+
+    %p = obj.alloc @Box
+    %is = obj.instance_of %p, @Box       =>      "use"(%x)
+    scf.if %is { "use"(%x) }
+
+It leaves floating point to LLVM, and keeps every loop that might not end.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Region
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_escape.analysis.dead_code import find_dead_code
+from xdsl_escape.analysis.flow_graph import FlowGraph, root_regions
+from xdsl_escape.analysis.verify import flow_graph_if_sound
+from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
+from xdsl_escape.passes.obj_simplify._sweep import Sweep
+from xdsl_escape.semantics.control import Branches
+
+__all__ = ["ObjSimplifyPass"]
+
+# One sweep follows a chain of any length. Only what comes round a loop needs another.
+_MOST_SWEEPS = 8
+
+
+@dataclass(frozen=True)
+class ObjSimplifyPass(ModulePass):
+    """Folds constants, class tests and branches, and drops dead code and block arguments."""
+
+    name = "obj-simplify"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for root in root_regions(op):
+            _simplify(root)
+
+
+def _simplify(root: Region) -> None:
+    if (graph := flow_graph_if_sound(root)) is None:
+        return
+    erase_unreachable_blocks(graph)
+    for _ in range(_MOST_SWEEPS):
+        if not Sweep(graph).run():
+            break
+        graph = FlowGraph(root)
+        erase_unreachable_blocks(graph)
+    dead = find_dead_code(graph)
+    erase(dead.ops, dead.parameters)
+    _merge_blocks(graph)
+
+
+def _merge_blocks(graph: FlowGraph) -> None:
+    """Append each block to the only one that leads to it, if that leads nowhere else."""
+    for junction in graph.junctions:
+        if junction.owner is not None or len(junction.edges) != 1:
+            continue
+        sender = junction.edges[0].sender
+        jump = sender.op
+        if isinstance(graph.meanings[jump], Branches) and len(jump.successors) == 1:
+            block, values = jump.successors[0], tuple(sender.values)
+            assert jump.parent is not None
+            end = InsertPoint.at_end(jump.parent)
+            Rewriter.erase_op(jump)
+            Rewriter.inline_block(block, end, values)

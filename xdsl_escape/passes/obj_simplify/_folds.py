@@ -1,0 +1,59 @@
+"""What single ops come to, given what defines their operands."""
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType, SymbolRefAttr, i1
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from xdsl_escape.semantics import describe, known_integer
+from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.shape import Shape
+
+
+def fold(op: Operation, meaning: v.Meaning | None) -> SSAValue | int | Operation | None:
+    """An equal value, an equal integer, or a better op."""
+    match meaning:
+        case v.Computes(evaluate, shortcut) if op.operands:
+            known = [known_integer(operand, 0) for operand in op.operands]
+            return shortcut() if None in known else evaluate(*known)
+        case v.Selects():
+            return _select(meaning)
+        case v.Compares(lhs, rhs):
+            return _compare(lhs, rhs)
+        case v.Inspects(reference, answer, answer_for_null):
+            if isinstance(_source(reference), v.Nothing):
+                return answer_for_null
+            return None if (shape := _shape(reference)) is None else answer(shape)
+        case v.Dispatches(receiver, method) if (shape := _shape(receiver)) is not None:
+            signature = FunctionType.from_lists(op.operand_types, op.result_types)
+            if (callee := shape.method(method, signature)) is None:
+                return None
+            return func.CallOp(SymbolRefAttr(callee.sym_name), op.operands, op.result_types)
+        case _:
+            return None
+
+
+def _source(value: SSAValue) -> v.Meaning | None:
+    return describe(value.op) if isinstance(value, OpResult) else None
+
+
+def _shape(reference: SSAValue) -> Shape | None:
+    source = _source(reference)
+    return source.shape if isinstance(source, v.Allocates) else None
+
+
+def _select(select: v.Selects) -> SSAValue | None:
+    if select.if_true is select.if_false:
+        return select.if_true
+    if (condition := known_integer(select.condition, 0)) is not None:
+        return select.if_true if condition else select.if_false
+    arms = known_integer(select.if_true, 0), known_integer(select.if_false, 0)
+    return select.condition if select.if_true.type == i1 and arms == (-1, 0) else None
+
+
+def _compare(lhs: SSAValue, rhs: SSAValue) -> bool | None:
+    sources = _source(lhs), _source(rhs)
+    if lhs is rhs or all(isinstance(source, v.Nothing) for source in sources):
+        return True
+    if all(isinstance(source, v.Allocates | v.Clones | v.Nothing) for source in sources):
+        return False
+    return None

@@ -1,0 +1,194 @@
+"""One forward sweep. It folds as it goes, so each op sees operands that are already folded."""
+
+from collections.abc import Hashable, Sequence
+
+from xdsl.dialects import cf
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
+from xdsl_escape.analysis.graphs import Dominators, block_successors
+from xdsl_escape.passes.obj_simplify._folds import fold
+from xdsl_escape.semantics import describe, known_integer
+from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.constants import integer_op
+from xdsl_escape.semantics.control import Branches, RunsRegions, Sender
+
+_REPEATABLE = v.Computes | v.Nothing | v.Selects | v.Compares | v.Inspects
+
+
+class Sweep:
+    def __init__(self, graph: FlowGraph):
+        self._graph = graph
+        self._changed = False
+        self._reached = {graph.segments[0].block}
+        self._taken: set[Edge] = set()
+        self._jumps: list[Edge] = []
+        self._unfinished: dict[Block, tuple[Operation, Region | Sender]] = {}
+        self._earlier: dict[Hashable, Operation] = {}
+        self._dominators: dict[Region, Dominators[Block]] = {}
+        self._passed_on = {
+            parameter: (junction.edges[0], position)
+            for junction in graph.junctions
+            if junction.owner is not None and len(junction.edges) == 1
+            for receiver in junction.receivers
+            for position, parameter in enumerate(receiver.values)
+        }
+
+    def run(self) -> bool:
+        """Whether anything changed. The graph is out of date if so."""
+        for segment in self._graph.segments:
+            if self._is_branched_to(segment):
+                self._reached.add(segment.block)
+            if segment.block in self._reached:
+                self._sweep(segment)
+        for edge in self._jumps:
+            (target,) = edge.target.segments
+            _replace(edge.sender.op, cf.BranchOp(target.block, *edge.sender.values))
+        return self._changed or bool(self._jumps)
+
+    def _is_branched_to(self, segment: Segment) -> bool:
+        origin, region = segment.origin, segment.block.parent
+        if not isinstance(origin, Junction) or origin.owner is not None or region is None:
+            return False
+        return region.first_block in self._reached and bool(self._open_edges(origin))
+
+    def _open_edges(self, junction: Junction) -> list[Edge]:
+        """Those that may be taken. A back edge is yet to be seen, so it may."""
+        return [e for e in junction.edges if e in self._taken or junction.is_back_edge(e)]
+
+    def _sweep(self, segment: Segment) -> None:
+        origin = segment.origin
+        decided = self._unfinished.pop(segment.block, None)
+        if not (decided and self._dissolve(*decided, origin)) and isinstance(origin, Junction):
+            self._simplify_parameters(origin, segment)
+        for op in segment.ops:
+            self._simplify_op(op)
+        self._leave(segment)
+
+    def _leave(self, segment: Segment) -> None:
+        op = segment.ops[-1] if segment.ops else None
+        meaning = None if op is None else self._graph.meanings[op]
+        edges = segment.edges
+        if isinstance(meaning, Branches) and meaning.only_path is not None:
+            if (index := meaning.only_path()) is not None:
+                edges = [edges[index]]
+                self._jumps += edges
+        elif op is not None and isinstance(meaning, RunsRegions):
+            meaning = describe(op)
+            assert isinstance(meaning, RunsRegions)
+            path = None if meaning.only_path is None else meaning.only_path()
+            if path is not None:
+                self._unfinished[segment.block] = op, path
+            if isinstance(path, Region):
+                edges = []
+            for region in op.regions:
+                if region.first_block is not None and (path is None or path is region):
+                    self._reached.add(region.first_block)
+        self._taken.update(edges)
+
+    def _dissolve(
+        self, op: Operation, path: Region | Sender, results: Junction | Segment | None
+    ) -> bool:
+        """Replace a region op by the one way through it, if that is straight code."""
+        values: Sequence[SSAValue]
+        if isinstance(path, Sender):
+            values = path.values
+        else:
+            edges = self._open_edges(results) if isinstance(results, Junction) else []
+            block = path.first_block
+            if block is None or block is not path.last_block:
+                return False
+            if [edge.sender.op for edge in edges] != [block.last_op]:
+                return False
+            values = edges[0].sender.values
+            Rewriter.erase_op(edges[0].sender.op)
+            for inner in block.ops:
+                if isinstance(self._graph.meanings.get(inner), v.MarksCold):
+                    Rewriter.erase_op(inner)
+            Rewriter.inline_block(block, InsertPoint.before(op))
+        Rewriter.replace_op(op, [], values)
+        self._changed = True
+        return True
+
+    def _simplify_parameters(self, junction: Junction, segment: Segment) -> None:
+        """Bypass those that always get the same value, or the same as another parameter."""
+        sent = [edge.sender.values for edge in self._open_edges(junction)]
+        if junction.opaque or not sent:
+            return
+        receivers = [receiver.values for receiver in junction.receivers]
+        first_with: dict[tuple[SSAValue | None, ...], SSAValue] = {}
+        for position, parameter in enumerate(segment.parameters):
+            own = {values[position] for values in receivers}
+            arriving = (self._see_through(values[position], own) for values in sent)
+            inputs = tuple(None if value in own else value for value in arriving)
+            distinct = [value for value in dict.fromkeys(inputs) if value is not None]
+            equal = first_with.setdefault(inputs, parameter)
+            if len(distinct) == 1 and not _is_inside(distinct[0], junction.owner):
+                equal = distinct[0]
+            if equal is not parameter and parameter.uses:
+                parameter.replace_all_uses_with(equal)
+                self._changed = True
+
+    def _see_through(self, value: SSAValue, own: set[SSAValue]) -> SSAValue:
+        """An scf.while hands a value to itself by way of its second gate."""
+        if value not in own and value in self._passed_on:
+            edge, position = self._passed_on[value]
+            if edge.sender.values[position] in own:
+                return edge.sender.values[position]
+        return value
+
+    def _simplify_op(self, op: Operation) -> None:
+        meaning = self._graph.meanings[op]
+        if not isinstance(meaning, _REPEATABLE | v.Dispatches | v.Asserts):
+            return
+        meaning = describe(op)  # Its operands may have been folded since.
+        if isinstance(meaning, v.Asserts):
+            if known_integer(meaning.condition, 0):
+                Rewriter.erase_op(op)
+                self._changed = True
+            return
+        folded = fold(op, meaning)
+        self._changed |= folded is not None
+        if isinstance(folded, SSAValue):
+            Rewriter.replace_op(op, [], [folded])
+        elif isinstance(folded, Operation):
+            _replace(op, folded)
+        elif folded is not None:
+            self._reuse_earlier(_replace(op, integer_op(folded, op.results[0].type)))
+        elif isinstance(meaning, _REPEATABLE):
+            self._reuse_earlier(op)
+
+    def _reuse_earlier(self, op: Operation) -> None:
+        extras = (*op.properties.items(), *op.attributes.items())
+        key = (type(op), *op.operands, op.results[0].type, extras)
+        earlier = self._earlier.get(key)
+        if earlier is not None and self._dominates(earlier, op):
+            Rewriter.replace_op(op, [], earlier.results)
+            self._changed = True
+        else:
+            self._earlier[key] = op
+
+    def _dominates(self, earlier: Operation, op: Operation) -> bool:
+        home, block = earlier.parent, op.parent
+        if home is None or (region := home.parent) is None or region.first_block is None:
+            return False
+        while block is not None and block.parent is not region:
+            block = block.parent_block()
+        if block is None or block is home:
+            return block is home
+        if region not in self._dominators:
+            self._dominators[region] = Dominators(region.first_block, block_successors)
+        return self._dominators[region].dominates(home, block)
+
+
+def _is_inside(value: SSAValue, op: Operation | None) -> bool:
+    return op is not None and op.is_ancestor(value.owner)
+
+
+def _replace(op: Operation, new: Operation) -> Operation:
+    new.location = op.location
+    for old_result, result in zip(op.results, new.results, strict=True):
+        result.name_hint = old_result.name_hint or result.name_hint
+    Rewriter.replace_op(op, new)
+    return new
