@@ -76,7 +76,9 @@ def _measure(type: Attribute) -> tuple[int, int]:
     if isinstance(type, UnrankedMemRefType):
         return 2 * WORD_BYTES, WORD_BYTES
     if isa(type, VectorType):
-        size = _power_of_two(prod(type.get_shape()) * size_of(type.element_type))
+        lane = type.element_type
+        bits = lane.bitwidth if isinstance(lane, IntegerType | AnyFloat) else 8 * WORD_BYTES
+        size = _power_of_two(_round_up(prod(type.get_shape()) * bits, 8) // 8)
         return size, size
     if isa(type, ComplexType):
         size, alignment = _measure(type.element_type)

@@ -1,4 +1,5 @@
-# pyright: basic
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 """From LLVM IR to object code for the host.
 
 The runtime comes in two parts. The inline part is optimised with each program. The support part
@@ -86,7 +87,7 @@ def host_layout() -> str:
 
 
 def _runtime_text(part: str) -> str:
-    return (files(__package__) / "runtime" / f"{part}.ll").read_text(encoding="utf-8")
+    return (files("xdsl_escape.native") / "runtime" / f"{part}.ll").read_text(encoding="utf-8")
 
 
 def _parse(text: str) -> binding.ModuleRef:

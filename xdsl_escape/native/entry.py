@@ -1,4 +1,6 @@
-# pyright: basic
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+# pyright: reportAttributeAccessIssue=false
 """Calling a function of any signature through one that has none.
 
 Arguments and results pass through a block of memory, one cell each. A float is a double there,
@@ -7,6 +9,7 @@ and an integer is signed and as wide as the cell.
 
 import struct
 from collections.abc import Sequence
+from typing import Any
 
 from llvmlite import ir
 
@@ -17,8 +20,8 @@ CELLS = "xdsl_escape_cells"
 
 
 class Entry:
-    def __init__(self, function: ir.Function):
-        self._function = function
+    def __init__(self, module: ir.Module, name: str):
+        self._function = function = module.get_global(name)
         self._inputs: Sequence[ir.Type] = function.ftype.args
         self._outputs = _unpacked(function.ftype.return_type)
         widths = [t.width for t in (*self._inputs, *self._outputs) if isinstance(t, ir.IntType)]
@@ -31,7 +34,7 @@ class Entry:
         main = ir.Function(module, ir.FunctionType(ir.VoidType(), ()), MAIN)
         b = ir.IRBuilder(main.append_basic_block())
 
-        def cell(index: int, type: ir.Type) -> ir.Value:
+        def cell(index: int, type: ir.Type) -> Any:
             address = b.gep(cells, [ir.IntType(64)(index * self._cell_bytes)])
             stored = cell_type if isinstance(type, ir.IntType) else ir.DoubleType()
             return b.bitcast(address, stored.as_pointer())

@@ -60,7 +60,7 @@ def run(
         raise UserError("native code runs only on Linux; use --engine interp")
     renamed = lower_module(module)
     translated = translate(module, compiler.host_layout())
-    call = Entry(translated.get_global(renamed.get(entry, entry)))
+    call = Entry(translated, renamed.get(entry, entry))
     call.define_main()
     support = compiler.compile_support(gc)
 

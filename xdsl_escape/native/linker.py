@@ -1,4 +1,5 @@
-# pyright: basic
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 """Loads object code into this process with ORC, and finds the symbols that it needs."""
 
 import ctypes

@@ -1,4 +1,6 @@
-# pyright: basic
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+# pyright: reportAttributeAccessIssue=false
 """From the `llvm` dialect to LLVM IR, putting back what xDSL's translation silently drops."""
 
 from llvmlite import ir

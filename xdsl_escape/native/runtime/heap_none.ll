@@ -1,21 +1,36 @@
 ; No collector: objects are cut from one arena, which is never reused.
 
-@capacity = private constant i64 4294967296
+@capacity = private global i64 0
 @arena = private global ptr null
 @used = private global i64 0
 
-@full = private constant [86 x i8] c"error: out of memory: --gc none never collects, and stops at %lld GiB; try --gc boehm\00"
+@full = private constant [86 x i8] c"error: out of memory: --gc none never collects, and stops at %lld MiB; try --gc boehm\00"
 
 declare ptr @calloc(i64, i64)
 declare void @free(ptr)
+declare i32 @getpagesize()
+declare i64 @get_phys_pages()
+declare i32 @madvise(ptr, i64, i32)
 
 declare void @xdsl_escape_fail(ptr, i64, i64) noreturn
 declare ptr @xdsl_escape_reserve(i64)
 
+; It holds 8 GiB or half the machine's memory, so as to fill before the kernel kills anything.
 define void @xdsl_escape_start_heap(ptr %stack_bottom) {
-  %capacity = load i64, ptr @capacity
+  %pages = call i64 @get_phys_pages()
+  %page_bytes = call i32 @getpagesize()
+  %wide_page_bytes = zext i32 %page_bytes to i64
+  %physical = mul i64 %pages, %wide_page_bytes
+  %half = lshr i64 %physical, 1
+  %capacity = call i64 @llvm.umin.i64(i64 %half, i64 8589934592)
+  store i64 %capacity, ptr @capacity
   %arena = call ptr @xdsl_escape_reserve(i64 %capacity)
   store ptr %arena, ptr @arena
+
+  ; Page faults are most of the cost, so past the first 4 MiB it asks for MADV_HUGEPAGE.
+  %rest = getelementptr i8, ptr %arena, i64 4194304
+  %rest_bytes = sub i64 %capacity, 4194304
+  call i32 @madvise(ptr %rest, i64 %rest_bytes, i32 14)
   ret void
 }
 
@@ -30,8 +45,8 @@ cut:
   %object = getelementptr i8, ptr %arena, i64 %start
   ret ptr %object
 stop:
-  %gibibytes = lshr i64 %capacity, 30
-  call void @xdsl_escape_fail(ptr @full, i64 %gibibytes, i64 0)
+  %mebibytes = lshr i64 %capacity, 20
+  call void @xdsl_escape_fail(ptr @full, i64 %mebibytes, i64 0)
   unreachable
 }
 

@@ -30,8 +30,9 @@ class Descriptor:
         type, whole = ranked(memref.type), b[memref]
 
         def part(static: int | None, *position: int) -> SSAValue:
-            is_dynamic = static is None or static == DYNAMIC_INDEX
-            return b.extract(whole, *position) if is_dynamic else b.integer(static)
+            if static is None or static == DYNAMIC_INDEX:
+                return b.extract(whole, *position)
+            return b.integer(static)
 
         return cls(
             b.extract(whole, ALLOCATED),

@@ -12,7 +12,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, lower_type
 rules = Rules()
 
 
-@rules.lowers(*(kind for kind in llvm.LLVM.operations if not kind.get_irdl_definition().successors))
+@rules.lowers(*(kind for kind in llvm.LLVM.operations if kind not in (llvm.BrOp, llvm.CondBrOp)))
 def copy(b: Lowering, op: Operation) -> Sequence[SSAValue]:
     if op.regions:
         raise Unsupported("it belongs at the top of the module")

@@ -35,11 +35,8 @@ _TOO_MANY = 2**63 - 1
 def lower_alloc(b: Lowering, op: memref.AllocOp) -> SSAValue:
     type = ranked(op.memref.type)
     sizes = _sizes(b, op)
-    element_bytes = b.integer(size_of(type.element_type))
-    size = _saturating_product(b, [*sizes, element_bytes])
+    size = _saturating_product(b, [_span(b, type, sizes), b.integer(size_of(type.element_type))])
     b.runtime("count_allocation", size)
-    if not isinstance(type.layout, NoneAttr):
-        size = _saturating_product(b, [_span(b, type, sizes), element_bytes])
 
     alignment = _alignment(op)
     if alignment > WORD_BYTES:
@@ -59,7 +56,7 @@ def lower_alloca(b: Lowering, op: memref.AllocaOp) -> SSAValue:
     sizes = _sizes(b, op)
     span, element_type = _span(b, type, sizes), lower_type(type.element_type)
     count = constant_of(span)
-    if count is not None and count >= 0 and _can_hoist(b, op, count * size_of(element_type)):
+    if count is not None and _can_hoist(b, op, count * size_of(element_type)):
         memory = b.slot(llvm.LLVMArrayType(count, element_type), _alignment(op))
     else:
         memory = b.untyped(b.value(llvm.AllocaOp(span, element_type, _alignment(op))))
@@ -100,8 +97,9 @@ def _span(b: Lowering, type: MemRefType, sizes: Sequence[SSAValue]) -> SSAValue:
     offset, strides = _static_layout(type)
     span = b.integer(offset + 1)
     for size, stride in zip(sizes, strides, strict=True):
-        span = b.add(span, b.multiply(size, stride))
-    return span
+        span = b.add(span, b.multiply(b.add(size, -1), stride))
+    known = constant_of(span)
+    return b.intrinsic("smax", span, b.integer(0)) if known is None else b.integer(max(known, 0))
 
 
 def _describe(
@@ -115,10 +113,12 @@ def _describe(
 
 def _saturating_product(b: Lowering, factors: Sequence[SSAValue]) -> SSAValue:
     """A size that overflows must fail to be allocated, not wrap round to a small one."""
-    constants = [value for factor in factors if (value := constant_of(factor)) is not None]
-    result = b.integer(min(abs(prod(constants)), _TOO_MANY))
-    for factor in factors:
-        if constant_of(factor) is None:
+    constants = [value % 2**64 for factor in factors if (value := constant_of(factor)) is not None]
+    result = b.integer(min(prod(constants), _TOO_MANY))
+    for factor in (factor for factor in factors if constant_of(factor) is None):
+        if constant_of(result) == 1:
+            result = factor
+        else:
             result = b.intrinsic("umul.fix.sat", result, factor, b.integer(0, i32))
     return result
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
+    ArrayAttr,
     ComplexType,
     Float16Type,
     Float32Type,
@@ -13,6 +14,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     UnrankedMemRefType,
+    UnregisteredOp,
     VectorType,
     i64,
 )
@@ -37,7 +39,7 @@ def blaming(op: Operation) -> Generator[None]:
     try:
         yield
     except Unsupported as reason:
-        name = op.get_attr_or_prop("op_name__") or op.name
+        name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
         raise UserError(f"cannot lower {name}: {reason}", op) from None
 
 
@@ -71,7 +73,7 @@ def lower_type(type: Attribute) -> Attribute:
     if isinstance(type, llvm.LLVMArrayType):
         return llvm.LLVMArrayType(type.size, lower_type(type.type))
     if isinstance(type, llvm.LLVMStructType):
-        return struct(*map(lower_type, type.types))
+        return llvm.LLVMStructType(type.struct_name, ArrayAttr(map(lower_type, type.types)))
     raise Unsupported(f"the type {type} is not supported")
 
 
