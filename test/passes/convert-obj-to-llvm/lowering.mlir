@@ -72,7 +72,7 @@ func.func @guard(%ok: i1) {
 // LLVM:         icmp eq i32 %{{.+}}, 1
 // LLVM-NOT:     llvm.expect
 // LLVM:         icmp eq i32 %{{.+}}, 2
-// LLVM-NEXT:    call i1 @"llvm.expect.i1"(i1 %{{.+}}, i1 0)
+// LLVM-NEXT:    call i1 @"llvm.expect.i1"(i1 %{{.+}}, i1 false)
 func.func @cold_case(%n: i32) {
   cf.switch %n : i32, [
     default: ^usual,

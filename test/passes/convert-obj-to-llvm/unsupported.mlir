@@ -53,3 +53,12 @@ func.func @reference(%object: !obj.ref) {
 
 // CHECK: error: cannot lower arith.constant: only functions, classes and globals may be at the top
 %loose = arith.constant 0 : i32
+
+// -----
+
+// CHECK: error: cannot lower builtin.unrealized_conversion_cast: the types of its results do not fit
+func.func @casts(%object: !obj.ref) {
+  %pointer = builtin.unrealized_conversion_cast %object : !obj.ref to !llvm.ptr
+  %number = builtin.unrealized_conversion_cast %pointer : !llvm.ptr to f32
+  func.return
+}

@@ -10,7 +10,12 @@ from xdsl.utils.hints import isa
 
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering
-from xdsl_escape.passes.convert_obj_to_llvm.types import Position, descriptor_type, lower_type
+from xdsl_escape.passes.convert_obj_to_llvm.types import (
+    Position,
+    Unsupported,
+    descriptor_type,
+    lower_type,
+)
 
 ALLOCATED, ALIGNED, OFFSET, SIZES, STRIDES = range(5)
 """The members of a descriptor."""
@@ -71,8 +76,10 @@ def ranked(type: Attribute) -> MemRefType:
     return type
 
 
-def mixed(b: Lowering, static: Iterable[int], dynamic: Sequence[SSAValue]) -> list[SSAValue]:
+def mixed(b: Lowering, static: Sequence[int], dynamic: Sequence[SSAValue]) -> list[SSAValue]:
     """A list of constants whose gaps are filled from operands of the source."""
+    if static.count(DYNAMIC_INDEX) != len(dynamic):
+        raise Unsupported("it needs one operand for each dynamic offset, size and stride")
     operands = iter(dynamic)
     return [b[next(operands)] if value == DYNAMIC_INDEX else b.integer(value) for value in static]
 

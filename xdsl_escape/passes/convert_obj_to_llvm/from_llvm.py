@@ -88,7 +88,5 @@ def lower_unreachable(b: Lowering, op: ub.UnreachableOp) -> None:
 
 @rules.lowers(UnrealizedConversionCastOp)
 def lower_cast(b: Lowering, op: UnrealizedConversionCastOp) -> Sequence[SSAValue]:
-    values = b.each(op.inputs)
-    if [value.type for value in values] != [lower_type(type) for type in op.result_types]:
-        raise Unsupported("its operands and results have different types in LLVM")
-    return values
+    """The driver refuses it unless both sides have the same types in LLVM."""
+    return b.each(op.inputs)

@@ -46,8 +46,6 @@ def lower_cast(b: Lowering, op: memref.CastOp) -> SSAValue:
         return b.pack(type, [((0,), b.integer(ranked(source.type).get_num_dims())), ((1,), memory)])
     if _is_unranked(source) and not _is_unranked(result):
         return b.load(b.extract(value, 1), type)
-    if value.type != type:
-        raise Unsupported(f"{source.type} and {result.type} differ in rank")
     return value
 
 

@@ -97,10 +97,12 @@ def _lower_op(b: Lowering, op: Operation) -> None:
     with blaming(op):
         if (rule := _RULES.get(type(op))) is None:
             raise Unsupported("there is no lowering for this op")
-        for result in op.results:
-            lower_type(result.type)
+        expected = [lower_type(type) for type in op.result_types]
         lowered = rule(b, op)
-    _define(b, op.results, [lowered] if isinstance(lowered, SSAValue) else lowered or ())
+        values = [lowered] if isinstance(lowered, SSAValue) else lowered or ()
+        if [value.type for value in values] != expected:
+            raise Unsupported("the types of its results do not fit its operands")
+    _define(b, op.results, values)
 
 
 def _define(b: Lowering, sources: Sequence[SSAValue], values: Sequence[SSAValue]) -> None:
