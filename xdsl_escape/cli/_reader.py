@@ -71,6 +71,7 @@ class _LocatingParser(Parser):
 
     def __init__(self, context: Context, text: str, lines: _Lines):
         super().__init__(context, text, lines.name.data)
+        self.text = text
         self.lines = lines
         self.depth = 0
         self.forward_uses: dict[str, int] = {}
@@ -103,6 +104,13 @@ class _LocatingParser(Parser):
         if isinstance(op.location, UnknownLoc):
             op.location = self.lines.location(start)
         return op
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        try:
+            return super()._get_op_by_name(name)
+        except ParseError:
+            # xDSL points at whatever follows the name, which may be on the next line.
+            self.raise_error(f"unknown op {name}", max(self.text.rfind(name, 0, self.pos), 0))
 
     def resolve_operand(self, operand: UnresolvedOperand, type: Attribute) -> SSAValue:
         name = operand.operand_name

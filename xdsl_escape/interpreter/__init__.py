@@ -1,7 +1,7 @@
 """The reference semantics. It is the oracle, so it shares no code with analyses and passes.
 
 A function is translated on its first call into segments of closures over a list of registers
-(`translate`), which one loop runs with an explicit stack of frames (`execute`). What an op
+(`translation`), which one loop runs with an explicit stack of frames (`execution`). What an op
 without control flow does is in the `*_ops` module of its dialect.
 """
 
@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 
 from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Outcome
-from xdsl_escape.interpreter.execute import execute
+from xdsl_escape.interpreter.execution import execute
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import number_format
 from xdsl_escape.interpreter.values import Trap

@@ -1,6 +1,7 @@
 """What an op without control flow does: a function from its operands to its results."""
 
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 
 from xdsl.dialects import arith, memref
@@ -14,6 +15,7 @@ Behaviour: TypeAlias = Callable[..., Value]
 """Gives the op's only result, or a sequence if it has several. It may raise `Trap`."""
 
 Registers: TypeAlias = list[Value]
+Reader: TypeAlias = Callable[[Registers], Sequence[Value]]
 Step: TypeAlias = Callable[[Registers], None]
 
 _Factory = TypeVar("_Factory", bound=Callable[[Any, Machine], Behaviour])
@@ -43,44 +45,26 @@ def _copied_operands(op: Operation) -> Sequence[int]:
             return ()
 
 
-def bind(
-    op: Operation, behaviour: Behaviour, sources: Sequence[int], targets: Sequence[int]
-) -> Step:
-    """A step that applies the behaviour to registers. The common arities are unrolled."""
+def reader(sources: Sequence[int]) -> Reader:
+    if len(sources) > 1:
+        return itemgetter(*sources)
+    return itemgetter(slice(sources[0], sources[0] + 1) if sources else slice(0))
+
+
+def bind(op: Operation, behaviour: Behaviour, sources: Sequence[int], targets: slice) -> Step:
+    """A step that applies the behaviour to registers."""
     copied = _copied_operands(op)
-    checked = [source for position, source in enumerate(sources) if position not in copied]
+    read, result_count = reader(sources), len(op.results)
+    target = targets.start if result_count == 1 else targets
 
-    match sources, targets:
-        case [only], [target] if not copied:
-
-            def unary(registers: Registers) -> None:
-                operand = registers[only]
-                if operand is UNDEFINED:
+    def step(registers: Registers) -> None:
+        operands = read(registers)
+        if UNDEFINED in operands:
+            for position, operand in enumerate(operands):
+                if position not in copied:
                     observed(operand)
-                registers[target] = behaviour(operand)
+        results = behaviour(*operands)
+        if result_count:
+            registers[target] = results
 
-            return unary
-
-        case [first, second], [target] if not copied:
-
-            def binary(registers: Registers) -> None:
-                lhs, rhs = registers[first], registers[second]
-                if lhs is UNDEFINED or rhs is UNDEFINED:
-                    observed(UNDEFINED)
-                registers[target] = behaviour(lhs, rhs)
-
-            return binary
-
-        case _:
-
-            def general(registers: Registers) -> None:
-                for source in checked:
-                    observed(registers[source])
-                results = behaviour(*map(registers.__getitem__, sources))
-                if len(targets) == 1:
-                    registers[targets[0]] = results
-                elif targets:
-                    for target, result in zip(targets, results, strict=True):
-                        registers[target] = result
-
-            return general
+    return step

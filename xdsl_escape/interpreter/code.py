@@ -9,7 +9,7 @@ from typing import TypeAlias
 from xdsl.dialects import func
 from xdsl.ir import Operation
 
-from xdsl_escape.interpreter.behaviour import Registers, Step
+from xdsl_escape.interpreter.behaviour import Reader, Registers, Step
 
 Leave: TypeAlias = Callable[[Registers], "Segment | Call | Return"]
 
@@ -27,14 +27,14 @@ class Segment:
 @dataclass(frozen=True, slots=True)
 class Call:
     callee: Callable[[Registers], func.FuncOp]
-    arguments: Sequence[int]
-    results: Sequence[int]
+    arguments: Reader
+    results: slice
     resume: Segment
 
 
 @dataclass(frozen=True, slots=True)
 class Return:
-    results: Sequence[int]
+    results: Reader
 
 
 @dataclass(frozen=True, slots=True)

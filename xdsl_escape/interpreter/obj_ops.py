@@ -1,4 +1,4 @@
-"""`obj`, but for its control flow. The frame ends the lives of stack objects: see `translate`."""
+"""`obj`, but for its control flow. The frame ends the lives of stack objects: see `translation`."""
 
 from collections.abc import Callable
 

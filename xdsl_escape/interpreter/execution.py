@@ -1,5 +1,6 @@
 """The loop that runs segments. Calls push onto a list, so Python's own stack stays flat."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from xdsl.dialects import func
@@ -8,7 +9,7 @@ from xdsl_escape._errors import UserError
 from xdsl_escape.interpreter.behaviour import Registers
 from xdsl_escape.interpreter.code import Call, Code, Segment
 from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.translate import translate
+from xdsl_escape.interpreter.translation import translate
 from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, Value, observed
 
 MAX_CALL_DEPTH = 1_000_000
@@ -44,24 +45,22 @@ def execute(machine: Machine, entry: func.FuncOp, arguments: list[Value]) -> lis
                         f"that hold {MAX_STACK_VALUES} values in all"
                     )
                 code = code_of(transfer.callee(registers))
-                arguments = list(map(registers.__getitem__, transfer.arguments))
-                registers, segment = _open_frame(code, arguments), code.entry
+                registers, segment = _open_frame(code, transfer.arguments(registers)), code.entry
             else:
-                results = list(map(registers.__getitem__, transfer.results))
+                results = transfer.results(registers)
                 if not callers:
                     return list(map(observed, results))
                 _close_frame(code, registers)
                 code, registers, call = callers.pop()
                 stack_values -= len(registers)
-                for target, result in zip(call.results, results, strict=True):
-                    registers[target] = result
+                registers[call.results] = results
                 segment = call.resume
         except Trap as trap:
             raise UserError(str(trap), segment.ops[-1]) from None
 
 
-def _open_frame(code: Code, arguments: list[Value]) -> Registers:
-    registers = arguments + code.locals
+def _open_frame(code: Code, arguments: Sequence[Value]) -> Registers:
+    registers = [*arguments, *code.locals]
     if code.frame_life is not None:
         registers[code.frame_life] = Lifetime()
     return registers

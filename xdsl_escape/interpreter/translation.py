@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter import arith_ops, math_ops, memref_ops, obj_ops, output_ops, view_ops
-from xdsl_escape.interpreter.behaviour import Registers, Step, bind
+from xdsl_escape.interpreter.behaviour import Registers, Step, bind, reader
 from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import integer_format
@@ -58,9 +58,15 @@ class _Translator:
 
     def register_of(self, value: SSAValue | Operation) -> int:
         if value not in self.registers:
-            self.registers[value] = len(self.frame)
-            self.frame.append(UNDEFINED)
+            # Values that are defined together lie together, so that one slice assigns them.
+            for sibling in _defined_with(value):
+                self.registers[sibling] = len(self.frame)
+                self.frame.append(UNDEFINED)
         return self.registers[value]
+
+    def span_of(self, siblings: Sequence[SSAValue]) -> slice:
+        start = self.register_of(siblings[0]) if siblings else 0
+        return slice(start, start + len(siblings))
 
     def registers_of(self, values: Iterable[SSAValue]) -> list[int]:
         return [self.register_of(value) for value in values]
@@ -99,13 +105,13 @@ class _Translator:
 
     def step(self, op: Operation) -> Step | None:
         """None if nothing is left to do at run time."""
-        sources, targets = self.registers_of(op.operands), self.registers_of(op.results)
+        sources, targets = self.registers_of(op.operands), self.span_of(op.results)
         match op:
             case arith.ConstantOp():
-                self.frame[targets[0]] = arith_ops.constant_value(op.value)
+                self.frame[targets.start] = arith_ops.constant_value(op.value)
                 return None
             case obj.NullOp():
-                self.frame[targets[0]] = None
+                self.frame[targets.start] = None
                 return None
             case ub.PoisonOp() | obj.ColdOp():
                 return None
@@ -117,8 +123,8 @@ class _Translator:
                 pass
         step = bind(op, _BEHAVIOURS[type(op)](op, self.machine), sources, targets)
         if isinstance(op, obj_ops.AllocatingOp) and op.stack is not None:
-            self.stack_objects += targets
-            return _replacing_stack_object(step, targets[0])
+            self.stack_objects.append(targets.start)
+            return _replacing_stack_object(step, targets.start)
         return step
 
     def control_flow(self, op: Operation) -> Leave | None:
@@ -170,7 +176,7 @@ class _Translator:
             case obj.ExitOp() if isinstance(scope := op.target(), obj.ScopeOp):
                 return self.past(scope, op.arguments)
             case obj.ExitOp() | func.ReturnOp():
-                return _always(Return(self.registers_of(op.arguments)))
+                return _always(Return(reader(self.registers_of(op.arguments))))
             case func.CallOp():
                 callee = self.machine.symbols.get(op.callee.string_value())
                 if not isinstance(callee, func.FuncOp):
@@ -185,11 +191,11 @@ class _Translator:
                 return None
 
     def call(self, op: Operation, callee: Callable[[Registers], func.FuncOp]) -> Leave:
-        arguments, results = self.registers_of(op.operands), self.registers_of(op.results)
+        arguments, results = reader(self.registers_of(op.operands)), self.span_of(op.results)
         return _always(Call(callee, arguments, results, self.after(op)))
 
     def to_block(self, block: Block, values: Sequence[SSAValue]) -> _Jump:
-        return _jump(self.start_of(block), self.registers_of(values), self.registers_of(block.args))
+        return _jump(self.start_of(block), self.registers_of(values), self.span_of(block.args))
 
     def into(self, region: Region, values: Sequence[SSAValue] = ()) -> _Jump:
         if region.first_block is None:
@@ -197,7 +203,7 @@ class _Translator:
         return self.to_block(region.first_block, values)
 
     def past(self, op: Operation, values: Sequence[SSAValue] = ()) -> _Jump:
-        return _jump(self.after(op), self.registers_of(values), self.registers_of(op.results))
+        return _jump(self.after(op), self.registers_of(values), self.span_of(op.results))
 
     def either(self, condition: SSAValue, if_true: _Jump, if_false: _Jump) -> _Jump:
         flag = self.register_of(condition)
@@ -222,7 +228,7 @@ class _Translator:
     def iterate(self, loop: scf.ForOp, carried: Sequence[SSAValue], *, first: bool) -> _Jump:
         """Starts the next iteration of the loop, or leaves it."""
         body = loop.body.block
-        counter, *arguments = self.registers_of(body.args)
+        counter, arguments = self.register_of(body.args[0]), self.span_of(body.args[1:])
         lower, upper, stride = self.registers_of((loop.lb, loop.ub, loop.step))
         again = _jump(self.start_of(body), self.registers_of(carried), arguments)
         done = self.past(loop, carried)
@@ -246,6 +252,12 @@ class _Translator:
         return advance
 
 
+def _defined_with(value: SSAValue | Operation) -> Sequence[SSAValue | Operation]:
+    if isinstance(value, Operation):
+        return (value,)
+    return value.owner.args if isinstance(value.owner, Block) else value.owner.results
+
+
 def _parent(op: Operation) -> Operation:
     parent = op.parent_op()
     assert parent is not None
@@ -258,16 +270,14 @@ def _allocation_scope(op: Operation) -> Operation:
     return op
 
 
-def _jump(segment: Segment, sources: Sequence[int], targets: Sequence[int]) -> _Jump:
+def _jump(segment: Segment, sources: Sequence[int], targets: slice) -> _Jump:
     if not sources:
         return lambda _: segment
-    moves = list(enumerate(targets))
+    read = reader(sources)
 
     def move(registers: Registers) -> Segment:
         # All are read before any is written: a back edge may permute its block's arguments.
-        values = [registers[source] for source in sources]
-        for position, target in moves:
-            registers[target] = values[position]
+        registers[targets] = read(registers)
         return segment
 
     return move
