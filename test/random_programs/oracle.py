@@ -17,7 +17,7 @@ from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Outcome
 from xdsl_escape.analysis.verify import verify
 from xdsl_escape.cli._pipeline import new_context, parse_passes
-from xdsl_escape.interpreter.execute import execute
+from xdsl_escape.interpreter.execution import execute
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import INDEX
 from xdsl_escape.interpreter.values import UNDEFINED, MemRef, Object
