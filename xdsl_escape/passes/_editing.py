@@ -2,9 +2,14 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.flow_graph import FlowGraph, Junction
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.constants import integer_op
+from xdsl_escape.semantics.control import RunsRegions
 
 
 def erase_unreachable_blocks(graph: FlowGraph) -> None:
@@ -26,3 +31,18 @@ def erase(ops: Iterable[Operation], parameters: Mapping[Junction, Collection[int
     for junction, positions in parameters.items():
         for receiver in junction.receivers if positions else ():
             receiver.drop(positions)
+        if positions and not junction.parameters:
+            _keep_printable(junction)
+
+
+def _keep_printable(junction: Junction) -> None:
+    op = junction.owner
+    meaning = None if op is None or op.parent is None else describe(op)
+    if op is not None and isinstance(meaning, RunsRegions) and meaning.needs_a_result:
+        filler = integer_op(False, i1)
+        filler.location = op.location
+        Rewriter.insert_op(filler, InsertPoint.before(op))
+        for edge in junction.edges:
+            edge.sender.send(filler.results)
+        for receiver in junction.receivers:
+            receiver.append(i1).name_hint = "unused"

@@ -167,6 +167,8 @@ class RunsRegions(Meaning):
     side_exit: bool = False
     """Its regions are cold, and when it enters none, control passes straight on."""
     may_hang: bool = False
+    needs_a_result: bool = False
+    """With none, it prints as text that does not parse."""
     always_loops: bool = False
     """It is a loop that is known to run at least once."""
     only_path: Callable[[], Region | Sender | None] | None = None

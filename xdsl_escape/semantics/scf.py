@@ -74,7 +74,7 @@ def _index_switch(op: scf.IndexSwitchOp) -> RunsRegions:
 @model(scf.ExecuteRegionOp)
 def _execute_region(op: scf.ExecuteRegionOp) -> RunsRegions:
     gate = Gate([Receiver(op)], op.regions)
-    return RunsRegions([gate], op.regions, only_path=lambda: op.region)
+    return RunsRegions([gate], op.regions, needs_a_result=True, only_path=lambda: op.region)
 
 
 @model(scf.ForOp)
