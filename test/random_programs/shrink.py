@@ -55,7 +55,7 @@ def _apply_everywhere(edit, case, still_fails, deadline):
             change(list(edited.walk())[position])
             _tidy(edited)
             verify(edited)
-            candidate = replace(case, text=f"{edited}\n")
+            candidate = replace(case, text=f"{edited!s}\n")
             if _size(edited) < _size(module) and still_fails(candidate):
                 case, module = candidate, edited
                 continue
