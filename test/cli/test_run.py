@@ -94,6 +94,21 @@ def test_spellings_of_a_file(run, text):
     assert run(text, "--arg", "3") == (0, "got 3\n3\n", "")
 
 
+@pytest.mark.parametrize("engine", ["interp", "native"])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        r'printf.print_format "é→\n"',
+        r'printf.print_format "\C3\A9\E2\86\92\0A"',
+        r'"printf.print_format"() <{format_str = "é→\n"}> : () -> ()',
+    ],
+    ids=["written", "escaped", "generic"],
+)
+def test_text_beyond_ascii(run, engine, statement):
+    text = f"func.func @main() {{ {statement} func.return }}"
+    assert run(text, "--engine", engine) == (0, "é→\n", "")
+
+
 def test_standard_input(error_of, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(BOX.encode("utf-8-sig"))))
     assert error_of("", "--arg", "0", file="-").startswith("<stdin>:11:3: error:")
@@ -142,6 +157,7 @@ def test_nesting_up_to_the_limit(run, error_of):
 BAD_TEXTS = [
     ("", "a b.mlir:1:1: error: "),
     (b"ML\xefR", "a b.mlir is not UTF-8 text"),
+    (BOX.replace("got", r"\FF"), "9:23: error: string literal expected"),
     (BOX[:-3], "a b.mlir:12:"),
     (BOX.replace("arith.muli", "arith.mull"), "10:13: error: unknown op arith.mull"),
     (BOX.replace("%square, %v", "%typo, %v"), "11:25: error: %typo is not defined"),

@@ -4,13 +4,16 @@ import io
 import re
 import sys
 from bisect import bisect_right
+from contextlib import suppress
 from pathlib import Path
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.parser import Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError
+from xdsl.utils.lexer import Position, Token
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
 from xdsl_escape._errors import UserError
 from xdsl_escape.cli._messages import describe
@@ -66,11 +69,24 @@ class _Lines:
         return FileLineColLoc(self.name, IntAttr(line), IntAttr(column))
 
 
+class _Utf8Lexer(MLIRLexer):
+    """xDSL takes a string for raw bytes if it has both an escape and text beyond ASCII."""
+
+    def _lex_string_literal(self, start_pos: Position) -> MLIRToken:
+        token = super()._lex_string_literal(start_pos)
+        if token.kind is MLIRTokenKind.BYTES_LIT:
+            with suppress(UnicodeDecodeError):
+                StringLiteral.from_span(token.span).bytes_contents.decode()
+                return Token(MLIRTokenKind.STRING_LIT, token.span)
+        return token
+
+
 class _LocatingParser(Parser):
     """Stamps ops with their position, and raises nothing but `ParseError`."""
 
     def __init__(self, context: Context, text: str, lines: _Lines):
         super().__init__(context, text, lines.name.data)
+        self._parser_state = ParserState(_Utf8Lexer(self.lexer.input))
         self.text = text
         self.lines = lines
         self.depth = 0
