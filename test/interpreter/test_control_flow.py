@@ -1,4 +1,5 @@
 import pytest
+from native.programs import read
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp, i64
 from xdsl.ir import Block, Region
@@ -7,28 +8,18 @@ from xdsl_escape import interpreter
 from xdsl_escape._errors import UserError
 from xdsl_escape.interpreter import execution
 
-COUNT_DOWN = """
-func.func @main(%n: i64) -> i64 {
-  %c0 = arith.constant 0 : i64
-  %c1 = arith.constant 1 : i64
-  %more = arith.cmpi ne, %n, %c0 : i64
-  obj.guard %more else { obj.exit %c0 : i64 }
-  %less = arith.subi %n, %c1 : i64
-  %rest = func.call @main(%less) : (i64) -> i64
-  %sum = arith.addi %rest, %n : i64
-  func.return %sum : i64
-}"""
+RECURSION = read("recursion.mlir")
 
 
 def test_deep_recursion(run):
-    assert run(COUNT_DOWN, 100_000).results == (5_000_050_000,)
+    assert run(RECURSION, 100_000).results == (100_000,)
 
 
 @pytest.mark.parametrize("limit", ["MAX_CALL_DEPTH", "MAX_STACK_VALUES"])
 def test_runaway_recursion_stops(run, monkeypatch, limit):
     monkeypatch.setattr(execution, limit, 1234)
     with pytest.raises(UserError, match=r"stack overflow.* 1234 "):
-        run(COUNT_DOWN, -1)
+        run(RECURSION, -1)
 
 
 def test_nesting_beyond_the_recursion_limit():
