@@ -1,0 +1,177 @@
+"""The README and the docs say what the code does. docs/testing.md lists the conventions."""
+
+import ast
+import dataclasses
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from xdsl.parser import Parser
+
+from xdsl_escape.analysis.verify import verify
+from xdsl_escape.cli import _COMMANDS, main
+from xdsl_escape.cli._pipeline import new_context
+from xdsl_escape.dialects.obj import Obj
+from xdsl_escape.universe import UNIVERSE
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+}
+FENCE = re.compile(r"^(?:<!-- printed by: ([^\n]*) -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)
+
+
+class Block(NamedTuple):
+    text: str
+    printed_by: str | None
+    latest_module: str
+
+
+def blocks(language, *, printed=False):
+    """Test parameters, named by their page and line."""
+    found = []
+    for page, content in PAGES.items():
+        latest_module = ""
+        for match in FENCE.finditer(content):
+            command, kind, text = match.groups()
+            if kind == language and (command is not None) == printed:
+                line = content.count("\n", 0, match.start()) + 1
+                found.append(pytest.param(Block(text, command, latest_module), id=f"{page}:{line}"))
+            if kind == "mlir" and command is None:
+                latest_module = text
+    return found
+
+
+def shell(command, stdin=""):
+    """What it prints on both streams, with the commands of this environment."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return subprocess.run(
+        command,
+        shell=True,
+        cwd=ROOT,
+        env=os.environ | {"PATH": path},
+        input=stdin,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ).stdout
+
+
+def unindented(text):
+    return "".join(f"{line.strip()}\n" for line in text.splitlines())
+
+
+def sections(page):
+    """The text under each heading, by its anchor."""
+    _, *parts = re.split(r"^#+ (.*)$", FENCE.sub("", PAGES[page]), flags=re.M)
+    anchors = (re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in parts[::2])
+    return dict(zip(anchors, parts[1::2], strict=True))
+
+
+@pytest.mark.parametrize("block", blocks("mlir"))
+def test_a_module_verifies(block):
+    verify(Parser(new_context(), block.text).parse_module())
+
+
+@pytest.mark.parametrize("block", blocks("mlir", printed=True))
+def test_printed_ir_is_current(block):
+    printed = "\n" + unindented(shell(block.printed_by, block.latest_module))
+    for piece in unindented(block.text).split("// ...\n"):
+        assert f"\n{piece}" in printed
+        printed = "\n" + printed.partition(f"\n{piece}")[2]
+
+
+@pytest.mark.parametrize("block", blocks("console"))
+def test_a_transcript_is_current(block):
+    for exchange in re.split(r"^\$ ", block.text, flags=re.M)[1:]:
+        command, _, expected = exchange.partition("\n")
+        assert shell(command) == expected
+
+
+@pytest.mark.parametrize("block", blocks("python"))
+def test_python_runs(block, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(block.text, {})
+
+
+def test_the_readme_example_prints_what_it_says():
+    readme = PAGES["README.md"]
+    loop = re.search(r"for p in .*done", readme)[0]
+    printed = shell(loop.replace(".venv/bin/", ""))
+    (result,) = set(re.findall(r"^\d+$", printed, re.M))
+    before, after = re.findall(r"heap_allocations: (\d+)", printed)
+    assert f"print `{result}`, and `heap_allocations` falls from {before} to {after}." in readme
+
+
+def test_ci_runs_the_readme_test_command():
+    (command,) = (line for line in PAGES["README.md"].splitlines() if "bin/pytest" in line)
+    assert command in (ROOT / ".ci" / "run").read_text().splitlines()
+
+
+def test_the_dialect_page_has_every_op_and_type():
+    in_tables = "\n".join(re.findall(r"^\|[^|]*", PAGES["docs/dialect.md"], re.M))
+    names = {definition.name for definition in (*Obj.operations, *Obj.attributes)}
+    assert set(re.findall(r"\bobj\.\w+", in_tables)) == names
+
+
+@pytest.mark.parametrize("name", UNIVERSE.all_passes)
+def test_a_pass_has_a_section_with_its_options_and_defaults(name):
+    pass_class = UNIVERSE.all_passes[name]()
+    assert f"`{pass_class.__name__}`" in PAGES["docs/passes.md"]
+    documented = re.findall(r"^\| `(.+?)` \| `(.*?)` \|", sections("docs/passes.md")[name], re.M)
+    assert dict(documented) == {
+        option.name.replace("_", "-"): str(option.default).lower()
+        for option in dataclasses.fields(pass_class)
+    }
+
+
+@pytest.mark.parametrize("command", _COMMANDS)
+def test_a_command_is_documented_with_its_options(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    options = set(re.findall(r"^  (--?[\w-]+)", capsys.readouterr().out, re.M)) - {"-h"}
+    pages = "".join(text for text in PAGES.values() if f"xdsl-escape {command}" in text)
+    assert [option for option in sorted(options) if f"`{option}" not in pages] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", FENCE.sub("", PAGES[page])):
+        target = os.path.normpath(Path(page).parent / file) if file else page
+        assert (ROOT / target).exists()
+        assert not anchor or anchor in sections(target)
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\((docs/[\w-]+\.md)\)", sections("README.md")["documentation"]))
+    assert listed == PAGES.keys() - {"README.md"}
+
+
+def imported_names(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_follow_the_table_of_layers():
+    rows = re.findall(
+        r"^\| `(\w+)` \|.*\|(.*)\|$", sections("docs/architecture.md")["layers"], re.M
+    )
+    allowed = {layer: {layer, *re.findall(r"\w+", others)} for layer, others in rows}
+    source = ROOT / "xdsl_escape"
+    assert allowed.keys() == {path.parent.name for path in source.glob("*/__init__.py")}
+    violations = [
+        f"{path.relative_to(ROOT)} imports {name}"
+        for layer in allowed
+        for path in (source / layer).rglob("*.py")
+        for name in imported_names(path)
+        if name.startswith("xdsl_escape.") and name.split(".")[1] in allowed.keys() - allowed[layer]
+    ]
+    assert violations == []
