@@ -48,6 +48,8 @@ class AllocatingOp(IRDLOperation, ABC):
         operands: Sequence[SSAValue | Sequence[SSAValue]],
         **properties: Attribute,
     ):
+        if isinstance(placement, str) and placement not in ("heap", "stack"):
+            raise ValueError(f"a placement is 'heap', 'stack' or a zone, not {placement!r}")
         super().__init__(
             operands=[*operands, None if isinstance(placement, str) else placement],
             properties={**properties, "stack": UnitAttr() if placement == "stack" else None},
@@ -154,8 +156,8 @@ class MaterializeOp(AllocatingOp):
         fields = self.class_op().all_fields()
         if len(fields) != len(self.values):
             raise VerifyException(
-                f"class {self.class_name} has {len(fields)} fields, "
-                f"but {len(self.values)} values are given"
+                f"class {self.class_name} needs one value for each field: "
+                f"{len(fields)}, not {len(self.values)}"
             )
         for field, value in zip(fields, self.values, strict=True):
             if field.type != value.type:

@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import (
     SymbolNameConstraint,
     SymbolRefAttr,
     i1,
+    i64,
 )
 from xdsl.ir import Attribute, Block, Region, TypeAttribute
 from xdsl.irdl import (
@@ -35,6 +36,7 @@ from xdsl.traits import HasParent, NoTerminator, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
+from xdsl_escape.dialects.obj._method_name import MethodName
 from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import ref
 
@@ -74,7 +76,8 @@ class MethodOp(IRDLOperation):
 
     traits = lazy_traits_def(lambda: (HasParent(ClassOp),))
 
-    assembly_format = "$method `=` $callee attr-dict"
+    assembly_format = "custom<MethodName>($method) `=` $callee attr-dict"
+    custom_directives = (MethodName,)
 
     def __init__(self, method: str, callee: str):
         super().__init__(properties={"method": StringAttr(method), "callee": SymbolRefAttr(callee)})
@@ -242,8 +245,12 @@ def _parse_number(parser: Parser, type: Attribute) -> IntegerAttr | FloatAttr:
     start = parser.pos
     try:
         if isa(type, IntegerType | IndexType):
-            return IntegerAttr(parser.parse_integer(allow_boolean=type == i1), type)
-        if isinstance(type, AnyFloat):
+            value = parser.parse_integer(allow_boolean=type == i1)
+            if isinstance(type, IndexType):
+                i64.verify_value(value)  # xDSL puts no bound on an index.
+            return IntegerAttr(value, type)
+        # xDSL can't print constants of the widest floats.
+        if isinstance(type, AnyFloat) and type.bitwidth <= 64:
             # Infinities and NaNs are printed as their bits.
             if parser.lexer.input.slice(start, start + 2) in ("0x", "0X"):
                 bits = parser.parse_integer().to_bytes(type.compile_time_size, "little")

@@ -23,6 +23,7 @@ from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from xdsl_escape.dialects.obj._declarations import ClassOp
+from xdsl_escape.dialects.obj._method_name import MethodName
 from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import RefType, ref
 
@@ -123,7 +124,11 @@ class InvokeOp(IRDLOperation):
     arguments = var_operand_def()
     res = var_result_def()
 
-    assembly_format = "$method `(` $arguments `)` attr-dict `:` functional-type($arguments, $res)"
+    assembly_format = (
+        "custom<MethodName>($method) `(` $arguments `)` attr-dict "
+        "`:` functional-type($arguments, $res)"
+    )
+    custom_directives = (MethodName,)
 
     def __init__(
         self, method: str, arguments: Sequence[SSAValue], result_types: Sequence[Attribute]
