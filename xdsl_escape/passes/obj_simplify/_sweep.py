@@ -113,9 +113,10 @@ class Sweep:
 
     def _simplify_parameters(self, junction: Junction, segment: Segment) -> None:
         """Bypass those that always get the same value, or the same as another parameter."""
-        sent = [edge.sender.values for edge in self._open_edges(junction)]
-        if junction.opaque or not sent:
+        # With back edges alone, a value would come to define itself.
+        if junction.opaque or self._taken.isdisjoint(junction.edges):
             return
+        sent = [edge.sender.values for edge in self._open_edges(junction)]
         receivers = [receiver.values for receiver in junction.receivers]
         first_with: dict[tuple[SSAValue | None, ...], SSAValue] = {}
         for position, parameter in enumerate(segment.parameters):
