@@ -153,3 +153,12 @@ def test_llvm_ops_run_as_they_are():
       func.return
     }"""
     assert run(text, arguments=[-4, 81.0]).output == b"-4 3.0"
+
+
+def test_python_without_memfd_create(monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    program = """func.func @main() {
+      printf.print_format "hello"
+      func.return
+    }"""
+    assert run(program).output == b"hello"

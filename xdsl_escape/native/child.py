@@ -5,6 +5,7 @@ import faulthandler
 import os
 import signal
 import sys
+import tempfile
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from typing import BinaryIO, NoReturn
@@ -25,9 +26,10 @@ class ReportedError(UserError):
         DiagnosticException.__init__(self, " ".join(report.strip().splitlines()))
 
 
-def memory_file() -> BinaryIO:
+def shared_file() -> BinaryIO:
     """A file that a child can write and its parent can then read."""
-    return open(os.memfd_create("xdsl-escape"), "w+b", buffering=0)
+    # Not `os.memfd_create`, which portable builds of Python, such as conda's, leave out.
+    return tempfile.TemporaryFile(buffering=0)
 
 
 def contents(file: BinaryIO) -> bytes:
@@ -54,7 +56,7 @@ def run_in_child(work: Callable[[BinaryIO], None]) -> int:
     # Otherwise both processes would print what is waiting in a buffer.
     sys.stdout.flush()
     libc.fflush(None)
-    with memory_file() as report:
+    with shared_file() as report:
         if (child := os.fork()) == 0:
             _live_and_exit(work, report)
         try:

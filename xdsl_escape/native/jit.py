@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_escape._errors import UserError, error_line
 from xdsl_escape._outcome import Counters, Outcome
 from xdsl_escape.native import compiler
-from xdsl_escape.native.child import ReportedError, contents, memory_file, redirected, run_in_child
+from xdsl_escape.native.child import ReportedError, contents, redirected, run_in_child, shared_file
 from xdsl_escape.native.entry import CELLS, MAIN, Entry
 from xdsl_escape.native.linker import Image, open_libraries, resolve
 from xdsl_escape.native.translate import translate
@@ -85,7 +85,7 @@ def run(
         shared.stage = _Stage.FINISHED
         os._exit(0)  # Before `image` unloads code that another thread may still be running.
 
-    with memory_file() as output, memory_file() as llvm_log:
+    with shared_file() as output, shared_file() as llvm_log:
         status = run_in_child(compile_and_call)
         if shared.stage == _Stage.COMPILING:
             reason = contents(llvm_log).decode(errors="replace") or _describe(status)
