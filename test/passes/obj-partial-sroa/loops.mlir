@@ -162,6 +162,28 @@ func.func @list_that_is_cut(%n: index, %x: i64) -> i64 {
   func.return %v : i64
 }
 
+// So has a fixed nest of one class, however deep, that the first trip brings in.
+// EXEC: (5, 7) allocates 0
+// CHECK-LABEL: @nest_replaces_null(
+// CHECK-NOT:   obj.materialize
+// CHECK:       func.return
+func.func @nest_replaces_null(%n: index, %x: i64) -> i64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %nil = obj.null
+  %last = scf.for %i = %c0 to %n step %c1 iter_args(%previous = %nil) -> (!obj.ref) {
+    %v = arith.index_cast %i : index to i64
+    %inner = obj.materialize @Node(%v, %nil : i64, !obj.ref)
+    %middle = obj.materialize @Node(%x, %inner : i64, !obj.ref)
+    %outer = obj.materialize @Node(%x, %middle : i64, !obj.ref)
+    scf.yield %outer : !obj.ref
+  }
+  %second = obj.load %last[@Node::@next] : !obj.ref
+  %third = obj.load %second[@Node::@next] : !obj.ref
+  %result = obj.load %third[@Node::@n] : i64
+  func.return %result : i64
+}
+
 // The field is carried by both loops.
 // CHECK-LABEL: @nested_loops(
 // CHECK-NOT:   {{alloc|materialize}}

@@ -29,6 +29,7 @@ Moves = Mapping[Slot, Slot]
 """From incoming slots to joined ones. A slot that is left out keeps its place."""
 
 # A structure that gets deeper on every trip round a loop is a list or a tree, and has no bound.
+# It must repeat a site on the way down, which a fixed nest of one class need not.
 _LONGEST_GROWING_CHAIN = 2
 # The backstop for growth of any other kind: new slots per site, beyond one per reference.
 _SPARE_SLOTS = 4
@@ -36,7 +37,7 @@ _SPARE_SLOTS = 4
 
 class Merge:
     def __init__(self, pool: SlotPool):
-        self.state = State()
+        self.state: State = State()
         self.runaway: set[Operation] = set()
         """Sites whose objects pile up round a loop."""
         self._pool = pool
@@ -91,11 +92,11 @@ class _Matching:
                     self._match(slot, pool.unused(slot.site, slot.shape, *in_use))
 
     def chain_length(self, slot: Slot) -> int:
-        """How many objects of its shape lie on the path by which it was found, itself included."""
+        """How many objects of its site lie on the path by which it was found, itself included."""
         length = 0
         current: Slot | None = slot
         while current is not None:
-            length += current.shape == slot.shape
+            length += current.site is slot.site
             current = self._found_in[current]
         return length
 
