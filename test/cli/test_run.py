@@ -155,7 +155,11 @@ def test_nesting_up_to_the_limit(run, error_of):
 
 
 BAD_TEXTS = [
-    ("", "a b.mlir:1:1: error: "),
+    ("", "a b.mlir:1:1: error: the input is empty"),
+    ("// only a comment", "error: the input is empty"),
+    ("\x1b[1m" + BOX, r"1:1: error: Unexpected character: \x1b"),
+    (BOX.replace("%v, %v", "%v,\u200b%v"), r"Unexpected character: \u200b"),
+    (BOX + echo("i64"), "14:1: error: @main is defined twice"),
     (b"ML\xefR", "a b.mlir is not UTF-8 text"),
     (BOX.replace("got", r"\FF"), "9:23: error: string literal expected"),
     (BOX[:-3], "a b.mlir:12:"),

@@ -6,7 +6,7 @@ It is linear in the size of the module, which `Operation.verify` is not.
 from collections.abc import Iterator
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 
@@ -87,11 +87,23 @@ def _own_faults(op: Operation) -> Iterator[Fault]:
             op.operand_types, op.result_types
         ):
             return
+    if isinstance(op, ModuleOp):
+        yield from _redefinitions(op)
     try:
         op.verify_()
     except Exception as error:  # Stock verifiers raise anything, IndexError included.
         cause = str(error).strip().splitlines()
         yield op, f"{op.name}: {cause[0] if cause else 'malformed op'}"
+
+
+def _redefinitions(module: ModuleOp) -> Iterator[Fault]:
+    """The stock check blames the module, which gives no line to look at."""
+    names: set[StringAttr] = set()
+    for op in _children(module):
+        if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr):
+            if name in names:
+                yield op, f"{SymbolRefAttr(name)} is defined twice"
+            names.add(name)
 
 
 def _dominance_faults(root: Region, *, ordered: bool) -> Iterator[Fault]:

@@ -93,6 +93,8 @@ class _LocatingParser(Parser):
         self.forward_uses: dict[str, int] = {}
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
+        if self._current_token.kind is MLIRTokenKind.EOF:
+            self.raise_error("the input is empty")
         try:
             return super().parse_module(allow_implicit_module)
         except ParseError as error:
