@@ -30,7 +30,7 @@ CLOCKS_PER_SECOND = 1_000_000
 TRIAL_ITERATIONS = 200_000
 
 # These programs take a second argument: how often in 100 their object escapes.
-TAKE_A_RATE = ("escape_in_loop", "inner_loop", "many_accesses")
+TAKE_A_RATE = ("escape_in_loop", "inner_loop", "many_accesses", "two_escapes_in_loop")
 RATES = (1, 50, 90, 100)
 
 
@@ -103,7 +103,7 @@ def measure(case: Case, repeats: int, duration: float) -> list[str]:
 
 def print_row(cells: list[str]) -> None:
     name, *figures = cells
-    print(f"| {name:<20} |", *(f"{figure:>10} |" for figure in figures), flush=True)
+    print(f"| {name:<24} |", *(f"{figure:>10} |" for figure in figures), flush=True)
 
 
 def main() -> None:

@@ -25,6 +25,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program
 from xdsl_escape.passes.convert_obj_to_llvm.frames import open_alloca_scope
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
+from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.passes.obj_lower_control import flatten
 
 _RULES = {
@@ -89,6 +90,8 @@ def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.Fun
         for inner in block.ops:
             _lower_op(b, inner)
     b.finish().move_blocks(function.body)
+    if isinstance(op, func.FuncOp):  # An `llvm.func` is taken to be as its author wants it.
+        version_loops(function.body)
     return function
 
 

@@ -1,0 +1,94 @@
+"""Gives a loop a version for each state of its one-way flags, such as the tag of an object.
+
+    ^loop(%virtual):                   ^loop:                     // %virtual is true
+      ... tests of %virtual ...          ...
+      br ^loop(%next)            =>      cond_br %next, ^loop, ^settled
+                                       ^settled:                  // %virtual is false
+                                         ...
+                                         br ^settled
+
+LLVM lifts a test out of a loop only if the flag never changes. In each version it is a constant,
+so the tests fold, their cold hints go with them, and a real object's fields can stay in registers.
+
+This runs on a function that is already lowered. By then no op has a region, and each stack object
+is a slot in the entry block, which all versions share.
+"""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import llvm
+from xdsl.ir import Block, Region
+
+from xdsl_escape.analysis.graphs import block_successors, post_order
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import Versioner
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.flags import (
+    Flag,
+    maybe_undefined,
+    one_way_flags,
+)
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import Loop, flagged_loops, size_of
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.tails import Tail, tails_of
+
+__all__ = ["version_loops"]
+
+_MOST_FLAGS = 3
+"""Each one doubles the versions of its loop."""
+
+_MOST_OPS = 4000
+"""For all the versions of a loop. The copies in a function may add this much, plus its own size."""
+
+# A copy of assembly would repeat its labels, and LLVM wants lifetime markers on the alloca itself.
+_UNIQUE = (llvm.InlineAsmOp, llvm.AllocaOp)
+
+
+def version_loops(body: Region) -> None:
+    order = _in_order(body)
+    loops = [loop for loop in flagged_loops(order, _MOST_OPS // 2) if _can_copy(loop)]
+    if not loops:
+        return
+    # A version keeps the meaning of its loop, so what is proved here outlasts the edits.
+    undefined = maybe_undefined(order)
+    plan = [(loop, one_way_flags(loop, undefined)[:_MOST_FLAGS]) for loop in loops]
+
+    versioner = Versioner(body)
+    budget = _MOST_OPS + size_of(order)
+    for loop, flags in plan:
+        blocks = versioner.current_blocks(loop)
+        size = size_of(blocks)
+        room = min(budget, _MOST_OPS - size)
+        while flags and _growth(size, flags, ()) > room:
+            flags.pop()
+        tails = [tail for flag in flags for tail in tails_of(blocks, flag)]
+        while tails and _growth(size, flags, tails) > room:
+            tails.pop()
+        if flags:
+            budget -= _growth(size, flags, tails)
+            versioner.version(blocks, flags, tails)
+
+    if versioner.has_edited:
+        _tidy(body)
+
+
+def _tidy(body: Region) -> None:
+    """Drops what tails have bypassed, and lists definitions before uses, as `-t llvm` needs."""
+    order = _in_order(body)
+    reachable = set(order)
+    for block in list(body.blocks):
+        body.detach_block(block)
+        if block not in reachable:
+            block.drop_all_references()
+    body.add_block(order)
+
+
+def _growth(size: int, flags: Sequence[Flag], tails: Sequence[Tail]) -> int:
+    """A tail is copied for the half of the versions in which its flag has not settled."""
+    versions = 1 << len(flags)
+    return (versions - 1) * size + versions // 2 * sum(size_of(tail.blocks) for tail in tails)
+
+
+def _in_order(body: Region) -> list[Block]:
+    return post_order([body.blocks[0]], block_successors)[::-1]
+
+
+def _can_copy(loop: Loop) -> bool:
+    return not any(isinstance(op, _UNIQUE) for block in loop.blocks for op in block.ops)
