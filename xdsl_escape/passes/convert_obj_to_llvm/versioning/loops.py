@@ -12,6 +12,9 @@ from xdsl_escape.analysis.graphs import Dominators, block_successors
 Edge = tuple[Block, Sequence[SSAValue]]
 """Where a branch leads, and what it passes."""
 
+_MOST_VISITS = 8
+"""To each op, on average. A nest has each op in many loops, which would take quadratic time."""
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -52,17 +55,19 @@ def flagged_loops(order: Sequence[Block], most_ops: int) -> list[Loop]:
     dominators = Dominators(order[0], block_successors)
     sizes = {block: len(block.ops) for block in order}
     loops: list[Loop] = []
-    for header in headers:
+    allowance = _MOST_VISITS * sum(sizes.values())
+    for header in reversed(headers):
         pending = [block for block in header.predecessors() if dominators.dominates(header, block)]
         if not pending:
             continue
         members, size = {header}, sizes[header]
-        # Giving up early is what keeps a deep nest from taking quadratic time.
-        while pending and size <= most_ops:
+        limit = min(most_ops, allowance)
+        while pending and size <= limit:
             if (block := pending.pop()) not in members:
                 members.add(block)
                 size += sizes[block]
                 pending += block.predecessors()
-        if size <= most_ops:
+        allowance -= size
+        if size <= limit:
             loops.append(Loop(sorted(members, key=position.__getitem__)))
     return sorted(loops, key=lambda loop: len(loop.blocks))
