@@ -15,6 +15,7 @@ UNIVERSE = Universe(
     all_dialects={"obj": _lazy("dialects.obj", "Obj")},
     all_passes={
         "convert-obj-to-llvm": _lazy("passes.convert_obj_to_llvm", "ConvertObjToLLVMPass"),
+        "obj-escape-analysis": _lazy("passes.obj_escape_analysis", "ObjEscapeAnalysisPass"),
         "obj-lower-control": _lazy("passes.obj_lower_control", "ObjLowerControlPass"),
         "obj-optimize": _lazy("passes.obj_optimize", "ObjOptimizePass"),
         "obj-partial-sroa": _lazy("passes.obj_partial_sroa", "ObjPartialSROAPass"),

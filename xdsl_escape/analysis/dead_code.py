@@ -16,7 +16,7 @@ from xdsl_escape.semantics.control import RunsRegions, Yields
 
 _WITHOUT_EFFECT = (
     v.Aliases | v.Allocates | v.Clones | v.Compares | v.Computes | v.Inspects | v.Nothing | v.Reads
-) | v.Selects
+) | (v.ReadsGlobal | v.Selects | v.Views)
 
 _Carried = tuple[Junction, int]
 _Node = Operation | SSAValue | _Carried

@@ -222,6 +222,16 @@ def _captures(op: Operation) -> list[SSAValue]:
     return list(dict.fromkeys(value for value in used if value.owner not in owners))
 
 
+def root_of(node: Operation | Block) -> Region | None:
+    """The region whose graph covers it."""
+    region = node.parent_region()
+    while region is not None and (op := region.parent) is not None:
+        if not isinstance(describe(op), RunsRegions):
+            break
+        region = op.parent_region()
+    return region
+
+
 def root_regions(top: Operation) -> list[Region]:
     """The regions that each get a graph of their own, inner ones first."""
     return [

@@ -1,6 +1,7 @@
 """Orders and dominators for any graph. xDSL's own are wrong or quadratic. Nothing recurses."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import reduce
 from typing import Generic, TypeVar
 
 from xdsl.ir import Block, Operation
@@ -28,6 +29,38 @@ def post_order(
             if path:
                 order.append(path.pop())
     return order
+
+
+def strong_components(
+    roots: Iterable[_NodeT], successors: Callable[[_NodeT], Iterable[_NodeT]]
+) -> list[list[_NodeT]]:
+    """The cycles and the lone nodes that the roots reach. Each comes after all that it reaches."""
+    order = post_order(roots, successors)
+    predecessors: dict[_NodeT, list[_NodeT]] = {node: [] for node in order}
+    for node in order:
+        for successor in successors(node):
+            predecessors[successor].append(node)
+    # Kosaraju: what reaches the node that finished last is its component.
+    components: list[list[_NodeT]] = []
+    placed: set[_NodeT] = set()
+    for node in reversed(order):
+        if node not in placed:
+            members = post_order([node], lambda n: (p for p in predecessors[n] if p not in placed))
+            components.append(members)
+            placed.update(members)
+    return components[::-1]
+
+
+def union(masks: Iterable[int]) -> int:
+    return reduce(int.__or__, masks, 0)
+
+
+def bits(mask: int) -> Iterator[int]:
+    """The positions of its ones, lowest first."""
+    while mask:
+        lowest = mask & -mask
+        mask ^= lowest
+        yield lowest.bit_length() - 1
 
 
 def block_successors(block: Block) -> list[Block]:

@@ -48,6 +48,9 @@ class Liveness:
     def is_live_at(self, segment: Segment, value: SSAValue) -> bool:
         return self._contains(self._at_top[segment], value)
 
+    def live_at(self, segment: Segment) -> Iterator[SSAValue]:
+        return self._members(self._at_top[segment])
+
     def lost_on(self, edge: Edge) -> Iterator[SSAValue]:
         """What is needed no more, under its own name, once the edge has forwarded its values."""
         return self._members(self._at_bottom[edge.source] & ~self._through(edge.target))

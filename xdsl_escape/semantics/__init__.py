@@ -1,6 +1,6 @@
 """What ops mean. Analyses and passes ask `describe`, and so name no dialect. Private."""
 
-from xdsl_escape.semantics import arith, cf, func, memref, obj, scf
+from xdsl_escape.semantics import arith, cf, func, memref, obj, printf, scf
 from xdsl_escape.semantics.registry import describe, is_reference, known_integer
 
 __all__ = [
@@ -12,5 +12,6 @@ __all__ = [
     "known_integer",
     "memref",
     "obj",
+    "printf",
     "scf",
 ]

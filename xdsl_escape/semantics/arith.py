@@ -154,4 +154,4 @@ def _select(op: arith.SelectOp) -> Selects | None:
 
 @model(ub.PoisonOp)
 def _poison(op: ub.PoisonOp) -> Nothing:
-    return Nothing()
+    return Nothing(is_null=False)

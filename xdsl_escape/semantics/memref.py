@@ -1,9 +1,9 @@
-"""Buffers with the plain layout, in the default memory space.
+"""Buffers. Only one with the plain layout, in the default memory space, has a shape.
 
-Views, other layouts and address-taking have no model, so the buffers that they touch stay real.
+Address-taking has no model, nor has `memref.view`, which can turn a reference into a number.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -11,7 +11,7 @@ from typing import cast
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape.semantics.registry import (
@@ -26,12 +26,17 @@ from xdsl_escape.semantics.vocabulary import (
     Allocates,
     CopiesCells,
     Frees,
+    Home,
     Inspects,
     Reads,
+    Views,
     Writes,
 )
 
 register_reference_type(MemRefType)
+
+# Buffers of different element types can be views of the same bytes.
+_FAMILY = "memref"
 
 
 def _is_plain(type: MemRefType) -> bool:
@@ -58,6 +63,9 @@ class Buffer(Shape):
     def places(self) -> Sequence[Place]:
         keys = product(*map(range, self.dimensions)) if self.size else ()
         return [Place(key, self.element_type) for key in keys]
+
+    def family(self, place: Place) -> Hashable:
+        return _FAMILY
 
     def label(self, place: Place) -> str:
         return "_".join(f"at{index}" for index in _indices(place))
@@ -101,23 +109,26 @@ def _indices(place: Place) -> tuple[int, ...]:
     return cast(tuple[int, ...], place.key)
 
 
-def _place(indices: Sequence[SSAValue], type: Attribute) -> Place | None:
-    key = known_integers(indices)
-    return None if key is None else Place(key, type)
+def _place(buffer: SSAValue, indices: Sequence[SSAValue]) -> Place | None:
+    type, key = buffer.type, known_integers(indices)
+    # Another layout may give one cell several indices.
+    if key is None or not isa(type, MemRefType) or not _is_plain(type):
+        return None
+    return Place(key, type.element_type)
 
 
 @model(memref.AllocOp, memref.AllocaOp)
 def _alloc(op: memref.AllocOp | memref.AllocaOp) -> Allocates | None:
     type = op.memref.type
-    if not isa(type, MemRefType) or not _is_plain(type):
+    if not isa(type, MemRefType):
         return None
-    on_heap = isinstance(op, memref.AllocOp)
+    home = Home.HEAP if isinstance(op, memref.AllocOp) else Home.STACK
     sizes = known_integers(op.dynamic_sizes)
-    if sizes is None or min(sizes, default=0) < 0:
-        return Allocates(None, on_heap)
+    if sizes is None or min(sizes, default=0) < 0 or not _is_plain(type):
+        return Allocates(None, home)
     dynamic = iter(sizes)
     dimensions = tuple(next(dynamic) if n == DYNAMIC_INDEX else n for n in type.get_shape())
-    return Allocates(Buffer(type.element_type, dimensions, op.alignment), on_heap)
+    return Allocates(Buffer(type.element_type, dimensions, op.alignment), home)
 
 
 @model(memref.DeallocOp)
@@ -127,18 +138,32 @@ def _dealloc(op: memref.DeallocOp) -> Frees:
 
 @model(memref.LoadOp)
 def _load(op: memref.LoadOp) -> Reads:
-    return Reads(op.memref, _place(op.indices, op.res.type))
+    place = _place(op.memref, op.indices)
+    return Reads(op.memref, place, family=_FAMILY, indices=op.indices, zeroed=False)
 
 
 @model(memref.StoreOp)
 def _store(op: memref.StoreOp) -> Writes:
-    return Writes(op.memref, _place(op.indices, op.value.type), op.value)
+    place = _place(op.memref, op.indices)
+    return Writes(op.memref, place, op.value, family=_FAMILY, indices=op.indices)
 
 
 @model(memref.CastOp)
 def _cast(op: memref.CastOp) -> Aliases | None:
     ranked = isinstance(op.source.type, MemRefType) and isinstance(op.dest.type, MemRefType)
     return Aliases(op.source) if ranked else None
+
+
+@model(
+    memref.SubviewOp,
+    memref.ReinterpretCastOp,
+    memref.CollapseShapeOp,
+    memref.ExpandShapeOp,
+    memref.MemorySpaceCastOp,
+)
+def _view(op: Operation) -> Views | None:
+    ranked = all(isinstance(value.type, MemRefType) for value in (op.operands[0], *op.results))
+    return Views(op.operands[0]) if ranked else None
 
 
 @model(memref.CopyOp)
@@ -152,7 +177,7 @@ def _copy(op: memref.CopyOp) -> CopiesCells | None:
             return [(place, place) for place in shape.places()]
         return None
 
-    return CopiesCells(op.source, op.destination, pairs)
+    return CopiesCells(op.source, op.destination, pairs, _FAMILY)
 
 
 @model(memref.DimOp)

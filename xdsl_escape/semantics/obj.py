@@ -1,5 +1,5 @@
 from abc import ABC
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -8,6 +8,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, SSAValue
 
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.semantics.control import Exits, Gate, Receiver, RunsRegions, Trailing
 from xdsl_escape.semantics.registry import (
     known_integer,
@@ -19,15 +20,21 @@ from xdsl_escape.semantics.shape import Emitter, Place, Shape
 from xdsl_escape.semantics.vocabulary import (
     Allocates,
     Clones,
+    ClosesZone,
     Compares,
     CopiesCells,
     Dispatches,
+    Home,
     Inspects,
+    LeavesMemoryAlone,
     Locks,
     MarksCold,
     Nothing,
     Reads,
+    ReadsGlobal,
+    Returns,
     Writes,
+    WritesGlobal,
 )
 
 register_reference_type(obj.RefType)
@@ -63,6 +70,9 @@ class Instance(_Collected):
     def places(self) -> Sequence[Place]:
         return [Place(field.symbol, field.type) for field in self.class_op.all_fields()]
 
+    def family(self, place: Place) -> Hashable:
+        return place.key
+
     def label(self, place: Place) -> str:
         return _field(place).nested_references.data[0].data
 
@@ -75,6 +85,9 @@ class Instance(_Collected):
 
     def store(self, emitter: Emitter, reference: SSAValue, place: Place, value: SSAValue) -> None:
         emitter.insert(obj.StoreOp(value, reference, _field(place)))
+
+    def test(self, emitter: Emitter, reference: SSAValue) -> SSAValue:
+        return emitter.insert(obj.InstanceOfOp(reference, self.class_op.symbol, exact=True)).result
 
     def method(self, name: str, signature: FunctionType) -> FuncOp | None:
         if (method := self.class_op.all_methods().get(name)) is None:
@@ -96,6 +109,9 @@ class Array(_Collected):
 
     def places(self) -> Sequence[Place]:
         return [Place(index, self.element_type) for index in range(self.length)]
+
+    def family(self, place: Place) -> Hashable:
+        return self.element_type
 
     def label(self, place: Place) -> str:
         return f"at{place.key}"
@@ -122,72 +138,98 @@ def _element(index: SSAValue, type: Attribute) -> Place | None:
     return None if key is None else Place(key, type)
 
 
+def _home(op: AllocatingOp) -> Home:
+    return Home(op.placement) if isinstance(op.placement, str) else Home.ZONE
+
+
 @model(obj.AllocOp)
 def _alloc(op: obj.AllocOp) -> Allocates:
-    return Allocates(Instance(op.class_op()), op.placement == "heap")
+    return Allocates(Instance(op.class_op()), _home(op))
 
 
 @model(obj.MaterializeOp)
 def _materialize(op: obj.MaterializeOp) -> Allocates:
-    return Allocates(Instance(op.class_op()), op.placement == "heap", op.values)
+    return Allocates(Instance(op.class_op()), _home(op), op.values)
 
 
 @model(obj.AllocArrayOp)
 def _alloc_array(op: obj.AllocArrayOp) -> Allocates:
     length = known_integer(op.length)
     shape = None if length is None or length < 0 else Array(op.element_type, length)
-    return Allocates(shape, op.placement == "heap")
+    return Allocates(shape, _home(op))
 
 
 @model(obj.MaterializeArrayOp)
 def _materialize_array(op: obj.MaterializeArrayOp) -> Allocates:
-    return Allocates(Array(op.element_type, len(op.values)), op.placement == "heap", op.values)
+    return Allocates(Array(op.element_type, len(op.values)), _home(op), op.values)
 
 
 @model(obj.CopyOp)
 def _copy(op: obj.CopyOp) -> Clones:
-    return Clones(op.source, op.placement == "heap")
+    return Clones(op.source, _home(op))
 
 
 @model(obj.LoadOp)
 def _load(op: obj.LoadOp) -> Reads:
-    return Reads(op.object, Place(op.field, op.result.type))
+    return Reads(op.object, Place(op.field, op.result.type), family=op.field)
 
 
 @model(obj.StoreOp)
 def _store(op: obj.StoreOp) -> Writes:
-    return Writes(op.object, Place(op.field, op.value.type), op.value)
+    return Writes(op.object, Place(op.field, op.value.type), op.value, family=op.field)
 
 
 @model(obj.LoadElementOp)
 def _load_element(op: obj.LoadElementOp) -> Reads:
-    return Reads(op.array, _element(op.index, op.result.type))
+    type = op.result.type
+    return Reads(op.array, _element(op.index, type), family=type, indices=[op.index])
 
 
 @model(obj.StoreElementOp)
 def _store_element(op: obj.StoreElementOp) -> Writes:
-    return Writes(op.array, _element(op.index, op.value.type), op.value)
+    type = op.value.type
+    return Writes(op.array, _element(op.index, type), op.value, family=type, indices=[op.index])
 
 
 @model(obj.CopyElementsOp)
 def _copy_elements(op: obj.CopyElementsOp) -> CopiesCells:
+    type = op.element_type
     known = known_integers((op.source_start, op.target_start, op.count))
     if known is None:
-        return CopiesCells(op.source, op.target, None)
+        return CopiesCells(op.source, op.target, None, type)
     source, target, count = known
-    type = op.element_type
 
     def pairs(shape: Shape) -> Sequence[tuple[Place, Place]] | None:
         if not isinstance(shape, Array) or not 0 <= count <= shape.length:
             return None
         return [(Place(source + i, type), Place(target + i, type)) for i in range(count)]
 
-    return CopiesCells(op.source, op.target, pairs)
+    return CopiesCells(op.source, op.target, pairs, type)
+
+
+@model(obj.LoadGlobalOp)
+def _load_global(op: obj.LoadGlobalOp) -> ReadsGlobal:
+    return ReadsGlobal(op.global_name)
+
+
+@model(obj.StoreGlobalOp)
+def _store_global(op: obj.StoreGlobalOp) -> WritesGlobal:
+    return WritesGlobal(op.global_name, op.value)
+
+
+@model(obj.ZoneOpenOp)
+def _zone_open(op: obj.ZoneOpenOp) -> LeavesMemoryAlone:
+    return LeavesMemoryAlone()
+
+
+@model(obj.ZoneCloseOp)
+def _zone_close(op: obj.ZoneCloseOp) -> ClosesZone:
+    return ClosesZone()
 
 
 @model(obj.NullOp)
 def _null(op: obj.NullOp) -> Nothing:
-    return Nothing()
+    return Nothing(is_null=True)
 
 
 @model(obj.SameOp)
@@ -246,9 +288,9 @@ def _scope(op: obj.ScopeOp) -> RunsRegions:
 
 
 @model(obj.ExitOp)
-def _exit(op: obj.ExitOp) -> Exits | None:
+def _exit(op: obj.ExitOp) -> Exits | Returns:
     target = op.target()
-    return Exits(Trailing(op), target) if isinstance(target, obj.ScopeOp) else None
+    return Exits(Trailing(op), target) if isinstance(target, obj.ScopeOp) else Returns()
 
 
 @model(obj.ColdOp)

@@ -53,6 +53,10 @@ class Shape(ABC):
     def places(self) -> Sequence[Place]: ...
 
     @abstractmethod
+    def family(self, place: Place) -> Hashable:
+        """As an op that accesses the cell gives it."""
+
+    @abstractmethod
     def label(self, place: Place) -> str:
         """A short name for the cell, to name its SSA values by."""
 
@@ -70,6 +74,10 @@ class Shape(ABC):
 
     def lock(self, emitter: Emitter, reference: SSAValue) -> None:
         """Only shapes that some `Locks` op accepts need this."""
+        raise NotImplementedError
+
+    def test(self, emitter: Emitter, reference: SSAValue) -> SSAValue:
+        """Whether it has exactly this shape. Only a shape that is not indexed needs this."""
         raise NotImplementedError
 
     def can_view_as(self, type: Attribute) -> bool:

@@ -4,9 +4,11 @@ A record describes the whole op. An op with none lets its operands escape. Contr
 own records, in `control`.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum
 
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from xdsl_escape.semantics.shape import Place, Shape
@@ -16,14 +18,21 @@ class Meaning:
     """The base of all records."""
 
 
+class Home(Enum):
+    """Off the heap, an object's life is tied to its op's position: the op can go, but not move."""
+
+    HEAP = "heap"
+    STACK = "stack"
+    ZONE = "zone"
+
+
 @dataclass(frozen=True)
 class Allocates(Meaning):
     """The result is a fresh object."""
 
     shape: Shape | None
     """None if its size is not a constant."""
-    on_heap: bool
-    """Otherwise its life is tied to this op's position, so the op can go but cannot move."""
+    home: Home
     contents: Sequence[SSAValue] | None = None
 
 
@@ -32,20 +41,40 @@ class Clones(Meaning):
     """The result is a fresh, unlocked, shallow copy."""
 
     reference: SSAValue
-    on_heap: bool
+    home: Home
 
 
 @dataclass(frozen=True)
-class Reads(Meaning):
+class AccessesCell(Meaning):
     reference: SSAValue
     place: Place | None
-    """None if an index is not a constant."""
+    """None if an index is not a constant. Through one reference, other places are other cells."""
+    _: KW_ONLY
+    family: Hashable
+    """Cells of different families never overlap: a field is one, and so is an element type."""
+    indices: Sequence[SSAValue] = ()
 
 
 @dataclass(frozen=True)
-class Writes(Meaning):
-    reference: SSAValue
-    place: Place | None
+class Reads(AccessesCell):
+    _: KW_ONLY
+    zeroed: bool = True
+    """Whether a cell that was never written gives zero or null, and not an undefined value."""
+
+
+@dataclass(frozen=True)
+class Writes(AccessesCell):
+    value: SSAValue
+
+
+@dataclass(frozen=True)
+class ReadsGlobal(Meaning):
+    name: Hashable
+
+
+@dataclass(frozen=True)
+class WritesGlobal(Meaning):
+    name: Hashable
     value: SSAValue
 
 
@@ -58,11 +87,19 @@ class CopiesCells(Meaning):
     pairs: Callable[[Shape], Sequence[tuple[Place, Place]] | None] | None
     """From and to, given the shape of either end, or None if that shape is too small to be one.
     None itself if the range is not constant."""
+    family: Hashable
 
 
 @dataclass(frozen=True)
 class Aliases(Meaning):
     """The result is the same object, perhaps under another type."""
+
+    reference: SSAValue
+
+
+@dataclass(frozen=True)
+class Views(Meaning):
+    """The result is some or all of the same object's cells, under other indices."""
 
     reference: SSAValue
 
@@ -105,6 +142,23 @@ class Frees(Meaning):
 
 
 @dataclass(frozen=True)
+class ClosesZone(Meaning):
+    """Ends the lives of the objects in some zone."""
+
+
+@dataclass(frozen=True)
+class Calls(Meaning):
+    """Calls a function, which may be a declaration, with all the op's operands."""
+
+    callee: FuncOp
+
+
+@dataclass(frozen=True)
+class Returns(Meaning):
+    """Leaves the function, with all the op's operands."""
+
+
+@dataclass(frozen=True)
 class Dispatches(Meaning):
     """Calls the receiver's method with all the op's operands."""
 
@@ -115,6 +169,13 @@ class Dispatches(Meaning):
 @dataclass(frozen=True)
 class Nothing(Meaning):
     """The result is null or undefined: in no case an object."""
+
+    is_null: bool
+
+
+@dataclass(frozen=True)
+class LeavesMemoryAlone(Meaning):
+    """It has an effect, such as output, but touches no object or global."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from xdsl_escape.analysis.virtuals.path import Cause, Trace
 from xdsl_escape.analysis.virtuals.solver import Solver
 from xdsl_escape.analysis.virtuals.variables import Slot
 from xdsl_escape.semantics.control import RunsRegions
-from xdsl_escape.semantics.vocabulary import Allocates, Clones
+from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home
 
 _Stretch = Segment | Edge
 _Point = tuple[Segment | Edge | Junction, Slot]
@@ -65,7 +65,7 @@ class _Ledger:
         self._demotions.pin(self._origins(forbidden), Reason.POLICY)
         for site in self._built:
             meaning = self._solver.graph.meanings[site]
-            if isinstance(meaning, Allocates | Clones) and not meaning.on_heap:
+            if isinstance(meaning, Allocates | Clones) and meaning.home is not Home.HEAP:
                 self._demotions.pin([site], Reason.IMMOVABLE)
 
     def pin_escaping_sites(self) -> None:

@@ -81,7 +81,9 @@ class _Rules:
                 self._access(path, reference, place, lambda cell: {cell: value})
             case v.CopiesCells(source, target):
                 path.split(source, lambda p: p.split(target, lambda q: self._copy(q, meaning)))
-            case v.Clones(reference, on_heap) if on_heap or path.demotions.is_virtual(self.op):
+            case v.Clones(reference, home) if home is v.Home.HEAP or path.demotions.is_virtual(
+                self.op
+            ):
                 self._on(path, reference, self._clone)
             case v.Aliases(reference):
                 self._alias(path, reference)

@@ -38,6 +38,13 @@ def lookup(user: Operation, name: str) -> Operation | None:
     return _indexes[module].get(name)
 
 
+def remember(symbol: Operation) -> None:
+    """Spare the next lookup of a new symbol its search of the whole module."""
+    module, name = enclosing_module(symbol), _name_of(symbol)
+    if module is not None and module in _indexes and name is not None:
+        _indexes[module][name] = symbol
+
+
 def resolve(user: Operation, symbol: SymbolRefAttr, kind: type[_OpT], noun: str) -> _OpT:
     """The op that `symbol` names, which must be a `kind`. Users call that a `noun`."""
     found = None if symbol.nested_references else lookup(user, symbol.root_reference.data)

@@ -1,0 +1,137 @@
+"""Escape, lifetime, alias and mod/ref answers for other people's passes. This module is public.
+
+Every answer is safe: where nothing is known, it is "may", or the widest escape state.
+"""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from xdsl_escape.analysis.escape._answers import (
+    Alias,
+    ArgumentSummary,
+    Escape,
+    Fate,
+    Lifetime,
+    Summary,
+)
+from xdsl_escape.analysis.escape._summary import summarise, summarise_unknown
+from xdsl_escape.analysis.flows import chains
+from xdsl_escape.analysis.flows.chains import Step
+from xdsl_escape.analysis.flows.nodes import EVERY_EFFECT, Effect
+from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.semantics import describe, is_reference
+from xdsl_escape.semantics.vocabulary import AccessesCell, Aliases
+
+__all__ = [
+    "Alias",
+    "ArgumentSummary",
+    "Effect",
+    "Escape",
+    "EscapeAnalysis",
+    "Fate",
+    "Lifetime",
+    "Step",
+    "Summary",
+]
+
+
+class EscapeAnalysis:
+    """Answers for the valid IR of a module. A function is analysed when it is first needed."""
+
+    def __init__(self) -> None:
+        self._program = ProgramFlows()
+
+    def escape(self, reference: SSAValue) -> Escape:
+        """The widest state of any object that it may refer to."""
+        if (timeline := self._timeline(reference)) is None:
+            return Escape.GLOBAL
+        flows = timeline.flows
+        objects = flows.objects_of(reference)
+        if objects & flows.leaked:
+            return Escape.GLOBAL
+        if objects & flows.outlasting:
+            return Escape.CALLER
+        return Escape.CALLEE if objects & flows.passed else Escape.LOCAL
+
+    def reason(self, reference: SSAValue) -> Sequence[Step]:
+        """A chain of ops that leads to its escape state. Empty if it was so from the start."""
+        if (timeline := self._timeline(reference)) is None:
+            return ()
+        objects = timeline.flows.objects_of(reference)
+        match self.escape(reference):
+            case Escape.GLOBAL:
+                return chains.why_leaked(timeline.flows, objects)
+            case Escape.CALLER:
+                return chains.why_outlasting(timeline.flows, objects)
+            case _:
+                return chains.why_passed(timeline.flows, objects)
+
+    def lifetime(self, allocation: Operation) -> Lifetime | None:
+        """Of what an op allocates, or a call hands over. None if it is not known to make any."""
+        timeline = self._program.around(allocation)
+        if timeline is None or not (made := timeline.flows.made.get(allocation)):
+            return None
+        return Lifetime(
+            bool(made & (timeline.carried | timeline.repeated & timeline.flows.exposed)),
+            timeline.blocks_escaped_in(made),
+            timeline.blocks_died_in(made),
+        )
+
+    def alias(self, first: SSAValue, second: SSAValue) -> Alias:
+        """Whether two references that are in scope together may refer to one object."""
+        timeline, other = self._timeline(first), self._timeline(second)
+        if _without_casts(first) is _without_casts(second):
+            return Alias.MUST
+        if type(first.type) is not type(second.type):
+            return Alias.NO
+        if timeline is None or timeline is not other:
+            return Alias.MAY
+        flows = timeline.flows
+        shares = flows.may_share(flows.nodes_of(first), flows.nodes_of(second), flows.exposed)
+        return Alias.MAY if shares else Alias.NO
+
+    def alias_cells(self, first: Operation, second: Operation) -> Alias:
+        """Whether two loads or stores may touch one cell. Of other ops, it is `MAY`."""
+        one, two = describe(first), describe(second)
+        if not isinstance(one, AccessesCell) or not isinstance(two, AccessesCell):
+            return Alias.MAY
+        if one.family != two.family:
+            return Alias.NO
+        if (objects := self.alias(one.reference, two.reference)) is not Alias.MUST:
+            return objects
+        if one.place is not None and two.place is not None:
+            return Alias.MUST if one.place.key == two.place.key else Alias.NO
+        return Alias.MUST if tuple(one.indices) == tuple(two.indices) else Alias.MAY
+
+    def mod_ref(self, op: Operation, reference: SSAValue) -> Effect:
+        """What running the op, regions and callees included, may do to the object itself."""
+        timeline = self._timeline(reference)
+        if timeline is None or op not in timeline.flows.graph.meanings:
+            return EVERY_EFFECT
+        objects, total = timeline.flows.objects_of(reference), Effect.NONE
+        for inner in nested_ops(op):
+            total |= timeline.effects(inner, objects)
+        return total
+
+    def summary(self, function: FuncOp) -> Summary:
+        facts = self._program.summary(function)
+        return summarise_unknown(function) if facts is None else summarise(function, facts)
+
+    def invalidate(self, function: FuncOp) -> None:
+        """Call this after editing it. Its callers are analysed again too, and nothing else is."""
+        self._program.invalidate(function)
+
+    def _timeline(self, reference: SSAValue) -> Timeline | None:
+        if not is_reference(reference.type):
+            raise ValueError(f"a value of type {reference.type} is not a reference")
+        return self._program.around(reference.owner)
+
+
+def _without_casts(value: SSAValue) -> SSAValue:
+    while isinstance(value, OpResult) and isinstance(meaning := describe(value.op), Aliases):
+        value = meaning.reference
+    return value

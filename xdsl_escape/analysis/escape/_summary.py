@@ -1,0 +1,81 @@
+"""From the facts that a call site replays to the few that people ask about."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import reduce
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+
+from xdsl_escape.analysis.call_graph import uncaptured_arguments
+from xdsl_escape.analysis.escape._answers import ArgumentSummary, Fate, Summary
+from xdsl_escape.analysis.flows.nodes import EVERY_EFFECT, WORLD, Effect, Kind, Node, argument
+from xdsl_escape.analysis.flows.summaries import RETURNED, Fact, Link, Result, Use
+from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.semantics import is_reference
+
+
+def summarise_unknown(function: FuncOp) -> Summary:
+    arguments = _positions(function.function_type.inputs)
+    uncaptured = uncaptured_arguments(function)
+    results = frozenset(_positions(function.function_type.outputs))
+    captured = Fate(True, results, frozenset(arguments), EVERY_EFFECT)
+
+    def summary_of(position: int) -> ArgumentSummary:
+        lent = Fate(False, frozenset(), frozenset([position]), EVERY_EFFECT & ~Effect.FREE)
+        fate = lent if position in uncaptured else captured
+        return ArgumentSummary(fate, fate)
+
+    return Summary({i: summary_of(i) for i in arguments}, frozenset(), EVERY_EFFECT)
+
+
+def summarise(function: FuncOp, facts: Collection[Fact]) -> Summary:
+    links = [fact for fact in facts if isinstance(fact, Link)]
+    results = [fact for fact in facts if isinstance(fact, Result)]
+    uses = [fact for fact in facts if isinstance(fact, Use)]
+    stored_in = defaultdict[Node, list[Node]](list)
+    for link in links:
+        stored_in[link.value].append(link.container)
+    named = {*stored_in, *(fact.value for fact in results), *(use.node for use in uses)}
+
+    def containers(node: Node) -> list[Node]:
+        natural = [argument(node.position)] if node.kind in (Kind.FIELD, Kind.BEYOND) else []
+        field = [node._replace(kind=Kind.FIELD)] if node.kind is Kind.BEYOND else []
+        return [*stored_in[node], *natural, *field]
+
+    def fate(own: set[Node], carriers: set[Node]) -> Fate:
+        around = set(post_order(own | carriers, containers))
+        entered = {container for node in around for container in stored_in[node]}
+        # What has leaked is at the mercy of whatever is done to the world.
+        affected = own | (around & {WORLD})
+        return Fate(
+            leaks=WORLD in around,
+            results=frozenset(fact.position for fact in results if fact.value in around),
+            stored_in=frozenset(node.position for node in entered if node.position >= 0),
+            effects=_total(use for use in uses if use.node in affected),
+        )
+
+    def summary_of(position: int) -> ArgumentSummary:
+        itself = {argument(position)}
+        contents = {node for node in named if node.position == position} - itself
+        return ArgumentSummary(fate(itself, set()), fate(contents, itself))
+
+    is_private = all(node.kind.is_fresh for node in post_order([RETURNED], containers))
+    stale = {
+        fact.position
+        for fact in results
+        if not fact.value.kind.is_mark and not (fact.value == RETURNED and is_private)
+    }
+    return Summary(
+        {i: summary_of(i) for i in _positions(function.function_type.inputs)},
+        frozenset(_positions(function.function_type.outputs)) - stale,
+        _total(use for use in uses if not use.node.kind.is_fresh),
+    )
+
+
+def _positions(types: Iterable[Attribute]) -> list[int]:
+    return [position for position, type in enumerate(types) if is_reference(type)]
+
+
+def _total(uses: Iterable[Use]) -> Effect:
+    return reduce(Effect.__or__, (use.effect for use in uses), Effect.NONE)

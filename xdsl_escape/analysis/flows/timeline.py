@@ -1,0 +1,177 @@
+"""What the order of ops adds to the flows: when an object escapes, and when it dies.
+
+Both are forward dataflows over bit masks that only grow. Which object holds which is still taken
+from the flows, so it is the same at every point.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+
+from xdsl.ir import Block, Operation
+
+from xdsl_escape.analysis.flow_graph import Segment
+from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.analysis.flows.nodes import GLOBALS, ZONES, Effect, Kind, Wildcard, may_overlap
+from xdsl_escape.analysis.graphs import strong_components, union
+from xdsl_escape.analysis.liveness import Liveness
+from xdsl_escape.semantics.vocabulary import Home
+
+
+class Timeline:
+    def __init__(self, flows: FunctionFlows):
+        self.flows = flows
+        self._segments = flows.graph.segments
+
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self.flows.graph)
+
+    @cached_property
+    def needed(self) -> dict[Segment, int]:
+        """What the references that are live at the top of each segment reach."""
+        flows, live_at = self.flows, self.liveness.live_at
+        return {s: flows.reach(union(map(flows.nodes_of, live_at(s)))) for s in self._segments}
+
+    @cached_property
+    def made(self) -> dict[Segment, int]:
+        return {s: union(self.flows.made.get(op, 0) for op in s.ops) for s in self._segments}
+
+    @cached_property
+    def arriving(self) -> dict[Segment, int]:
+        """The fresh nodes that may have an object as control comes to each segment."""
+        return self._solve(0, lambda s, alive: alive & self.needed[s] | self.made[s])
+
+    @cached_property
+    def repeated(self) -> int:
+        """The fresh nodes whose op is in a cycle."""
+        components = strong_components(self._segments[:1], Segment.successors)
+        cycles = (c for c in components if len(c) > 1 or c[0] in c[0].successors())
+        return union(self.made[segment] for cycle in cycles for segment in cycle)
+
+    @cached_property
+    def carried(self) -> int:
+        """The fresh nodes with an object that may still be needed here when its op runs again."""
+        if not self.repeated:
+            return 0
+        return union(self.arriving[s] & self.needed[s] & self.made[s] for s in self._segments)
+
+    def dying_in(self, segment: Segment) -> int:
+        """The fresh nodes whose object may be dropped on the way in or within, not escaped."""
+        leaving = self.arriving[segment] & self.needed[segment] | self.made[segment]
+        needed_later = union(self.needed[successor] for successor in segment.successors())
+        passed_by = union(self._leaving_for_others(before) for before in segment.predecessors())
+        dropped = leaving & ~needed_later | passed_by & ~self.needed[segment]
+        return dropped & ~self._surely_escaped[segment]
+
+    def _leaving_for_others(self, segment: Segment) -> int:
+        alive = self.arriving[segment] & self.needed[segment] | self.made[segment]
+        return alive & union(self.needed[successor] for successor in segment.successors())
+
+    def escaped_by(self, op: Operation) -> int:
+        """What others may reach during or after the op, outer nodes included."""
+        return self._escapes.after.get(op, self.flows.outlasting)
+
+    def escaping_at(self, op: Operation) -> int:
+        """The fresh nodes that the op may hand to others."""
+        return self._escapes.at.get(op, 0)
+
+    def blocks_escaped_in(self, nodes: int) -> list[Block]:
+        return list(dict.fromkeys(b for b, mask in self._escaping_by_block if mask & nodes))
+
+    def blocks_died_in(self, nodes: int) -> list[Block]:
+        return list(dict.fromkeys(b for b, mask in self._dying_by_block if mask & nodes))
+
+    @cached_property
+    def _escaping_by_block(self) -> list[tuple[Block, int]]:
+        masks = ((s.block, union(map(self.escaping_at, s.ops))) for s in self._segments)
+        return [(block, mask) for block, mask in masks if mask]
+
+    @cached_property
+    def _dying_by_block(self) -> list[tuple[Block, int]]:
+        return [(s.block, mask) for s in self._segments if (mask := self.dying_in(s))]
+
+    def effects(self, op: Operation, objects: int, family: Hashable = Wildcard.ANY) -> Effect:
+        """What the op itself may do to these objects, as far as it concerns this family."""
+        flows, total = self.flows, Effect.NONE
+        if op not in flows.accesses:
+            return total
+        escaped = self.escaped_by(op)
+        is_shared = objects & (escaped | flows.points_to.bit(GLOBALS))
+        for effect, holder, accessed, _ in flows.accesses[op]:
+            if holder.nodes == flows.points_to.bit(ZONES):
+                total |= effect if self._may_be_in_a_zone(objects) else Effect.NONE
+            elif flows.may_share(holder.nodes, objects, escaped):
+                total |= effect if may_overlap(accessed, family) else effect & _OF_WHOLE_OBJECTS
+            # Another thread may have its turn at a lock that it can reach.
+            if Effect.LOCK in effect and holder.nodes & escaped and is_shared:
+                total |= Effect.READ | Effect.WRITE
+        return total
+
+    def _may_be_in_a_zone(self, objects: int) -> bool:
+        return any(
+            self.flows.off_heap.get(node) is Home.ZONE
+            if node.kind is Kind.SITE
+            else node != GLOBALS
+            for node in self.flows.members(objects)
+        )
+
+    @cached_property
+    def _escapes(self) -> "_Escapes":
+        escapes = _Escapes(self)
+        self._solve(self.flows.points_to.outer, escapes.over)
+        return escapes
+
+    @cached_property
+    def _surely_escaped(self) -> dict[Segment, int]:
+        """At the end of each segment: the nodes that met an escape on every path from their op."""
+
+        def unescaped(segment: Segment, mask: int) -> int:
+            for op in segment.ops:
+                mask = (mask | self.flows.made.get(op, 0)) & ~self.escaping_at(op)
+            return mask
+
+        return {s: ~unescaped(s, mask) for s, mask in self._solve(0, unescaped).items()}
+
+    def _solve(self, initial: int, transfer: Callable[[Segment, int], int]) -> dict[Segment, int]:
+        """The mask at the top of each segment. Only loops call for a second sweep."""
+        tops = dict.fromkeys(self._segments, initial)
+        pending = set(self._segments)
+        while pending:
+            for segment in self._segments:
+                if segment in pending:
+                    pending.remove(segment)
+                    bottom = transfer(segment, tops[segment])
+                    for successor in segment.successors():
+                        if bottom & ~tops[successor]:
+                            tops[successor] |= bottom
+                            pending.add(successor)
+        return tops
+
+
+_OF_WHOLE_OBJECTS = Effect.LOCK | Effect.FREE | Effect.COMPARE
+
+
+class _Escapes:
+    """The transfer function for "may have escaped so far", which records what it meets."""
+
+    def __init__(self, timeline: Timeline):
+        self._timeline = timeline
+        self.after: dict[Operation, int] = {}
+        self.at: dict[Operation, int] = {}
+
+    def over(self, segment: Segment, escaped: int) -> int:
+        flows = self._timeline.flows
+        for op in segment.ops:
+            # With no older object in sight, the node now means the new one alone.
+            if renewed := flows.made.get(op, 0) & escaped:
+                escaped &= ~renewed | self._timeline.carried
+            if stores := flows.stores.get(op):
+                handed, before = 0, None
+                while handed != before:
+                    before, seen = handed, escaped | handed
+                    values = (value.nodes for container, value in stores if container.nodes & seen)
+                    handed = flows.reach(union(values))
+                self.at[op] = handed & ~flows.points_to.outer
+                escaped |= handed
+            self.after[op] = escaped
+        return escaped
