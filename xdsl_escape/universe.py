@@ -15,7 +15,11 @@ UNIVERSE = Universe(
     all_dialects={"obj": _lazy("dialects.obj", "Obj")},
     all_passes={
         "convert-obj-to-llvm": _lazy("passes.convert_obj_to_llvm", "ConvertObjToLLVMPass"),
+        "obj-elide-locks": _lazy("passes.obj_elide_locks", "ObjElideLocksPass"),
         "obj-escape-analysis": _lazy("passes.obj_escape_analysis", "ObjEscapeAnalysisPass"),
+        "obj-flatten-calls": _lazy("passes.obj_flatten_calls", "ObjFlattenCallsPass"),
+        "obj-forward": _lazy("passes.obj_forward", "ObjForwardPass"),
+        "obj-inline": _lazy("passes.obj_inline", "ObjInlinePass"),
         "obj-lower-control": _lazy("passes.obj_lower_control", "ObjLowerControlPass"),
         "obj-optimize": _lazy("passes.obj_optimize", "ObjOptimizePass"),
         "obj-partial-sroa": _lazy("passes.obj_partial_sroa", "ObjPartialSROAPass"),

@@ -193,3 +193,38 @@ func.func @changes_class(%n: index, %x: i64) -> i64 {
   %kind = obj.invoke "kind"(%last) : (!obj.ref) -> i64
   func.return %kind : i64
 }
+
+// Both references draw on the same slots, so it takes both tags to find one empty.
+// EXEC: (200) allocates 0
+// CHECK-LABEL: @lowest_and_highest(
+// CHECK-NOT:   {{obj.alloc|obj.materialize}}
+// CHECK:       func.return
+func.func @lowest_and_highest(%n: i64) -> i64 {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c37 = arith.constant 37 : i64
+  %c101 = arith.constant 101 : i64
+  %nil = obj.null
+  %min, %max = scf.for %i = %c0 to %n step %c1 iter_args(%a = %nil, %b = %nil) -> (!obj.ref, !obj.ref) : i64 {
+    %m = arith.muli %i, %c37 : i64
+    %v = arith.remsi %m, %c101 : i64
+    %new = obj.materialize @Box(%v : i64)
+    %first = obj.same %a, %nil
+    %lo, %hi = scf.if %first -> (!obj.ref, !obj.ref) {
+      scf.yield %new, %new : !obj.ref, !obj.ref
+    } else {
+      scf.yield %a, %b : !obj.ref, !obj.ref
+    }
+    %l = obj.load %lo[@Box::@v] : i64
+    %less = arith.cmpi slt, %v, %l : i64
+    %lo2 = arith.select %less, %new, %lo : !obj.ref
+    %h = obj.load %hi[@Box::@v] : i64
+    %more = arith.cmpi sgt, %v, %h : i64
+    %hi2 = arith.select %more, %new, %hi : !obj.ref
+    scf.yield %lo2, %hi2 : !obj.ref, !obj.ref
+  }
+  %x = obj.load %min[@Box::@v] : i64
+  %y = obj.load %max[@Box::@v] : i64
+  %r = arith.subi %y, %x : i64
+  func.return %r : i64
+}

@@ -7,6 +7,7 @@ a certain reference would, and join the outcomes like any other paths.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -36,6 +37,7 @@ from xdsl_escape.semantics.shape import Shape
 _MOST_TARGETS = 16
 _DEEPEST_SPLIT = 8
 _MOST_ARMS_IN_A_SPLIT = 256
+_MOST_SHARERS = 5
 
 
 class Cause(Enum):
@@ -233,7 +235,7 @@ class Path:
         self.join([(slot.occupied, occupied, False), (TRUE, empty, False)])
 
     def compact(self) -> None:
-        """Share a slot between objects that one reference alone reaches, so never both at once.
+        """Share a slot between objects that are never there at once.
 
         Without this, `best = c ? fresh : best` could need one more slot on each trip of a loop.
         """
@@ -241,15 +243,42 @@ class Path:
             slots = self.state.holders.get(holder, Targets()).slots
             if len({slot.shape for slot in slots}) == len(slots):
                 continue
-            if isinstance(holder, Cell) and holder.slot not in self.state.surely_occupied():
+            if self._exists(holder) and self._try_to_compact([holder]):
                 continue
-            trial = Path(self.state, self.pool, self.demotions)
-            trial.split(holder, lambda arm: None)
-            if len(trial.state.slots) < len(self.state.slots):
-                self.state = trial.state
-                self.steps += trial.steps
-                self.trace.gains += trial.trace.gains
-                self.trace.moves += trial.trace.moves
+            # With `lo` and `hi` both among three slots, it takes both tests to find one empty.
+            group = self._ways_to(slots)
+            if 1 < len(group) <= _MOST_SHARERS:
+                with suppress(TooIntricate):
+                    self._try_to_compact(group)
+
+    def _exists(self, holder: Holder) -> bool:
+        return not isinstance(holder, Cell) or holder.slot in self.state.surely_occupied()
+
+    def _ways_to(self, slots: Collection[Slot]) -> list[Holder]:
+        """The tagged holders that lead to these slots, each cell after the ways to its object."""
+        state = self.state
+        holders = post_order(
+            state.referrers(slots),
+            lambda holder: state.referrers([holder.slot]) if isinstance(holder, Cell) else (),
+        )
+        return [holder for holder in holders if state.holders[holder].is_tagged]
+
+    def _try_to_compact(self, holders: Sequence[Holder]) -> bool:
+        def settle(path: Path, rest: Sequence[Holder]) -> None:
+            if rest and path._exists(rest[0]):
+                path.split(rest[0], lambda arm: settle(arm, rest[1:]))
+            elif rest:
+                settle(path, rest[1:])
+
+        trial = Path(self.state, self.pool, self.demotions)
+        settle(trial, holders)
+        if len(trial.state.slots) >= len(self.state.slots):
+            return False
+        self.state = trial.state
+        self.steps += trial.steps
+        self.trace.gains += trial.trace.gains
+        self.trace.moves += trial.trace.moves
+        return True
 
     def escape(self, holder: Holder, cause: Cause = Cause.USE) -> None:
         """Make the holder's object real, with all that it reaches."""

@@ -1,10 +1,11 @@
-"""Runs the functions of this folder's lit tests before and after the pass.
+"""Runs the functions of the lit tests before and after the pipeline of their first RUN line.
 
 `// EXEC: (1, 10) allocates 1, locks 0` above a function calls it with those arguments. Results and
 output must be the same as before, and the counts must be exact. `locks` may be left out.
 """
 
 import re
+import shlex
 from functools import cache
 from pathlib import Path
 
@@ -18,7 +19,7 @@ CALL = re.compile(r"// EXEC: \((.*)\) allocates (\d+)(?:, locks (\d+))?")
 
 
 def calls():
-    for path in sorted(Path(__file__).parent.glob("*.mlir")):
+    for path in sorted(Path(__file__).parent.rglob("*.mlir")):
         text = path.read_text(encoding="utf-8")
         for line in re.finditer(r"// EXEC.*", text):
             function = re.compile(r"^func\.func @(\w+)", re.M).search(text, line.end())[1]
@@ -27,7 +28,7 @@ def calls():
             counts = {"heap_allocations": int(allocations)}
             if locks is not None:
                 counts["lock_acquisitions"] = int(locks)
-            name = f"{path.stem}.{function}({given})"
+            name = f"{path.parent.name}.{path.stem}.{function}({given})"
             yield pytest.param(path, function, arguments, counts, id=name)
 
 
@@ -45,7 +46,9 @@ def test_call(path, function, arguments, counts):
         return interpreter.run(after(pipeline, path), function, arguments, capture=True)
 
     before = run("obj-verify")
-    for pipeline in ("obj-partial-sroa,obj-verify", "obj-partial-sroa,obj-simplify,obj-verify"):
+    words = shlex.split(re.search(r"// RUN: (.*)", path.read_text(encoding="utf-8"))[1])
+    passes = words[words.index("-p") + 1]
+    for pipeline in (passes, f"{passes},obj-simplify"):
         outcome = run(pipeline)
         assert (outcome.results, outcome.output) == (before.results, before.output)
         assert {name: getattr(outcome.counters, name) for name in counts} == counts
