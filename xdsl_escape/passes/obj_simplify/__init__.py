@@ -22,7 +22,7 @@ from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
 from xdsl_escape.passes.obj_simplify._sweep import Sweep
 from xdsl_escape.semantics.control import Branches
 
-__all__ = ["ObjSimplifyPass"]
+__all__ = ["ObjSimplifyPass", "simplify"]
 
 # One sweep follows a chain of any length. Only what comes round a loop needs another.
 _MOST_SWEEPS = 8
@@ -36,25 +36,30 @@ class ObjSimplifyPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for root in root_regions(op):
-            _simplify(root)
+            simplify(root)
 
 
-def _simplify(root: Region) -> None:
+def simplify(root: Region) -> bool:
+    """Whether anything changed."""
     if (graph := flow_graph_if_sound(root)) is None:
-        return
+        return False
+    changed = bool(graph.unreachable)
     erase_unreachable_blocks(graph)
     for _ in range(_MOST_SWEEPS):
         if not Sweep(graph).run():
             break
+        changed = True
         graph = FlowGraph(root)
         erase_unreachable_blocks(graph)
     dead = find_dead_code(graph)
+    changed |= bool(dead.ops) or any(dead.parameters.values())
     erase(dead.ops, dead.parameters)
-    _merge_blocks(graph)
+    return _merge_blocks(graph) or changed
 
 
-def _merge_blocks(graph: FlowGraph) -> None:
+def _merge_blocks(graph: FlowGraph) -> bool:
     """Append each block to the only one that leads to it, if that leads nowhere else."""
+    merged = False
     for junction in graph.junctions:
         if junction.owner is not None or len(junction.edges) != 1:
             continue
@@ -66,3 +71,5 @@ def _merge_blocks(graph: FlowGraph) -> None:
             end = InsertPoint.at_end(jump.parent)
             Rewriter.erase_op(jump)
             Rewriter.inline_block(block, end, values)
+            merged = True
+    return merged
