@@ -70,6 +70,13 @@ class Draft:
         for sites, size in self.recipes.costs():
             self._charge(sites, size)
 
+    @property
+    def changes_anything(self) -> bool:
+        """A plan may come to nothing, as for a copy of a real object."""
+        removes = any(edit.operands is None for edit in self.op_edits)
+        tidies = self.graph.unreachable or any(self.plan.dropped.values())
+        return bool(self.made or removes or tidies)
+
     def discard(self) -> None:
         for op in self.made:
             op.drop_all_references()

@@ -1,0 +1,85 @@
+"""Runs the pass on one root region: plan, draft and commit, in a few rounds."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from xdsl.ir import Operation, Region
+
+from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.verify import flow_graph_if_sound
+from xdsl_escape.analysis.virtuals import Planner
+from xdsl_escape.analysis.virtuals.demotions import Policy
+from xdsl_escape.passes.obj_partial_sroa._commit import commit
+from xdsl_escape.passes.obj_partial_sroa._draft import Draft
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.vocabulary import Allocates, Clones, CopiesCells, Meaning, Reads, Writes
+
+if TYPE_CHECKING:
+    from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
+
+# A size or index that was itself kept in an object is a constant only once that object has gone.
+_MOST_ROUNDS = 4
+# A tiny function may grow as if it had this many ops.
+_SMALLEST_SIZE = 100
+
+
+def replace_objects(
+    options: ObjPartialSROAPass, root: Region, sites: Collection[Operation] | None = None
+) -> bool:
+    """Applies the pass to `root`, only to `sites` if given, and says whether anything changed."""
+    if (graph := flow_graph_if_sound(root)) is None:
+        return False
+    # Later rounds leave alone what earlier ones made.
+    wanted = set(graph.meanings if sites is None else sites)
+    budget = options.max_growth * max(len(graph.meanings), _SMALLEST_SIZE) // 100
+    policy = Policy(options.materialize, options.maybe_virtual)
+    changed = False
+    for _ in range(_MOST_ROUNDS):
+        unknown = [op for op, meaning in graph.meanings.items() if _lacks_a_constant(meaning)]
+        suitable = [
+            op
+            for op, meaning in graph.meanings.items()
+            if op in wanted and _suits(meaning, options.max_cells)
+        ]
+        if (draft := _draft(graph, policy, suitable, budget)) is None:
+            break
+        changed |= draft.changes_anything
+        commit(draft)
+        budget -= draft.growth
+        if not any(op.parent and not _lacks_a_constant(describe(op)) for op in unknown):
+            break
+        graph = FlowGraph(root)
+    return changed
+
+
+def _draft(
+    graph: FlowGraph, policy: Policy, sites: Sequence[Operation], budget: int
+) -> Draft | None:
+    if not sites:
+        return None
+    planner = Planner(graph, policy, sites)
+    while (plan := planner.plan()) is not None:
+        draft = Draft(graph, plan)
+        if draft.growth <= budget:
+            return draft
+        draft.discard()
+        planner.economise(draft.costs, draft.growth - budget)
+    return None
+
+
+def _suits(meaning: Meaning | None, max_cells: int) -> bool:
+    if isinstance(meaning, Allocates) and (shape := meaning.shape) is not None:
+        return not shape.indexed or shape.size <= max_cells
+    return isinstance(meaning, Clones)
+
+
+def _lacks_a_constant(meaning: Meaning | None) -> bool:
+    match meaning:
+        case (
+            Allocates(shape=None) | Reads(place=None) | Writes(place=None) | CopiesCells(pairs=None)
+        ):
+            return True
+        case _:
+            return False
