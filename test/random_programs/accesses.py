@@ -59,7 +59,7 @@ def _size(w, target, dimension):
     return w.temporary(f'"memref.dim"({target}, {number}) : ({target.kind.type}, index) -> index')
 
 
-def _cell(w, target):
+def cell_of(w, target, constant=False):
     """The kind of a random cell, and the ops that load and store it."""
     kind = target.kind
     if isinstance(kind, Class):
@@ -67,7 +67,7 @@ def _cell(w, target):
         return content, "obj.load", "obj.store", f"{target}[{field}] : {content.type}"
     indices = [
         below(w, _size(w, target, dimension))
-        if w.chance(w.style.runtime_index_share)
+        if not constant and w.chance(w.style.runtime_index_share)
         else w.constant(w.random.randrange(size or MIN_LENGTH), "index")
         for dimension, size in enumerate(kind.shape if isinstance(kind, Buffer) else [None])
     ]
@@ -80,7 +80,7 @@ def _cell(w, target):
 def load(w, source=None):
     if (source := source or container(w)) is None or source.kind is EMPTY:
         return
-    content, op, _, cell = _cell(w, source)
+    content, op, _, cell = cell_of(w, source)
     loaded = w.define(f"{op} {cell}", content, source.life)
     if content in (INT, BOOL, REAL):
         observe(w, loaded)
@@ -93,14 +93,14 @@ def load(w, source=None):
 def store(w, target=None):
     if (target := target or container(w)) is None or target.kind is EMPTY:
         return
-    content, _, op, cell = _cell(w, target)
+    content, _, op, cell = cell_of(w, target)
     fresh = 0.5 if content in (INT, BOOL, REAL) else 0.15
     w.line(f"{op} {pick(w, Slot(content, target.content_life), fresh)}, {cell}")
 
 
 def touch(w, value):
     """Uses a value in the way that its kind allows."""
-    if value.kind is INT:
+    if value.kind in (INT, BOOL, REAL):
         observe(w, value)
     elif value.kind is ANY:
         compare(w, value)
@@ -225,16 +225,30 @@ def invoke(w):
         observe(w, w.define(text, INT))
 
 
-def call(w, callee=None):
+def call(w, callee=None, arguments=None):
+    """Gives the results."""
     if callee is None and not w.callees:
-        return
+        return []
     callee = callee or w.choose(w.callees)
-    # A mortal parameter is only borrowed, so it takes anything.
-    slots = [Slot(slot.kind, slot.life and w.life) for slot in callee.parameters]
-    arguments, results = pick_all(w, slots, 0.1), w.values_for(callee.results)
-    text = f"func.call {callee.name}({names(arguments)}) : ({types(slots)}) -> ({types(results)})"
+    arguments = arguments or _arguments(w, callee)
+    pairs = zip(arguments, callee.parameters, strict=True)
+    borrowed = max((value.life for value, slot in pairs if slot.life), default=0)
+    results = w.values_for(Slot(slot.kind, slot.life and borrowed) for slot in callee.results)
+    op = "func.call" if callee.name.startswith("@") else "obj.invoke"
+    text = f"{op} {callee.name}({names(arguments)}) : ({types(arguments)}) -> ({types(results)})"
     w.line(assigned(results, text))
     receive(w, results)
+    return results
+
+
+def _arguments(w, callee):
+    arguments = []
+    for parameter in callee.parameters:
+        # A mortal parameter is only borrowed, so it takes anything.
+        slot = Slot(parameter.kind, parameter.life and w.life)
+        passed = list(filter(slot.accepts, arguments))
+        arguments.append(w.choose(passed) if passed and w.chance(0.25) else pick(w, slot, 0.25))
+    return arguments
 
 
 def assigned(results, text):

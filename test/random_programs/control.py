@@ -30,27 +30,35 @@ def _arrow(results):
     return f" -> ({types(results)})" if results else ""
 
 
-def branch(w, test, if_true, if_false=lambda: None, slots=(), known=()):
-    """Writes each arm by calling it, and merges a value for each slot."""
+def branch(w, test, if_true, if_false=lambda: None, slots=(), known=(), *, touched=True):
+    """Writes each arm by calling it, and merges a value for each slot.
+
+    Unless `touched`, the arms give those values, and nothing uses the merged ones.
+    """
     results = w.values_for(slots)
+
+    def write(arm):
+        given = arm()
+        return pick_all(w, slots) if touched else given
+
     if uses_blocks(w):
         labels, join = [w.name("^b"), w.name("^b")], w.name("^b")
         w.line(f"cf.cond_br {test}, {labels[0]}, {labels[1]}")
         for label, arm, values in zip(labels, (if_true, if_false), (known, ()), strict=True):
             start_block(w, label)
             with w.nested(values):
-                arm()
-                w.line(f"cf.br {edge(join, pick_all(w, slots))}")
+                w.line(f"cf.br {edge(join, write(arm))}")
         start_block(w, join, results)
     else:
         headers = [assigned(results, f"scf.if {test}{_arrow(results)} {{"), "} else {"]
         for header, arm, values in zip(headers, (if_true, if_false), (known, ()), strict=True):
             w.line(header)
             with w.region(values):
-                arm()
-                w.line(f"scf.yield {typed(pick_all(w, slots))}")
+                w.line(f"scf.yield {typed(write(arm))}")
         w.line("}")
-    receive(w, results)
+    if touched:
+        receive(w, results)
+    return results
 
 
 def conditional(w):
@@ -80,7 +88,7 @@ def escape(w):
 
 
 def recurse(w):
-    branch(w, again(w), lambda: call(w, w.signature))
+    branch(w, again(w), lambda: call(w, w.choose(w.peers)))
 
 
 def index_switch(w):

@@ -166,7 +166,7 @@ def _runtime_length(w):
     return w.temporary(f"arith.addi {below(w, 2)}, {w.constant(MIN_LENGTH, 'index')} : index")
 
 
-def new_buffer(w, kind, life, *, on_stack=False):
+def new_buffer(w, kind, life, *, on_stack=False, filled=True):
     op = "memref.alloca" if on_stack else "memref.alloc"
     if None in kind.shape:
         length = _runtime_length(w) if w.chance(0.5) else w.constant(3, "index")
@@ -179,6 +179,6 @@ def new_buffer(w, kind, life, *, on_stack=False):
             names([w.constant(index, "index") for index in indices])
             for indices in product(*map(range, kind.shape))
         ]
-    for cell in cells:
+    for cell in cells if filled else ():
         w.line(f"memref.store {pick(w, Slot(kind.element, life))}, {made}[{cell}] : {kind.type}")
     return made

@@ -13,6 +13,17 @@ class Kind:
     def is_a(self, other):
         return self is other or (self.parent is not None and self.parent.is_a(other))
 
+    @property
+    def is_reference(self):
+        return self.type.startswith(("!", "memref"))
+
+    @property
+    def contents(self):
+        """The kinds of the cells that any statement may use."""
+        if isinstance(self, Class):
+            return [kind for kind in self.fields.values() if kind is not LOCK_COUNT]
+        return [self.element] if isinstance(self, Array | Buffer) else []
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Class(Kind):

@@ -1,6 +1,6 @@
 """Statements that take something and give it back: locks, zones and buffers."""
 
-from random_programs.accesses import allocate, cast_text, container, observe
+from random_programs.accesses import allocate, call, cast_text, container, observe
 from random_programs.control import branch
 from random_programs.expressions import integer, new_buffer, pick
 from random_programs.kinds import (
@@ -8,6 +8,7 @@ from random_programs.kinds import (
     DYNAMIC,
     INT,
     NODE,
+    REF,
     SCALAR,
     TRIPLE,
     ZONE,
@@ -39,6 +40,24 @@ def locked(w):
         branch(w, pick(w, Slot(BOOL), 0.8), lambda: w.line(unlock), lambda: w.line(unlock))
     else:
         w.line(f"obj.unlock {monitor}")
+
+
+def locked_across_calls(w):
+    """The lock and the unlock may each be in a callee, and so may a nested lock."""
+    if (monitor := container(w, Class | Array)) is None:
+        return
+
+    def change(op, function):
+        through_call = f"func.call {function}({monitor}) : ({REF}) -> ()"
+        w.line(through_call if w.chance(0.6) else f"{op} {monitor}")
+
+    depth = w.choose([1, 1, 2])
+    for _ in range(depth):
+        change("obj.lock", "@acquire")
+        w.scope.append(monitor)
+        w.choose([call, call, lambda w: w.statements(2)])(w)
+    for _ in range(depth):
+        change("obj.unlock", "@release")
 
 
 def unbalanced_lock(w):

@@ -42,7 +42,10 @@ class Value:
 
 @dataclass(frozen=True)
 class Signature:
+    """A parameter with a life is only borrowed. A result with one lives as long as those."""
+
     name: str
+    """Of a function, or in quotes, of a method."""
     parameters: list
     results: list
 
@@ -76,17 +79,20 @@ def declared(values):
 
 
 class Writer:
-    def __init__(self, random, style, signature, callees, budget):
+    def __init__(self, random, style, signature, callees, budget, life=1):
         self.random = random
         self.style = style
         self.signature = signature
         self.callees = callees
+        self.peers = [signature]
+        """The functions that may call back, so that a call to one needs fuel."""
+        self.parameters = []
         self.budget = budget
         """How many more statements the function may have."""
         self.lines = []
         self.numbers = count()
         self.scope = []
-        self.life = 1
+        self.life = life
         self.depth = 0
         self.allows_blocks = True
         self.exit_slots = signature.results
@@ -115,8 +121,8 @@ class Writer:
         return name
 
     def define(self, text, kind, life=0, exact=False):
-        mortal = kind.type.startswith(("!", "memref"))
-        self.scope.append(Value(self.temporary(text), kind, life if mortal else 0, exact))
+        life = life if kind.is_reference else 0
+        self.scope.append(Value(self.temporary(text), kind, life, exact))
         return self.scope[-1]
 
     def values_for(self, slots):

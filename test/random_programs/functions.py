@@ -1,0 +1,102 @@
+"""The functions of one program. Each calls earlier ones freely, and others only on fuel."""
+
+from dataclasses import replace
+
+from random_programs import accesses, control
+from random_programs.expressions import any_slots, pick_all
+from random_programs.helpers import BORROWED, ROLES
+from random_programs.kinds import ANY, BOX, HOLDER, INT, LEAF, NODE, PAIR
+from random_programs.writer import Signature, Slot, Writer, declared, typed, types
+
+
+class Functions:
+    def __init__(self, random, style):
+        self.random = random
+        self.style = style
+        self.texts = []
+        self.methods = []
+        """Each class that declares one, with the declaration."""
+        self._callees = []
+
+    def add_helpers(self, count):
+        makers = [self._role, self._free_form, self._cycle, self._method]
+        for number in range(count):
+            self._callees += self.random.choices(makers, [12, 3, 1, 2])[0](number)
+
+    def add_body(self):
+        body = Signature("@body", [Slot(NODE)], [Slot(INT), Slot(ANY)])
+        budget = self.random.choice([6, 12, 20, 35])
+        self._fill(Writer(self.random, self.style, body, self._callees, budget), most_loads=5)
+
+    def _writer(self, signature, budget=0):
+        return Writer(self.random, self.style, signature, list(self._callees), budget, BORROWED + 1)
+
+    def _signature(self, name):
+        w = Writer(self.random, self.style, Signature(name, [], []), [], 0, BORROWED)
+        return Signature(name, any_slots(w, 3), any_slots(w, 2))
+
+    def _role(self, number):
+        role = self.random.choice(ROLES)
+        w = self._writer(Signature(f"@{role.__name__}{number}", [], []))
+        results = role(w, w.choose([kind for kind in self.style.kinds if kind.contents] or [NODE]))
+        if not w.signature.results:
+            w.signature.parameters[:] = (Slot(value.kind, value.life) for value in w.parameters)
+            w.signature.results[:] = (Slot(value.kind, value.life) for value in results)
+        self._finish(w, results)
+        return [w.signature]
+
+    def _free_form(self, number):
+        signature = self._signature(f"@helper{number}")
+        self._fill(self._writer(signature, self.random.choice([1, 3, 6])))
+        return [signature]
+
+    def _cycle(self, number):
+        """Two functions that call each other."""
+        pair = [self._signature(f"@{name}{number}") for name in ("ping", "pong")]
+        for signature, other in (pair, pair[::-1]):
+            w = self._writer(signature, 2)
+            w.peers = [other]
+            self._fill(w, control.recurse)
+        return pair
+
+    def _method(self, number):
+        """A method of every Node, some overrides, and perhaps a namesake in an unrelated class."""
+        base = self._signature(f'"method{number}"')
+        life = self.random.choice([0, BORROWED])
+
+        def taking(receiver):
+            return replace(base, parameters=[Slot(receiver, life), *base.parameters])
+
+        owners = [NODE, *self.random.sample([PAIR, LEAF, HOLDER, BOX], self.random.randint(0, 2))]
+        for owner in owners:
+            signature = replace(taking(owner), name=f"@method{number}_{owner.name}")
+            w = self._writer(signature, self.random.choice([0, 1, 2]))
+            w.peers = [taking(NODE)]
+            self._fill(w)
+            self.methods.append((owner, f"obj.method {base.name} = {signature.name}"))
+        return [taking(owner) for owner in owners if owner in (NODE, BOX)]
+
+    def _fill(self, w, first=None, most_loads=2):
+        w.parameters = w.values_for(w.signature.parameters)
+        w.scope += w.parameters
+        for _ in range(w.random.randint(w.budget > 3, min(w.budget, 3))):
+            accesses.allocate(w)
+        if first is not None:
+            first(w)
+        while w.budget > 0:
+            w.statement()
+        # Late reads see what went wrong earlier, and keep objects live across all of it.
+        for _ in range(w.random.randint(1, most_loads)):
+            accesses.load(w)
+        self._finish(w, pick_all(w, w.signature.results, w.choose([0.1, 0.1, 1, 1])))
+
+    def _finish(self, w, results):
+        signature, is_helper = w.signature, w.signature.name != "@body"
+        w.line(f"func.return {typed(results)}")
+        visibility = "" if is_helper and w.chance(0.15) else "private "
+        attributes = "attributes {no_inline} " if is_helper and w.chance(0.3) else ""
+        header = (
+            f"func.func {visibility}{signature.name}({declared(w.parameters)}) "
+            f"-> ({types(signature.results)}) {attributes}{{"
+        )
+        self.texts.append("\n".join([header, *w.lines, "}", ""]))

@@ -1,0 +1,53 @@
+"""Random pipelines, drawn from one table of passes and their options."""
+
+from functools import cache
+
+from xdsl_escape.universe import UNIVERSE
+
+# Each pass has a weight, and for each option the values to try besides its default.
+PASSES = {
+    "obj-partial-sroa": (
+        4,
+        {
+            "materialize": ["anywhere", "exits", "never"],
+            "maybe-virtual": ["true", "false"],
+            "max-cells": [0, 2, 3, 100],
+            "max-growth": [0, 50, 5000],
+        },
+    ),
+    "obj-optimize": (3, {}),
+    "obj-simplify": (1, {}),
+    "obj-lower-control": (1, {}),
+    "obj-inline": (2, {}),
+    "obj-flatten-calls": (2, {}),
+    "obj-elide-locks": (2, {}),
+    "obj-forward": (2, {}),
+    "obj-stack-promote": (2, {}),
+    "obj-reuse": (2, {}),
+    "obj-zone-promote": (2, {}),
+}
+
+
+@cache
+def _is_installed(name):
+    try:
+        UNIVERSE.all_passes[name]()
+    except (KeyError, ImportError, AttributeError):
+        return False
+    return True
+
+
+def pipeline(random):
+    names = list(filter(_is_installed, PASSES))
+    weights = [PASSES[name][0] for name in names]
+    chosen = random.choices(names, weights, k=random.choice([1, 2, 2, 3, 4]))
+    return tuple(_with_options(random, name) for name in chosen)
+
+
+def _with_options(random, name):
+    options = [
+        f"{option}={random.choice(values)}"
+        for option, values in PASSES[name][1].items()
+        if random.random() < 0.25
+    ]
+    return name + (f"{{{' '.join(options)}}}" if options else "")
