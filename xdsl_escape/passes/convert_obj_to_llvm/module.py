@@ -56,7 +56,8 @@ def lower_module(module: ModuleOp, *, checks: bool = True) -> Mapping[str, str]:
 
     module.detach_region(0)
     module.add_region(Region(Block([*lowered, *program.symbols.added])))
-    module.attributes.pop("obj.open_world", None)
+    for name in ("obj.open_world", "obj.size_before_inlining"):
+        module.attributes.pop(name, None)
     return program.symbols.renamed
 
 

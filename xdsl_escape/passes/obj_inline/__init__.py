@@ -1,0 +1,59 @@
+"""Turns invokes into calls and calls into code, so that scalar replacement sees whole lifetimes.
+
+    %p = obj.alloc @Box                                  %p = obj.alloc @Box
+    %v = obj.invoke "get"(%p) : (!obj.ref) -> i64   =>   %v = obj.load %p[@Box::@v] : i64
+
+`_bodies`, `_cycles`, `_gains`, `_targets` and `_policy` decide, `_rewrite` edits, and `_driver`
+takes turns between them. It folds nothing, and removes no allocation itself.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from xdsl_escape.analysis.profile import read_profile
+from xdsl_escape.passes.obj_inline._driver import Inliner
+
+__all__ = ["ObjInlinePass"]
+
+
+@dataclass(frozen=True)
+class ObjInlinePass(ModulePass):
+    """Devirtualises, and inlines small callees and those that keep an allocation alive."""
+
+    name = "obj-inline"
+
+    max_size: int = 24
+    """The largest callee to inline for no other reason, in ops."""
+
+    max_freeing_size: int = 300
+    """The largest to inline where that may free an allocation, or at its only call."""
+
+    max_growth: int = 300
+    """How many ops the module may gain over all runs, as a percentage of its size."""
+
+    max_recursion: int = 12
+    """How deep copies of the functions of one call cycle may lie within each other."""
+
+    max_targets: int = 3
+    """The most methods to choose between by class tests."""
+
+    profile: str | None = None
+    """A file that `xdsl-escape run --profile` wrote."""
+
+    def __post_init__(self) -> None:
+        for option in ("size", "freeing_size", "growth", "recursion", "targets"):
+            if getattr(self, f"max_{option}") < 0:
+                raise ValueError(f"{self.name}: max-{option.replace('_', '-')} cannot be negative")
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        inline(self, op)
+
+
+def inline(options: ObjInlinePass, module: ModuleOp) -> bool:
+    """Apply the pass, and say whether anything changed."""
+    profile = () if options.profile is None else read_profile(Path(options.profile))
+    return Inliner(options, module, profile).run()

@@ -1,0 +1,89 @@
+"""Which functions call themselves, for certain or only as far as the hierarchy can tell.
+
+A cycle of plain calls has *breakers*, which are never inlined. What is left of it has an end.
+A cycle through an invoke may be no recursion at all, as when a filter asks a map, which asks a
+range. Its methods are inlined along the objects, and each call counts the copies that it lies in.
+"""
+
+from collections.abc import Hashable, Sequence
+
+from xdsl.dialects.builtin import IntegerAttr, i64
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+from xdsl.utils.hints import isa
+
+from xdsl_escape.analysis.call_graph import CallGraph, is_public, signature_of
+from xdsl_escape.analysis.graphs import post_order, strong_components
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes.obj_inline._bodies import calls_among, children
+from xdsl_escape.semantics import describe
+
+# It is kept in the IR, so that running the pass again does not unroll further.
+_DEPTH = "obj.inline_depth"
+
+
+def depth_of(call: Operation) -> int:
+    depth = call.attributes.get(_DEPTH)
+    return max(depth.value.data, 0) if isa(depth, IntegerAttr) else 0
+
+
+def set_depth(call: Operation, depth: int) -> None:
+    call.attributes[_DEPTH] = IntegerAttr(min(depth, 2**31), i64)
+
+
+class Cycles:
+    """As they were before any edit. Inlining and devirtualising make no new ones."""
+
+    def __init__(self, functions: Sequence[FuncOp], calls: CallGraph):
+        self._calls = calls
+        self.direct: dict[FuncOp, list[FuncOp]] = {function: [] for function in functions}
+        """The callee of each plain call."""
+        self.methods: set[Hashable] = set()
+        """The functions that some invoke may reach."""
+        # All invokes of one method share a node, or there would be an edge for each pair.
+        edges: dict[Hashable, list[Hashable]] = {function: [] for function in functions}
+        for function in functions:
+            for call in calls_among(children(function)):
+                if (node := self._node(call)) not in edges and isinstance(call, obj.InvokeOp):
+                    edges[node] = [
+                        to for to in calls.targets(call, describe(call)) if to in self.direct
+                    ]
+                    self.methods.update(edges[node])
+                if node in edges:
+                    edges[function].append(node)
+                    if isinstance(node, FuncOp):
+                        self.direct[function].append(node)
+
+        roots = sorted(functions, key=lambda function: not is_public(function))
+        order = post_order(roots, edges.__getitem__)[::-1]
+        self._cycle_of = {
+            node: number
+            for number, nodes in enumerate(strong_components(roots, edges.__getitem__))
+            if len(nodes) > 1 or nodes[0] in edges[nodes[0]]
+            for node in nodes
+        }
+        entries = [node for node in order if isinstance(node, FuncOp)]
+        self.callees_first = post_order(entries, self.direct.__getitem__)
+        rank = {function: index for index, function in enumerate(self.callees_first)}
+        self.breakers = {
+            callee
+            for caller, callees in self.direct.items()
+            for callee in callees
+            if rank[callee] >= rank[caller]
+        }
+
+    def is_recursive(self, function: FuncOp) -> bool:
+        return function in self._cycle_of
+
+    def is_recursive_method(self, function: FuncOp) -> bool:
+        return function in self._cycle_of and function in self.methods
+
+    def may_come_back(self, call: Operation, function: FuncOp) -> bool:
+        """Whether the call goes to the function's own cycle."""
+        cycle = self._cycle_of.get(function)
+        return cycle is not None and cycle == self._cycle_of.get(self._node(call))
+
+    def _node(self, call: Operation) -> Hashable:
+        if isinstance(call, obj.InvokeOp):
+            return self._calls.hierarchy_at(call), call.method, signature_of(call)
+        return next(iter(self._calls.targets(call, describe(call))), None)

@@ -1,0 +1,134 @@
+"""Whether one call is to be inlined, and if not, why."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Region
+
+from xdsl_escape.analysis.call_graph import is_no_inline
+from xdsl_escape.analysis.flow_graph import root_of
+from xdsl_escape.analysis.verify import flow_graph_if_sound
+from xdsl_escape.passes.obj_inline._bodies import Body, ancestors, survey
+from xdsl_escape.passes.obj_inline._cycles import Cycles, depth_of
+from xdsl_escape.passes.obj_inline._ledger import Ledger
+
+if TYPE_CHECKING:
+    from xdsl_escape.passes.obj_inline import ObjInlinePass
+
+# xDSL's parser overflows Python's stack at about 140 levels.
+_DEEPEST_NESTING = 64
+# Past this, a caller takes in a large callee only to free an allocation. LLVM slows down on it.
+_LARGE_CALLER = 2000
+# Every activation of a recursive function pays for its whole frame.
+_MOST_FRAME_CELLS, _MOST_RECURSIVE_FRAME_CELLS = 8192, 128
+# The rest of the budget is kept for calls that free something.
+_SHARE_FOR_SMALL_CALLEES = 0.5
+_ALLOWANCE_FOR_CHURN = 4
+
+
+class Call(NamedTuple):
+    op: CallOp
+    caller: FuncOp
+    callee: FuncOp
+
+
+class Policy:
+    def __init__(self, options: ObjInlinePass, cycles: Cycles, ledger: Ledger):
+        self._options = options
+        self._cycles = cycles
+        self._ledger = ledger
+        self._bodies: dict[FuncOp, Body] = {}
+        self._frame_cells: dict[FuncOp, int] = {}
+        self._sound: dict[Region, bool] = {}
+        # Callers go first, so a small function that leads to much code must not pass for small.
+        self._full_sizes: dict[FuncOp, int] = {}
+        for function in cycles.callees_first:
+            small = (to for to in cycles.direct[function] if self._is_small(to))
+            size = ledger.sizes.get(function, 0)
+            self._full_sizes[function] = size + sum(self._full_sizes[to] - 2 for to in small)
+
+    def is_worthwhile_anyway(self, call: Call) -> bool:
+        """Whether to inline it without asking what that would free."""
+        ledger, size = self._ledger, self._ledger.sizes[call.callee]
+        if ledger.is_named_once(call.callee):
+            has_room = ledger.sizes[call.caller] <= _LARGE_CALLER
+            wanted = size <= self._options.max_size or (
+                has_room and size <= self._options.max_freeing_size
+            )
+        else:
+            wanted = self._is_small(call.callee) and ledger.can_afford(
+                size - 2, _SHARE_FOR_SMALL_CALLEES
+            )
+        return wanted and self._prohibition(call) is None and self._obstacle(call) is None
+
+    def refusal(self, call: Call, *, churns: bool) -> str | None:
+        """For a call that keeps an allocation alive."""
+        if (prohibition := self._prohibition(call)) is not None:
+            return prohibition
+        if not self._ledger.is_named_once(call.callee):
+            size, allowance = self._ledger.sizes[call.callee], self._options.max_freeing_size
+            if size > max(
+                allowance * (_ALLOWANCE_FOR_CHURN if churns else 1), self._options.max_size
+            ):
+                return f"it has {size} ops, and max-freeing-size is {allowance}"
+            if not self._ledger.can_afford(size - 2):
+                return f"the module would grow past max-growth={self._options.max_growth}"
+        return self._obstacle(call)
+
+    def body(self, function: FuncOp) -> Body:
+        if function not in self._bodies:
+            self._bodies[function] = survey(function)
+        return self._bodies[function]
+
+    def is_sound(self, root: Region | None) -> bool:
+        """Whether it is in SSA form. No edit of ours changes that."""
+        if root is not None and root not in self._sound:
+            self._sound[root] = flow_graph_if_sound(root) is not None
+        return root is not None and self._sound[root]
+
+    def note_edit(self, function: FuncOp, added_frame_cells: int = 0) -> None:
+        self._bodies.pop(function, None)
+        if added_frame_cells:
+            self._frame_cells[function] += added_frame_cells
+
+    def _is_small(self, function: FuncOp) -> bool:
+        if function not in self._full_sizes or self._cycles.is_recursive_method(function):
+            return False
+        if function in self._cycles.breakers or is_no_inline(function):
+            return False
+        size = max(self._full_sizes[function], self._ledger.sizes.get(function, 0))
+        return size <= self._options.max_size
+
+    def _prohibition(self, call: Call) -> str | None:
+        if is_no_inline(call.callee) or "no_inline" in call.op.attributes:
+            return "it is marked no_inline"
+        if call.callee is call.caller or call.callee in self._cycles.breakers:
+            return "it is recursive"
+        limit = self._options.max_recursion
+        if self._cycles.is_recursive(call.callee) and depth_of(call.op) >= limit:
+            return f"it may be recursive, and max-recursion is {limit}"
+        return None
+
+    def _obstacle(self, call: Call) -> str | None:
+        body, root = self.body(call.callee), root_of(call.op)
+        if body.obstacle is not None:
+            return body.obstacle
+        if not self.is_sound(root) or not self.is_sound(call.callee.body):
+            return "the code is not in SSA form"
+        is_flat = not body.nesting and call.callee.body.first_block is call.callee.body.last_block
+        if not is_flat and len(ancestors(call.op)) + body.nesting >= _DEEPEST_NESTING:
+            return f"regions would be nested more than {_DEEPEST_NESTING} deep"
+        if not body.frame_cells:
+            return None
+        if root is not call.caller.body:
+            # Such a region may run on several threads at once, which would share the one frame.
+            return "it uses its frame, and the call is inside an op that has no model"
+        if call.caller not in self._frame_cells:
+            self._frame_cells[call.caller] = self.body(call.caller).frame_cells
+        recursive = self._cycles.is_recursive(call.caller)
+        limit = _MOST_RECURSIVE_FRAME_CELLS if recursive else _MOST_FRAME_CELLS
+        if self._frame_cells[call.caller] + body.frame_cells > limit:
+            return f"the caller's frame would have more than {limit} cells"
+        return None

@@ -1,0 +1,60 @@
+"""Where an invoke may go, and which class tests tell its targets apart."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.func import FuncOp
+
+from xdsl_escape.analysis.call_graph import Hierarchy
+from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics.shape import Shape
+
+_MOST_CLASS_TESTS = 8
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    """Null, or a class without the method, is an error, so it may go to any target."""
+
+    tested: Sequence[tuple[FuncOp, Sequence[Shape]]]
+    otherwise: FuncOp | None
+    """None where the invoke itself must stay, for classes that we cannot see."""
+
+    @property
+    def tests(self) -> int:
+        return sum(len(shapes) for _, shapes in self.tested)
+
+    def is_within(self, max_targets: int) -> bool:
+        targets = len(self.tested) + (self.otherwise is not None)
+        return not self.tested or (targets <= max_targets and self.tests <= _MOST_CLASS_TESTS)
+
+
+def by_hierarchy(invoke: obj.InvokeOp, hierarchy: Hierarchy) -> Dispatch | None:
+    targets = hierarchy.targets(invoke.method.data, invoke.signature)
+    if len(targets) > _MOST_CLASS_TESTS + 1:
+        return None
+    return _choose_among(targets, is_complete=not hierarchy.is_open)
+
+
+def by_flows(invoke: obj.InvokeOp, flows: FunctionFlows) -> Dispatch | None:
+    """None unless the class of every object that may be the receiver is known."""
+    targets: dict[FuncOp, list[Shape]] = {}
+    for node in flows.members(flows.objects_of(invoke.arguments[0])):
+        if (shapes := flows.settled_shapes(node)) is None:
+            return None
+        for shape in shapes:
+            target = shape.method(invoke.method.data, invoke.signature)
+            if target is not None and shape not in targets.setdefault(target, []):
+                targets[target].append(shape)
+    return _choose_among(targets, is_complete=True)
+
+
+def _choose_among(
+    targets: Mapping[FuncOp, Sequence[Shape]], *, is_complete: bool
+) -> Dispatch | None:
+    if not targets:
+        return None
+    # The target that the most classes share comes last, where it may need no test.
+    arms = sorted(targets.items(), key=lambda arm: len(arm[1]))
+    return Dispatch(arms[:-1], arms[-1][0]) if is_complete else Dispatch(arms, None)
