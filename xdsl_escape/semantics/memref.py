@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from xdsl_escape.semantics.copies import CopiesAll
 from xdsl_escape.semantics.registry import (
     known_integer,
     known_integers,
@@ -33,7 +34,7 @@ from xdsl_escape.semantics.vocabulary import (
     Writes,
 )
 
-register_reference_type(MemRefType)
+register_reference_type(MemRefType, has_views=True)
 
 # Buffers of different element types can be views of the same bytes.
 _FAMILY = "memref"
@@ -177,7 +178,8 @@ def _copy(op: memref.CopyOp) -> CopiesCells | None:
             return [(place, place) for place in shape.places()]
         return None
 
-    return CopiesCells(op.source, op.destination, pairs, _FAMILY)
+    record = CopiesAll if _is_plain(source) and _is_plain(target) else CopiesCells
+    return record(op.source, op.destination, pairs, _FAMILY)
 
 
 @model(memref.DimOp)

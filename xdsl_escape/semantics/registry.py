@@ -10,7 +10,7 @@ from xdsl_escape.semantics.vocabulary import Computes, Meaning
 _ModelT = TypeVar("_ModelT", bound=Callable[[Any], Meaning | None])
 
 _models: dict[type[Operation], Callable[[Any], Meaning | None]] = {}
-_reference_types: set[type[Attribute]] = set()
+_reference_types: dict[type[Attribute], bool] = {}
 
 # Enough for the index arithmetic that front ends emit. obj-simplify folds deeper expressions.
 _EVALUATION_DEPTH = 8
@@ -29,8 +29,9 @@ def model(*op_classes: type[Operation]) -> Callable[[_ModelT], _ModelT]:
     return register
 
 
-def register_reference_type(type_class: type[Attribute]) -> None:
-    _reference_types.add(type_class)
+def register_reference_type(type_class: type[Attribute], *, has_views: bool = False) -> None:
+    """With views, two references may see one cell under different indices."""
+    _reference_types[type_class] = has_views
 
 
 def describe(op: Operation) -> Meaning | None:
@@ -40,6 +41,10 @@ def describe(op: Operation) -> Meaning | None:
 
 def is_reference(value_type: Attribute) -> bool:
     return type(value_type) in _reference_types
+
+
+def may_be_a_view(reference_type: Attribute) -> bool:
+    return _reference_types.get(type(reference_type), True)
 
 
 def known_integer(value: SSAValue, depth: int = _EVALUATION_DEPTH) -> int | None:

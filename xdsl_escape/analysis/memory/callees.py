@@ -1,0 +1,68 @@
+"""Two things that a call may do, at any depth, which its summary does not tell."""
+
+from enum import Flag, auto
+
+from xdsl.ir import Operation, Region
+
+from xdsl_escape.analysis.flow_graph import FlowGraph, Junction
+from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.graphs import strong_components
+from xdsl_escape.semantics.control import RunsRegions
+from xdsl_escape.semantics.vocabulary import Asserts
+
+
+class Hazard(Flag):
+    NONE = 0
+    STOPS = auto()
+    """It may fail an assertion, or never end."""
+    OFF_HEAP = auto()
+    """It may hand over an object that is not on the heap."""
+
+
+class Callees:
+    def __init__(self, program: ProgramFlows):
+        self._program = program
+        self._hazards: dict[Region, Hazard] = {}
+
+    def hazards(self, flows: FunctionFlows, call: Operation) -> Hazard:
+        total = Hazard.NONE
+        for callee in flows.bindings.get(call, ()):
+            if callee.body not in self._hazards:
+                for component in strong_components([callee.body], self._unsolved_callees):
+                    self._solve(component)
+            total |= self._hazards[callee.body]
+        return total
+
+    def _callees(self, root: Region) -> list[Region]:
+        timeline = self._program.of(root)
+        calls = () if timeline is None else timeline.flows.bindings.values()
+        return [callee.body for callees in calls for callee in callees]
+
+    def _unsolved_callees(self, root: Region) -> list[Region]:
+        return [callee for callee in self._callees(root) if callee not in self._hazards]
+
+    def _solve(self, component: list[Region]) -> None:
+        total = Hazard.NONE
+        for root in component:
+            total |= self._own_hazards(root)
+            for callee in self._callees(root):
+                # One that has no answer yet is in this cycle.
+                total |= self._hazards.get(callee, Hazard.STOPS)
+        self._hazards.update(dict.fromkeys(component, total))
+
+    def _own_hazards(self, root: Region) -> Hazard:
+        if (timeline := self._program.of(root)) is None:
+            return Hazard.STOPS  # What unknown code hands over is never fresh.
+        flows, graph, total = timeline.flows, timeline.flows.graph, Hazard.NONE
+        asserts = any(isinstance(meaning, Asserts) for meaning in graph.meanings.values())
+        if asserts or any(may_loop_forever(graph, junction) for junction in graph.junctions):
+            total |= Hazard.STOPS
+        if any(flows.points_to.bit(node) & flows.outlasting for node in flows.off_heap):
+            total |= Hazard.OFF_HEAP
+        return total
+
+
+def may_loop_forever(graph: FlowGraph, junction: Junction) -> bool:
+    meaning = None if junction.owner is None else graph.meanings[junction.owner]
+    return junction.is_loop_header and (not isinstance(meaning, RunsRegions) or meaning.may_hang)

@@ -1,0 +1,143 @@
+"""Which stores nothing can read.
+
+A search runs forwards from the store along every path, and succeeds if on each the cell is
+overwritten, or its object dies, before anything may read it. A cell that others can reach also
+counts as read wherever the function may return, stop or go on for ever.
+"""
+
+from collections.abc import Container, Hashable
+
+from xdsl.ir import Operation
+
+from xdsl_escape.analysis.flow_graph import Junction, Segment
+from xdsl_escape.analysis.flows.nodes import GLOBALS, Effect, Wildcard
+from xdsl_escape.analysis.memory.callees import Callees, Hazard, may_loop_forever
+from xdsl_escape.analysis.memory.cells import (
+    MOST_STEPS,
+    STEPS_PER_SEGMENT,
+    Cell,
+    Cells,
+    is_defined_on_entry,
+)
+from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.copies import CopiesAll
+
+
+def find_dead_stores(cells: Cells, callees: Callees, gone: Container[Operation]) -> list[Operation]:
+    """`gone` has the loads that will no longer read memory."""
+    stores = _Stores(cells, callees, gone)
+    return [
+        op
+        for segment, ops in cells.steps.items()
+        for position, op in enumerate(ops)
+        if isinstance(cells.graph.meanings[op], v.Writes | v.WritesGlobal)
+        and stores.is_dead(cells.accessed[op], segment, position)
+    ]
+
+
+class _Stores:
+    def __init__(self, cells: Cells, callees: Callees, gone: Container[Operation]):
+        self._cells = cells
+        self._callees = callees
+        self._gone = gone
+        self._flows = flows = cells.flows
+        self._globals = flows.points_to.bit(GLOBALS)
+        self._steps_left = 0
+        self._read: dict[Hashable, int] = {}
+        """For each family, the nodes that are read anywhere."""
+        for op, accesses in flows.accesses.items():
+            for effect, holder, family, _ in () if op in gone else accesses:
+                if Effect.READ in effect:
+                    family = Wildcard.ANY if isinstance(family, Wildcard) else family
+                    self._read[family] = self._read.get(family, 0) | holder.nodes
+
+    def is_dead(self, cell: Cell, segment: Segment, position: int) -> bool:
+        if not (objects := cell.nodes & self._flows.points_to.objects):
+            return False
+        read = self._read.get(cell.family, 0) | self._read.get(Wildcard.ANY, 0)
+        if self._is_private(cell) and not objects & read:
+            return True
+
+        self._steps_left = MOST_STEPS
+        pending = [(segment, position + 1, cell)]
+        seen: set[tuple[Segment, bool]] = set()
+        for segment, start, cell in pending:
+            if (left := self._within(segment, start, cell)) is False:
+                return False
+            if left is True:
+                continue
+            is_shared = self._is_shared(left, segment.ops[-1] if segment.ops else None)
+            successors = segment.successors()
+            self._steps_left -= STEPS_PER_SEGMENT * len(successors)
+            if self._steps_left < 0 or (is_shared and not successors):
+                return False
+            for successor in successors:
+                if not is_shared and not objects & self._cells.timeline.needed[successor]:
+                    continue
+                if (entered := self._entering(successor, left, is_shared)) is None:
+                    return False
+                if (point := (successor, entered.name.indices is None)) not in seen:
+                    seen.add(point)
+                    pending.append((successor, 0, entered))
+        return True
+
+    def _entering(self, segment: Segment, cell: Cell, is_shared: bool) -> Cell | None:
+        origin, graph = segment.origin, self._cells.graph
+        if is_shared and isinstance(origin, Junction) and may_loop_forever(graph, origin):
+            return None
+        if any(is_defined_on_entry(part, segment) for part in cell.parts):
+            return self._unnamed(cell)
+        return cell
+
+    def _within(self, segment: Segment, start: int, cell: Cell) -> Cell | bool:
+        """Whether the store is dead on this path, or else the cell as it leaves the segment."""
+        cells, flows, ops = self._cells, self._flows, self._cells.steps[segment]
+        definers = [part.owner for part in cell.parts]
+        for position in range(start, len(ops)):
+            self._steps_left -= 1
+            op = ops[position]
+            meaning = cells.graph.meanings[op]
+            if self._steps_left < 0 or self._may_observe(op, meaning, cell):
+                return False
+            if cell.name.indices is not None and self._ends(op, meaning, cell):
+                return True
+            if op in definers or flows.made.get(op, 0) & cell.nodes:
+                if (unnamed := self._unnamed(cell)) is None:
+                    return False
+                cell = unnamed
+        return cell
+
+    def _may_observe(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> bool:
+        if isinstance(meaning, v.Writes) or op in self._gone:
+            return False
+        if self._cells.may(Effect.READ, op, cell):
+            return True
+        if op in self._flows.bindings:
+            may_stop = Hazard.STOPS in self._callees.hazards(self._flows, op)
+        else:
+            may_stop = isinstance(meaning, v.Asserts)
+        return may_stop and self._is_shared(cell, op)
+
+    def _ends(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> bool:
+        if isinstance(meaning, v.Writes | v.WritesGlobal):
+            return self._cells.accessed[op].name == cell.name
+        if isinstance(meaning, v.Frees):
+            return self._cells.name_of(meaning.reference) is cell.name.base
+        if isinstance(meaning, CopiesAll):
+            return self._cells.name_of(meaning.target) is cell.name.base
+        return False
+
+    def _unnamed(self, cell: Cell) -> Cell | None:
+        """In the next round of a loop, no store is known to overwrite it.
+
+        Nor does its node say any longer whether it has escaped, so it must be one that never does.
+        """
+        return cell.unnamed() if self._is_private(cell) else None
+
+    def _is_private(self, cell: Cell) -> bool:
+        return not self._is_shared(cell, None)
+
+    def _is_shared(self, cell: Cell, op: Operation | None) -> bool:
+        """After the op, or at any time."""
+        escaped = self._flows.outlasting if op is None else self._cells.timeline.escaped_by(op)
+        return bool(cell.nodes & (escaped | self._globals))

@@ -1,0 +1,62 @@
+"""Removes needless loads, stores and copies of the objects that stay real.
+
+    obj.store %x, %p[@Box::@v]
+    %old = obj.load %p[@Box::@v]       =>      obj.store %y, %p[@Box::@v]
+    obj.store %y, %p[@Box::@v]                 "use"(%x)
+    "use"(%old)
+
+It adds no access to any path, so a load that is needless on only some paths stays.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from xdsl_escape.analysis.flow_graph import root_regions
+from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.memory.callees import Callees
+from xdsl_escape.analysis.memory.cells import Cells
+from xdsl_escape.analysis.memory.copies import find_needless_copies
+from xdsl_escape.analysis.memory.loads import find_sources
+from xdsl_escape.analysis.memory.stores import find_dead_stores
+from xdsl_escape.passes._remarks import Remark, record
+from xdsl_escape.passes.obj_forward._rewrite import Plan, rewrite
+
+__all__ = ["ObjForwardPass", "forward"]
+
+
+@dataclass(frozen=True)
+class ObjForwardPass(ModulePass):
+    """Forwards stores to loads, and drops dead stores and copies of dying objects."""
+
+    name = "obj-forward"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        forward(op)
+
+
+def forward(module: ModuleOp) -> bool:
+    """Whether anything changed."""
+    program = ProgramFlows()
+    callees = Callees(program)
+    timelines = (program.of(root) for root in root_regions(module))
+    # An edit only takes effects away from a function, so the plans of its callers stay right.
+    plans = [_plan(timeline, callees) for timeline in timelines if timeline is not None]
+    for plan in plans:
+        for needless in plan.copies:
+            text = "replaced by its original, which nothing uses afterwards"
+            record(Remark(needless.copy.op, ObjForwardPass.name, True, text))
+    for plan in filter(None, plans):
+        rewrite(plan)
+    return any(plans)
+
+
+def _plan(timeline: Timeline, callees: Callees) -> Plan:
+    cells = Cells(timeline)
+    loads = find_sources(cells)
+    stores = find_dead_stores(cells, callees, loads)
+    copies = find_needless_copies(timeline, callees, {*loads, *stores})
+    return Plan(timeline.flows.graph, loads, stores, copies)

@@ -1,0 +1,81 @@
+"""Carries out what the searches found in one function."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_escape.analysis.flow_graph import FlowGraph, Junction
+from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.analysis.memory.copies import NeedlessCopy
+from xdsl_escape.analysis.memory.loads import Blank, Carried, Merge, Source
+from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
+from xdsl_escape.semantics.constants import blank_op
+
+
+@dataclass(frozen=True)
+class Plan:
+    graph: FlowGraph
+    loads: Mapping[Operation, Source]
+    stores: Sequence[Operation]
+    copies: Sequence[NeedlessCopy]
+
+    def __bool__(self) -> bool:
+        return bool(self.loads or self.stores or self.copies)
+
+
+def rewrite(plan: Plan) -> None:
+    # They may branch to a junction that is about to carry more, or use what is about to go.
+    erase_unreachable_blocks(plan.graph)
+    parameters = _add_parameters(_merges_in(list(plan.loads.values())))
+    replacements: dict[SSAValue, SSAValue] = {
+        **{op.results[0]: _value(s, op, op, parameters) for op, s in plan.loads.items()},
+        **{needless.copy: needless.original for needless in plan.copies},
+    }
+    # A replacement may itself be replaced, so that one is settled first.
+    for old in post_order(replacements, lambda v: [replacements[v]] if v in replacements else []):
+        if (new := replacements.get(old)) is not None:
+            new = replacements[old] = replacements.get(new, new)
+            name = new.name_hint
+            old.replace_all_uses_with(new)
+            new.name_hint = name or old.name_hint
+    copying = (op for needless in plan.copies for op in (needless.copy.op, *needless.ops))
+    erase([*plan.loads, *plan.stores, *copying], {})
+
+
+def _merges_in(sources: Sequence[Source]) -> list[Merge]:
+    def merges(sources: Sequence[Source]) -> list[Merge]:
+        return [source.merge for source in sources if isinstance(source, Carried)]
+
+    return post_order(merges(sources), lambda merge: merges(merge.inputs))
+
+
+def _add_parameters(merges: Sequence[Merge]) -> dict[Carried, SSAValue]:
+    parameters: dict[Carried, SSAValue] = {}
+    by_junction: dict[Junction, list[Merge]] = {}
+    for merge in merges:
+        by_junction.setdefault(merge.junction, []).append(merge)
+        loaded = merge.load.results[0]
+        for receiver in merge.junction.receivers:
+            parameter = parameters[Carried(merge, receiver)] = receiver.append(loaded.type)
+            parameter.name_hint = loaded.name_hint
+    for junction, added in by_junction.items():
+        for index, edge in enumerate(junction.edges):
+            sender = edge.sender
+            values = [_value(m.inputs[index], m.load, sender.op, parameters) for m in added]
+            sender.send([*sender.values, *values])
+    return parameters
+
+
+def _value(
+    source: Source, load: Operation, user: Operation, parameters: Mapping[Carried, SSAValue]
+) -> SSAValue:
+    if isinstance(source, Carried):
+        return parameters[source]
+    if isinstance(source, Blank):
+        blank = blank_op(load.results[0].type, zeroed=source.zeroed)
+        blank.location = load.location
+        Rewriter.insert_op(blank, InsertPoint.before(user))
+        return blank.results[0]
+    return source
