@@ -1,6 +1,9 @@
 """What running a program gives, whichever engine ran it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from xdsl.ir import Operation
 
 
 @dataclass
@@ -14,6 +17,14 @@ class Counters:
     peak_zone_bytes: int = 0
 
 
+@dataclass
+class Tally:
+    """What one op took from the heap."""
+
+    allocations: int = 0
+    bytes: int = 0
+
+
 @dataclass(frozen=True)
 class Outcome:
     results: tuple[int | float, ...]
@@ -21,3 +32,5 @@ class Outcome:
     output: bytes
     """What the program printed, if the caller asked to capture it."""
     counters: Counters
+    tallies: Mapping[Operation, Tally] = field(default_factory=dict[Operation, Tally])
+    """For each allocating op that the caller asked about."""

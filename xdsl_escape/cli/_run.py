@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.ir import Operation
 
 from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Outcome
 from xdsl_escape.analysis.verify import verify
 from xdsl_escape.cli._entry import find_entry, find_function, parse_arguments
 from xdsl_escape.cli._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.cli._profiler import Profiler
 from xdsl_escape.cli._reader import read_module
 from xdsl_escape.cli._stats import print_stats, write_stats
 
@@ -58,6 +60,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--stats", action="store_true", help="print allocation and lock counts on stderr")
     add("--stats-json", metavar="PATH", type=Path, help="write those counts as JSON")
+    add(
+        "--profile",
+        metavar="PATH",
+        type=Path,
+        help="write the heap allocations of each site, for obj-inline{profile=PATH}",
+    )
 
 
 def execute(options: argparse.Namespace) -> None:
@@ -71,6 +79,7 @@ def execute(options: argparse.Namespace) -> None:
     # We call it from outside, so no pass may drop it or change its signature.
     entry.sym_visibility = None
     signature = entry.function_type
+    profiler = None if options.profile is None else Profiler(module)
     apply_passes(context, module, passes)
     entry = find_function(module, options.entry)
     if entry is None or entry.function_type != signature:
@@ -79,24 +88,30 @@ def execute(options: argparse.Namespace) -> None:
             "run does its own lowering"
         )
 
-    outcome = _call(module, arguments, options)
+    tallied = () if profiler is None else profiler.allocations_left()
+    outcome = _call(module, arguments, tallied, options)
     for result in outcome.results:
         print(result)
     sys.stdout.flush()
     if options.stats_json is not None:
         write_stats(outcome.counters, options.stats_json)
+    if profiler is not None:
+        profiler.write(outcome.tallies, options.profile)
     if options.stats:
         print_stats(outcome.counters)
 
 
 def _call(
-    module: ModuleOp, arguments: Sequence[int | float], options: argparse.Namespace
+    module: ModuleOp,
+    arguments: Sequence[int | float],
+    tallied: Sequence[Operation],
+    options: argparse.Namespace,
 ) -> Outcome:
     # Each engine takes time to import, so only the chosen one is.
     if options.engine == "interp":
         from xdsl_escape import interpreter
 
-        return interpreter.run(module, options.entry, arguments)
+        return interpreter.run(module, options.entry, arguments, tallied=tallied)
 
     from xdsl_escape import native
 
@@ -107,4 +122,5 @@ def _call(
         gc=options.gc,
         libraries=options.libraries,
         count=options.stats or options.stats_json is not None,
+        tallied=tallied,
     )

@@ -17,8 +17,13 @@ def print_stats(counters: Counters) -> None:
 
 
 def write_stats(counters: Counters, path: Path) -> None:
+    write_report(path, json.dumps(asdict(counters), indent=2) + "\n")
+
+
+def write_report(path: Path, text: str) -> None:
+    """Whole, or not at all."""
     try:
-        _write_whole(path, json.dumps(asdict(counters), indent=2) + "\n")
+        _write_whole(path, text)
     except OSError as error:
         raise UserError(f"cannot write {path}: {describe(error)}") from None
 

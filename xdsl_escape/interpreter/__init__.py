@@ -11,6 +11,7 @@ from io import BytesIO
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.ir import Operation
 
 from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Outcome
@@ -23,7 +24,12 @@ __all__ = ["run"]
 
 
 def run(
-    module: ModuleOp, entry: str, arguments: Sequence[int | float], *, capture: bool = False
+    module: ModuleOp,
+    entry: str,
+    arguments: Sequence[int | float],
+    *,
+    capture: bool = False,
+    tallied: Sequence[Operation] = (),
 ) -> Outcome:
     """Calls a function of a verified module, which is left as it was.
 
@@ -48,4 +54,5 @@ def run(
         tuple(format.to_python(value) for format, value in zip(outputs, results, strict=True)),
         captured.getvalue(),
         machine.counters,
+        {op: machine.tallies[op] for op in tallied},
     )

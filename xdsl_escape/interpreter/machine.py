@@ -1,11 +1,12 @@
 """The state of one run that belongs to no frame."""
 
+from collections import defaultdict
 from typing import BinaryIO
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 
-from xdsl_escape._outcome import Counters
+from xdsl_escape._outcome import Counters, Tally
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.values import Buffer, Lifetime, Shape, Value
 
@@ -14,6 +15,7 @@ class Machine:
     def __init__(self, module: ModuleOp, output: BinaryIO):
         self.output = output
         self.counters = Counters()
+        self.tallies = defaultdict[Operation, Tally](Tally)
         self.zone_bytes = 0
         self.forever = Lifetime()
         self.symbols: dict[str, Operation] = {
@@ -40,6 +42,9 @@ class Machine:
             self._shapes[element_type] = Shape(f"an array of {element_type}")
         return self._shapes[element_type]
 
-    def count_heap_allocation(self, bytes: int) -> None:
+    def count_heap_allocation(self, op: Operation, bytes: int) -> None:
+        tally = self.tallies[op]
+        tally.allocations += 1
+        tally.bytes += bytes
         self.counters.heap_allocations += 1
         self.counters.heap_bytes += bytes

@@ -61,7 +61,7 @@ def alloc(op: memref.AllocOp, machine: Machine) -> Behaviour:
 
     def make(*operands: int) -> MemRef:
         made = _allocate(type, operands[:size_count], Buffer(Home.HEAP, Lifetime()))
-        machine.count_heap_allocation(buffer_bytes(type.element_type, len(made.cells)))
+        machine.count_heap_allocation(op, buffer_bytes(type.element_type, len(made.cells)))
         return made
 
     return make

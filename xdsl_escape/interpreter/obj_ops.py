@@ -35,7 +35,7 @@ def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> 
 
     def on_heap(*operands: Value) -> Object:
         made = make(*operands)
-        machine.count_heap_allocation(made.bytes)
+        machine.count_heap_allocation(op, made.bytes)
         return made
 
     def on_stack(*operands: Value) -> Object:

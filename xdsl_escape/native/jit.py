@@ -14,9 +14,10 @@ from enum import IntEnum
 from typing import BinaryIO
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from xdsl_escape._errors import UserError, error_line
-from xdsl_escape._outcome import Counters, Outcome
+from xdsl_escape._outcome import Counters, Outcome, Tally
 from xdsl_escape.native import compiler
 from xdsl_escape.native.child import ReportedError, contents, redirected, run_in_child, shared_file
 from xdsl_escape.native.entry import CELLS, MAIN, Entry
@@ -28,6 +29,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 _RUN = "xdsl_escape_run"
 _ERROR_DESCRIPTOR = "xdsl_escape_error_descriptor"
 _COUNTERS = "xdsl_escape_counters"
+_TALLIES = "xdsl_escape_tallies"
 
 
 class _Stage(IntEnum):
@@ -37,7 +39,7 @@ class _Stage(IntEnum):
 
 
 class _Shared(ctypes.Structure):
-    """The start of the shared memory. The entry's cells follow."""
+    """The start of the shared memory. The tallies follow, and then the entry's cells."""
 
     _fields_ = (("counters", ctypes.c_int64 * 6), ("stage", ctypes.c_int64))
 
@@ -51,6 +53,7 @@ def run(
     libraries: Sequence[str] = (),
     count: bool = False,
     capture: bool = False,
+    tallied: Sequence[Operation] = (),
 ) -> Outcome:
     """Calls `entry`, which takes and gives only numbers. It consumes the module.
 
@@ -58,16 +61,18 @@ def run(
     """
     if sys.platform != "linux":
         raise UserError("native code runs only on Linux; use --engine interp")
-    renamed = lower_module(module)
+    renamed = lower_module(module, tallied=tallied)
     translated = translate(module, compiler.host_layout())
     call = Entry(translated, renamed.get(entry, entry))
     call.define_main()
     support = compiler.compile_support(gc)
 
-    cells_start = ctypes.sizeof(_Shared)
+    tally_table = ctypes.c_uint64 * 2 * len(tallied)
+    cells_start = ctypes.sizeof(_Shared) + ctypes.sizeof(tally_table)
     memory = mmap.mmap(-1, cells_start + call.size)
     memory[cells_start:] = call.encode(arguments)
     shared = _Shared.from_buffer(memory)
+    table = tally_table.from_buffer(memory, ctypes.sizeof(_Shared))
 
     def compile_and_call(report: BinaryIO) -> None:
         if capture:
@@ -77,6 +82,7 @@ def run(
             program = compiler.emit(compiler.optimized_program(str(translated), count=count))
             imports = resolve(program, search_path, {symbol_of(op): op for op in module.ops}.get)
             imports[_COUNTERS] = ctypes.addressof(shared)
+            imports[_TALLIES] = ctypes.addressof(table)
             imports[CELLS] = ctypes.addressof(shared) + cells_start
             image = Image([support, program], imports, [_RUN, _ERROR_DESCRIPTOR, MAIN])
         ctypes.c_int.from_address(image.address_of(_ERROR_DESCRIPTOR)).value = report.fileno()
@@ -95,7 +101,8 @@ def run(
         if status != 0:
             raise UserError(f"the program {_describe(status)}")
         results = call.decode(memory[cells_start:]) if shared.stage == _Stage.FINISHED else ()
-        return Outcome(results, contents(output), Counters(*shared.counters[:5]))
+        tallies = {op: Tally(*row) for op, row in zip(tallied, table, strict=True)}
+        return Outcome(results, contents(output), Counters(*shared.counters[:5]), tallies)
 
 
 def _describe(status: int) -> str:

@@ -43,6 +43,17 @@ define void @xdsl_escape_count_allocation(i64 %bytes) alwaysinline {
   ret void
 }
 
+; The fields of a `Tally` for each allocating op. Only a run that is being profiled has these.
+@xdsl_escape_tallies = external global [0 x [2 x i64]]
+
+define void @xdsl_escape_tally(i64 %op, i64 %bytes) alwaysinline {
+  %allocations = getelementptr [2 x i64], ptr @xdsl_escape_tallies, i64 %op, i64 0
+  %total = getelementptr [2 x i64], ptr @xdsl_escape_tallies, i64 %op, i64 1
+  atomicrmw add ptr %allocations, i64 1 monotonic
+  atomicrmw add ptr %total, i64 %bytes monotonic
+  ret void
+}
+
 ; Monitors. See monitors.ll for the lock word.
 
 declare i32 @xdsl_escape_held_once() nounwind willreturn speculatable memory(none)

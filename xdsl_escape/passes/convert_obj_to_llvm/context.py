@@ -21,7 +21,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_refe
 class Program:
     """What is known about the whole module, once its control flow is flat."""
 
-    def __init__(self, module: ModuleOp, *, checks: bool):
+    def __init__(self, module: ModuleOp, *, checks: bool, tallied: Sequence[Operation]):
         functions = [op for op in module.ops if isinstance(op, func.FuncOp)]
         classes = [op for op in module.ops if isinstance(op, obj.ClassOp)]
         ops = [
@@ -32,6 +32,7 @@ class Program:
             for op in block.ops
         ]
         self.checks = checks
+        self.tally_indices = {op: index for index, op in enumerate(tallied)}
         self.symbols = Symbols(module)
         self.type_ids = TypeIds(classes, ops)
         self.kept_buffers = kept_buffers(functions, ops)
@@ -90,6 +91,11 @@ class Lowering(Builder):
             if isinstance(type, VectorType):
                 raise Unsupported(f"it is not supported on {type}")
         return self.each(op.operands)
+
+    def count_allocation(self, size: SSAValue) -> None:
+        self.runtime("count_allocation", size)
+        if (index := self.program.tally_indices.get(self.op)) is not None:
+            self.runtime("tally", index, size)
 
     def message(self, cause: str, *, has_numbers: bool = False) -> SSAValue:
         """The line that reports an error at the current op, as `fail` takes it."""

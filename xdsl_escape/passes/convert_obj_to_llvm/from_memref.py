@@ -36,7 +36,7 @@ def lower_alloc(b: Lowering, op: memref.AllocOp) -> SSAValue:
     type = ranked(op.memref.type)
     sizes = _sizes(b, op)
     size = _saturating_product(b, [_span(b, type, sizes), b.integer(size_of(type.element_type))])
-    b.runtime("count_allocation", size)
+    b.count_allocation(size)
 
     alignment = _alignment(op)
     if alignment > WORD_BYTES:

@@ -44,7 +44,7 @@ def _allocate(b: Lowering, op: _Allocating, size: SSAValue, scanned: SSAValue) -
     if op.zone is not None:
         return b.runtime_value("zone_alloc", ptr, b[op.zone], size)
     if op.stack is None:
-        b.runtime("count_allocation", size)
+        b.count_allocation(size)
     elif (known := constant_of(size)) is not None and known <= _LARGEST_SLOT_BYTES:
         b.clear(slot := _slot(b, known), size)
         return slot

@@ -42,15 +42,20 @@ _RULES = {
 }
 
 
-def lower_module(module: ModuleOp, *, checks: bool = True) -> Mapping[str, str]:
-    """Lowers it in place, and gives the new name of each symbol that had to give way."""
+def lower_module(
+    module: ModuleOp, *, checks: bool = True, tallied: Sequence[Operation] = ()
+) -> Mapping[str, str]:
+    """Lowers it in place, and gives the new name of each symbol that had to give way.
+
+    Each allocation in `tallied` also counts itself, in a table that the host must define.
+    """
     for scope in [op for op in nested_ops(module) if isinstance(op, memref.AllocaScopeOp)]:
         open_alloca_scope(scope)
     for op in module.ops:
         if isinstance(op, func.FuncOp | llvm.FuncOp):
             flatten(op.body)
 
-    program = Program(module, checks=checks)
+    program = Program(module, checks=checks, tallied=tallied)
     lowered = [_lower_symbol(program, op) for op in module.ops if not isinstance(op, obj.ClassOp)]
     define_roots(program, module)
 

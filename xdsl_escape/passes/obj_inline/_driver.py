@@ -199,7 +199,7 @@ class Inliner:
         self._note_edit(function)
         return [op for op in made if isinstance(op, CallOp)]
 
-    def _inline(self, call: Call, gains: Gains | None) -> list[Operation]:
+    def _inline(self, call: Call, gains: Gains | None) -> Sequence[Operation]:
         op, caller, callee = call
         body = self._policy.body(callee)
         if self._ledger.is_named_once(callee):

@@ -31,7 +31,7 @@ def hoist(allocas: Sequence[Operation], caller: func.FuncOp) -> None:
 
 def replace_by_body(
     call: func.CallOp, source: func.FuncOp
-) -> tuple[list[Operation], Sequence[SSAValue]]:
+) -> tuple[Sequence[Operation], Sequence[SSAValue]]:
     """Takes the body from `source`. Gives the ops and values that stand for the call."""
     entry = source.body.blocks[0]
     for parameter, argument in zip(entry.args, call.operands, strict=True):

@@ -1,0 +1,40 @@
+"""Charges what a run allocates to the sites of the input, wherever the pipeline has moved them."""
+
+from collections.abc import Mapping
+from copy import copy
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from xdsl_escape._outcome import Tally
+from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.profile import Entry, Site, is_heap_allocation, profile_text, sites_of
+from xdsl_escape.cli._stats import write_report
+
+
+class Profiler:
+    """Make it before the pipeline runs."""
+
+    def __init__(self, module: ModuleOp):
+        self._module = module
+        sites = sites_of(module)
+        # Passes hand an allocation's location on to its copies. Sites may have equal locations, so
+        # each gets an object of its own, and is known by that.
+        for op in sites:
+            op.location = copy(op.location)
+        self._locations = {site: op.location for op, site in sites.items()}
+        self._sites = {id(location): site for site, location in self._locations.items()}
+
+    def allocations_left(self) -> list[Operation]:
+        ops = filter(is_heap_allocation, nested_ops(self._module))
+        return [op for op in ops if id(op.location) in self._sites]
+
+    def write(self, tallies: Mapping[Operation, Tally], path: Path) -> None:
+        """A site that the pipeline removed is left out: nothing says how often it would run."""
+        entries: dict[Site, Entry] = {}
+        for op, tally in tallies.items():
+            site = self._sites[id(op.location)]
+            _, allocations, size = entries.get(site, Entry(site, 0, 0))
+            entries[site] = Entry(site, allocations + tally.allocations, size + tally.bytes)
+        write_report(path, profile_text(entries.values()))
