@@ -16,13 +16,13 @@ from xdsl_escape.analysis.escape._answers import (
     Lifetime,
     Summary,
 )
+from xdsl_escape.analysis.escape._mod_ref import mod_ref
 from xdsl_escape.analysis.escape._summary import summarise, summarise_unknown
 from xdsl_escape.analysis.flows import chains
 from xdsl_escape.analysis.flows.chains import Step
 from xdsl_escape.analysis.flows.nodes import EVERY_EFFECT, Effect
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.timeline import Timeline
-from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import AccessesCell, Aliases
 
@@ -112,14 +112,14 @@ class EscapeAnalysis:
         timeline = self._timeline(reference)
         if timeline is None or op not in timeline.flows.graph.meanings:
             return EVERY_EFFECT
-        objects, total = timeline.flows.objects_of(reference), Effect.NONE
-        for inner in nested_ops(op):
-            total |= timeline.effects(inner, objects)
-        return total
+        return mod_ref(timeline, op, reference)
 
     def summary(self, function: FuncOp) -> Summary:
-        facts = self._program.summary(function)
-        return summarise_unknown(function) if facts is None else summarise(function, facts)
+        """What a call to it may do. A declaration is unknown code."""
+        timeline, facts = self._program.of(function.body), self._program.summary(function)
+        if timeline is None or facts is None:
+            return summarise_unknown(function)
+        return summarise(function, facts, timeline.flows)
 
     def invalidate(self, function: FuncOp) -> None:
         """Call this after editing it. Its callers are analysed again too, and nothing else is."""

@@ -16,7 +16,10 @@ class Escape(IntEnum):
     CALLEE = auto()
     """A callee can reach it, but nothing can once the function returns."""
     CALLER = auto()
-    """It is returned, stored in what the caller can reach, or came from the caller."""
+    """It is returned, stored in what the caller can reach, or came from the caller.
+
+    Whether it is then shared with other threads is up to the caller.
+    """
     GLOBAL = auto()
     """A global, unknown code or another thread may reach it."""
 
@@ -34,12 +37,15 @@ class Lifetime:
     escapes_in: Sequence[Block]
     """Where it may be handed to the caller or the world."""
     dies_in: Sequence[Block]
-    """Where it may become unreachable, without having escaped."""
+    """Where its last reference may be dropped, on a path with no op that may let it escape."""
 
 
 @dataclass(frozen=True)
 class Fate:
-    """What a call may do with some objects."""
+    """What a call may do with some objects, by way of one argument.
+
+    Any other way to them has its own fate: another argument, a global, or their zone.
+    """
 
     leaks: bool
     results: frozenset[int]
@@ -61,6 +67,16 @@ class Summary:
     arguments: Mapping[int, ArgumentSummary]
     """By position, for each argument that is a reference."""
     fresh_results: frozenset[int]
-    """The positions of results that are null, or made during the call and known to it alone."""
+    """The positions of results that are null, or new objects that only that result leads to."""
     effects: Effect
     """On globals, and on any object but the fresh ones that it keeps to itself or returns."""
+
+    @property
+    def reads_memory(self) -> bool:
+        """Whether a call may depend on memory that was there before it."""
+        return bool(self.effects & (Effect.READ | Effect.LOCK))
+
+    @property
+    def writes_memory(self) -> bool:
+        """Whether a call may change memory that was there before it."""
+        return bool(self.effects & (Effect.WRITE | Effect.LOCK | Effect.FREE))

@@ -9,9 +9,10 @@ from xdsl.ir import Attribute
 
 from xdsl_escape.analysis.call_graph import uncaptured_arguments
 from xdsl_escape.analysis.escape._answers import ArgumentSummary, Fate, Summary
+from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.nodes import EVERY_EFFECT, WORLD, Effect, Kind, Node, argument
-from xdsl_escape.analysis.flows.summaries import RETURNED, Fact, Link, Result, Use
-from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.analysis.flows.summaries import Fact, Link, Result, Use
+from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.semantics import is_reference
 
 
@@ -29,7 +30,7 @@ def summarise_unknown(function: FuncOp) -> Summary:
     return Summary({i: summary_of(i) for i in arguments}, frozenset(), EVERY_EFFECT)
 
 
-def summarise(function: FuncOp, facts: Collection[Fact]) -> Summary:
+def summarise(function: FuncOp, facts: Collection[Fact], flows: FunctionFlows) -> Summary:
     links = [fact for fact in facts if isinstance(fact, Link)]
     results = [fact for fact in facts if isinstance(fact, Result)]
     uses = [fact for fact in facts if isinstance(fact, Use)]
@@ -60,15 +61,14 @@ def summarise(function: FuncOp, facts: Collection[Fact]) -> Summary:
         contents = {node for node in named if node.position == position} - itself
         return ArgumentSummary(fate(itself, set()), fate(contents, itself))
 
-    is_private = all(node.kind.is_fresh for node in post_order([RETURNED], containers))
-    stale = {
-        fact.position
-        for fact in results
-        if not fact.value.kind.is_mark and not (fact.value == RETURNED and is_private)
-    }
+    def is_fresh(position: int) -> bool:
+        own = union(holder.nodes for i, holder in flows.results.items() if i == position)
+        others = union(holder.nodes for i, holder in flows.results.items() if i != position)
+        return not own & (flows.exposed | flows.reach(others))
+
     return Summary(
         {i: summary_of(i) for i in _positions(function.function_type.inputs)},
-        frozenset(_positions(function.function_type.outputs)) - stale,
+        frozenset(filter(is_fresh, _positions(function.function_type.outputs))),
         _total(use for use in uses if not use.node.kind.is_fresh),
     )
 

@@ -1,11 +1,13 @@
 """What each kind of op, and each fact about a callee, adds to a function's flows."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import cache
 
-from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.builtin import MemRefType, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue, TypeAttribute
 from xdsl.traits import is_side_effect_free
+from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.call_graph import CallGraph, signature_of, uncaptured_arguments
 from xdsl_escape.analysis.flow_graph import FlowGraph
@@ -74,7 +76,9 @@ class _Constraints:
     def _holder(self, value: SSAValue) -> Holder:
         if (holder := self._flows.holders.get(value)) is None:
             holder = self._flows.holders[value] = Holder()
-            if value.owner not in self._graph.meanings and value.owner not in self._blocks:
+            is_own = value.owner in self._graph.meanings or value.owner in self._blocks
+            # An op with a model may take a type that we do not follow, such as an unranked memref.
+            if not is_own or not is_reference(value.type):
                 self._points_to.add(holder, WORLD)
         return holder
 
@@ -103,7 +107,19 @@ class _Constraints:
 
     def _store(self, container: Holder, family: Hashable, value: Holder, why: Reason) -> None:
         self._points_to.store(container, family, value, why)
+        if family is Wildcard.SHUFFLED:
+            container = self._without_world(container)
         self._flows.stores.setdefault(why.op, []).append(Store(container, value))
+
+    def _without_world(self, holder: Holder) -> Holder:
+        others = Holder()
+
+        def let_through(node: Node) -> None:
+            if node != WORLD:
+                self._points_to.select(holder, others, node)
+
+        self._points_to.watch(holder, let_through)
+        return others
 
     def _leak(self, values: Sequence[SSAValue], op: Operation, text: str) -> None:
         for value in _references(values):
@@ -130,7 +146,8 @@ class _Constraints:
             case v.CopiesCells(source, target, family=family):
                 self._touch(op, Effect.READ, source, family)
                 self._touch(op, Effect.WRITE, target, family)
-                self._copy(op, source, family, target)
+                if _may_hold_references(source, family):
+                    self._copy(op, source, family, target)
             case v.ReadsGlobal(name):
                 self._access(op, Access(Effect.READ, self._globals, name))
                 self._give(op.results, WORLD)
@@ -168,7 +185,10 @@ class _Constraints:
                 self._run_unknown_code(op, f"used by {op.name}, which has no model")
             case _:
                 self._leak(self._graph.uses(op), op, f"used by {op.name}, which has no model")
-                self._give(op.results if meaning is None else (), WORLD)
+                if meaning is None:
+                    self._give(op.results, WORLD)
+                    for value in _references(op.operands):
+                        self._touch(op, Effect.COMPARE, value, None)
 
     def _allocate(self, op: Operation, meaning: v.Allocates | v.Clones) -> None:
         node, result = self._make(op, Kind.SITE), op.results[0]
@@ -236,14 +256,18 @@ class _Constraints:
         receivers: dict[FuncOp, Holder] = {}
         self._flows.bindings.setdefault(op, {})
 
+        @cache
+        def call_unknown_method() -> None:
+            self._run_unknown_code(op, "passed to a method, and the world is open")
+
         def dispatch_on(node: Node) -> None:
             shapes = self._flows.settled_shapes(node)
             if shapes is not None:
                 targets = [shape.method(dispatch.method, signature) for shape in shapes]
             else:
                 targets = hierarchy.targets(dispatch.method, signature)
-                if hierarchy.is_open and op not in self._flows.opaque:
-                    self._run_unknown_code(op, "passed to a method, and the world is open")
+                if hierarchy.is_open:
+                    call_unknown_method()
             for target in targets:
                 if target is not None:
                     if target not in receivers:
@@ -309,6 +333,11 @@ def _cells(family: Hashable) -> str:
 
 def _references(values: Sequence[SSAValue]) -> list[SSAValue]:
     return [value for value in values if is_reference(value.type)]
+
+
+def _may_hold_references(container: SSAValue, family: Hashable) -> bool:
+    element = container.type.element_type if isa(container.type, MemRefType) else family
+    return not isinstance(element, TypeAttribute) or is_reference(element)
 
 
 def _is_nothing(value: SSAValue) -> bool:

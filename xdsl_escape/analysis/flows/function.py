@@ -107,10 +107,13 @@ class FunctionFlows:
     def may_share(self, first: int, second: int, escaped: int) -> bool:
         """Whether one object may be in both sets, when only these nodes have escaped."""
         outer = self.points_to.outer
+        # An argument is older than every fresh object.
+        loaded = outer & ~self.points_to.arguments
         return bool(
             first & second & self.points_to.objects
-            or (first & outer and second & escaped)
-            or (second & outer and first & escaped)
+            or (first & outer and second & outer)
+            or (first & loaded and second & escaped)
+            or (second & loaded and first & escaped)
         )
 
     def stored_in(self, node: Node) -> int:

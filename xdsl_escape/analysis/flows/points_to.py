@@ -49,6 +49,7 @@ class PointsTo:
         self.objects = 0
         """The nodes that are not marks."""
         self.outer = 0
+        self.arguments = 0
         self.cells: dict[Node, dict[Hashable, Holder]] = {}
         """What this function, or a callee, stores in each family of each node."""
         self.sources: dict[Node, dict[Holder, None]] = {}
@@ -64,6 +65,7 @@ class PointsTo:
             self.nodes.append(node)
             self.objects |= 0 if node.kind.is_mark else bit
             self.outer |= bit if node.kind.is_outer else 0
+            self.arguments |= bit if node.kind is Kind.ARGUMENT else 0
         return bit
 
     def known_bit(self, node: Node) -> int:

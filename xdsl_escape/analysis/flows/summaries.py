@@ -86,9 +86,10 @@ def facts_of(flows: FunctionFlows) -> Iterator[Fact]:
 
     for position, holder in flows.results.items():
         yield from (Result(position, value) for value in seen(holder.nodes))
-    for node, shapes in flows.shapes.items():
-        if images[node] == RETURNED:
-            on_heap = node not in flows.off_heap
+    for node, name in images.items():
+        if name == RETURNED:
+            # What a callee left inside another object has no known shape.
+            shapes, on_heap = flows.shapes.get(node, [None]), node not in flows.off_heap
             yield from (ReturnsShape(shape if on_heap else None) for shape in shapes)
 
     accesses = (access for accesses in flows.accesses.values() for access in accesses)

@@ -7,13 +7,16 @@ from the flows, so it is the same at every point.
 from collections.abc import Callable, Hashable
 from functools import cached_property
 
-from xdsl.ir import Block, Operation
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Segment
 from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.nodes import GLOBALS, ZONES, Effect, Kind, Wildcard, may_overlap
 from xdsl_escape.analysis.graphs import strong_components, union
 from xdsl_escape.analysis.liveness import Liveness
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.control import Defines
 from xdsl_escape.semantics.vocabulary import Home
 
 
@@ -44,6 +47,12 @@ class Timeline:
     @cached_property
     def repeated(self) -> int:
         """The fresh nodes whose op is in a cycle."""
+        owner = self.flows.graph.root.parent
+        if owner is not None and not (
+            isinstance(owner, ModuleOp) or isinstance(describe(owner), Defines)
+        ):
+            # The region of an op with no model may run any number of times.
+            return union(self.made.values())
         components = strong_components(self._segments[:1], Segment.successors)
         cycles = (c for c in components if len(c) > 1 or c[0] in c[0].successors())
         return union(self.made[segment] for cycle in cycles for segment in cycle)
@@ -66,6 +75,27 @@ class Timeline:
     def _leaving_for_others(self, segment: Segment) -> int:
         alive = self.arriving[segment] & self.needed[segment] | self.made[segment]
         return alive & union(self.needed[successor] for successor in segment.successors())
+
+    def is_defined_before(self, value: SSAValue, op: Operation) -> bool:
+        """On every path to the op."""
+        if value not in self._positions:
+            return False
+        (above, earlier), (below, later) = self._positions[value], self._positions[op]
+        if above is below:
+            return earlier < later
+        return self.flows.graph.dominators.dominates(above, below)
+
+    @cached_property
+    def _positions(self) -> dict[SSAValue | Operation, tuple[Segment, int]]:
+        entry = self._segments[0]
+        positions: dict[SSAValue | Operation, tuple[Segment, int]] = {}
+        positions.update(dict.fromkeys(entry.block.args, (entry, -1)))
+        for segment in self._segments:
+            # The results of a region op are defined again here, as its parameters.
+            positions.update(dict.fromkeys(segment.parameters, (segment, -1)))
+            for index, op in enumerate(segment.ops):
+                positions.update(dict.fromkeys((op, *op.results), (segment, index)))
+        return positions
 
     def escaped_by(self, op: Operation) -> int:
         """What others may reach during or after the op, outer nodes included."""
@@ -90,12 +120,18 @@ class Timeline:
     def _dying_by_block(self) -> list[tuple[Block, int]]:
         return [(s.block, mask) for s in self._segments if (mask := self.dying_in(s))]
 
-    def effects(self, op: Operation, objects: int, family: Hashable = Wildcard.ANY) -> Effect:
-        """What the op itself may do to these objects, as far as it concerns this family."""
+    def effects(
+        self, op: Operation, objects: int, family: Hashable = Wildcard.ANY, *, escaped: int = 0
+    ) -> Effect:
+        """What the op itself may do to these objects, as far as it concerns this family.
+
+        They are those of a reference that is live at the op. For any other, the order of ops
+        says less: pass the nodes that should count as `escaped` whatever it says.
+        """
         flows, total = self.flows, Effect.NONE
         if op not in flows.accesses:
             return total
-        escaped = self.escaped_by(op)
+        escaped |= self.escaped_by(op)
         is_shared = objects & (escaped | flows.points_to.bit(GLOBALS))
         for effect, holder, accessed, _ in flows.accesses[op]:
             if holder.nodes == flows.points_to.bit(ZONES):

@@ -1,0 +1,38 @@
+"""Mod/ref for any op and any reference, though the timeline speaks only of live references."""
+
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from xdsl_escape.analysis.flows.nodes import Effect, Kind, Node
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.semantics.vocabulary import Home
+
+
+def mod_ref(timeline: Timeline, op: Operation, reference: SSAValue) -> Effect:
+    objects, total = timeline.flows.objects_of(reference), Effect.NONE
+    escaped = _escaped_anyway(timeline, op, reference)
+    for inner in nested_ops(op):
+        total |= timeline.effects(inner, objects, escaped=escaped)
+        if _replaces_stack_object(timeline, inner, objects):
+            total |= Effect.FREE
+    return total
+
+
+def _escaped_anyway(timeline: Timeline, op: Operation, reference: SSAValue) -> int:
+    """The nodes for which it is no help that they have not escaped yet at the op."""
+    flows = timeline.flows
+    # store %x, %new[f]          This writes the object of %later,
+    # store_global %new, @g      which escapes only afterwards.
+    # %later = load_global @g
+    if not timeline.is_defined_before(reference, op):
+        return flows.exposed
+    # In a loop, it may be an earlier iteration's object, which the timeline forgets once dead.
+    newest = flows.made.get(reference.op, 0) if isinstance(reference, OpResult) else 0
+    return flows.objects_of(reference) & timeline.repeated & flows.exposed & ~newest
+
+
+def _replaces_stack_object(timeline: Timeline, op: Operation, objects: int) -> bool:
+    flows = timeline.flows
+    if flows.off_heap.get(Node(Kind.SITE, op)) is not Home.STACK:
+        return False
+    return flows.may_share(flows.made[op] & timeline.repeated, objects, flows.exposed)
