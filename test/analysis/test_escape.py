@@ -86,7 +86,8 @@ STATES = function("""
   %buffer = memref.alloc() : memref<4xi64>
   %second = memref.alloc() : memref<4xi64>
   %cast = "memref.cast"(%buffer) : (memref<4xi64>) -> memref<?xi64>
-  %view = memref.subview %buffer[1] [2] [1] : memref<4xi64> to memref<2xi64, strided<[1], offset: 1>>
+  %view = memref.subview %buffer[1] [2] [1]
+      : memref<4xi64> to memref<2xi64, strided<[1], offset: 1>>
 """)
 
 
@@ -182,7 +183,8 @@ CELLS = function("""
   %at_j = obj.load_element %arg[%j] : i64
   %other_type = obj.load_element %other[%i] : f64
   %buffer = memref.alloc() : memref<4xi64>
-  %view = memref.subview %buffer[1] [2] [1] : memref<4xi64> to memref<2xi64, strided<[1], offset: 1>>
+  %view = memref.subview %buffer[1] [2] [1]
+      : memref<4xi64> to memref<2xi64, strided<[1], offset: 1>>
   %in_buffer = memref.load %buffer[%one] : memref<4xi64>
   %beside = memref.load %buffer[%zero] : memref<4xi64>
   %in_view = memref.load %view[%zero] : memref<2xi64, strided<[1], offset: 1>>

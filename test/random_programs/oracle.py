@@ -13,6 +13,7 @@ from pathlib import Path
 
 from xdsl.parser import Parser
 
+from random_programs.verdicts import WrongVerdict, check_verdicts
 from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Outcome
 from xdsl_escape.analysis.verify import verify
@@ -90,7 +91,7 @@ def _import_before_forking(case, native):
 def _report(case, native, sender):
     try:
         sender.send(_compare(case, native, sender.send))
-    except Mismatch as mismatch:
+    except (Mismatch, WrongVerdict) as mismatch:
         sender.send(mismatch.args)
     except UserError as error:
         sender.send(("error", str(error)))
@@ -111,6 +112,9 @@ def _compare(case, native, enter_stage):
         _expect("objects that globals reach", original_heap, heap)
         return outcome
 
+    enter_stage("analysing the original")
+    check_verdicts(module, case.argument)
+
     latest = original
     for spec in case.passes:
         (module_pass,) = parse_passes(spec)
@@ -129,6 +133,10 @@ def _compare(case, native, enter_stage):
     module = parse(str(module))
     verify(module)
     _expect("counters", latest.counters, interpret_again(module).counters)
+
+    if case.passes:
+        enter_stage("analysing the result")
+        check_verdicts(module, case.argument)
 
     if native:
         enter_stage("native code")
