@@ -15,7 +15,7 @@ counts as one opaque user of all that it takes from outside.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -127,6 +127,21 @@ class FlowGraph:
     @cached_property
     def dominators(self) -> Dominators[Segment]:
         return Dominators(self.segments[0], Segment.successors)
+
+    def forward(self, initial: int, transfer: Callable[[Segment, int], int]) -> dict[Segment, int]:
+        """Solve a dataflow over bit masks that only grow, and give the mask at the top of each."""
+        tops = dict.fromkeys(self.segments, initial)
+        pending = set(self.segments)
+        while pending:
+            for segment in self.segments:
+                if segment in pending:
+                    pending.remove(segment)
+                    bottom = transfer(segment, tops[segment])
+                    for successor in segment.successors():
+                        if bottom & ~tops[successor]:
+                            tops[successor] |= bottom
+                            pending.add(successor)
+        return tops
 
     def _walk(self, region: Region, in_exit: bool) -> Iterator[tuple[Region, bool]]:
         """Add a region, pausing to have each inner one added in its place."""

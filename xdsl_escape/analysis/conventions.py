@@ -1,0 +1,200 @@
+"""Which arguments and results of a call could travel as fields, with nobody able to tell.
+
+The callee would work on a copy of an argument, and the caller on a copy of a result. That is the
+same thing only if nothing keeps the one object while it uses the other.
+"""
+
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation
+
+from xdsl_escape.analysis.call_sites import CallSite
+from xdsl_escape.analysis.flow_graph import Segment
+from xdsl_escape.analysis.flows.function import Access, FunctionFlows
+from xdsl_escape.analysis.flows.nodes import NULL, Effect, argument, may_overlap
+from xdsl_escape.analysis.flows.summaries import Link, Result, Summary
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.graphs import union
+from xdsl_escape.semantics.shape import Place, Shape
+from xdsl_escape.semantics.vocabulary import Home
+
+_MOST_SHAPES = 4
+
+
+@dataclass(frozen=True)
+class Case:
+    shape: Shape
+    places: tuple[Place, ...]
+    """The cells that travel."""
+    written: tuple[Place, ...] = ()
+    """Of an argument: those that travel back too."""
+    site: Operation | None = field(default=None, compare=False)
+    """Of a result: an op that allocated such an object, to give the caller's copy its location."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    cases: tuple[Case, ...]
+    nullable: bool
+
+    @property
+    def is_flagged(self) -> bool:
+        """Whether each case has a flag to say that it is the one."""
+        return self.nullable or len(self.cases) > 1
+
+    @property
+    def width(self) -> int:
+        return sum(len(case.places) for case in self.cases)
+
+
+class Refusal(Enum):
+    UNKNOWN_SHAPE = "its class or size is not known"
+    TOO_LARGE = "it has more cells than max-cells"
+    LINKED = "it may hold another of its kind"
+    KEPT = "the callee keeps it or hands it back"
+    OBSERVABLE = "a copy could be told from it"
+    MAY_BE_DEAD = "its life may have ended"
+    NEEDED_IN_MEMORY = "the callee needs it in memory"
+    BUDGET = "a copy of the callee would be past the budget"
+
+
+def result_layout(flows: FunctionFlows, position: int, most_cells: int) -> Layout | Refusal:
+    """For a result that is null, or a fresh object to which nothing else leads."""
+    function = flows.graph.root.parent
+    assert isinstance(function, FuncOp)
+    nodes = flows.results[position].nodes if position in flows.results else 0
+    objects = nodes & flows.points_to.objects
+    shapes = _shapes(flows, nodes, function.function_type.outputs.data[position])
+    if not shapes or any(node in flows.off_heap for node in flows.members(objects)):
+        return Refusal.UNKNOWN_SHAPE
+    if objects & _contents(flows, objects):
+        return Refusal.LINKED
+    others = union(holder.nodes for i, holder in flows.results.items() if i != position)
+    if objects & (flows.exposed | flows.reach(others)):
+        return Refusal.KEPT
+    # A copy would be neither locked nor dead.
+    if objects & _affected(flows, Effect.LOCK | Effect.FREE):
+        return Refusal.OBSERVABLE
+    if sum(shape.size for shape in shapes) > most_cells:
+        return Refusal.TOO_LARGE
+    cases = tuple(Case(shape, tuple(shape.positions)) for shape in shapes)
+    return Layout(cases, _is_nullable(flows, nodes))
+
+
+class Caller:
+    def __init__(self, timeline: Timeline):
+        self._timeline = timeline
+        self._flows = timeline.flows
+
+    def argument_layout(
+        self, call: CallSite, callee: Summary, position: int, most_cells: int
+    ) -> Layout | Refusal:
+        flows, name, operand = self._flows, argument(position), call.op.operands[position]
+        nodes, objects = flows.nodes_of(operand), flows.objects_of(operand)
+        own = [access for access in flows.accesses.get(call.op, ()) if access.alias == name]
+        if not (shapes := _shapes(flows, nodes, operand.type)):
+            return Refusal.UNKNOWN_SHAPE
+        if any(shape.indexed and shape.size > most_cells for shape in shapes):
+            return Refusal.TOO_LARGE
+        if objects & _contents(flows, objects):
+            return Refusal.LINKED
+        if any(isinstance(fact, Link | Result) and fact.value == name for fact in callee):
+            return Refusal.KEPT
+        if self._may_be_dead(call.op, objects):
+            return Refusal.MAY_BE_DEAD
+        if self._is_observable(call.op, objects, own):
+            return Refusal.OBSERVABLE
+
+        def places(shape: Shape, effect: Effect) -> tuple[Place, ...]:
+            families = _families(own, effect)
+            return tuple(p for p in shape.positions if _overlaps(shape.family(p), families))
+
+        touched, written = Effect.READ | Effect.WRITE, Effect.WRITE
+        cases = tuple(Case(s, places(s, touched), places(s, written)) for s in shapes)
+        layout = Layout(cases, _is_nullable(flows, nodes))
+        return layout if layout.width <= most_cells else Refusal.TOO_LARGE
+
+    def _is_observable(self, call: Operation, objects: int, own: list[Access]) -> bool:
+        """Whether working on a copy would show, to the callee or to another thread."""
+        flows, escaped = self._flows, self._timeline.escaped_by(call)
+        used, written = _families(own, Effect.READ | Effect.WRITE), _families(own, Effect.WRITE)
+        if _families(own, Effect.LOCK | Effect.FREE) or (written and objects & escaped):
+            return True
+        for other in flows.accesses.get(call, ()):
+            if objects & escaped and Effect.LOCK in other.effect and other.holder.nodes & escaped:
+                return True
+            if other in own or not flows.may_share(other.holder.nodes, objects, escaped):
+                continue
+            if (
+                (Effect.WRITE in other.effect and _overlaps(other.family, used))
+                or (Effect.READ in other.effect and _overlaps(other.family, written))
+                or (Effect.COMPARE in other.effect and _families(own, Effect.COMPARE))
+            ):
+                return True
+        return False
+
+    def _may_be_dead(self, call: Operation, objects: int) -> bool:
+        """Passing a dead object is legal, but its cells can no longer be read or written back."""
+        for node in self._flows.members(objects):
+            home = self._flows.off_heap.get(node)
+            is_stale = self._flows.points_to.bit(node) & self._timeline.carried
+            if home is Home.ZONE or (home is Home.STACK and is_stale):
+                return True
+        return bool(objects & self._freed_by.get(call, 0))
+
+    @cached_property
+    def _freed_by(self) -> dict[Operation, int]:
+        """What may have been freed by the end of each op."""
+        flows, freed_by = self._flows, dict[Operation, int]()
+
+        def over(segment: Segment, freed: int) -> int:
+            for op in segment.ops:
+                if renewed := flows.made.get(op, 0) & freed:
+                    freed &= ~renewed | self._timeline.carried
+                for access in flows.accesses.get(op, ()):
+                    if Effect.FREE in access.effect:
+                        freed |= access.holder.nodes
+                        if access.holder.nodes & flows.points_to.outer:
+                            freed |= self._timeline.escaped_by(op)
+                freed_by[op] = freed
+            return freed
+
+        flows.graph.forward(0, over)
+        return freed_by
+
+
+def _shapes(flows: FunctionFlows, nodes: int, type: Attribute) -> list[Shape] | None:
+    """None unless each node is null or has known shapes, which a test can tell apart."""
+    shapes: dict[Shape, None] = {}
+    for node in flows.members(nodes & ~flows.points_to.known_bit(NULL)):
+        if (known := flows.settled_shapes(node)) is None:
+            return None
+        shapes |= dict.fromkeys(known)
+    most = 1 if any(shape.indexed for shape in shapes) else _MOST_SHAPES
+    fit = len(shapes) <= most and all(shape.can_view_as(type) for shape in shapes)
+    return list(shapes) if fit else None
+
+
+def _is_nullable(flows: FunctionFlows, nodes: int) -> bool:
+    return bool(nodes & flows.points_to.known_bit(NULL))
+
+
+def _contents(flows: FunctionFlows, objects: int) -> int:
+    return flows.reach(union(map(flows.stored_in, flows.members(objects))))
+
+
+def _affected(flows: FunctionFlows, effect: Effect) -> int:
+    accesses = (access for accesses in flows.accesses.values() for access in accesses)
+    return union(access.holder.nodes for access in accesses if access.effect & effect)
+
+
+def _families(accesses: list[Access], effect: Effect) -> list[Hashable]:
+    return [access.family for access in accesses if access.effect & effect]
+
+
+def _overlaps(family: Hashable, families: Collection[Hashable]) -> bool:
+    return any(may_overlap(family, other) for other in families)

@@ -1,0 +1,21 @@
+"""Which locks no other thread could notice the absence of.
+
+`regions` pairs each lock with its unlocks, and `covered` finds the regions that are private or
+nested throughout. `groups` deals with locks that pair up in no such way.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+
+class Elision(NamedTuple):
+    """What can go from one function, in one context."""
+
+    ops: Sequence[Operation]
+    calls: Mapping[Operation, tuple[FuncOp, Hashable]]
+    """The context that each of these calls gives its callee."""
+    sites: Sequence[Operation]
+    """The allocations here whose objects lose locks."""

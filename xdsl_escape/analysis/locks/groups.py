@@ -1,0 +1,121 @@
+"""Locks that need not pair up, on objects that no other thread can ever reach.
+
+    func.call @acquire(%p)       Both calls go to copies without their op,
+    func.call @release(%p)       or neither does.
+
+Ops that may lock one object form a *group*, and a group goes whole or not at all. A function
+shows its callers the groups that touch what they can see, and each call is a member once for each.
+"""
+
+from collections import deque
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from xdsl.ir import Operation, Region
+
+from xdsl_escape.analysis.call_sites import call_site
+from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.analysis.flows.nodes import WORLD, Effect, Kind, Node
+from xdsl_escape.analysis.flows.summaries import image
+from xdsl_escape.analysis.graphs import strong_components
+from xdsl_escape.analysis.locks import Elision
+from xdsl_escape.semantics.vocabulary import Locks
+
+
+class _Member(NamedTuple):
+    op: Operation
+    inner: frozenset[Node] = frozenset()
+    """For a call: the callee's group."""
+
+
+@dataclass(frozen=True)
+class _Group:
+    members: list[_Member]
+    sites: list[Operation]
+    visible: frozenset[Node]
+    """The summary's names for its objects. With the world among them, it must stay."""
+
+
+_Vertex: TypeAlias = _Member | Node
+
+
+class LockGroups:
+    def __init__(self, flows: dict[Region, FunctionFlows], fixed: Collection[Region]):
+        """The functions in `fixed` cannot be copied."""
+        self._flows = flows
+        self._fixed = fixed
+        self._groups: dict[Region, list[_Group]] = {root: [] for root in flows}
+        callers: dict[Region, dict[Region, None]] = {}
+        for root, own in flows.items():
+            for callee in (to for targets in own.bindings.values() for to in targets):
+                callers.setdefault(callee.body, {})[root] = None
+
+        # What a function shows only ever gains nodes and merges.
+        queue, waiting = deque(flows), set(flows)
+        while queue:
+            waiting.remove(root := queue.popleft())
+            before = set(self._shown(root))
+            self._groups[root] = self._find(flows[root])
+            for caller in callers.get(root, ()) if set(self._shown(root)) != before else ():
+                if caller not in waiting:
+                    waiting.add(caller)
+                    queue.append(caller)
+
+    def elision(self, root: Region, released: frozenset[Node]) -> Elision:
+        """`released` is the union of the groups that the caller drops."""
+        going = [group for group in self._groups[root] if group.visible <= released]
+        members = [member for group in going for member in group.members]
+        contexts: dict[Operation, frozenset[Node]] = {}
+        for op, inner in members:
+            if inner:
+                contexts[op] = inner.union(contexts.get(op, ()))
+        bindings = self._flows[root].bindings
+        return Elision(
+            [op for op, inner in members if not inner],
+            {op: (next(iter(bindings[op])), context) for op, context in contexts.items()},
+            [site for group in going for site in group.sites],
+        )
+
+    def _shown(self, root: Region) -> list[frozenset[Node]]:
+        return [group.visible for group in self._groups[root] if group.visible]
+
+    def _find(self, flows: FunctionFlows) -> list[_Group]:
+        neighbours: dict[_Vertex, list[_Vertex]] = {}
+
+        def join(one: _Vertex, other: _Vertex) -> None:
+            neighbours.setdefault(one, []).append(other)
+            neighbours.setdefault(other, []).append(one)
+
+        members = list(self._members(flows))
+        for member, objects in members:
+            for node in flows.members(objects & flows.points_to.objects):
+                join(member, node)
+                join(node, image(flows, node) or node)
+
+        groups: list[_Group] = []
+        for component in strong_components(neighbours, neighbours.__getitem__):
+            nodes = [vertex for vertex in component if isinstance(vertex, Node)]
+            groups.append(
+                _Group(
+                    [vertex for vertex in component if isinstance(vertex, _Member)],
+                    [node.op for node in nodes if node.op and node.kind is Kind.SITE],
+                    frozenset(node for node in nodes if node.op is None),
+                )
+            )
+        return groups
+
+    def _members(self, flows: FunctionFlows) -> Iterator[tuple[_Member, int]]:
+        """Each with some objects that it may lock."""
+        world = flows.points_to.bit(WORLD)
+        for op, accesses in flows.accesses.items():
+            locked = [access.holder.nodes for access in accesses if Effect.LOCK in access.effect]
+            call = call_site(flows, op) if locked else None
+            if call is not None and call.callee.body not in self._fixed:
+                for inner in self._shown(call.callee.body):
+                    for node in sorted(inner, key=str):
+                        objects = world if node == WORLD else call.bound[node].nodes
+                        yield _Member(op, inner), objects
+            else:
+                can_go = isinstance(flows.graph.meanings[op], Locks)
+                yield from ((_Member(op), nodes if can_go else nodes | world) for nodes in locked)

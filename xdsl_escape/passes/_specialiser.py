@@ -1,0 +1,142 @@
+"""Copies of a function for callers that know more than the function itself can assume.
+
+The original is never made to depend on its callers, so public functions and methods need no
+special case. If a private original ends up unused it goes, and a lone copy takes its name.
+"""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar
+
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.rewriter import Rewriter
+
+from xdsl_escape.analysis.graphs import nested_ops, post_order
+from xdsl_escape.dialects.obj._symbols import remember
+from xdsl_escape.passes._functions import Cloner, drop_unused, size_of
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.vocabulary import Calls
+
+# A tiny module may grow as if it had this many ops.
+_SMALLEST_SIZE = 1000
+
+
+class Variant(NamedTuple):
+    root: Region
+    context: Hashable = None
+    """What the caller knows. None stands for the original, edited in place."""
+
+    @property
+    def function(self) -> FuncOp:
+        assert isinstance(self.root.parent, FuncOp)
+        return self.root.parent
+
+
+class Plan(Protocol):
+    @property
+    def calls(self) -> Mapping[Operation, Variant]:
+        """The calls that want a variant of their callee."""
+        ...
+
+
+_PlanT = TypeVar("_PlanT", bound=Plan)
+
+
+@dataclass(frozen=True)
+class Copy:
+    root: Region
+    ops: Mapping[Operation, Operation] | None
+    """None if this is the original."""
+
+    @property
+    def function(self) -> FuncOp:
+        return Variant(self.root).function
+
+    def __getitem__(self, original: Operation) -> Operation:
+        return original if self.ops is None else self.ops[original]
+
+
+class Specialiser:
+    def __init__(self, module: ModuleOp, max_growth: int):
+        """The copies may total `max_growth` percent of the module's ops."""
+        self._module = module
+        self._cloner = Cloner(module)
+        self._budget = max_growth * max(size_of(module), _SMALLEST_SIZE) // 100
+        self._spent = 0
+        self._copies: dict[FuncOp, list[FuncOp]] = {}
+
+    def explore(
+        self, roots: Iterable[Region], plan: Callable[[Variant], _PlanT]
+    ) -> dict[Variant, _PlanT]:
+        """Plan the originals, and the variants that plans ask for, as far as the budget goes."""
+        plans: dict[Variant, _PlanT] = {}
+        queue, budget = deque(map(Variant, roots)), self._budget - self._spent
+        seen = set(queue)
+        while queue:
+            variant = queue.popleft()
+            plans[variant] = plan(variant)
+            for wanted in plans[variant].calls.values():
+                if wanted not in seen and (size := size_of(wanted.function)) <= budget:
+                    budget -= size
+                    queue.append(wanted)
+                seen.add(wanted)
+        return plans
+
+    def affords(self, variant: Variant) -> bool:
+        return self._spent + size_of(variant.function) <= self._budget
+
+    def copy(self, variant: Variant, suffix: str) -> Copy:
+        """Take all copies before editing any original."""
+        if variant.context is None:
+            return Copy(variant.root, None)
+        function, ops = self._cloner.copy(variant.function, suffix)
+        self._copies.setdefault(variant.function, []).append(function)
+        self._spent += len(ops)
+        return Copy(function.body, ops)
+
+    def discard(self) -> None:
+        """Erase the copies, which no original may call."""
+        drop_unused(self._module, (copy for copies in self._copies.values() for copy in copies))
+
+    def finish(self) -> None:
+        copies = [copy for copies in self._copies.values() for copy in copies]
+        dropped = drop_unused(self._module, [*self._copies, *copies])
+        heirs: dict[FuncOp, FuncOp] = {}
+        for original, copies in self._copies.items():
+            left = [copy for copy in copies if copy not in dropped]
+            if original in dropped and len(left) == 1:
+                heirs[left[0]] = original
+        calls = [(op, describe(op)) for op in nested_ops(self._module) if isinstance(op, CallOp)]
+        for call, meaning in calls if heirs else ():
+            if isinstance(meaning, Calls) and meaning.callee in heirs:
+                call.callee = SymbolRefAttr(heirs[meaning.callee].sym_name)
+        for heir, original in heirs.items():
+            heir.sym_name = original.sym_name
+            remember(heir)
+
+
+def leading_to(goals: Iterable[Variant], plans: Mapping[Variant, Plan]) -> set[Variant]:
+    """These variants, and all that call one of them at any depth."""
+    callers: dict[Variant, list[Variant]] = {}
+    for caller, plan in plans.items():
+        for callee in plan.calls.values():
+            callers.setdefault(callee, []).append(caller)
+    return set(post_order(goals, lambda variant: callers.get(variant, ())))
+
+
+def new_call(old: Operation, callee: FuncOp, operands: Sequence[SSAValue]) -> CallOp:
+    call = CallOp(SymbolRefAttr(callee.sym_name), operands, callee.function_type.outputs.data)
+    call.location = old.location
+    call.attributes |= old.attributes
+    return call
+
+
+def redirect(old: Operation, callee: FuncOp, extra: Sequence[SSAValue] = ()) -> None:
+    """Make a call or an invoke go straight to a function with the same results."""
+    call = new_call(old, callee, [*old.operands, *extra])
+    for before, after in zip(old.results, call.results, strict=True):
+        after.name_hint = before.name_hint
+    Rewriter.replace_op(old, call)

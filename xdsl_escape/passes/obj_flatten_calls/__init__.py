@@ -1,0 +1,86 @@
+"""Passes and returns fields in place of objects, across calls that stay calls.
+
+    %p = func.call @bounds(%n)                %p_lo, %p_hi = func.call @bounds(%n)
+    %lo = obj.load %p[@Pair::@lo]      =>     %p = obj.materialize @Pair(%p_lo, %p_hi)
+                                              %lo = obj.load %p[@Pair::@lo]
+
+The caller's own object is left for obj-partial-sroa to remove.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from xdsl_escape.analysis.flow_graph import root_regions
+from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.passes._remarks import Remark, listening, record
+from xdsl_escape.passes._specialiser import Specialiser, leading_to
+from xdsl_escape.passes.obj_flatten_calls._attempt import NAME, Attempt, Port, convention_of
+from xdsl_escape.passes.obj_flatten_calls._signatures import Editor
+
+__all__ = ["ObjFlattenCallsPass"]
+
+# An object that must stay in one callee may force the same on that callee's callers, and so on.
+_MOST_ATTEMPTS = 4
+
+
+@dataclass(frozen=True)
+class ObjFlattenCallsPass(ModulePass):
+    """Passes and returns fields in place of objects, where identity cannot tell."""
+
+    name = NAME
+
+    max_cells: int = 8
+    """How many fields or elements may stand for one argument or result."""
+
+    max_growth: int = 100
+    """How many ops the copies of callees may total, as a percentage of the module's size."""
+
+    def __post_init__(self) -> None:
+        if min(self.max_cells, self.max_growth) < 0:
+            raise ValueError(f"{self.name}: max-cells and max-growth cannot be negative")
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        flatten_calls(op, self)
+
+
+def flatten_calls(module: ModuleOp, options: ObjFlattenCallsPass) -> bool:
+    """Whether anything changed."""
+    program, roots = ProgramFlows(), root_regions(module)[::-1]
+    barred: set[Port] = set()
+    attempts_left = _MOST_ATTEMPTS
+    while True:
+        specialiser = Specialiser(module, options.max_growth)
+        attempt = Attempt(program, specialiser, options.max_cells, barred)
+        with listening(None):
+            for root in roots:
+                attempt.add(root)
+        failures = [port for draft in attempt.drafts.values() for port in draft.failures]
+        if not failures or not (attempts_left := attempts_left - 1):
+            changed = _commit(attempt)
+            specialiser.finish()
+            return changed
+        barred.update(failures)
+        specialiser.discard()
+
+
+def _commit(attempt: Attempt) -> bool:
+    failed = (variant for variant, draft in attempt.drafts.items() if draft.failures)
+    spoilt = leading_to(failed, attempt.drafts)
+    for remark in attempt.remarks:
+        record(remark)
+    changed = False
+    for variant, draft in attempt.drafts.items():
+        calls = {op: callee for op, callee in draft.calls.items() if callee not in spoilt}
+        if calls and variant.context is None:
+            editor = Editor(variant.root)
+            for op, callee in calls.items():
+                editor.call(op, attempt.copies[callee], convention_of(callee))
+                for layout in filter(None, convention_of(callee).results):
+                    for site in filter(None, (case.site for case in layout.cases)):
+                        record(Remark(site, NAME, True, "is returned as its fields"))
+            editor.place_constants()
+            changed = True
+    return changed
