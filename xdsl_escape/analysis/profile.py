@@ -78,10 +78,10 @@ def _by_position(site: Site) -> Hashable:
 
 
 _KEYS: Sequence[Callable[[Site], Hashable]] = (
-    lambda site: site.position and (site.function, site.occurrence, _by_position(site)),
-    _by_position,
+    lambda site: site.position and (site.function, _by_position(site)),
     lambda site: (site.function, site.type, site.name, site.occurrence),
     # Earlier inlining may have moved it to another function.
+    _by_position,
     lambda site: (site.type, site.name),
 )
 

@@ -16,8 +16,9 @@ from xdsl_escape.cli._stats import write_report
 class Profiler:
     """Make it before the pipeline runs."""
 
-    def __init__(self, module: ModuleOp):
+    def __init__(self, module: ModuleOp, path: Path):
         self._module = module
+        self._path = path
         sites = sites_of(module)
         # Passes hand an allocation's location on to its copies. Sites may have equal locations, so
         # each gets an object of its own, and is known by that.
@@ -30,11 +31,11 @@ class Profiler:
         ops = filter(is_heap_allocation, nested_ops(self._module))
         return [op for op in ops if id(op.location) in self._sites]
 
-    def write(self, tallies: Mapping[Operation, Tally], path: Path) -> None:
+    def write(self, tallies: Mapping[Operation, Tally]) -> None:
         """A site that the pipeline removed is left out: nothing says how often it would run."""
         entries: dict[Site, Entry] = {}
         for op, tally in tallies.items():
             site = self._sites[id(op.location)]
             _, allocations, size = entries.get(site, Entry(site, 0, 0))
             entries[site] = Entry(site, allocations + tally.allocations, size + tally.bytes)
-        write_report(path, profile_text(entries.values()))
+        write_report(self._path, profile_text(entries.values()))

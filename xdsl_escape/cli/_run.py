@@ -79,7 +79,7 @@ def execute(options: argparse.Namespace) -> None:
     # We call it from outside, so no pass may drop it or change its signature.
     entry.sym_visibility = None
     signature = entry.function_type
-    profiler = None if options.profile is None else Profiler(module)
+    profiler = None if options.profile is None else Profiler(module, options.profile)
     apply_passes(context, module, passes)
     entry = find_function(module, options.entry)
     if entry is None or entry.function_type != signature:
@@ -96,7 +96,7 @@ def execute(options: argparse.Namespace) -> None:
     if options.stats_json is not None:
         write_stats(outcome.counters, options.stats_json)
     if profiler is not None:
-        profiler.write(outcome.tallies, options.profile)
+        profiler.write(outcome.tallies)
     if options.stats:
         print_stats(outcome.counters)
 

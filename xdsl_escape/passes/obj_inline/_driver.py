@@ -30,7 +30,8 @@ from xdsl_escape.passes._functions import clone, drop_unused
 from xdsl_escape.passes.obj_inline import _rewrite
 from xdsl_escape.passes.obj_inline._bodies import calls_among, children, is_in_cold_region
 from xdsl_escape.passes.obj_inline._cycles import Cycles, depth_of, set_depth
-from xdsl_escape.passes.obj_inline._gains import Escapes, Gains
+from xdsl_escape.passes.obj_inline._escapes import Escapes
+from xdsl_escape.passes.obj_inline._gains import Freed, Gains
 from xdsl_escape.passes.obj_inline._ledger import Ledger
 from xdsl_escape.passes.obj_inline._policy import Call, Policy
 from xdsl_escape.passes.obj_inline._ranking import Rank, Ranking, loop_depths
@@ -150,20 +151,20 @@ class Inliner:
                     calls = [call]
                 # On a cold path, partial SROA can make the object for the call.
                 for call in () if segment.cold else calls:
-                    if freed := self._freed_by(call, gains):
+                    if (freed := self._freed_by(call, gains)) is not None:
                         size = self._ledger.sizes[call.callee]
                         rank = self._ranking.rank(gains, freed, loop_depth, size)
                         candidates.append(_Candidate(rank, call, gains))
         return candidates
 
-    def _freed_by(self, call: Call, gains: Gains) -> int:
+    def _freed_by(self, call: Call, gains: Gains) -> Freed | None:
         if self._cycles.is_recursive_method(call.callee) and call.op.operands:
             return gains.freed_receivers(call.op)
-        return gains.freed_by(call.op)
+        return gains.freed_by(call.op, call.callee)
 
     def _inline_to_free(self, call: Call, gains: Gains) -> list[Call]:
         """Gives the calls that come with the callee's body."""
-        if not (freed := self._freed_by(call, gains)):
+        if (freed := self._freed_by(call, gains)) is None:
             return []
         refusal = self._policy.refusal(call, churns=self._ranking.churns(gains, freed))
         if refusal is not None:

@@ -1,111 +1,30 @@
-"""Which objects might go, if the calls that touch them were inlined.
+"""Which objects might go, if a call that touches them were inlined.
 
-That is so of a fresh object that does not escape on some path that is not cold, be the escape here
-or in a callee: partial SROA moves the allocation to the other paths. All this only guides the
-choice of calls, so a wrong guess costs code size and nothing else.
+That is so of a fresh object that SROA can replace, and that escapes rarely or never. This only
+guides the choice of calls, so a wrong guess costs code size and nothing else.
 """
 
-from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_escape.analysis.call_graph import is_public
-from xdsl_escape.analysis.flow_graph import Segment
 from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import Kind, Node, argument
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.graphs import post_order, union
-from xdsl_escape.semantics.vocabulary import Clones, Returns
+from xdsl_escape.analysis.flows.nodes import Kind, Node
+from xdsl_escape.analysis.graphs import union
+from xdsl_escape.passes.obj_inline._escapes import Escapes
+from xdsl_escape.semantics import describe, is_reference
+from xdsl_escape.semantics.vocabulary import Clones, WritesGlobal
 
 # The default of obj-partial-sroa's `max-cells`.
 _LARGEST_ARRAY = 64
-_MOST_CALLEES_SEARCHED = 32
 
 
-class Escapes:
-    """It reads flows and never the IR, which may have been edited since they were found."""
-
-    def __init__(self, program: ProgramFlows):
-        self._program = program
-        self._spared: dict[FuncOp, list[int]] = {}
-
-    def avoidable(self, flows: FunctionFlows) -> int:
-        """The fresh nodes and arguments that some warm path does not hand to others."""
-        for callee in post_order(self._unseen_callees(flows), self._unseen_below):
-            if (inner := self._flows_of(callee)) is not None:
-                spared = inner.members(self._survivors(inner, returning_escapes=False))
-                self._spared[callee] = [n.position for n in spared if n.kind is Kind.ARGUMENT]
-        # What a private function returns may yet be freed in its callers.
-        owner = flows.graph.root.parent
-        return self._survivors(
-            flows, returning_escapes=not isinstance(owner, FuncOp) or is_public(owner)
-        )
-
-    def sites(self, flows: FunctionFlows, nodes: int) -> list[Operation]:
-        """The allocations behind these nodes, which for a call's result are in the callee."""
-        found: dict[Operation, None] = {}
-        pending, seen = [(flows, nodes)], set[FuncOp]()
-        while pending:
-            flows, nodes = pending.pop()
-            for node in flows.members(nodes):
-                if node.op is not None and node.kind is Kind.SITE:
-                    found[node.op] = None
-                for callee in flows.bindings.get(node.op, ()) if node.op else ():
-                    if callee not in seen and len(seen) < _MOST_CALLEES_SEARCHED:
-                        seen.add(callee)
-                        if (inner := self._flows_of(callee)) is not None:
-                            pending.append((inner, inner.reach(inner.returned) & ~inner.leaked))
-        return list(found)
-
-    def _flows_of(self, function: FuncOp) -> FunctionFlows | None:
-        timeline = self._program.of(function.body)
-        return None if timeline is None else timeline.flows
-
-    def _unseen_callees(self, flows: FunctionFlows) -> Iterator[FuncOp]:
-        return (to for call in flows.bindings.values() for to in call if to not in self._spared)
-
-    def _unseen_below(self, function: FuncOp) -> Iterable[FuncOp]:
-        flows = self._flows_of(function)
-        return () if flows is None else self._unseen_callees(flows)
-
-    def _survivors(self, flows: FunctionFlows, *, returning_escapes: bool) -> int:
-        """One sweep. A path ends at a return, or for an object made in a loop, at its back edge."""
-        segments = flows.graph.segments
-        arriving = dict.fromkeys(segments, 0)
-        arriving[segments[0]] = flows.points_to.outer
-        made_before: dict[Segment, int] = {}
-        survivors = made = 0
-        for segment in segments:
-            made_before[segment], alive = made, arriving[segment]
-            for op in segment.ops:
-                if new := flows.made.get(op):
-                    made, alive = made | new, alive | new
-                is_return = isinstance(flows.graph.meanings[op], Returns)
-                if op in flows.stores and (returning_escapes or not is_return):
-                    alive &= ~self._surely_handed_over(flows, op)
-            if segment.cold and not segments[0].cold:
-                continue
-            successors = segment.successors()
-            survivors |= 0 if successors else alive
-            for successor in successors:
-                if successor.index > segment.index:
-                    arriving[successor] |= alive
-                else:
-                    survivors |= alive & made & ~made_before[successor]
-        return survivors
-
-    def _surely_handed_over(self, flows: FunctionFlows, op: Operation) -> int:
-        outer = flows.points_to.outer
-        stored = union(value.nodes for into, value in flows.stores[op] if into.nodes & outer)
-        spared = union(
-            bound[argument(position)].nodes
-            for callee, bound in flows.bindings.get(op, {}).items()
-            for position in self._spared.get(callee, ())
-            if argument(position) in bound
-        )
-        return flows.reach(stored) & ~flows.reach(spared)
+class Freed(NamedTuple):
+    nodes: int
+    maker: FuncOp | None = None
+    """A callee whose result counts too. That may have escaped, so it has no node of its own."""
 
 
 class Gains:
@@ -116,27 +35,34 @@ class Gains:
         self._escapes = escapes
         self._inherited: dict[SSAValue, int] = {}
 
-    def freed_by(self, call: Operation) -> int:
+    def freed_by(self, call: Operation, callee: FuncOp) -> Freed | None:
         taken = union(map(self._objects, call.operands))
         given = union(map(self._objects, call.results)) & ~self._sites
-        return self._freeable(taken | given)
+        if nodes := self._freeable(taken | given):
+            return Freed(nodes)
+        is_private = any(is_reference(r.type) and not _is_published(r, call) for r in call.results)
+        return (
+            Freed(0, callee) if is_private and self._escapes.rarely_leaks_result(callee) else None
+        )
 
-    def freed_receivers(self, call: Operation) -> int:
+    def freed_receivers(self, call: Operation) -> Freed | None:
         """Nothing unless following them from field to field comes to an end."""
         flows, receivers = self.flows, self._objects(call.operands[0])
         if receivers & flows.points_to.outer:
-            return 0
+            return None
         for node in flows.members(receivers):
             if flows.reach(flows.stored_in(node)) & flows.points_to.bit(node):
-                return 0
-        return self._freeable(receivers)
+                return None
+        return Freed(nodes) if (nodes := self._freeable(receivers)) else None
 
     def replace(self, result: SSAValue, value: SSAValue) -> None:
         if value not in self.flows.holders:
             self._inherited[value] = self._objects(result)
 
-    def sites(self, nodes: int) -> list[Operation]:
-        return self._escapes.sites(self.flows, nodes)
+    def sites(self, freed: Freed) -> list[Operation]:
+        if freed.maker is not None:
+            return self._escapes.sites_returned_by(freed.maker)
+        return self._escapes.sites(self.flows, freed.nodes)
 
     def _objects(self, value: SSAValue) -> int:
         if value in self.flows.holders:
@@ -173,3 +99,8 @@ class Gains:
             may_settle if shape is None else not shape.indexed or shape.size <= _LARGEST_ARRAY
             for shape in self.flows.shapes.get(node, [None])
         )
+
+
+def _is_published(result: SSAValue, call: Operation) -> bool:
+    users = (use.operation for use in result.uses)
+    return any(op.parent is call.parent and isinstance(describe(op), WritesGlobal) for op in users)

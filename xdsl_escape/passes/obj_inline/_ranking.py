@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 
 from xdsl_escape.analysis.flow_graph import FlowGraph, Segment
 from xdsl_escape.analysis.profile import Entry, match_sites
-from xdsl_escape.passes.obj_inline._gains import Gains
+from xdsl_escape.passes.obj_inline._gains import Freed, Gains
 
 _RUNS_OF_A_LOOP, _DEEPEST_LOOP = 8, 6
 _SHARE_THAT_IS_CHURN = 0.01
@@ -33,13 +33,13 @@ class Ranking:
         self._counts = match_sites(module, profile) if profile else {}
         self._total = sum(entry.allocations for entry in profile)
 
-    def rank(self, gains: Gains, freed: int, loop_depth: int, size: int) -> Rank:
+    def rank(self, gains: Gains, freed: Freed, loop_depth: int, size: int) -> Rank:
         if count := self._count(gains, freed):
             return Rank(_Evidence.MEASURED, size / count)
-        guess = freed.bit_count() * _RUNS_OF_A_LOOP ** min(loop_depth, _DEEPEST_LOOP)
+        guess = max(freed.nodes.bit_count(), 1) * _RUNS_OF_A_LOOP ** min(loop_depth, _DEEPEST_LOOP)
         return Rank(_Evidence.GUESSED if count is None else _Evidence.NEVER_RAN, size / guess)
 
-    def churns(self, gains: Gains, freed: int) -> bool:
+    def churns(self, gains: Gains, freed: Freed) -> bool:
         count = self._count(gains, freed)
         return count is not None and count > self._total * _SHARE_THAT_IS_CHURN
 
@@ -48,7 +48,7 @@ class Ranking:
             if old in self._counts:
                 self._counts[new] = self._counts[old]
 
-    def _count(self, gains: Gains, freed: int) -> int | None:
+    def _count(self, gains: Gains, freed: Freed) -> int | None:
         sites = gains.sites(freed) if self._counts else ()
         counts = [self._counts[site] for site in sites if site in self._counts]
         return sum(counts) if counts else None
