@@ -8,6 +8,9 @@ from xdsl_escape.semantics import describe, known_integer
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.shape import Shape
 
+# How long a chain of copies and casts may be, for its shape to be known.
+_MOST_COPIES = 8
+
 
 def fold(op: Operation, meaning: v.Meaning | None) -> SSAValue | int | Operation | None:
     """An equal value, an equal integer, or a better op."""
@@ -37,8 +40,12 @@ def _source(value: SSAValue) -> v.Meaning | None:
 
 
 def _shape(reference: SSAValue) -> Shape | None:
-    source = _source(reference)
-    return source.shape if isinstance(source, v.Allocates) else None
+    for _ in range(_MOST_COPIES):
+        source = _source(reference)
+        if not isinstance(source, v.Aliases | v.Clones):
+            return source.shape if isinstance(source, v.Allocates) else None
+        reference = source.reference
+    return None
 
 
 def _select(select: v.Selects) -> SSAValue | None:
