@@ -14,7 +14,7 @@ from xdsl_escape.semantics.registry import may_be_a_view
 from xdsl_escape.semantics.shape import Place
 
 # How far one search goes before it gives up. This keeps the pass linear.
-MOST_STEPS = 512
+MOST_STEPS = 256
 STEPS_PER_SEGMENT = 4
 
 _MAY_STOP = v.Asserts | v.Calls | v.Dispatches
@@ -104,21 +104,24 @@ class Cells:
         return tuple(value if isinstance(value, int) else self._index(value) for value in values)
 
     def moved(self, cell: Cell, reference: SSAValue) -> Cell:
-        """The cell at the same indices of this object."""
+        """The cell at the same indices of an object, whose reference must be live."""
         name = cell.name._replace(base=self.name_of(reference))
-        return Cell(name, cell.family, cell.place, cell.nodes | self.nodes_of(reference))
+        return Cell(name, cell.family, cell.place, self.nodes_of(reference))
 
     def may(self, effect: Effect, op: Operation, cell: Cell) -> bool:
         """Whether the op, or another thread during it, may read or may write the cell."""
         if (other := self.accessed.get(op)) is not None:
-            if other.name.family != cell.name.family or self._are_apart(cell, other):
+            if self.are_apart(cell, other):
                 return False
         elif op not in self.flows.accesses:
             return False
         objects = cell.nodes & self.flows.points_to.objects
         return effect in self.timeline.effects(op, objects, cell.family)
 
-    def _are_apart(self, cell: Cell, other: Cell) -> bool:
+    def are_apart(self, cell: Cell, other: Cell) -> bool:
+        """Whether they are different cells, wherever in the function they are accessed."""
+        if cell.name.family != other.name.family:
+            return True
         if not self.flows.may_share(cell.nodes, other.nodes, self.flows.outlasting):
             return True
         base = cell.name.base

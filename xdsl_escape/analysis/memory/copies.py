@@ -21,9 +21,8 @@ from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.memory.callees import Callees, Hazard
 from xdsl_escape.analysis.memory.cells import MOST_STEPS, is_defined_on_entry
-from xdsl_escape.semantics import describe, is_reference
+from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
-from xdsl_escape.semantics.control import Defines
 from xdsl_escape.semantics.copies import CopiesAll
 
 # Every live reference is checked at every copy.
@@ -118,13 +117,9 @@ class _Copies:
         if node.kind is not Kind.SITE:
             return Hazard.OFF_HEAP not in self._callees.hazards(self._flows, node.op)
         own = self._flows.off_heap.get(node, v.Home.HEAP)
-        return own is v.Home.HEAP or (own is home is v.Home.STACK and self._runs_once(node.op))
-
-    def _runs_once(self, op: Operation) -> bool:
-        """A stack object dies when its op runs again, which may be while the copy is in use."""
-        around = self._graph.root.parent
-        in_function = around is not None and isinstance(describe(around), Defines)
-        return in_function and not self._flows.made[op] & self._timeline.repeated
+        # A stack object dies when its op runs again, which may be while the copy is in use.
+        runs_once = not self._flows.made[node.op] & self._timeline.repeated
+        return own is v.Home.HEAP or (own is home is v.Home.STACK and runs_once)
 
     def _is_unshared(self, copy: OpResult, original: SSAValue, live: set[SSAValue]) -> bool:
         """Whether only `original` itself still leads to the object."""

@@ -101,7 +101,8 @@ class _Search:
             end = len(self._cells.steps[edge.source])
             if (source := self._before(edge.source, end, cell)) is None:
                 return None
-            merge.inputs.append(source)
+            # Round a loop that leaves the cell alone, the search comes back to its own load.
+            merge.inputs.append(found if source is self._load.results[0] else source)
         _drop_needless(list(self._merges.values()))
         self._settled.update(self._merges)
         return _simplest(found)
@@ -197,7 +198,10 @@ class _Search:
         if base is not None and base in renamed:
             if base not in sent:
                 return None
-            cell = self._cells.moved(cell, sent[base])
+            # Only a load that was forwarded to it keeps a dead parameter in use.
+            is_live = self._cells.timeline.liveness.is_live_at(segment, base)
+            moved = self._cells.moved(cell, sent[base])
+            cell = moved if is_live else moved._replace(nodes=moved.nodes | cell.nodes)
         if indices is None or any(part not in sent for part in renamed):
             return cell.unnamed()
         values = [index if isinstance(index, int) else sent.get(index, index) for index in indices]

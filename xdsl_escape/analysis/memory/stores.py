@@ -96,8 +96,13 @@ class _Stores:
         for position in range(start, len(ops)):
             self._steps_left -= 1
             op = ops[position]
+            if self._steps_left < 0:
+                return False
+            other = cells.accessed.get(op)
+            if other is not None and op not in definers and cells.are_apart(cell, other):
+                continue
             meaning = cells.graph.meanings[op]
-            if self._steps_left < 0 or self._may_observe(op, meaning, cell):
+            if self._may_observe(op, meaning, cell):
                 return False
             if cell.name.indices is not None and self._ends(op, meaning, cell):
                 return True
