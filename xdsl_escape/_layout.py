@@ -30,6 +30,9 @@ HEADER_BYTES = 8
 LENGTH_OFFSET = HEADER_BYTES
 ELEMENTS_OFFSET = LENGTH_OFFSET + WORD_BYTES
 
+ZONE_BYTES = 4 * 2**20
+"""An object that would take its zone past this goes to the heap."""
+
 
 def object_bytes(class_op: ClassOp) -> int:
     return _round_up(_field_layout(class_op)[1], WORD_BYTES)

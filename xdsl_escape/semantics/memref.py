@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from xdsl_escape._layout import buffer_bytes
 from xdsl_escape.semantics.copies import CopiesAll
 from xdsl_escape.semantics.registry import (
     known_integer,
@@ -60,6 +61,10 @@ class Buffer(Shape):
     @property
     def size(self) -> int:
         return prod(self.dimensions)
+
+    @property
+    def bytes(self) -> int:
+        return buffer_bytes(self.element_type, self.size)
 
     def places(self) -> Sequence[Place]:
         keys = product(*map(range, self.dimensions)) if self.size else ()

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import FunctionType, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, SSAValue
 
+from xdsl_escape._layout import array_bytes, object_bytes
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.semantics.control import Exits, Gate, Receiver, RunsRegions, Trailing
@@ -67,6 +68,10 @@ class Instance(_Collected):
     def size(self) -> int:
         return len(self.positions)
 
+    @property
+    def bytes(self) -> int:
+        return object_bytes(self.class_op)
+
     def places(self) -> Sequence[Place]:
         return [Place(field.symbol, field.type) for field in self.class_op.all_fields()]
 
@@ -106,6 +111,10 @@ class Array(_Collected):
     @property
     def size(self) -> int:
         return self.length
+
+    @property
+    def bytes(self) -> int:
+        return array_bytes(self.element_type, self.length)
 
     def places(self) -> Sequence[Place]:
         return [Place(index, self.element_type) for index in range(self.length)]

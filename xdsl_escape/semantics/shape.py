@@ -49,6 +49,10 @@ class Shape(ABC):
     def size(self) -> int:
         """How many cells it has. Ask this before `places`, which lists them all."""
 
+    @property
+    @abstractmethod
+    def bytes(self) -> int: ...
+
     @abstractmethod
     def places(self) -> Sequence[Place]: ...
 

@@ -23,6 +23,7 @@ from xdsl_escape.dialects.obj._allocation import (
 )
 from xdsl_escape.dialects.obj._control import ColdOp, ExitOp, GuardOp, ScopeOp
 from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp, MethodOp
+from xdsl_escape.dialects.obj._internal import HeapifyOp, ReuseArrayOp, ReuseOp
 from xdsl_escape.dialects.obj._references import (
     InstanceOfOp,
     InvokeOp,
@@ -84,6 +85,7 @@ Obj = Dialect(
         FieldOp,
         GlobalOp,
         GuardOp,
+        HeapifyOp,
         InstanceOfOp,
         InvokeOp,
         IsArrayOp,
@@ -96,6 +98,8 @@ Obj = Dialect(
         MaterializeOp,
         MethodOp,
         NullOp,
+        ReuseArrayOp,
+        ReuseOp,
         SameOp,
         ScopeOp,
         StoreElementOp,

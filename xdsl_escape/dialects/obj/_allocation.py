@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, Self, TypeAlias
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, SymbolRefAttr, UnitAttr
+from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, SymbolRefAttr, UnitAttr, i64
 from xdsl.ir import Attribute, SSAValue, TypeAttribute
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -38,6 +38,8 @@ class AllocatingOp(IRDLOperation, ABC):
 
     zone = opt_operand_def(ZoneType)
     stack = opt_prop_def(UnitAttr)
+    capacity = opt_prop_def(IntegerAttr[I64])
+    """Internal: the bytes of its stack slot. An object that does not fit goes to the heap."""
     result = result_def(RefType)
 
     traits = traits_def(AllocatesResult())
@@ -65,22 +67,34 @@ class AllocatingOp(IRDLOperation, ABC):
     def verify_(self) -> None:
         if self.zone is not None and self.stack is not None:
             raise VerifyException("an object is placed on the stack or in a zone, not both")
+        if self.capacity is not None and (self.stack is None or self.capacity.value.data < 0):
+            raise VerifyException("a capacity is a number of bytes on the stack")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         placement: Placement = "heap"
+        capacity: IntegerAttr[I64] | None = None
         if parser.parse_optional_keyword("stack"):
             placement = "stack"
+            if parser.parse_optional_punctuation("("):
+                start, bytes = parser.pos, parser.parse_integer(False, allow_negative=False)
+                if bytes.bit_length() >= i64.bitwidth:
+                    parser.raise_error("this capacity is too large", start)
+                capacity = IntegerAttr(bytes, i64)
+                parser.parse_punctuation(")")
         elif parser.parse_optional_keyword("zone"):
             with parser.in_parens():
                 placement = _parse_operand(parser, ZoneType())
         op = cls._parse_placed(parser, placement)
+        op.capacity = capacity
         op.attributes |= parser.parse_optional_attr_dict()
         return op
 
     def print(self, printer: Printer) -> None:
         if self.stack is not None:
             printer.print_string(" stack")
+        if self.capacity is not None:
+            printer.print_string(f"({self.capacity.value.data})")
         if self.zone is not None:
             printer.print_string(" zone")
             with printer.in_parens():
@@ -203,7 +217,8 @@ class AllocArrayOp(AllocatingOp):
 
     def verify_(self) -> None:
         super().verify_()
-        if self.stack is not None and not isinstance(self.length.owner, arith.ConstantOp):
+        is_sized = self.capacity is not None or isinstance(self.length.owner, arith.ConstantOp)
+        if self.stack is not None and not is_sized:
             raise VerifyException("the length of a stack array must be an arith.constant")
 
     @classmethod

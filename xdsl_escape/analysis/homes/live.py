@@ -1,0 +1,48 @@
+"""Liveness at single ops and loop headers."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_escape.analysis.flow_graph import Junction, Segment
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.graphs import union
+from xdsl_escape.semantics import is_reference
+
+
+def live_before(
+    timeline: Timeline, ops: Collection[Operation]
+) -> Iterator[tuple[Operation, list[SSAValue]]]:
+    """The references that are needed at or after each of these ops, in the order of the graph."""
+    liveness = timeline.liveness
+    for segment in timeline.flows.graph.segments:
+        if not any(op in ops for op in segment.ops):
+            continue
+        live = dict.fromkeys(liveness.live_at(segment))
+        for op in segment.ops:
+            if op in ops:
+                yield op, list(live)
+            live |= dict.fromkeys(result for result in op.results if is_reference(result.type))
+            for value in liveness.dying.get(op, ()):
+                live.pop(value, None)
+
+
+def reached_by(timeline: Timeline, values: Iterable[SSAValue]) -> int:
+    return timeline.flows.reach(union(map(timeline.flows.nodes_of, values)))
+
+
+def alive_at(timeline: Timeline, segment: Segment) -> int:
+    """The fresh nodes that may have an object which is still needed at its top."""
+    return timeline.arriving[segment] & timeline.needed[segment]
+
+
+def loop_span(header: Junction) -> range:
+    """The indices of its loop's segments. It may take in some that only lie between them."""
+    last = max(edge.source.index for edge in header.edges)
+    return range(header.segments[0].index, last + 1)
+
+
+def loop_headers(timeline: Timeline) -> list[Junction]:
+    """Outer ones first."""
+    headers = [junction for junction in timeline.flows.graph.junctions if junction.is_loop_header]
+    return sorted(headers, key=lambda header: header.segments[0].index)

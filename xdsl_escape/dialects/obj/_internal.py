@@ -1,0 +1,67 @@
+"""Ops that only passes write. They declare no effects and have no model, so every pass, ours too,
+takes them for unknown code and leaves their objects alone.
+"""
+
+from xdsl.dialects.builtin import IndexType, SymbolRefAttr
+from xdsl.ir import Attribute, SSAValue, TypeAttribute
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, prop_def, result_def
+
+from xdsl_escape.dialects.obj._declarations import ClassOp
+from xdsl_escape.dialects.obj._symbols import resolve
+from xdsl_escape.dialects.obj._types import RefType, ref
+
+
+@irdl_op_definition
+class HeapifyOp(IRDLOperation):
+    """Moves an object to the heap, with its lock. The old one can only be compared."""
+
+    name = "obj.heapify"
+
+    source = operand_def(RefType)
+    result = result_def(RefType)
+
+    assembly_format = "$source attr-dict"
+
+    def __init__(self, source: SSAValue):
+        super().__init__(operands=[source], result_types=[ref])
+
+
+@irdl_op_definition
+class ReuseOp(IRDLOperation):
+    """Ends the life of a heap object, and makes a fresh one of the same class in its memory."""
+
+    name = "obj.reuse"
+
+    old = operand_def(RefType)
+    class_name = prop_def(SymbolRefAttr)
+    result = result_def(RefType)
+
+    assembly_format = "$old `as` $class_name attr-dict"
+
+    def __init__(self, old: SSAValue, class_name: SymbolRefAttr):
+        super().__init__(operands=[old], properties={"class_name": class_name}, result_types=[ref])
+
+    def class_op(self) -> ClassOp:
+        return resolve(self, self.class_name, ClassOp, "class")
+
+    def verify_(self) -> None:
+        self.class_op()
+
+
+@irdl_op_definition
+class ReuseArrayOp(IRDLOperation):
+    """The same for an array. The new one is no longer than the first that had this memory."""
+
+    name = "obj.reuse_array"
+
+    old = operand_def(RefType)
+    length = operand_def(IndexType)
+    element_type = prop_def(TypeAttribute)
+    result = result_def(RefType)
+
+    assembly_format = "$old `,` $length attr-dict `:` $element_type"
+
+    def __init__(self, old: SSAValue, length: SSAValue, element_type: Attribute):
+        super().__init__(
+            operands=[old, length], properties={"element_type": element_type}, result_types=[ref]
+        )
