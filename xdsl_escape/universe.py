@@ -23,7 +23,10 @@ UNIVERSE = Universe(
         "obj-lower-control": _lazy("passes.obj_lower_control", "ObjLowerControlPass"),
         "obj-optimize": _lazy("passes.obj_optimize", "ObjOptimizePass"),
         "obj-partial-sroa": _lazy("passes.obj_partial_sroa", "ObjPartialSROAPass"),
+        "obj-reuse": _lazy("passes.obj_reuse", "ObjReusePass"),
         "obj-simplify": _lazy("passes.obj_simplify", "ObjSimplifyPass"),
+        "obj-stack-promote": _lazy("passes.obj_stack_promote", "ObjStackPromotePass"),
         "obj-verify": _lazy("passes.obj_verify", "ObjVerifyPass"),
+        "obj-zone-promote": _lazy("passes.obj_zone_promote", "ObjZonePromotePass"),
     },
 )

@@ -1,7 +1,7 @@
 """Which function a call may reach, and who may call a function."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -16,7 +16,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation, ParametrizedAttribute
 from xdsl.utils.hints import isa
 
-from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.graphs import in_cycles, nested_ops
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._symbols import enclosing_module
 from xdsl_escape.semantics import describe
@@ -101,6 +101,11 @@ class CallGraph:
         """The functions with a body that anything within the op may call."""
         called = (to for inner in nested_ops(op) for to in self.targets(inner, describe(inner)))
         return list(filter(is_defined, dict.fromkeys(called)))
+
+    def recursive(self, functions: Sequence[FuncOp]) -> set[FuncOp]:
+        """Those that may call themselves, directly or not."""
+        callees = cache(self.callees)
+        return set(in_cycles(functions, callees))
 
 
 def symbols_named_by(op: Operation) -> Iterator[str]:

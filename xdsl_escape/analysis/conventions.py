@@ -20,7 +20,6 @@ from xdsl_escape.analysis.flows.summaries import Link, Result, Summary
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.semantics.shape import Place, Shape
-from xdsl_escape.semantics.vocabulary import Home
 
 _MOST_SHAPES = 4
 
@@ -71,13 +70,13 @@ def result_layout(flows: FunctionFlows, position: int, most_cells: int) -> Layou
     shapes = _shapes(flows, nodes, function.function_type.outputs.data[position])
     if not shapes or any(node in flows.off_heap for node in flows.members(objects)):
         return Refusal.UNKNOWN_SHAPE
-    if objects & _contents(flows, objects):
+    if objects & flows.contents(objects):
         return Refusal.LINKED
     others = union(holder.nodes for i, holder in flows.results.items() if i != position)
     if objects & (flows.exposed | flows.reach(others)):
         return Refusal.KEPT
     # A copy would be neither locked nor dead.
-    if objects & _affected(flows, Effect.LOCK | Effect.FREE):
+    if objects & flows.affected(Effect.LOCK | Effect.FREE):
         return Refusal.OBSERVABLE
     if sum(shape.size for shape in shapes) > most_cells:
         return Refusal.TOO_LARGE
@@ -100,7 +99,7 @@ class Caller:
             return Refusal.UNKNOWN_SHAPE
         if any(shape.indexed and shape.size > most_cells for shape in shapes):
             return Refusal.TOO_LARGE
-        if objects & _contents(flows, objects):
+        if objects & flows.contents(objects):
             return Refusal.LINKED
         if any(isinstance(fact, Link | Result) and fact.value == name for fact in callee):
             return Refusal.KEPT
@@ -139,12 +138,7 @@ class Caller:
 
     def _may_be_dead(self, call: Operation, objects: int) -> bool:
         """Passing a dead object is legal, but its cells can no longer be read or written back."""
-        for node in self._flows.members(objects):
-            home = self._flows.off_heap.get(node)
-            is_stale = self._flows.points_to.bit(node) & self._timeline.carried
-            if home is Home.ZONE or (home is Home.STACK and is_stale):
-                return True
-        return bool(objects & self._freed_by.get(call, 0))
+        return self._timeline.may_be_stale(objects) or bool(objects & self._freed_by.get(call, 0))
 
     @cached_property
     def _freed_by(self) -> dict[Operation, int]:
@@ -181,15 +175,6 @@ def _shapes(flows: FunctionFlows, nodes: int, type: Attribute) -> list[Shape] | 
 
 def _is_nullable(flows: FunctionFlows, nodes: int) -> bool:
     return bool(nodes & flows.points_to.known_bit(NULL))
-
-
-def _contents(flows: FunctionFlows, objects: int) -> int:
-    return flows.reach(union(map(flows.stored_in, flows.members(objects))))
-
-
-def _affected(flows: FunctionFlows, effect: Effect) -> int:
-    accesses = (access for accesses in flows.accesses.values() for access in accesses)
-    return union(access.holder.nodes for access in accesses if access.effect & effect)
 
 
 def _families(accesses: list[Access], effect: Effect) -> list[Hashable]:

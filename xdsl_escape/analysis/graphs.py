@@ -51,6 +51,13 @@ def strong_components(
     return components[::-1]
 
 
+def in_cycles(
+    roots: Iterable[_NodeT], successors: Callable[[_NodeT], Iterable[_NodeT]]
+) -> list[_NodeT]:
+    components = strong_components(roots, successors)
+    return [node for c in components if len(c) > 1 or c[0] in successors(c[0]) for node in c]
+
+
 def union(masks: Iterable[int]) -> int:
     return reduce(int.__or__, masks, 0)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from xdsl.dialects import func
 from xdsl.ir import Attribute
 
-from xdsl_escape._layout import array_bytes, object_bytes
+from xdsl_escape._layout import ZONE_BYTES, array_bytes, object_bytes
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.arith_ops import constant_value
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
@@ -41,6 +41,8 @@ def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> 
     def on_stack(*operands: Value) -> Object:
         made = make(*operands)
         made.life = Lifetime()
+        if op.capacity is not None and made.bytes > op.capacity.value.data:
+            machine.count_heap_allocation(op, made.bytes)
         return made
 
     def in_zone(*operands: Value) -> Object:
@@ -49,6 +51,9 @@ def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> 
             raise Trap("allocation in a closed zone")
         made = make(*operands[:-1])
         made.life = zone
+        if zone.bytes + made.bytes > ZONE_BYTES:
+            machine.count_heap_allocation(op, made.bytes)
+            return made
         zone.bytes += made.bytes
         machine.zone_bytes += made.bytes
         counters = machine.counters
@@ -63,19 +68,25 @@ def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> 
 
 @BEHAVIOURS.of(obj.AllocOp, obj.MaterializeOp)
 def make_object(op: obj.AllocOp | obj.MaterializeOp, machine: Machine) -> Behaviour:
-    declaration = op.class_op()
+    return _placed(op, machine, _object_maker(op.class_op(), machine))
+
+
+def _object_maker(declaration: obj.ClassOp, machine: Machine) -> Callable[..., Object]:
     shape, bytes = machine.class_shape(declaration), object_bytes(declaration)
     defaults = [initial_value(field.type) for field in declaration.all_fields()]
 
     def make(*values: Value) -> Object:
         return Object(shape, list(values or defaults), bytes, machine.forever)
 
-    return _placed(op, machine, make)
+    return make
 
 
 @BEHAVIOURS.of(obj.AllocArrayOp)
 def alloc_array(op: obj.AllocArrayOp, machine: Machine) -> Behaviour:
-    type = op.element_type
+    return _placed(op, machine, _array_maker(op.element_type, machine))
+
+
+def _array_maker(type: Attribute, machine: Machine) -> Callable[..., Object]:
     shape, default = machine.array_shape(type), initial_value(type)
 
     def make(length: int) -> Object:
@@ -83,7 +94,7 @@ def alloc_array(op: obj.AllocArrayOp, machine: Machine) -> Behaviour:
             raise Trap(f"negative length {INDEX.signed(length)}")
         return Object(shape, filled(default, length), array_bytes(type, length), machine.forever)
 
-    return _placed(op, machine, make)
+    return make
 
 
 @BEHAVIOURS.of(obj.MaterializeArrayOp)
@@ -104,6 +115,35 @@ def copy(op: obj.CopyOp, machine: Machine) -> Behaviour:
         return Object(source.shape, source.cells.copy(), source.bytes, machine.forever)
 
     return _placed(op, machine, make)
+
+
+@BEHAVIOURS.of(obj.HeapifyOp)
+def heapify(op: obj.HeapifyOp, machine: Machine) -> Behaviour:
+    def move(reference: Object | None) -> Object:
+        old = alive(reference)
+        machine.count_heap_allocation(op, old.bytes)
+        old.life = Lifetime("it was moved to the heap", is_comparable=True)
+        return Object(old.shape, old.cells, old.bytes, machine.forever, old.lock_depth)
+
+    return move
+
+
+@BEHAVIOURS.of(obj.ReuseOp, obj.ReuseArrayOp)
+def reuse(op: obj.ReuseOp | obj.ReuseArrayOp, machine: Machine) -> Behaviour:
+    if isinstance(op, obj.ReuseOp):
+        make = _object_maker(op.class_op(), machine)
+    else:
+        make = _array_maker(op.element_type, machine)
+
+    def renew(reference: Object | None, *length: int) -> Object:
+        old, new = alive(reference), make(*length)
+        new.room = old.room or old.bytes
+        if old.life is not machine.forever or old.shape is not new.shape or new.bytes > new.room:
+            raise Trap(f"this cannot take over the memory of {old.shape.description}")
+        old.life = Lifetime("its memory was reused")
+        return new
+
+    return renew
 
 
 @BEHAVIOURS.of(obj.ZoneOpenOp)
@@ -219,7 +259,10 @@ def access_global(op: obj.LoadGlobalOp | obj.StoreGlobalOp, machine: Machine) ->
 
 @BEHAVIOURS.of(obj.SameOp)
 def same(op: obj.SameOp, machine: Machine) -> Callable[[Object | None, Object | None], bool]:
-    return lambda lhs, rhs: (lhs and alive(lhs)) is (rhs and alive(rhs))
+    def identity(reference: Object | None) -> Object | None:
+        return reference if reference is None or reference.life.is_comparable else alive(reference)
+
+    return lambda lhs, rhs: identity(lhs) is identity(rhs)
 
 
 def _has_shape(shape: Shape) -> Callable[[Object | None], bool]:

@@ -50,6 +50,8 @@ class Lifetime:
 
     ended: str | None = None
     """Why it is over, to finish the sentence "... past its life:"."""
+    is_comparable: bool = False
+    """Though it is over. References to an object that has moved are found by comparing them."""
 
 
 @dataclass(slots=True, eq=False)
@@ -76,6 +78,8 @@ class Object:
     bytes: int
     life: Lifetime
     lock_depth: int = 0
+    room: int = 0
+    """The bytes of the memory that it took over, if it did."""
 
 
 def alive(reference: Object | None) -> Object:

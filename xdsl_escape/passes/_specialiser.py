@@ -9,9 +9,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.graphs import nested_ops, post_order
@@ -54,6 +54,16 @@ class Copy:
     @property
     def function(self) -> FuncOp:
         return Variant(self.root).function
+
+    def add_argument(self, type: Attribute, hint: str) -> SSAValue:
+        function, entry = self.function, self.root.blocks[0]
+        argument = entry.insert_arg(type, len(entry.args))
+        argument.name_hint = hint
+        outputs = function.function_type.outputs.data
+        function.function_type = FunctionType.from_lists(entry.arg_types, outputs)
+        if function.arg_attrs is not None:
+            function.arg_attrs = ArrayAttr([*function.arg_attrs, DictionaryAttr({})])
+        return argument
 
     def __getitem__(self, original: Operation) -> Operation:
         return original if self.ops is None else self.ops[original]

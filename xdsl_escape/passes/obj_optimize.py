@@ -18,7 +18,10 @@ from xdsl_escape.passes.obj_forward import forward
 from xdsl_escape.passes.obj_inline import ObjInlinePass, inline
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
+from xdsl_escape.passes.obj_reuse import ObjReusePass
 from xdsl_escape.passes.obj_simplify import simplify
+from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass
+from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass
 
 __all__ = ["ObjOptimizePass"]
 
@@ -45,14 +48,16 @@ class ObjOptimizePass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         stages: Sequence[_Stage] = (
             lambda module: inline(ObjInlinePass(profile=self.profile), module),
-            forward,
             lambda module: elide_locks(module, ObjElideLocksPass.max_growth),
             lambda module: flatten_calls(module, ObjFlattenCallsPass()),
+            forward,
         )
         for round in range(self.max_rounds):
             if not any(stage(op) for stage in stages) and round:
                 break
             _replace_scalars(op)
+        for placement in (ObjStackPromotePass(), ObjReusePass(), ObjZonePromotePass()):
+            placement.apply(ctx, op)
 
 
 def _replace_scalars(module: ModuleOp) -> None:

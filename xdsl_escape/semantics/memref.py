@@ -41,7 +41,7 @@ register_reference_type(MemRefType, has_views=True)
 _FAMILY = "memref"
 
 
-def _is_plain(type: MemRefType) -> bool:
+def is_plain(type: MemRefType) -> bool:
     return isinstance(type.layout, NoneAttr) and isinstance(type.memory_space, NoneAttr)
 
 
@@ -92,7 +92,7 @@ class Buffer(Shape):
         emitter.insert(memref.StoreOp.get(value, reference, indices))
 
     def can_view_as(self, type: Attribute) -> bool:
-        return isa(type, MemRefType) and _is_plain(type) and self.fits(type)
+        return isa(type, MemRefType) and is_plain(type) and self.fits(type)
 
     def view(self, emitter: Emitter, reference: SSAValue, type: Attribute) -> SSAValue:
         if reference.type == type:
@@ -118,7 +118,7 @@ def _indices(place: Place) -> tuple[int, ...]:
 def _place(buffer: SSAValue, indices: Sequence[SSAValue]) -> Place | None:
     type, key = buffer.type, known_integers(indices)
     # Another layout may give one cell several indices.
-    if key is None or not isa(type, MemRefType) or not _is_plain(type):
+    if key is None or not isa(type, MemRefType) or not is_plain(type):
         return None
     return Place(key, type.element_type)
 
@@ -130,7 +130,7 @@ def _alloc(op: memref.AllocOp | memref.AllocaOp) -> Allocates | None:
         return None
     home = Home.HEAP if isinstance(op, memref.AllocOp) else Home.STACK
     sizes = known_integers(op.dynamic_sizes)
-    if sizes is None or min(sizes, default=0) < 0 or not _is_plain(type):
+    if sizes is None or min(sizes, default=0) < 0 or not is_plain(type):
         return Allocates(None, home)
     dynamic = iter(sizes)
     dimensions = tuple(next(dynamic) if n == DYNAMIC_INDEX else n for n in type.get_shape())
@@ -183,7 +183,7 @@ def _copy(op: memref.CopyOp) -> CopiesCells | None:
             return [(place, place) for place in shape.places()]
         return None
 
-    record = CopiesAll if _is_plain(source) and _is_plain(target) else CopiesCells
+    record = CopiesAll if is_plain(source) and is_plain(target) else CopiesCells
     return record(op.source, op.destination, pairs, _FAMILY)
 
 

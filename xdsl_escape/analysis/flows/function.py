@@ -116,6 +116,25 @@ class FunctionFlows:
             or (second & loaded and first & escaped)
         )
 
+    def handed_over(self, op: Operation, containers: int) -> int:
+        """What the op may bring within reach of these nodes."""
+        stores, handed, before = self.stores.get(op, ()), 0, None
+        while stores and handed != before:
+            before, seen = handed, containers | handed
+            handed = self.reach(union(value.nodes for into, value in stores if into.nodes & seen))
+        return handed
+
+    def contents(self, mask: int) -> int:
+        """All that these objects may hold, at any depth."""
+        return self.reach(
+            union(self.stored_in(node) for node in self.members(mask) if node != WORLD)
+        )
+
+    def affected(self, effect: Effect) -> int:
+        """What any op may do this to."""
+        accesses = (access for accesses in self.accesses.values() for access in accesses)
+        return union(access.holder.nodes for access in accesses if access.effect & effect)
+
     def stored_in(self, node: Node) -> int:
         cells = self.points_to.cells.get(node, {})
         return union(cell.nodes for cell in cells.values()) & self.points_to.objects

@@ -4,7 +4,7 @@ Both are forward dataflows over bit masks that only grow. Which object holds whi
 from the flows, so it is the same at every point.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import cached_property
 
 from xdsl.dialects.builtin import ModuleOp
@@ -12,8 +12,17 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Segment
 from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import GLOBALS, ZONES, Effect, Kind, Wildcard, may_overlap
-from xdsl_escape.analysis.graphs import strong_components, union
+from xdsl_escape.analysis.flows.nodes import (
+    GLOBALS,
+    UNDEFINED,
+    ZONES,
+    Effect,
+    Kind,
+    Node,
+    Wildcard,
+    may_overlap,
+)
+from xdsl_escape.analysis.graphs import in_cycles, union
 from xdsl_escape.analysis.liveness import Liveness
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.control import Defines
@@ -42,7 +51,7 @@ class Timeline:
     @cached_property
     def arriving(self) -> dict[Segment, int]:
         """The fresh nodes that may have an object as control comes to each segment."""
-        return self._solve(0, lambda s, alive: alive & self.needed[s] | self.made[s])
+        return self.flows.graph.forward(0, lambda s, alive: alive & self.needed[s] | self.made[s])
 
     @cached_property
     def repeated(self) -> int:
@@ -53,9 +62,11 @@ class Timeline:
         ):
             # The region of an op with no model may run any number of times.
             return union(self.made.values())
-        components = strong_components(self._segments[:1], Segment.successors)
-        cycles = (c for c in components if len(c) > 1 or c[0] in c[0].successors())
-        return union(self.made[segment] for cycle in cycles for segment in cycle)
+        return union(self.made[segment] for segment in self.looping)
+
+    @cached_property
+    def looping(self) -> list[Segment]:
+        return in_cycles(self._segments[:1], Segment.successors)
 
     @cached_property
     def carried(self) -> int:
@@ -63,6 +74,19 @@ class Timeline:
         if not self.repeated:
             return 0
         return union(self.arriving[s] & self.needed[s] & self.made[s] for s in self._segments)
+
+    def may_be_stale(self, nodes: int) -> bool:
+        """Whether a reference to these may be undefined, or to a stack or zone object past its life.
+
+        It is legal to hold such a reference, but a pass must not add an op that looks at it.
+        """
+
+        def is_stale(node: Node) -> bool:
+            home = self.flows.off_heap.get(node)
+            is_replaced = home is Home.STACK and self.flows.points_to.bit(node) & self.carried
+            return node == UNDEFINED or home is Home.ZONE or bool(is_replaced)
+
+        return any(map(is_stale, self.flows.members(nodes)))
 
     def dying_in(self, segment: Segment) -> int:
         """The fresh nodes whose object may be dropped on the way in or within, not escaped."""
@@ -154,7 +178,7 @@ class Timeline:
     @cached_property
     def _escapes(self) -> "_Escapes":
         escapes = _Escapes(self)
-        self._solve(self.flows.points_to.outer, escapes.over)
+        self.flows.graph.forward(self.flows.points_to.outer, escapes.over)
         return escapes
 
     @cached_property
@@ -166,22 +190,9 @@ class Timeline:
                 mask = (mask | self.flows.made.get(op, 0)) & ~self.escaping_at(op)
             return mask
 
-        return {s: ~unescaped(s, mask) for s, mask in self._solve(0, unescaped).items()}
-
-    def _solve(self, initial: int, transfer: Callable[[Segment, int], int]) -> dict[Segment, int]:
-        """The mask at the top of each segment. Only loops call for a second sweep."""
-        tops = dict.fromkeys(self._segments, initial)
-        pending = set(self._segments)
-        while pending:
-            for segment in self._segments:
-                if segment in pending:
-                    pending.remove(segment)
-                    bottom = transfer(segment, tops[segment])
-                    for successor in segment.successors():
-                        if bottom & ~tops[successor]:
-                            tops[successor] |= bottom
-                            pending.add(successor)
-        return tops
+        return {
+            s: ~unescaped(s, mask) for s, mask in self.flows.graph.forward(0, unescaped).items()
+        }
 
 
 _OF_WHOLE_OBJECTS = Effect.LOCK | Effect.FREE | Effect.COMPARE
@@ -201,12 +212,7 @@ class _Escapes:
             # With no older object in sight, the node now means the new one alone.
             if renewed := flows.made.get(op, 0) & escaped:
                 escaped &= ~renewed | self._timeline.carried
-            if stores := flows.stores.get(op):
-                handed, before = 0, None
-                while handed != before:
-                    before, seen = handed, escaped | handed
-                    values = (value.nodes for container, value in stores if container.nodes & seen)
-                    handed = flows.reach(union(values))
+            if handed := flows.handed_over(op, escaped):
                 self.at[op] = handed & ~flows.points_to.outer
                 escaped |= handed
             self.after[op] = escaped

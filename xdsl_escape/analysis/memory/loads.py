@@ -22,6 +22,7 @@ from xdsl_escape.analysis.memory.cells import (
     Name,
     is_defined_on_entry,
 )
+from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Receiver
 from xdsl_escape.semantics.copies import CopiesAll
@@ -104,6 +105,10 @@ class _Search:
             # Round a loop that leaves the cell alone, the search comes back to its own load.
             merge.inputs.append(found if source is self._load.results[0] else source)
         _drop_needless(list(self._merges.values()))
+        # Carried round a loop, an object would look older to every later pass, and gain nothing.
+        looping = (merge for merge in self._merges.values() if merge.junction.is_loop_header)
+        if is_reference(self._type) and any(merge.only is None for merge in looping):
+            return None
         self._settled.update(self._merges)
         return _simplest(found)
 

@@ -15,10 +15,11 @@ from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.flow_graph import root_regions
 from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._remarks import Remark, listening, record
 from xdsl_escape.passes._specialiser import Specialiser, leading_to
 from xdsl_escape.passes.obj_flatten_calls._attempt import NAME, Attempt, Port, convention_of
-from xdsl_escape.passes.obj_flatten_calls._signatures import Editor
+from xdsl_escape.passes.obj_flatten_calls._signatures import replace_call
 
 __all__ = ["ObjFlattenCallsPass"]
 
@@ -75,12 +76,12 @@ def _commit(attempt: Attempt) -> bool:
     for variant, draft in attempt.drafts.items():
         calls = {op: callee for op, callee in draft.calls.items() if callee not in spoilt}
         if calls and variant.context is None:
-            editor = Editor(variant.root)
+            builder = Builder(variant.root)
             for op, callee in calls.items():
-                editor.call(op, attempt.copies[callee], convention_of(callee))
+                replace_call(builder, op, attempt.copies[callee], convention_of(callee))
                 for layout in filter(None, convention_of(callee).results):
                     for site in filter(None, (case.site for case in layout.cases)):
                         record(Remark(site, NAME, True, "is returned as its fields"))
-            editor.place_constants()
+            builder.finish()
             changed = True
     return changed

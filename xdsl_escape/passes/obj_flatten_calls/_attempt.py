@@ -22,9 +22,15 @@ from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.summaries import ReturnsShape
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
+from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._remarks import Remark
 from xdsl_escape.passes._specialiser import Specialiser, Variant
-from xdsl_escape.passes.obj_flatten_calls._signatures import Convention, Editor
+from xdsl_escape.passes.obj_flatten_calls._signatures import (
+    Convention,
+    receive_arguments,
+    replace_call,
+    send_results,
+)
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
 from xdsl_escape.semantics import is_reference
@@ -134,8 +140,8 @@ class Attempt:
     def _site_of(self, function: FuncOp, shape: Shape) -> Operation | None:
         """An op that makes what the function returns, perhaps in a callee."""
         while flows := (self._program.summary(function) or {}).get(ReturnsShape(shape)):
-            shapes, nodes = flows.shapes, flows.members(flows.returned)
-            maker = next(node.op for node in nodes if shape in shapes.get(node, ()))
+            alike = [node for node, shapes in flows.shapes.items() if shape in shapes]
+            maker = next(node.op for node in flows.members(flows.returned) if node in alike)
             if maker is None or (call := call_site(flows, maker)) is None:
                 return maker
             function = call.callee
@@ -157,12 +163,13 @@ class Attempt:
 
     def _build(self, variant: Variant) -> Draft:
         convention, root = convention_of(variant), self.copies[variant].body
-        editor = Editor(root)
+        builder = Builder(root)
+        arguments = receive_arguments(builder, self.copies[variant], convention)
         must_go = {
             Port(variant.function, False, position): packed.sites
-            for position, packed in editor.receive_arguments(convention).items()
+            for position, packed in arguments.items()
         }
-        editor.place_constants()
+        builder.finish()
 
         timeline = self._program.of(root)
         assert timeline is not None
@@ -174,15 +181,16 @@ class Attempt:
         }
         calls = dict(self._requests(timeline, union(returned.values())))
         makers = {
-            op: editor.call(op, self.copies[to], convention_of(to)) for op, to in calls.items()
+            op: replace_call(builder, op, self.copies[to], convention_of(to))
+            for op, to in calls.items()
         }
         for port, nodes in returned.items():
             ops = (node.op for node in flows.members(nodes) if node.op is not None)
             must_go[port] = [maker for op in ops for maker in makers.get(op, [op])]
         for op, meaning in flows.graph.meanings.items():
             if isinstance(meaning, Returns):
-                editor.send_results(convention, op)
-        editor.place_constants()
+                send_results(builder, op, convention, arguments.values())
+        builder.finish()
 
         replace_objects(ObjPartialSROAPass(materialize="never"), root)
         left = (port for port, ops in must_go.items() if any(map(root.is_ancestor, ops)))

@@ -1,13 +1,13 @@
 """Between a reference and the values that stand for it: any flags, then each case's cells."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
-from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import i1
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_escape.analysis.conventions import Case, Layout
-from xdsl_escape.dialects import obj
+from xdsl_escape.passes._building import choose, is_present, when
 from xdsl_escape.passes.obj_partial_sroa._code import Code, name
 from xdsl_escape.semantics.shape import Place
 
@@ -59,7 +59,7 @@ def pack(
             return [code.blank(type, zeroed=True)]
         if index == len(layout.cases) - 1 and not layout.nullable:
             return make(code, index)
-        return _choose(code, flags[index], lambda c: make(c, index), lambda c: build(c, index + 1))
+        return choose(code, flags[index], lambda c: make(c, index), lambda c: build(c, index + 1))
 
     def make(code: Code, index: int) -> Sequence[SSAValue]:
         shape = layout.cases[index].shape
@@ -82,7 +82,7 @@ def load_cells(
         def blanks(code: Code) -> list[SSAValue]:
             return [code.blank(place.type, zeroed=True) for place in which(case)]
 
-        return _choose(code, flags[index], load, blanks) if flags and which(case) else load(code)
+        return choose(code, flags[index], load, blanks) if flags and which(case) else load(code)
 
     return [value for index, case in enumerate(layout.cases) for value in of_case(index, case)]
 
@@ -95,11 +95,9 @@ def write_back(
     values: Sequence[SSAValue],
 ) -> None:
     for index, cells in enumerate(_by_case(layout, values, written)):
-        inner = code.nested() if flags and cells else code
-        for place, value in cells.items():
-            layout.cases[index].shape.store(inner, reference, place, value)
-        if inner is not code:
-            code.insert(scf.IfOp(flags[index], [], _region(inner, [])))
+        with when(code, flags[index]) if flags and cells else nullcontext(code) as inner:
+            for place, value in cells.items():
+                layout.cases[index].shape.store(inner, reference, place, value)
 
 
 def _flag_count(layout: Layout) -> int:
@@ -114,23 +112,5 @@ def _by_case(
 
 
 def _test(code: Code, case: Case, reference: SSAValue) -> SSAValue:
-    if not case.shape.indexed:
-        return case.shape.test(code, reference)
     # An array is the only case of its layout.
-    is_null = code.insert(obj.SameOp(reference, code.blank(reference.type, zeroed=True)))
-    return code.insert(arith.XOrIOp(is_null, code.constants.integer(True, i1))).result
-
-
-_Arm = Callable[[Code], Sequence[SSAValue]]
-
-
-def _choose(code: Code, condition: SSAValue, then: _Arm, otherwise: _Arm) -> Sequence[SSAValue]:
-    first, second = code.nested(), code.nested()
-    values = then(first)
-    regions = _region(first, values), _region(second, otherwise(second))
-    return code.insert(scf.IfOp(condition, [value.type for value in values], *regions)).results
-
-
-def _region(code: Code, values: Sequence[SSAValue]) -> Region:
-    code.insert(scf.YieldOp(*values))
-    return Region(Block(code.ops))
+    return is_present(code, reference) if case.shape.indexed else case.shape.test(code, reference)

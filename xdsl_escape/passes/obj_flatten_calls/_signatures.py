@@ -10,13 +10,14 @@ from itertools import islice
 
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.conventions import Layout
+from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._specialiser import new_call
 from xdsl_escape.passes.obj_flatten_calls import _packing as packing
-from xdsl_escape.passes.obj_partial_sroa._code import Code, Constants
+from xdsl_escape.passes.obj_partial_sroa._code import Code
 from xdsl_escape.semantics import is_reference
 
 
@@ -40,6 +41,7 @@ class Convention:
 class Packed:
     """An object that stands for some values."""
 
+    layout: Layout
     reference: SSAValue
     flags: Sequence[SSAValue]
     sites: Sequence[Operation]
@@ -52,78 +54,68 @@ def _spread(layouts: Sequence[Layout | None], types: Iterable[Attribute]) -> lis
     ]
 
 
-class Editor:
-    """Edits one root region. The IR is valid again after `place_constants`."""
-
-    def __init__(self, root: Region):
-        self._root = root
-        self._constants = Constants()
-        self._received: list[tuple[Layout, Packed]] = []
-
-    def receive_arguments(self, convention: Convention) -> dict[int, Packed]:
-        block, function = self._root.first_block, self._root.parent
-        assert block is not None
-        assert function is not None
-        code, packed = self._code(function), dict[int, Packed]()
+def receive_arguments(
+    builder: Builder, function: FuncOp, convention: Convention
+) -> dict[int, Packed]:
+    block, packed = function.body.blocks[0], dict[int, Packed]()
+    with builder.at(InsertPoint.at_start(block), function.location) as code:
         for position, old in enumerate(tuple(block.args)):
-            if (layout := convention.arguments[position]) is None:
-                continue
-            values = [block.insert_arg(type, old.index) for type in packing.types_of(layout)]
-            packed[position] = self._pack(code, layout, values, old)
-            self._received.append((layout, packed[position]))
-            block.erase_arg(old)
-        Rewriter.insert_op(code.ops, InsertPoint.at_start(block))
-        return packed
+            if (layout := convention.arguments[position]) is not None:
+                values = [block.insert_arg(type, old.index) for type in packing.types_of(layout)]
+                packed[position] = _pack(code, layout, values, old)
+                block.erase_arg(old)
+    return packed
 
-    def send_results(self, convention: Convention, exit: Operation) -> None:
-        code = self._code(exit)
-        values = _unpack_all(code, convention.results, exit.operands)
-        flat = [value for group in values for value in group]
-        for layout, copy in self._received:
-            flat += packing.load_cells(code, layout, copy.reference, copy.flags, packing.written)
-        Rewriter.insert_op(code.ops, InsertPoint.before(exit))
-        exit.operands = flat
 
-    def call(self, old: Operation, callee: FuncOp, convention: Convention) -> list[Operation]:
-        """Gives the ops that now make its results: allocations, and the call if it gives any."""
-        code = self._code(old)
+def send_results(
+    builder: Builder, exit: Operation, convention: Convention, arguments: Iterable[Packed]
+) -> None:
+    with builder.before(exit) as code:
+        values = [
+            v for group in _unpack_all(code, convention.results, exit.operands) for v in group
+        ]
+        for one in arguments:
+            values += packing.load_cells(
+                code, one.layout, one.reference, one.flags, packing.written
+            )
+    exit.operands = values
+
+
+def replace_call(
+    builder: Builder, old: Operation, callee: FuncOp, convention: Convention
+) -> list[Operation]:
+    """Gives the ops that now make its results: allocations, and the call if it gives any."""
+    makers: list[Operation] = []
+    with builder.before(old) as code:
         sent = _unpack_all(code, convention.arguments, old.operands)
         call = code.insert(new_call(old, callee, [value for group in sent for value in group]))
-        results, sites = iter(call.results), list[Operation]()
+        results = iter(call.results)
         for before, layout in zip(old.results, convention.results, strict=True):
             if layout is None:
                 after = next(results)
                 after.name_hint = before.name_hint
                 before.replace_all_uses_with(after)
-                sites += [call] if is_reference(before.type) else []
+                makers += [call] if is_reference(before.type) else []
             else:
-                values = _take(results, packing.types_of(layout))
-                sites += self._pack(code, layout, values, before).sites
+                makers += _pack(
+                    code, layout, _take(results, packing.types_of(layout)), before
+                ).sites
         for operand, layout, values in zip(old.operands, convention.arguments, sent, strict=True):
             if layout is not None:
                 cells = _take(results, packing.cell_types(layout, packing.written))
-                flags = packing.flags_among(layout, values)
-                packing.write_back(code, layout, operand, flags, cells)
-        Rewriter.insert_op(code.ops, InsertPoint.before(old))
-        Rewriter.erase_op(old)
-        return sites
+                packing.write_back(
+                    code, layout, operand, packing.flags_among(layout, values), cells
+                )
+    Rewriter.erase_op(old)
+    return makers
 
-    def place_constants(self) -> None:
-        assert self._root.first_block is not None
-        assert self._root.parent is not None
-        self._constants.place(self._root.first_block, self._root.parent.location)
 
-    def _code(self, op: Operation) -> Code:
-        return Code(self._constants, [], op.location)
-
-    def _pack(
-        self, code: Code, layout: Layout, values: Sequence[SSAValue], old: SSAValue
-    ) -> Packed:
-        packing.name_values(layout, values, old.name_hint)
-        reference, sites = packing.pack(code, layout, values, old.type)
-        reference.name_hint = old.name_hint
-        old.replace_all_uses_with(reference)
-        return Packed(reference, packing.flags_among(layout, values), sites)
+def _pack(code: Code, layout: Layout, values: Sequence[SSAValue], old: SSAValue) -> Packed:
+    packing.name_values(layout, values, old.name_hint)
+    reference, sites = packing.pack(code, layout, values, old.type)
+    reference.name_hint = old.name_hint
+    old.replace_all_uses_with(reference)
+    return Packed(layout, reference, packing.flags_among(layout, values), sites)
 
 
 def _unpack_all(

@@ -1,0 +1,131 @@
+"""Where a stack object must move to the heap, and all that must then be told.
+
+An object moves before it is put anywhere that we could not correct afterwards. So until then,
+only live values and the cells of other stack objects refer to it. Neither kind of object is
+carried round a loop, so each site has at most one that matters.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_escape.analysis.flow_graph import Segment
+from xdsl_escape.analysis.flows.nodes import Kind, Node, may_overlap
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.graphs import union
+from xdsl_escape.analysis.homes.live import live_before, reached_by
+from xdsl_escape.analysis.homes.sites import Site
+from xdsl_escape.semantics import is_reference
+from xdsl_escape.semantics.shape import Place
+
+# These bound the code for one object.
+_MOST_POINTS = 8
+_MOST_REFERRERS = 16
+
+
+@dataclass(frozen=True)
+class Move:
+    site: Site
+    handed: Sequence[SSAValue]
+    """If there are any, it moves only if it is one of them."""
+    references: Sequence[SSAValue]
+    cells: Sequence[tuple[Site, Place]]
+
+
+class Moves:
+    def __init__(self, timeline: Timeline, sites: Sequence[Site]):
+        """`sites` are all that would be on the stack."""
+        self.before: dict[Operation, list[Move]] = {}
+        self.refusals: dict[Site, str] = {}
+        self._timeline, self._flows = timeline, timeline.flows
+        self._movable = [site for site in sites if site.node & self._flows.outlasting]
+        self._containers = [site for site in sites if _links_of(site) is not None]
+        if self._movable:
+            self._plan(self._find_points())
+
+    def _find_points(self) -> dict[Operation, int]:
+        flows, points = self._flows, dict[Operation, int]()
+        movable = union(site.node for site in self._movable)
+        beyond_repair = ~union(site.node for site in self._containers) & flows.points_to.objects
+
+        def over(segment: Segment, moved: int) -> int:
+            for op in segment.ops:
+                moved &= ~flows.made.get(op, 0)
+                if handed := flows.handed_over(op, beyond_repair | moved) & movable:
+                    points[op] = handed
+                    moved |= handed
+            return moved
+
+        flows.graph.forward(0, over)
+        return points
+
+    def _plan(self, points: dict[Operation, int]) -> None:
+        gaining = self._dying_in_place(points)
+        for site in self._movable:
+            if not site.node & gaining:
+                self.refusals[site] = "it escapes on every path that is not cold"
+            elif sum(bool(site.node & nodes) for nodes in points.values()) > _MOST_POINTS:
+                self.refusals[site] = f"it escapes at more than {_MOST_POINTS} places"
+        if self.refusals:
+            return
+        for op, live in live_before(self._timeline, points):
+            needed = reached_by(self._timeline, live)
+            for site in (site for site in self._movable if site.node & points[op] & needed):
+                if (move := self._move(site, op, live, needed)) is None:
+                    self.refusals[site] = "it escapes where not every reference could be redirected"
+                else:
+                    self.before.setdefault(op, []).append(move)
+
+    def _dying_in_place(self, points: dict[Operation, int]) -> int:
+        def unmoved(segment: Segment, nodes: int) -> int:
+            for op in segment.ops:
+                nodes = (nodes | self._flows.made.get(op, 0)) & ~points.get(op, 0)
+            return nodes
+
+        tops = self._flows.graph.forward(0, unmoved).items()
+        dying_in = self._timeline.dying_in
+        return union(dying_in(s) & unmoved(s, nodes) for s, nodes in tops if not s.cold)
+
+    def _move(self, site: Site, op: Operation, live: list[SSAValue], needed: int) -> Move | None:
+        flows = self._flows
+        references = [v for v in live if flows.nodes_of(v) & site.node and v is not site.result]
+        cells = [
+            (container, place)
+            for container in self._containers
+            if container.node & needed
+            for place in _links_of(container) or ()
+            if self._held_in(container, place) & site.node
+        ]
+        holding = [*map(flows.nodes_of, references), *(self._held_in(*cell) for cell in cells)]
+        if len(holding) > _MOST_REFERRERS:
+            return None
+        if not site.is_collected:
+            # With no test of identity, each reference must be to this buffer and no other.
+            shape = site.shape
+            if shape is None or cells or any(nodes != site.node for nodes in holding):
+                return None
+            fits = all(shape.can_view_as(value.type) for value in references)
+            return Move(site, (), references, ()) if fits else None
+        if self._timeline.may_be_stale(union(holding)):
+            return None
+
+        operands = [value for value in flows.graph.uses(op) if is_reference(value.type)]
+        is_indirect = flows.contents(union(map(flows.nodes_of, operands))) & site.node
+        handed = [value for value in operands if flows.nodes_of(value) & site.node]
+        is_certain = is_indirect or site.result in handed
+        return Move(site, () if is_certain else handed, references, cells)
+
+    def _held_in(self, container: Site, place: Place) -> int:
+        assert container.shape is not None
+        family = container.shape.family(place)
+        cells = self._flows.points_to.cells.get(Node(Kind.SITE, container.op), {})
+        return union(cell.nodes for stored, cell in cells.items() if may_overlap(stored, family))
+
+
+def _links_of(site: Site) -> list[Place] | None:
+    """Its cells that hold references, or None if we could not go through them."""
+    shape = site.shape
+    if shape is None or not site.is_collected or (shape.indexed and shape.size > _MOST_REFERRERS):
+        return None
+    return [place for place in shape.positions if is_reference(place.type)]

@@ -1,0 +1,47 @@
+"""What the placements need to know of a heap allocation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics.shape import Shape
+from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    op: Operation
+    node: int
+    shape: Shape | None
+    bytes: int | None
+    """The most that it takes, or None if only run time tells."""
+
+    @property
+    def result(self) -> SSAValue:
+        return self.op.results[0]
+
+    @property
+    def is_collected(self) -> bool:
+        """Otherwise the program frees it, and cannot compare it."""
+        return self.result.type == obj.ref
+
+
+def sites_in(flows: FunctionFlows, home: Home) -> Iterator[Site]:
+    for op, meaning in flows.graph.meanings.items():
+        if isinstance(meaning, Allocates) and meaning.home is home:
+            shape = meaning.shape
+            yield Site(op, flows.made[op], shape, None if shape is None else shape.bytes)
+        elif isinstance(meaning, Clones) and meaning.home is home:
+            yield Site(op, flows.made[op], None, _most_bytes(flows, meaning.reference))
+
+
+def _most_bytes(flows: FunctionFlows, reference: SSAValue) -> int | None:
+    sizes: list[int] = []
+    for node in flows.members(flows.objects_of(reference)):
+        if (shapes := flows.settled_shapes(node)) is None:
+            return None
+        sizes += (shape.bytes for shape in shapes)
+    return max(sizes, default=None)

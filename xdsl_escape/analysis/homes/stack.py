@@ -1,0 +1,104 @@
+"""Which heap objects of a function could live in its frame."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+
+from xdsl_escape.analysis.flows.nodes import Effect
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.graphs import union
+from xdsl_escape.analysis.homes.moves import Move, Moves
+from xdsl_escape.analysis.homes.queues import queue_nodes
+from xdsl_escape.analysis.homes.sites import Site, sites_in
+from xdsl_escape.analysis.homes.slots import Frame, Slot
+from xdsl_escape.semantics.vocabulary import Frees, Home
+
+# A refusal can force others. After this many rounds, only what depends on nothing is left in.
+_MOST_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class StackPlan:
+    slots: Sequence[Slot]
+    bytes: Mapping[Site, int]
+    """For each site that is promoted."""
+    frees: Mapping[Operation, Sequence[Site]]
+    moves: Mapping[Operation, Sequence[Move]]
+    refusals: Mapping[Site, str]
+
+
+class StackPlanner:
+    def __init__(self, timeline: Timeline, wanted: Mapping[Site, int], frame_bytes: int):
+        """`wanted` has the size of slot that each site would take."""
+        self._timeline, self._flows = timeline, timeline.flows
+        self._wanted = dict(wanted)
+        self._frame_bytes = frame_bytes
+        self._refusals: dict[Site, str] = {}
+        self._frees = [
+            (op, access.holder.nodes & self._flows.points_to.objects)
+            for op, accesses in self._flows.accesses.items()
+            for access in accesses
+            if Effect.FREE in access.effect
+        ]
+
+    def plan(self) -> StackPlan:
+        self._refuse(dict(self._outliving()))
+        rounds = 0
+        while True:
+            if (rounds := rounds + 1) == _MOST_ROUNDS:
+                entangled = self._flows.outlasting | union(nodes for _, nodes in self._frees)
+                text = "it depends on too many other objects"
+                self._refuse({site: text for site in self._wanted if site.node & entangled})
+            moves = Moves(self._timeline, list(self._wanted))
+            if self._refuse(moves.refusals) or self._refuse(dict(self._wrongly_freed())):
+                continue
+            frame, too_many = self._lay_out()
+            if not self._refuse(too_many):
+                break
+        frees = {op: [s for s in self._wanted if s.node & nodes] for op, nodes in self._frees}
+        frees = {op: sites for op, sites in frees.items() if sites}
+        return StackPlan(frame.slots, self._wanted, frees, moves.before, self._refusals)
+
+    def _refuse(self, reasons: Mapping[Site, str]) -> bool:
+        self._refusals |= reasons
+        for site in reasons:
+            del self._wanted[site]
+        return bool(reasons)
+
+    def _outliving(self) -> Iterator[tuple[Site, str]]:
+        queues = queue_nodes(self._timeline)
+        for site in self._wanted:
+            if site.node & self._timeline.carried:
+                yield site, "it may still be needed when its op runs again"
+            elif site.node & queues:
+                yield site, "once dead, it would keep the rest of a queue from the collector"
+
+    def _wrongly_freed(self) -> Iterator[tuple[Site, str]]:
+        """A free must go, or else be told which of its buffers are on the heap."""
+        sure = (site for site in self._wanted if site.bytes is not None)
+        staying = union(site.node for site in sure) & ~self._flows.outlasting
+        for op, nodes in self._frees:
+            is_own = isinstance(self._flows.graph.meanings[op], Frees)
+            for site in (site for site in self._wanted if site.node & nodes):
+                if not is_own:
+                    yield site, "a callee frees it"
+                elif nodes != site.node and nodes & ~staying:
+                    yield site, "one op frees both it and a heap buffer"
+
+    def _lay_out(self) -> tuple[Frame, dict[Site, str]]:
+        """What is on the stack already comes first, then what is in a loop, small before large."""
+        settled = list(sites_in(self._flows, Home.STACK))
+        frame = Frame(self._timeline, {site.op for site in (*settled, *self._wanted)})
+        for site in settled:
+            frame.add(site.op, site.bytes or 0, None if site.is_collected else site)
+
+        def priority(site: Site) -> tuple[bool, int]:
+            return not site.node & self._timeline.repeated, self._wanted[site]
+
+        too_many: dict[Site, str] = {}
+        for site in sorted(self._wanted, key=priority):
+            kind = None if site.is_collected else site.shape or site
+            if not frame.add(site.op, self._wanted[site], kind, self._frame_bytes):
+                too_many[site] = f"the frame would pass its budget of {self._frame_bytes} bytes"
+        return frame, too_many

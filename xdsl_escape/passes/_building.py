@@ -1,0 +1,123 @@
+"""New code with branches and variables, for cf and scf alike.
+
+A variable is a `memref.alloca` until `finish`, when scalar replacement puts it in SSA form.
+"""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import reduce
+
+from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import LocationAttr, i1
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes._remarks import listening
+from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
+from xdsl_escape.passes.obj_partial_sroa._code import Code, Constants, name
+from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
+from xdsl_escape.passes.obj_simplify import simplify
+
+Arm = Callable[[Code], Sequence[SSAValue]]
+
+
+@dataclass(frozen=True)
+class Variable:
+    cell: SSAValue
+
+    def get(self, code: Code) -> SSAValue:
+        return code.insert(memref.LoadOp.get(self.cell, [])).res
+
+    def set(self, code: Code, value: SSAValue) -> None:
+        code.insert(memref.StoreOp.get(value, self.cell, []))
+
+
+class Builder:
+    """Adds to one root region, which is valid again after `finish`."""
+
+    def __init__(self, root: Region):
+        assert root.first_block is not None
+        assert root.parent is not None
+        self._root, self._entry, self._location = root, root.first_block, root.parent.location
+        self._constants = Constants()
+        self._variables: list[Operation] = []
+        self._prologue = Code(self._constants, [], self._location)
+
+    @contextmanager
+    def at(self, point: InsertPoint, location: LocationAttr) -> Generator[Code]:
+        yield (code := Code(self._constants, [], location))
+        Rewriter.insert_op(code.ops, point)
+
+    def before(self, op: Operation) -> AbstractContextManager[Code]:
+        return self.at(InsertPoint.before(op), op.location)
+
+    def after(self, op: Operation) -> AbstractContextManager[Code]:
+        return self.at(InsertPoint.after(op), op.location)
+
+    def at_entry(self, op: Operation) -> SSAValue:
+        """It keeps its own location."""
+        self._prologue.ops.append(op)
+        return op.results[0]
+
+    def variable(self, type: Attribute, hint: str | None) -> Variable:
+        """It starts as zero, null or undefined."""
+        op = self._prologue.insert(memref.AllocaOp.get(type, shape=[]))
+        name(op.memref, hint)
+        self._variables.append(op)
+        variable = Variable(op.memref)
+        variable.set(self._prologue, self._prologue.blank(type, zeroed=True))
+        return variable
+
+    def finish(self) -> None:
+        Rewriter.insert_op(self._prologue.ops, InsertPoint.at_start(self._entry))
+        self._constants.place(self._entry, self._location)
+        if variables := self._variables:
+            self._variables = []
+            with listening(None):
+                replace_objects(ObjPartialSROAPass(), self._root, variables)
+            simplify(self._root)
+        self._prologue.ops = []
+
+
+def choose(code: Code, condition: SSAValue, then: Arm, otherwise: Arm) -> Sequence[SSAValue]:
+    first, second = code.nested(), code.nested()
+    values = then(first)
+    regions = _region(first, values), _region(second, otherwise(second))
+    return code.insert(scf.IfOp(condition, [value.type for value in values], *regions)).results
+
+
+@contextmanager
+def when(code: Code, condition: SSAValue) -> Generator[Code]:
+    yield (inner := code.nested())
+    code.insert(scf.IfOp(condition, [], _region(inner, [])))
+
+
+def _region(code: Code, values: Sequence[SSAValue]) -> Region:
+    code.insert(scf.YieldOp(*values))
+    return Region(Block(code.ops))
+
+
+def boolean(code: Code, value: bool) -> SSAValue:
+    return code.constants.integer(value, i1)
+
+
+def negation(code: Code, value: SSAValue) -> SSAValue:
+    return code.insert(arith.XOrIOp(value, boolean(code, True))).result
+
+
+def both(code: Code, first: SSAValue, second: SSAValue) -> SSAValue:
+    return code.insert(arith.AndIOp(first, second)).result
+
+
+def is_one_of(code: Code, reference: SSAValue, others: Iterable[SSAValue]) -> SSAValue:
+    def either(first: SSAValue, second: SSAValue) -> SSAValue:
+        return code.insert(arith.OrIOp(first, second)).result
+
+    tests: list[SSAValue] = [code.insert(obj.SameOp(reference, other)).result for other in others]
+    return reduce(either, tests or [boolean(code, False)])
+
+
+def is_present(code: Code, reference: SSAValue) -> SSAValue:
+    return negation(code, is_one_of(code, reference, [code.blank(reference.type, zeroed=True)]))

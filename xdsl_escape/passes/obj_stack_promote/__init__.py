@@ -1,0 +1,134 @@
+"""Moves objects and buffers into their function's frame.
+
+    %p = obj.alloc @Box                     %p = obj.alloc stack @Box
+    func.call @use(%p)              =>      func.call @use(%p)
+
+One that escapes on some paths is moved to the heap there. It leaves alone an object that may
+still be needed when its op runs again, and all within the region of an op with no model.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, i1
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.homes.sites import Site, sites_in
+from xdsl_escape.analysis.homes.stack import StackPlan, StackPlanner
+from xdsl_escape.passes._building import Builder, negation, when
+from xdsl_escape.passes._remarks import Remark, record
+from xdsl_escape.passes.obj_stack_promote._heapify import Heapifier
+from xdsl_escape.passes.obj_stack_promote._results import build_results_in_place
+from xdsl_escape.passes.obj_stack_promote._slots import OVERSIZE, Placer, longest_that_fits
+from xdsl_escape.semantics.vocabulary import Home
+
+__all__ = ["ObjStackPromotePass"]
+
+
+@dataclass(frozen=True)
+class ObjStackPromotePass(ModulePass):
+    """Moves objects into frames, and back to the heap on a path where they escape."""
+
+    name = "obj-stack-promote"
+
+    max_object_bytes: int = 4096
+    """The largest object to promote."""
+
+    bounded_bytes: int = 1024
+    """The slot for an array of run-time length. A longer one stays on the heap."""
+
+    max_frame_bytes: int = 16384
+    """What the slots of one function may total."""
+
+    max_recursive_frame_bytes: int = 128
+    """The same, for a function in a cycle of calls."""
+
+    max_growth: int = 100
+    """How many ops the copies of callees may total, as a percentage of the module's size."""
+
+    def __post_init__(self) -> None:
+        for option, value in vars(self).items():
+            if value < 0:
+                raise ValueError(f"{self.name}: {option.replace('_', '-')} cannot be negative")
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        program = ProgramFlows()
+        budgets = self._frame_budgets(op, program)
+        largest = {
+            function: min(bytes, self.max_object_bytes) for function, bytes in budgets.items()
+        }
+        if build_results_in_place(op, program, largest, self.max_growth):
+            program = ProgramFlows()
+            budgets = self._frame_budgets(op, program)
+
+        # Promotion changes nothing that a summary says, but editing would spoil the flows.
+        timelines = [(program.of(function.body), bytes) for function, bytes in budgets.items()]
+        plans = [(t, self._plan(t, bytes)) for t, bytes in timelines if t is not None]
+        for timeline, plan in plans:
+            for site, why in plan.refusals.items():
+                self._decline(site, why)
+            if plan.bytes:
+                _promote(timeline, plan)
+
+    def _frame_budgets(self, module: ModuleOp, program: ProgramFlows) -> dict[FuncOp, int]:
+        functions = functions_of(module)
+        recursive = program.calls.recursive(functions)
+        small = min(self.max_frame_bytes, self.max_recursive_frame_bytes)
+        return {f: small if f in recursive else self.max_frame_bytes for f in functions}
+
+    def _plan(self, timeline: Timeline, frame_bytes: int) -> StackPlan:
+        wanted: dict[Site, int] = {}
+        bounded = min(self.bounded_bytes, self.max_object_bytes, frame_bytes)
+        for site in sites_in(timeline.flows, Home.HEAP):
+            if site.bytes is not None and site.bytes <= self.max_object_bytes:
+                wanted[site] = site.bytes
+            elif site.bytes is not None:
+                self._decline(site, f"its {site.bytes} bytes are more than max-object-bytes")
+            elif longest_that_fits(site.op, bounded):
+                wanted[site] = bounded
+            elif OVERSIZE not in site.op.attributes:
+                self._decline(site, "its size has no bound")
+        return StackPlanner(timeline, wanted, frame_bytes).plan()
+
+    def _decline(self, site: Site, why: str) -> None:
+        record(Remark(site.op, self.name, False, f"is not on the stack: {why}"))
+
+
+def _promote(timeline: Timeline, plan: StackPlan) -> None:
+    builder = Builder(timeline.flows.graph.root)
+    moving = {move.site for moves in plan.moves.values() for move in moves}
+    freed = {site for sites in plan.frees.values() for site in sites}
+    on_stack = {
+        site: builder.variable(i1, f"{site.result.name_hint or 'object'}_on_stack")
+        for site in plan.bytes
+        if site in moving or (site in freed and site.bytes is None)
+    }
+
+    def note(site: Site, text: str) -> None:
+        record(Remark(site.op, ObjStackPromotePass.name, True, text))
+
+    for site, bytes in plan.bytes.items():
+        bound = f" when it fits in {bytes} bytes" if site.bytes is None else ""
+        note(site, f"is on the stack{bound}" + (" until it escapes" if site in moving else ""))
+    Heapifier(builder, timeline, on_stack).apply(plan.moves)
+
+    for op, (site, *_) in plan.frees.items():
+        if site in on_stack:
+            with (
+                builder.before(op) as code,
+                when(code, negation(code, on_stack[site].get(code))) as on_heap,
+            ):
+                on_heap.insert(op.clone())
+        Rewriter.erase_op(op)
+
+    placer = Placer(builder)
+    slots: dict[Operation, object] = {op: slot for slot in plan.slots for op in slot.sites}
+    for site, bytes in plan.bytes.items():
+        placer.place(site, slots[site.op], bytes, on_stack.get(site))
+    builder.finish()

@@ -1,0 +1,105 @@
+"""Puts objects and buffers in their slots."""
+
+from math import prod
+
+from xdsl.dialects import arith, memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, UnitAttr, i64
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import Rewriter
+from xdsl.utils.hints import isa
+
+from xdsl_escape._layout import ELEMENTS_OFFSET, size_of
+from xdsl_escape.analysis.homes.sites import Site
+from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._allocation import AllocatingOp
+from xdsl_escape.passes._building import Builder, Variable, boolean, choose
+from xdsl_escape.passes.obj_partial_sroa._code import Code
+from xdsl_escape.semantics.memref import is_plain
+
+OVERSIZE = "obj.oversize"
+"""Marks the allocation that a bounded slot falls back to, so that it gets no slot of its own."""
+
+
+def longest_that_fits(op: Operation, bytes: int) -> int:
+    """For an op with one run-time length. Zero for any other."""
+    if OVERSIZE in op.attributes:
+        return 0
+    if isinstance(op, obj.AllocArrayOp):
+        return max(bytes - ELEMENTS_OFFSET, 0) // max(size_of(op.element_type), 1)
+    type = op.results[0].type
+    if not isa(type, MemRefType) or not is_plain(type) or not type.get_num_dims():
+        return 0
+    # Any other run-time dimension would change the strides.
+    outermost, *inner = type.get_shape()
+    if outermost != DYNAMIC_INDEX or DYNAMIC_INDEX in inner:
+        return 0
+    return bytes // max(prod(inner) * size_of(type.element_type), 1)
+
+
+class Placer:
+    def __init__(self, builder: Builder):
+        self._builder = builder
+        self._buffers: dict[object, SSAValue] = {}
+
+    def place(self, site: Site, slot: object, bytes: int, on_stack: Variable | None) -> None:
+        """Buffers with one `slot` are one alloca. Objects get theirs from the lowering."""
+
+        def in_frame(code: Code) -> list[SSAValue]:
+            if isinstance(op := site.op, AllocatingOp):
+                return [code.insert(_on_stack(op, bytes)).result]
+            return [_view(code, site, self._buffer(site, slot, bytes))]
+
+        def on_heap(code: Code) -> list[SSAValue]:
+            fallback = code.insert(site.op.clone())
+            fallback.attributes[OVERSIZE] = UnitAttr()
+            return [*fallback.results]
+
+        with self._builder.before(site.op) as code:
+            if site.bytes is None:
+                longest = code.index(longest_that_fits(site.op, bytes))
+                fits = code.insert(arith.CmpiOp(site.op.operands[0], longest, "ule")).result
+                (result,) = choose(code, fits, in_frame, on_heap)
+            else:
+                fits, (result,) = boolean(code, True), in_frame(code)
+            if on_stack is not None:
+                on_stack.set(code, fits)
+        result.name_hint = result.name_hint or site.result.name_hint
+        Rewriter.replace_op(site.op, [], [result])
+
+    def _buffer(self, site: Site, slot: object, bytes: int) -> SSAValue:
+        if slot not in self._buffers:
+            op = site.op
+            assert isinstance(op, memref.AllocOp)
+            type = op.memref.type if site.shape is None else site.shape.reference_type
+            assert isa(type, MemRefType)
+            shape = [
+                longest_that_fits(op, bytes) if n == DYNAMIC_INDEX else n for n in type.get_shape()
+            ]
+            alignment = op.alignment if isinstance(op.alignment, IntegerAttr) else None
+            alloca = memref.AllocaOp.get(type.element_type, alignment, shape)
+            alloca.location, alloca.memref.name_hint = op.location, site.result.name_hint
+            alloca.attributes |= op.attributes
+            self._buffers[slot] = self._builder.at_entry(alloca)
+        return self._buffers[slot]
+
+
+def _on_stack(op: AllocatingOp, bytes: int) -> AllocatingOp:
+    copy = op.clone()
+    copy.stack = UnitAttr()
+    if isinstance(op, obj.CopyOp) or (
+        isinstance(op, obj.AllocArrayOp) and not isinstance(op.length.owner, arith.ConstantOp)
+    ):
+        copy.capacity = IntegerAttr(bytes, i64)
+    return copy
+
+
+def _view(code: Code, site: Site, buffer: SSAValue) -> SSAValue:
+    type = site.result.type
+    if site.shape is not None:
+        return site.shape.view(code, buffer, type)
+    assert isa(type, MemRefType)
+    sizes = [site.op.operands[0], *type.get_shape()[1:]]
+    strides = [prod(type.get_shape()[axis + 1 :]) for axis in range(len(sizes))]
+    return code.insert(
+        memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, type)
+    ).result

@@ -1,0 +1,206 @@
+"""Allocates structures that die all at once in a zone.
+
+    scf.for ... {                           scf.for ... {
+      %list = func.call @build(%n)            %zone = obj.zone_open
+      func.call @sum(%list)           =>      %list = func.call @build.zoned(%n, %zone)
+    }                                         func.call @sum(%list)
+                                              obj.zone_close %zone
+                                            }
+
+It leaves alone whatever may escape at all, and buffers, which the program frees itself.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import DenseArrayBase, ModuleOp, i32
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.irdl import AttrSizedOperandSegments
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint
+
+from xdsl_escape._layout import ZONE_BYTES
+from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.call_sites import CallSite, call_sites
+from xdsl_escape.analysis.flow_graph import Edge
+from xdsl_escape.analysis.flows.nodes import Kind, Node
+from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.flows.summaries import image
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.graphs import post_order, union
+from xdsl_escape.analysis.homes.queues import queue_nodes
+from xdsl_escape.analysis.homes.sites import sites_in
+from xdsl_escape.analysis.homes.zones import by_lifetime, switches
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes._building import Builder
+from xdsl_escape.passes._remarks import Remark, record
+from xdsl_escape.passes._specialiser import Specialiser, Variant, leading_to, redirect
+from xdsl_escape.semantics.vocabulary import Home
+
+__all__ = ["ObjZonePromotePass"]
+
+_MOST_ZONES = 64
+
+
+@dataclass(frozen=True)
+class ObjZonePromotePass(ModulePass):
+    """Moves unbounded, short-lived structures into a zone that is freed at once."""
+
+    name = "obj-zone-promote"
+
+    max_growth: int = 100
+    """How many ops the copies of callees may total, as a percentage of the module's size."""
+
+    def __post_init__(self) -> None:
+        if self.max_growth < 0:
+            raise ValueError(f"{self.name}: max-growth cannot be negative")
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        program, specialiser = ProgramFlows(), Specialiser(op, self.max_growth)
+        functions = [f for f in functions_of(op) if program.of(f.body) is not None]
+        frequent = _called_repeatedly(program, functions)
+
+        def plan(variant: Variant, root: Region | None = None) -> _Plan:
+            timeline = program.of(root or variant.root)
+            assert timeline is not None
+            lent = cast(frozenset[Node], variant.context or frozenset())
+            return _plan(timeline, lent, variant.function in frequent)
+
+        plans = specialiser.explore((function.body for function in functions), plan)
+        useful = leading_to(
+            (v for v, plan in plans.items() if plan.fills_lent_zone), _lending(plans)
+        )
+
+        def callees(variant: Variant) -> list[Variant]:
+            return [callee for callee in plans[variant].calls.values() if callee in useful]
+
+        owners = (v for v, plan in plans.items() if not v.context and (plan.sites or callees(v)))
+        copies = {v: specialiser.copy(v, "zoned") for v in post_order(owners, callees)}
+        # The edges of a copy are its own, so it is planned again.
+        final = {v: plan(v, copy.root) if v.context else plans[v] for v, copy in copies.items()}
+        zones = {v: c.add_argument(obj.ZoneType(), "zone") for v, c in copies.items() if v.context}
+        for variant, one in final.items():
+            calls = {op: copies[to].function for op, to in one.calls.items() if to in useful}
+            _rewrite(one, calls, zones.get(variant))
+        specialiser.finish()
+
+
+@dataclass(frozen=True)
+class _Plan:
+    timeline: Timeline
+    sites: Mapping[Operation, int]
+    """The node of each."""
+    calls: Mapping[Operation, Variant]
+    lent: int
+    """The nodes that go in the caller's zone."""
+    groups: Sequence[int]
+    """Those of each zone of its own."""
+    queues: int
+
+    @property
+    def fills_lent_zone(self) -> bool:
+        return any(node & self.lent for node in self.sites.values())
+
+    def nodes_of(self, op: Operation) -> int:
+        return self.timeline.flows.made[op] & union([self.lent, *self.groups])
+
+
+class _Lending(NamedTuple):
+    calls: Mapping[Operation, Variant]
+
+
+def _lending(plans: Mapping[Variant, _Plan]) -> dict[Variant, _Lending]:
+    """Just the calls that pass on the zone that their function was lent."""
+    return {
+        variant: _Lending({op: to for op, to in p.calls.items() if p.nodes_of(op) & p.lent})
+        for variant, p in plans.items()
+    }
+
+
+def _called_repeatedly(program: ProgramFlows, functions: Sequence[FuncOp]) -> Collection[FuncOp]:
+    in_loops = set(program.calls.recursive(functions))
+    for timeline in filter(None, (program.of(function.body) for function in functions)):
+        for op in (op for segment in timeline.looping for op in segment.ops):
+            in_loops.update(timeline.flows.bindings.get(op, ()))
+    return set(post_order(in_loops, program.calls.callees))
+
+
+def _plan(timeline: Timeline, context: frozenset[Node], is_frequent: bool) -> _Plan:
+    flows, queues = timeline.flows, queue_nodes(timeline)
+    sites = {
+        site.op: site.node
+        for site in sites_in(flows, Home.HEAP)
+        if site.is_collected and (site.bytes or 0) <= ZONE_BYTES
+    }
+    calls = [call for call in call_sites(flows) if call.op in flows.made]
+    from_calls = union(flows.made[call.op] for call in calls)
+    candidates = (union(sites.values()) | from_calls) & ~queues
+
+    groups = by_lifetime(timeline, candidates & ~flows.outlasting)
+    # A few objects, made once, cost the collector nothing.
+    if not is_frequent and not groups.get(None, 0) & (timeline.repeated | from_calls):
+        groups.pop(None, None)
+    own = union(groups.values())
+    lent = union(
+        flows.points_to.bit(node)
+        for node in flows.members(candidates)
+        if node.op is not None and image(flows, node) in context and not flows.made[node.op] & own
+    )
+
+    def variant_for(call: CallSite) -> Variant:
+        nodes = flows.members(flows.made[call.op] & (own | lent))
+        return Variant(call.callee.body, frozenset(node._replace(op=None) for node in nodes))
+
+    return _Plan(
+        timeline,
+        {op: node for op, node in sites.items() if node & (own | lent)},
+        {call.op: variant_for(call) for call in calls if flows.made[call.op] & (own | lent)},
+        lent,
+        list(groups.values()),
+        queues,
+    )
+
+
+def _rewrite(plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | None) -> None:
+    flows, builder = plan.timeline.flows, Builder(plan.timeline.flows.graph.root)
+    members = [*plan.sites, *calls]
+    used = union(map(plan.nodes_of, members))
+    zones = {op: lent for op in members if lent is not None and plan.nodes_of(op) & plan.lent}
+    for nodes in [group & used for group in plan.groups if group & used][:_MOST_ZONES]:
+        variable = builder.variable(obj.ZoneType(), "zone")
+        for where, opens in switches(plan.timeline, nodes):
+            op = where if isinstance(where, Operation) else where.sender.op
+            point = InsertPoint.before(op) if where is op else cast(Edge, where).sender.open()
+            with builder.at(point, op.location) as code:
+                if opens:
+                    variable.set(code, code.insert(obj.ZoneOpenOp()).results[0])
+                else:
+                    code.insert(obj.ZoneCloseOp(variable.get(code)))
+        for op in (op for op in members if plan.nodes_of(op) & nodes):
+            with builder.before(op) as code:
+                zones[op] = variable.get(code)
+
+    for node in flows.members(plan.queues & ~flows.outlasting):
+        if node.op is not None and node.kind is Kind.SITE:
+            text = (
+                "is not in a zone: once dead, it would keep the rest of a queue from the collector"
+            )
+            record(Remark(node.op, ObjZonePromotePass.name, False, text))
+    for op, zone in zones.items():
+        if op in calls:
+            redirect(op, calls[op], [zone])
+        else:
+            whose = "that its caller opens" if zone is lent else "that closes when it is dead"
+            record(Remark(op, ObjZonePromotePass.name, True, f"is in a zone {whose}"))
+            _put_in_zone(op, zone)
+    builder.finish()
+
+
+def _put_in_zone(op: Operation, zone: SSAValue) -> None:
+    op.operands = [*op.operands, zone]
+    if isinstance(op, obj.MaterializeOp | obj.MaterializeArrayOp):
+        sizes = DenseArrayBase.from_list(i32, [len(op.operands) - 1, 1])
+        op.properties[AttrSizedOperandSegments.attribute_name] = sizes
