@@ -31,9 +31,18 @@ PASSES = {
     "obj-flatten-calls": (2, {"max-cells": [0, 2, 3, 100], "max-growth": [0, 20, 1000]}),
     "obj-elide-locks": (2, {"max-growth": [0, 20, 1000]}),
     "obj-forward": (2, {}),
-    "obj-stack-promote": (2, {}),
-    "obj-reuse": (2, {}),
-    "obj-zone-promote": (2, {}),
+    "obj-stack-promote": (
+        2,
+        {
+            "max-object-bytes": [0, 40, 100000],
+            "bounded-bytes": [0, 40, 128],
+            "max-frame-bytes": [0, 100, 100000],
+            "max-recursive-frame-bytes": [0, 4096],
+            "max-growth": [0, 20, 1000],
+        },
+    ),
+    "obj-reuse": (2, {"max-generations": [1, 2, 8]}),
+    "obj-zone-promote": (2, {"max-growth": [0, 20, 1000]}),
 }
 
 
