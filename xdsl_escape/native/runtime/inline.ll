@@ -59,6 +59,7 @@ define void @xdsl_escape_tally(i64 %op, i64 %bytes) alwaysinline {
 declare i32 @xdsl_escape_held_once() nounwind willreturn speculatable memory(none)
 declare void @xdsl_escape_lock_slowly(ptr, i32) nounwind
 declare i1 @xdsl_escape_unlock_slowly(ptr, i32) nounwind
+declare void @xdsl_escape_move_further_entries(ptr, ptr) nounwind
 
 define void @xdsl_escape_lock(ptr %word) alwaysinline {
   call i64 @count(i32 2, i64 1)
@@ -86,48 +87,121 @@ done:
   ret i1 true
 }
 
-; Zones. See zones.ll for the rest of the record.
+; An object has been copied, lock word and all, and the copy takes its place.
+define void @xdsl_escape_lock_moved(ptr %old_word, ptr %new_word) alwaysinline {
+  %word = load i32, ptr %old_word
+  %depth = and i32 %word, 511
+  %is_all = icmp ne i32 %depth, 511
+  br i1 %is_all, label %done, label %slow, !prof !0
+slow:
+  call void @xdsl_escape_move_further_entries(ptr %old_word, ptr %new_word)
+  br label %done
+done:
+  ret void
+}
 
-%zone = type { ptr, i64, i64 } ; the next free byte, how many follow it, the bytes counted
+; Zones. See zones.ll for the records and the slow paths.
 
-declare noalias nonnull ptr @xdsl_escape_zone_open() nounwind
-declare nonnull ptr @xdsl_escape_zone_grow(ptr, i64) nounwind
-declare void @xdsl_escape_zone_free(ptr) nounwind
+%zone = type { ptr, ptr, i64, ptr, [96 x i8] }
+%shelf = type { ptr, i64 }
 
-define nonnull ptr @xdsl_escape_zone_alloc(ptr %zone, i64 %bytes) alwaysinline {
-  %counting = load i1, ptr @xdsl_escape_counting
-  br i1 %counting, label %count, label %allocate
+declare nonnull ptr @xdsl_escape_shelves() nounwind willreturn speculatable memory(none)
+declare nonnull ptr @xdsl_escape_take_chunk(ptr, i64) nounwind
+declare ptr @xdsl_escape_zone_grow(ptr, i64, i64) nounwind
+declare void @xdsl_escape_zone_free(ptr, ptr) nounwind
+
+define nonnull ptr @xdsl_escape_zone_open() alwaysinline {
+entry:
+  %shelf = call ptr @xdsl_escape_shelves()
+  %spare = load ptr, ptr %shelf
+  %has_spare = icmp ne ptr %spare, null
+  br i1 %has_spare, label %take, label %slow, !prof !0
+take:
+  %rest = load ptr, ptr %spare
+  store ptr %rest, ptr %shelf
+  %room_cell = getelementptr inbounds %shelf, ptr %shelf, i32 0, i32 1
+  %room = load i64, ptr %room_cell
+  %more_room = add i64 %room, 1
+  store i64 %more_room, ptr %room_cell
+  br label %start
+slow:
+  %new = call ptr @xdsl_escape_take_chunk(ptr %shelf, i64 0)
+  br label %start
+start:
+  %zone = phi ptr [ %spare, %take ], [ %new, %slow ]
+  %first = getelementptr inbounds %zone, ptr %zone, i32 0, i32 4
+  store ptr %first, ptr %zone
+  %end = getelementptr inbounds %zone, ptr %zone, i32 1
+  %end_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 1
+  store ptr %end, ptr %end_cell
+  %origin = ptrtoint ptr %first to i64
+  %bias = sub i64 0, %origin
+  %bias_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 2
+  store i64 %bias, ptr %bias_cell
+  ret ptr %zone
+}
+
+; Zeroed memory, or null if the zone would then hold more than `%cap` bytes.
+define ptr @xdsl_escape_zone_alloc(ptr %zone, i64 %bytes, i64 %cap) alwaysinline {
+entry:
+  %next = load ptr, ptr %zone, !nonnull !{}
+  %end_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 1
+  %end = load ptr, ptr %end_cell
+  %after = getelementptr i8, ptr %next, i64 %bytes
+  %fits = icmp ule ptr %after, %end
+  br i1 %fits, label %bump, label %grow, !prof !0
+bump:
+  store ptr %after, ptr %zone
+  br label %count
+grow:
+  %first = call ptr @xdsl_escape_zone_grow(ptr %zone, i64 %bytes, i64 %cap)
+  %is_full = icmp eq ptr %first, null
+  br i1 %is_full, label %refuse, label %count
+refuse:
+  ret ptr null
 count:
+  %object = phi ptr [ %next, %bump ], [ %first, %grow ]
+  %counting = load i1, ptr @xdsl_escape_counting
+  br i1 %counting, label %add, label %done
+add:
   call i64 @count(i32 3, i64 1)
-  %counted = getelementptr %zone, ptr %zone, i32 0, i32 2
-  atomicrmw add ptr %counted, i64 %bytes monotonic
   %open_bytes = call i64 @count(i32 5, i64 %bytes)
   %peak = getelementptr %counters, ptr @xdsl_escape_counters, i32 0, i32 4
   atomicrmw umax ptr %peak, i64 %open_bytes monotonic
-  br label %allocate
-allocate:
-  %room_cell = getelementptr %zone, ptr %zone, i32 0, i32 1
-  %room = load i64, ptr %room_cell
-  %fits = icmp ule i64 %bytes, %room
-  br i1 %fits, label %bump, label %grow, !prof !0
-bump:
-  %object = load ptr, ptr %zone
-  %next = getelementptr inbounds i8, ptr %object, i64 %bytes
-  store ptr %next, ptr %zone
-  %room_left = sub i64 %room, %bytes
-  store i64 %room_left, ptr %room_cell
+  br label %done
+done:
   ret ptr %object
-grow:
-  %first = call ptr @xdsl_escape_zone_grow(ptr %zone, i64 %bytes)
-  ret ptr %first
 }
 
 define void @xdsl_escape_zone_close(ptr %zone) alwaysinline {
-  %counted = getelementptr %zone, ptr %zone, i32 0, i32 2
-  %bytes = load i64, ptr %counted
-  %negated = sub i64 0, %bytes
+  %next = load ptr, ptr %zone
+  %address = ptrtoint ptr %next to i64
+  %bias_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 2
+  %bias = load i64, ptr %bias_cell
+  %held = add i64 %address, %bias
+  %negated = sub i64 0, %held
   call i64 @count(i32 5, i64 %negated)
-  call void @xdsl_escape_zone_free(ptr %zone)
+
+  %shelf = call ptr @xdsl_escape_shelves()
+  %room_cell = getelementptr inbounds %shelf, ptr %shelf, i32 0, i32 1
+  %room = load i64, ptr %room_cell
+  %has_room = icmp ne i64 %room, 0
+  %newest_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 3
+  %newest = load ptr, ptr %newest_cell
+  %is_alone = icmp eq ptr %newest, null
+  %is_simple = and i1 %is_alone, %has_room
+  br i1 %is_simple, label %shelve, label %slow, !prof !0
+shelve:
+  %objects = getelementptr inbounds %zone, ptr %zone, i32 0, i32 4
+  call void @llvm.memset.p0.i64(ptr align 8 %objects, i8 0, i64 96, i1 false)
+  %rest = load ptr, ptr %shelf
+  store ptr %rest, ptr %zone
+  store ptr %zone, ptr %shelf
+  %less_room = sub i64 %room, 1
+  store i64 %less_room, ptr %room_cell
+  ret void
+slow:
+  call void @xdsl_escape_zone_free(ptr %shelf, ptr %zone)
   ret void
 }
 

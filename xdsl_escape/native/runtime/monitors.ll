@@ -104,6 +104,15 @@ shallower:
   ret i1 true
 }
 
+; The word has been copied, and its depth field is full.
+define void @xdsl_escape_move_further_entries(ptr %old_word, ptr %new_word) {
+  %old = call ptr @further_entries(ptr %old_word)
+  %new = call ptr @further_entries(ptr %new_word)
+  %count = load i64, ptr %old
+  store i64 %count, ptr %new
+  ret void
+}
+
 ; The depth field if this thread is the owner, and otherwise zero.
 define private i32 @depth_held(ptr %word, i32 %held_once) {
   %seen = load atomic i32, ptr %word monotonic, align 4

@@ -31,6 +31,7 @@ declare i32 @pthread_join(i64, ptr)
 
 declare void @xdsl_escape_start_heap(ptr)
 declare void @xdsl_escape_start_monitors()
+declare void @xdsl_escape_start_zones()
 
 ; Stops the program. The message is a C format for the two numbers.
 define void @xdsl_escape_fail(ptr %message, i64 %first, i64 %second) noreturn cold {
@@ -94,6 +95,7 @@ define private ptr @start(ptr %program) {
 
   call void @xdsl_escape_start_heap(ptr %handler_stack)
   call void @xdsl_escape_start_monitors()
+  call void @xdsl_escape_start_zones()
   call void %program()
   ret ptr null
 }

@@ -8,11 +8,13 @@ from xdsl.dialects.builtin import ModuleOp, VectorType, i8
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from xdsl_escape._errors import error_line
-from xdsl_escape._layout import field_offsets, object_bytes
+from xdsl_escape._layout import field_offsets
+from xdsl_escape.analysis.homes.slots import Slot
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm.blocks import BlockGraph
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.frames import kept_buffers
+from xdsl_escape.passes.convert_obj_to_llvm.slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references
@@ -21,7 +23,9 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_refe
 class Program:
     """What is known about the whole module, once its control flow is flat."""
 
-    def __init__(self, module: ModuleOp, *, checks: bool, tallied: Sequence[Operation]):
+    def __init__(
+        self, module: ModuleOp, slots: Slots, *, checks: bool, tallied: Sequence[Operation]
+    ):
         functions = [op for op in module.ops if isinstance(op, func.FuncOp)]
         classes = [op for op in module.ops if isinstance(op, obj.ClassOp)]
         ops = [
@@ -31,6 +35,7 @@ class Program:
             for block in function.body.blocks
             for op in block.ops
         ]
+        self.slots = slots
         self.checks = checks
         self.tally_indices = {op: index for index, op in enumerate(tallied)}
         self.symbols = Symbols(module)
@@ -41,7 +46,6 @@ class Program:
             for class_op in classes
             for field, offset in zip(class_op.all_fields(), field_offsets(class_op), strict=True)
         }
-        self.largest_object_bytes = max(map(object_bytes, classes), default=0)
         self._views_bytes_as_references = any(
             isinstance(op, memref.ViewOp) and holds_references(op.result.type.element_type)
             for op in ops
@@ -74,6 +78,7 @@ class Lowering(Builder):
         self.op: Operation = source
         self.values: dict[SSAValue, SSAValue] = {}
         self.blocks: dict[Block, Block] = {}
+        self.slot_addresses: dict[Slot, SSAValue] = {}
         self.null_checked: set[SSAValue] = set()
         """The references that the current block of the source has already checked."""
 

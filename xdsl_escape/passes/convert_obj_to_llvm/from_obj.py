@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, Block, SSAValue
 
 from xdsl_escape._layout import ELEMENTS_OFFSET, LENGTH_OFFSET, LOCK_OFFSET, size_of
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program, Rules
 from xdsl_escape.passes.convert_obj_to_llvm.from_func import call
@@ -21,13 +22,13 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import (
 
 rules = Rules()
 
-_FRESH = (obj.AllocOp, obj.AllocArrayOp, obj.CopyOp, obj.MaterializeOp, obj.MaterializeArrayOp)
+_FRESH = (AllocatingOp, obj.HeapifyOp, obj.ReuseOp, obj.ReuseArrayOp)
 
 
 def dereference(b: Lowering, reference: SSAValue) -> SSAValue:
     """The address of an object that must not be null."""
     if reference not in b.null_checked and not isinstance(reference.owner, _FRESH):
-        b.check(lambda: _is_object(b, b[reference]), "null reference")
+        b.check(lambda: is_object(b, b[reference]), "null reference")
         b.null_checked.add(reference)
     return b[reference]
 
@@ -44,7 +45,7 @@ def element_of(b: Builder, array: SSAValue, index: Operand, type: Attribute) -> 
     return b.advance(b.advance(array, ELEMENTS_OFFSET), index, lower_type(type))
 
 
-def _is_object(b: Builder, pointer: SSAValue) -> SSAValue:
+def is_object(b: Builder, pointer: SSAValue) -> SSAValue:
     return b.compare("ne", b.value(llvm.PtrToIntOp(pointer)), 0)
 
 
@@ -144,7 +145,7 @@ def _has_type(b: Lowering, reference: SSAValue, ids: range) -> SSAValue:
             return b.compare("eq", id, ids.start)
         return b.compare("ult", b.add(id, -ids.start), len(ids))
 
-    return b.choose(_is_object(b, reference), test, lambda: b.integer(0, i1))
+    return b.choose(is_object(b, reference), test, lambda: b.integer(0, i1))
 
 
 @rules.lowers(obj.InstanceOfOp)

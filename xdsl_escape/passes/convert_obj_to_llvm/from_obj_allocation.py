@@ -1,10 +1,10 @@
-"""Making objects: on the heap, in a slot of the frame, or in a zone."""
+"""Making objects: fresh ones, copies, and those that take over the memory of another."""
 
 from functools import partial
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i32, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Block, SSAValue
 
 from xdsl_escape._layout import (
     ELEMENTS_OFFSET,
@@ -16,7 +16,7 @@ from xdsl_escape._layout import (
     size_of,
 )
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
+from xdsl_escape.passes.convert_obj_to_llvm.builder import Operand, constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program, Rules
 from xdsl_escape.passes.convert_obj_to_llvm.from_obj import (
     dereference,
@@ -24,35 +24,13 @@ from xdsl_escape.passes.convert_obj_to_llvm.from_obj import (
     length_of,
     type_id_of,
 )
+from xdsl_escape.passes.convert_obj_to_llvm.placement import allocate, on_heap
 from xdsl_escape.passes.convert_obj_to_llvm.types import holds_references, ptr
 
 rules = Rules()
 
-_Allocating = (
-    obj.AllocOp | obj.AllocArrayOp | obj.MaterializeOp | obj.MaterializeArrayOp | obj.CopyOp
-)
-
 _LARGEST_ARRAY_BYTES = 2**56
 """More than any machine has, and little enough that no size overflows."""
-
-_LARGEST_SLOT_BYTES = 2**26
-"""A function takes its slots on entry, so a huge one would fail even if its op never ran."""
-
-
-def _allocate(b: Lowering, op: _Allocating, size: SSAValue, scanned: SSAValue) -> SSAValue:
-    """Zeroed memory, where the op asks for it."""
-    if op.zone is not None:
-        return b.runtime_value("zone_alloc", ptr, b[op.zone], size)
-    if op.stack is None:
-        b.count_allocation(size)
-    elif (known := constant_of(size)) is not None and known <= _LARGEST_SLOT_BYTES:
-        b.clear(slot := _slot(b, known), size)
-        return slot
-    return b.runtime_value("alloc", ptr, size, scanned)
-
-
-def _slot(b: Lowering, size: int) -> SSAValue:
-    return b.slot(llvm.LLVMArrayType(size // WORD_BYTES, i64))
 
 
 def _has_references(class_op: obj.ClassOp) -> bool:
@@ -63,90 +41,106 @@ def _has_references(class_op: obj.ClassOp) -> bool:
 def lower_object(b: Lowering, op: obj.AllocOp | obj.MaterializeOp) -> SSAValue:
     class_op = op.class_op()
     scanned = b.integer(int(_has_references(class_op)), i32)
-    object = _allocate(b, op, b.integer(object_bytes(class_op)), scanned)
-    b.store(b.integer(b.program.type_ids.classes[class_op].start, i32), object)
+    object = allocate(b, op, b.integer(object_bytes(class_op)), scanned)
+    _label_object(b, object, class_op)
     if isinstance(op, obj.MaterializeOp):
         for field, value in zip(class_op.all_fields(), op.values, strict=True):
             b.store(b[value], b.advance(object, b.program.field_offsets[field]))
     return object
 
 
+@rules.lowers(obj.ReuseOp)
+def lower_reuse(b: Lowering, op: obj.ReuseOp) -> SSAValue:
+    object, class_op = dereference(b, op.old), op.class_op()
+    b.clear(object, object_bytes(class_op))
+    _label_object(b, object, class_op)
+    return object
+
+
+def _label_object(b: Lowering, object: SSAValue, class_op: obj.ClassOp) -> None:
+    b.store(b.integer(b.program.type_ids.classes[class_op].start, i32), object)
+
+
 @rules.lowers(obj.AllocArrayOp)
 def lower_alloc_array(b: Lowering, op: obj.AllocArrayOp) -> SSAValue:
-    length, known = b[op.length], _known_length(b, op)
-    if known is not None:
-        return _new_array(b, op, length, b.integer(array_bytes(op.element_type, known)))
-    b.check(lambda: b.compare("sge", length, 0), "negative length {}", length)
-    b.check(
-        lambda: b.compare("ule", length, _longest(op.element_type)),
-        "out of memory: an array of {} elements is too large",
-        length,
-    )
-    payload = b.multiply(length, size_of(op.element_type))
-    return _new_array(b, op, length, _round_up(b, b.add(payload, ELEMENTS_OFFSET)))
+    return _new_array(b, op, b[op.length])
 
 
 @rules.lowers(obj.MaterializeArrayOp)
 def lower_materialize_array(b: Lowering, op: obj.MaterializeArrayOp) -> SSAValue:
-    length = len(op.values)
-    array = _new_array(b, op, b.integer(length), b.integer(array_bytes(op.element_type, length)))
+    array = _new_array(b, op, b.integer(len(op.values)))
     for index, value in enumerate(op.values):
         b.store(b[value], element_of(b, array, index, op.element_type))
     return array
 
 
-def _new_array(
-    b: Lowering, op: obj.AllocArrayOp | obj.MaterializeArrayOp, length: SSAValue, size: SSAValue
-) -> SSAValue:
-    array = _allocate(b, op, size, b.integer(int(holds_references(op.element_type)), i32))
-    b.store(b.integer(b.program.type_ids.arrays[op.element_type], i32), array)
-    b.store(length, b.advance(array, LENGTH_OFFSET))
+@rules.lowers(obj.ReuseArrayOp)
+def lower_reuse_array(b: Lowering, op: obj.ReuseArrayOp) -> SSAValue:
+    array, length, type = dereference(b, op.old), b[op.length], op.element_type
+    size = _checked_array_bytes(b, length, type)
+    if holds_references(type):
+        # The collector scans all of the memory, so nothing may be left past the new end.
+        old_size = _array_bytes(b, length_of(b, array), size_of(type))
+        b.branch(b.compare("ugt", old_size, size), shrinking := Block(), done := Block())
+        b.enter(shrinking)
+        b.clear(b.advance(array, size), b.binary(llvm.SubOp, old_size, size))
+        b.jump(done)
+        b.enter(done)
+    b.clear(array, size)
+    _label_array(b, array, length, type)
     return array
 
 
-def _longest(element_type: Attribute) -> int:
-    return _LARGEST_ARRAY_BYTES // max(size_of(element_type), 1)
+def _new_array(
+    b: Lowering, op: obj.AllocArrayOp | obj.MaterializeArrayOp, length: SSAValue
+) -> SSAValue:
+    size = _checked_array_bytes(b, length, op.element_type)
+    array = allocate(b, op, size, b.integer(int(holds_references(op.element_type)), i32))
+    _label_array(b, array, length, op.element_type)
+    return array
 
 
-def _known_length(b: Lowering, op: obj.AllocArrayOp | obj.MaterializeArrayOp) -> int | None:
-    """The length, if it is a constant that needs no check."""
-    length = constant_of(b[op.length]) if isinstance(op, obj.AllocArrayOp) else len(op.values)
-    return length if length is not None and 0 <= length <= _longest(op.element_type) else None
+def _label_array(b: Lowering, array: SSAValue, length: SSAValue, element_type: Attribute) -> None:
+    b.store(b.integer(b.program.type_ids.arrays[element_type], i32), array)
+    b.store(length, b.advance(array, LENGTH_OFFSET))
 
 
-def _round_up(b: Lowering, size: SSAValue) -> SSAValue:
-    return b.binary(llvm.AndOp, b.add(size, WORD_BYTES - 1), -WORD_BYTES)
+def _checked_array_bytes(b: Lowering, length: SSAValue, element_type: Attribute) -> SSAValue:
+    longest = _LARGEST_ARRAY_BYTES // max(size_of(element_type), 1)
+    if (known := constant_of(length)) is not None and 0 <= known <= longest:
+        return b.integer(array_bytes(element_type, known))
+    b.check(lambda: b.compare("sge", length, 0), "negative length {}", length)
+    b.check(
+        lambda: b.compare("ule", length, longest),
+        "out of memory: an array of {} elements is too large",
+        length,
+    )
+    return _array_bytes(b, length, size_of(element_type))
+
+
+def _array_bytes(b: Lowering, length: SSAValue, element_bytes: Operand) -> SSAValue:
+    end = b.add(b.multiply(length, element_bytes), ELEMENTS_OFFSET + WORD_BYTES - 1)
+    return b.binary(llvm.AndOp, end, -WORD_BYTES)
 
 
 @rules.lowers(obj.CopyOp)
 def lower_copy(b: Lowering, op: obj.CopyOp) -> SSAValue:
     source = dereference(b, op.source)
     size, scanned = _measure(b, source)
-    if op.stack is None:
-        copy = _allocate(b, op, size, scanned)
-    else:
-        # The slot is not cleared: it may be the source, as the last iteration's copy.
-        capacity = _copy_capacity(b, op)
-        copy = b.choose(
-            b.compare("ule", size, capacity),
-            lambda: _slot(b, capacity),
-            lambda: b.runtime_value("alloc", ptr, size, scanned),
-        )
+    copy = allocate(b, op, size, scanned)
     b.move(source=source, target=copy, size=size)
     b.store(b.integer(0, i32), b.advance(copy, LOCK_OFFSET))
     return copy
 
 
-def _copy_capacity(b: Lowering, op: obj.CopyOp) -> int:
-    """Room for any object, or for the source if that is an array of constant length."""
-    origin = op.source.owner
-    while isinstance(origin, obj.CopyOp):
-        origin = origin.source.owner
-    if isinstance(origin, obj.AllocArrayOp | obj.MaterializeArrayOp):
-        return min(
-            array_bytes(origin.element_type, _known_length(b, origin) or 0), _LARGEST_SLOT_BYTES
-        )
-    return b.program.largest_object_bytes
+@rules.lowers(obj.HeapifyOp)
+def lower_heapify(b: Lowering, op: obj.HeapifyOp) -> SSAValue:
+    source = dereference(b, op.source)
+    size, scanned = _measure(b, source)
+    copy = on_heap(b, size, scanned)
+    b.move(source=source, target=copy, size=size)
+    b.runtime("lock_moved", b.advance(source, LOCK_OFFSET), b.advance(copy, LOCK_OFFSET))
+    return copy
 
 
 def _measure(b: Lowering, object: SSAValue) -> tuple[SSAValue, SSAValue]:
@@ -158,7 +152,7 @@ def _measure(b: Lowering, object: SSAValue) -> tuple[SSAValue, SSAValue]:
     size = b.choose(
         b.compare("ult", id, b.program.type_ids.first_array),
         lambda: unit,
-        lambda: _round_up(b, b.add(b.multiply(length_of(b, object), unit), ELEMENTS_OFFSET)),
+        lambda: _array_bytes(b, length_of(b, object), unit),
     )
     return size, b.resize(scanned, i32, signed=False)
 

@@ -24,6 +24,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program
 from xdsl_escape.passes.convert_obj_to_llvm.frames import open_alloca_scope
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
+from xdsl_escape.passes.convert_obj_to_llvm.slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.passes.obj_lower_control import flatten
@@ -51,11 +52,12 @@ def lower_module(
     """
     for scope in [op for op in nested_ops(module) if isinstance(op, memref.AllocaScopeOp)]:
         open_alloca_scope(scope)
+    slots = Slots(module)
     for op in module.ops:
         if isinstance(op, func.FuncOp | llvm.FuncOp):
             flatten(op.body)
 
-    program = Program(module, checks=checks, tallied=tallied)
+    program = Program(module, slots, checks=checks, tallied=tallied)
     lowered = [_lower_symbol(program, op) for op in module.ops if not isinstance(op, obj.ClassOp)]
     define_roots(program, module)
 

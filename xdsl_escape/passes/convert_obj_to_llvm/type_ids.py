@@ -11,16 +11,14 @@ from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.dialects import obj
 
+_OF_ARRAYS = (obj.AllocArrayOp, obj.MaterializeArrayOp, obj.ReuseArrayOp, obj.IsArrayOp)
+
 
 class TypeIds:
     def __init__(self, classes: Sequence[obj.ClassOp], ops: Sequence[Operation]):
         self.classes = _number(classes)
         """The ids of each class and its subclasses. Its own comes first."""
-        element_types = dict.fromkeys(
-            op.element_type
-            for op in ops
-            if isinstance(op, obj.AllocArrayOp | obj.MaterializeArrayOp | obj.IsArrayOp)
-        )
+        element_types = dict.fromkeys(op.element_type for op in ops if isinstance(op, _OF_ARRAYS))
         self.first_array = len(classes) + 1
         self.arrays: dict[Attribute, int] = {
             type: id for id, type in enumerate(element_types, self.first_array)

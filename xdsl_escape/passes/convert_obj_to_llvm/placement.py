@@ -1,0 +1,71 @@
+"""Where an object's memory comes from: the heap, a slot of the frame, or a zone."""
+
+from collections.abc import Callable
+
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import i64
+from xdsl.ir import SSAValue
+
+from xdsl_escape._layout import WORD_BYTES, ZONE_BYTES
+from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._allocation import AllocatingOp
+from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
+from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering
+from xdsl_escape.passes.convert_obj_to_llvm.from_obj import is_object
+from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
+
+
+def allocate(b: Lowering, op: AllocatingOp, size: SSAValue, scanned: SSAValue) -> SSAValue:
+    """Memory where the op asks for it. It is zeroed, unless a copy is about to fill it."""
+    if op.zone is not None:
+        cut = b.runtime_value("zone_alloc", ptr, b[op.zone], size, ZONE_BYTES)
+        return b.choose(is_object(b, cut), lambda: cut, lambda: on_heap(b, size, scanned))
+    if op.stack is not None:
+        return _if_fits(
+            b,
+            size,
+            b.program.slots.room(op),
+            lambda: _in_slot(b, op, size),
+            lambda: _past_slot(b, op, size, scanned),
+        )
+    return on_heap(b, size, scanned)
+
+
+def on_heap(b: Lowering, size: SSAValue, scanned: SSAValue) -> SSAValue:
+    b.count_allocation(size)
+    return b.runtime_value("alloc", ptr, size, scanned)
+
+
+def _in_slot(b: Lowering, op: AllocatingOp, size: SSAValue) -> SSAValue:
+    slot = b.program.slots[op]
+    if slot not in b.slot_addresses:
+        b.slot_addresses[slot] = b.slot(llvm.LLVMArrayType(slot.bytes // WORD_BYTES, i64))
+    # The source of a copy may be in this very slot, as the last iteration's copy.
+    if not isinstance(op, obj.CopyOp):
+        b.clear(b.slot_addresses[slot], size)
+    return b.slot_addresses[slot]
+
+
+def _past_slot(b: Lowering, op: AllocatingOp, size: SSAValue, scanned: SSAValue) -> SSAValue:
+    """Only passing a stated capacity counts. Other limits are this engine's own."""
+
+    def uncounted() -> SSAValue:
+        return b.runtime_value("alloc", ptr, size, scanned)
+
+    if op.capacity is None:
+        return uncounted()
+    if op.capacity.value.data == b.program.slots.room(op):
+        return on_heap(b, size, scanned)
+    return _if_fits(b, size, op.capacity.value.data, uncounted, lambda: on_heap(b, size, scanned))
+
+
+def _if_fits(
+    b: Lowering,
+    size: SSAValue,
+    room: int,
+    then: Callable[[], SSAValue],
+    otherwise: Callable[[], SSAValue],
+) -> SSAValue:
+    if (known := constant_of(size)) is None:
+        return b.choose(b.compare("ule", size, room), then, otherwise)
+    return then() if 0 <= known <= room else otherwise()
