@@ -76,7 +76,7 @@ class Timeline:
         return union(self.arriving[s] & self.needed[s] & self.made[s] for s in self._segments)
 
     def may_be_stale(self, nodes: int) -> bool:
-        """Whether a reference to these may be undefined, or to a stack or zone object past its life.
+        """Whether a reference to these may be undefined, or to a dead stack or zone object.
 
         It is legal to hold such a reference, but a pass must not add an op that looks at it.
         """
