@@ -10,7 +10,7 @@ from xdsl.context import Context
 from xdsl.dialects import func, printf
 from xdsl.dialects.builtin import ModuleOp
 
-from native.programs import each_collector, interpret, parse, read, run
+from native.programs import each_collector, each_level, interpret, parse, read, run
 from xdsl_escape import native
 from xdsl_escape.analysis.verify import verify
 from xdsl_escape.passes.convert_obj_to_llvm import ConvertObjToLLVMPass
@@ -34,11 +34,12 @@ def after(step, name):
 
 
 @each_collector
+@each_level
 @each_program
-def test_engines_agree(name, gc):
+def test_engines_agree(name, optimize, gc):
     expected = interpret(read(name), *CALLS[name])
     assert expected.output
-    assert run(read(name), *CALLS[name], gc=gc, count=True) == expected
+    assert run(read(name), *CALLS[name], gc=gc, count=True, optimize=optimize) == expected
 
 
 @each_program

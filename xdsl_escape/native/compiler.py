@@ -30,30 +30,31 @@ class ObjectCode:
 
 
 @cache
-def host_machine() -> binding.TargetMachine:
+def host_machine(*, optimize: bool = True) -> binding.TargetMachine:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     binding.initialize_native_asmparser()
     return binding.Target.from_default_triple().create_target_machine(
         cpu=binding.get_host_cpu_name(),
         features=binding.get_host_cpu_features().flatten(),
-        opt=3,
+        opt=3 if optimize else 0,
         reloc="pic",
         codemodel="small",
     )
 
 
 @cache
-def compile_support(gc: Collector) -> ObjectCode:
+def compile_support(gc: Collector, *, collect_every: int = 0) -> ObjectCode:
     module = _parse(_runtime_text(f"heap_{gc}"))
+    module.link_in(_parse(f"@xdsl_escape_collect_every = constant i64 {collect_every}"))
     for part in _SUPPORT:
         module.link_in(_parse(_runtime_text(part)))
     _optimize(module, level=1)
     return emit(module)
 
 
-def optimized_program(text: str, *, count: bool) -> binding.ModuleRef:
-    """The program with the inline runtime, at -O3. Only what it leaves external survives."""
+def optimized_program(text: str, *, count: bool, optimize: bool = True) -> binding.ModuleRef:
+    """The program with the inline runtime, at -O3 or -O0. Only what it leaves external survives."""
     try:
         program = _parse(text)
         program.verify()
@@ -72,14 +73,14 @@ def optimized_program(text: str, *, count: bool) -> binding.ModuleRef:
     for symbol in _symbols(module):
         if symbol.name in inline:
             symbol.linkage = "internal"
-    _optimize(module, level=3)
+    _optimize(module, level=3 if optimize else 0)
     return module
 
 
-def emit(module: binding.ModuleRef) -> ObjectCode:
+def emit(module: binding.ModuleRef, *, optimize: bool = True) -> ObjectCode:
     declared = [symbol.name for symbol in _symbols(module) if symbol.is_declaration]
     imports = [name for name in declared if not name.startswith("llvm.")]
-    return ObjectCode(host_machine().emit_object(module), imports)
+    return ObjectCode(host_machine(optimize=optimize).emit_object(module), imports)
 
 
 def host_layout() -> str:

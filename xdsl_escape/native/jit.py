@@ -54,10 +54,15 @@ def run(
     count: bool = False,
     capture: bool = False,
     tallied: Sequence[Operation] = (),
+    optimize: bool = True,
+    collect_every: int = 0,
 ) -> Outcome:
     """Calls `entry`, which takes and gives only numbers. It consumes the module.
 
     A program that calls C's `exit(0)` has no results. Every failure is a `UserError`.
+
+    For tests, `optimize=False` turns LLVM's optimiser off, and `collect_every` makes the collector
+    run each time that it has been asked for memory so many times.
     """
     if sys.platform != "linux":
         raise UserError("native code runs only on Linux; use --engine interp")
@@ -65,7 +70,7 @@ def run(
     translated = translate(module, compiler.host_layout())
     call = Entry(translated, renamed.get(entry, entry))
     call.define_main()
-    support = compiler.compile_support(gc)
+    support = compiler.compile_support(gc, collect_every=collect_every)
 
     tally_table = ctypes.c_uint64 * 2 * len(tallied)
     cells_start = ctypes.sizeof(_Shared) + ctypes.sizeof(tally_table)
@@ -79,8 +84,11 @@ def run(
             os.dup2(output.fileno(), 1)
         search_path = open_libraries(libraries, gc)
         with redirected(2, llvm_log):
-            program = compiler.emit(compiler.optimized_program(str(translated), count=count))
-            imports = resolve(program, search_path, {symbol_of(op): op for op in module.ops}.get)
+            linked = compiler.optimized_program(str(translated), count=count, optimize=optimize)
+            program = compiler.emit(linked, optimize=optimize)
+            imports = resolve(
+                program, search_path, gc, {symbol_of(op): op for op in module.ops}.get
+            )
             imports[_COUNTERS] = ctypes.addressof(shared)
             imports[_TALLIES] = ctypes.addressof(table)
             imports[CELLS] = ctypes.addressof(shared) + cells_start

@@ -13,6 +13,9 @@ from xdsl_escape._errors import UserError
 from xdsl_escape.native.compiler import Collector, ObjectCode, host_machine
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 
+_WRAPPED_BY_BOEHM = {f"pthread_{verb}" for verb in ("create", "join", "detach", "exit", "cancel")}
+"""The collector must know of every thread that allocates, to stop it and to scan its stack."""
+
 
 def open_libraries(paths: Sequence[str], gc: Collector) -> list[ctypes.CDLL]:
     """Where to look for a symbol, in order."""
@@ -43,6 +46,7 @@ def _open(path: str) -> ctypes.CDLL:
 def resolve(
     code: ObjectCode,
     libraries: Sequence[ctypes.CDLL],
+    gc: Collector,
     declaration: Callable[[str], Operation | None],
 ) -> dict[str, int]:
     """The address of each symbol that the code takes from outside the runtime."""
@@ -50,7 +54,8 @@ def resolve(
     for name in code.imports:
         if name.startswith(RUNTIME_PREFIX):
             continue
-        found = (_address_in(library, name) for library in libraries)
+        symbol = f"GC_{name}" if gc == "boehm" and name in _WRAPPED_BY_BOEHM else name
+        found = (_address_in(library, symbol) for library in libraries)
         if (address := next(filter(None, found), None)) is None:
             cause = f"unresolved symbol @{name}: no library defines it; add one with --link"
             raise UserError(cause, declaration(name))

@@ -1,5 +1,9 @@
 ; The Boehm-Demers-Weiser collector, from the system's libgc.
 
+; Defined by the host. Unless it is zero, a collection is forced after that many requests.
+@xdsl_escape_collect_every = external constant i64
+@requests = private global i64 0
+
 declare void @GC_set_stackbottom(ptr, ptr)
 declare void @GC_set_warn_proc(ptr)
 declare void @GC_ignore_warn_proc(ptr, i64)
@@ -10,6 +14,7 @@ declare ptr @GC_malloc_atomic(i64)
 declare ptr @GC_malloc_uncollectable(i64)
 declare void @GC_free(ptr)
 declare void @GC_add_roots(ptr, ptr)
+declare void @GC_gcollect()
 
 declare ptr @xdsl_escape_or_stop(ptr, i64)
 
@@ -24,7 +29,24 @@ define void @xdsl_escape_start_heap(ptr %stack_bottom) {
   ret void
 }
 
+define private void @collect_if_due() alwaysinline {
+  %period = load i64, ptr @xdsl_escape_collect_every
+  %is_forced = icmp ne i64 %period, 0
+  br i1 %is_forced, label %count, label %done
+count:
+  %earlier = atomicrmw add ptr @requests, i64 1 monotonic
+  %phase = urem i64 %earlier, %period
+  %is_due = icmp eq i64 %phase, 0
+  br i1 %is_due, label %collect, label %done
+collect:
+  call void @GC_gcollect()
+  br label %done
+done:
+  ret void
+}
+
 define ptr @xdsl_escape_alloc(i64 %bytes, i32 %has_references) {
+  call void @collect_if_due()
   %is_scanned = icmp ne i32 %has_references, 0
   br i1 %is_scanned, label %scanned, label %plain
 scanned:
@@ -40,6 +62,7 @@ plain:
 
 ; Zeroed memory that the collector scans and never frees.
 define ptr @xdsl_escape_alloc_scanned(i64 %bytes) {
+  call void @collect_if_due()
   %memory = call ptr @GC_malloc_uncollectable(i64 %bytes)
   ret ptr %memory
 }
