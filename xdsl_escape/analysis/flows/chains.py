@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.nodes import WORLD, Node
@@ -24,6 +24,16 @@ class Step:
     """For people, such as "stored in the global @last". Its wording may change."""
     depth: int = 0
     """How many calls deep the op is."""
+
+
+@dataclass(frozen=True)
+class Need:
+    """An op that a pass could not do without the real object for."""
+
+    op: Operation
+    text: str
+    is_use: bool
+    """The object goes wherever the op takes it. If not, the chain ends at the op."""
 
 
 def why_leaked(flows: FunctionFlows, objects: int) -> list[Step]:
@@ -48,6 +58,12 @@ def why_passed(flows: FunctionFlows, objects: int) -> list[Step]:
             reasons = _search(flows, flows.members(objects), operands.__contains__)
             return _steps([*reasons, Reason(call, "passed to a call")])
     return []
+
+
+def way_to(flows: FunctionFlows, objects: int, values: Iterable[SSAValue]) -> list[Step]:
+    """How one of the values comes to refer to the objects, or to something that holds them."""
+    holders = {flows.holders[value] for value in values if value in flows.holders}
+    return _steps(_search(flows, flows.members(objects), holders.__contains__))
 
 
 def _steps(reasons: list[Reason]) -> list[Step]:

@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.liveness import Liveness
+from xdsl_escape.analysis.virtuals.account import Account, Materialization
 from xdsl_escape.analysis.virtuals.costs import demote_unprofitable
 from xdsl_escape.analysis.virtuals.demotions import Demotions, Policy, Reason, TooIntricate
 from xdsl_escape.analysis.virtuals.solver import Solver
@@ -18,11 +19,18 @@ from xdsl_escape.analysis.virtuals.steps import Plan
 
 
 class Planner:
-    def __init__(self, graph: FlowGraph, policy: Policy, sites: Collection[Operation]):
+    def __init__(
+        self, graph: FlowGraph, policy: Policy, sites: Collection[Operation], explains: bool = False
+    ):
         """Only the objects made by `sites` may become virtual."""
+        self._explains = explains
         self._graph = graph
         self._liveness = Liveness(graph)
         self.demotions = Demotions(policy, sites)
+        self.account: Account | None = None
+        """Of the latest solution, if it `explains`."""
+        self.evidence: dict[Operation, list[Materialization]] = {}
+        """Where each site would have been built, in the last solution that had it virtual."""
 
     def plan(self) -> Plan | None:
         """The best plan that the demotions so far allow. None if it would change nothing."""
@@ -34,10 +42,17 @@ class Planner:
                 self.demotions.pin(error.sites, Reason.TOO_INTRICATE)
                 continue
             if self.demotions.count == before:
+                self._take_account(solver)
                 demote_unprofitable(solver)
             if self.demotions.count == before:
                 return solver.plan()
         return None
+
+    def _take_account(self, solver: Solver) -> None:
+        if self._explains:
+            self.account = Account(solver)
+            virtual = filter(self.demotions.is_virtual, self.account.born)
+            self.evidence.update((site, self.account.of_site[site]) for site in virtual)
 
     def economise(self, costs: Mapping[Operation, float], excess: float) -> None:
         """Demote the sites that cost the most ops, until they account for the excess."""

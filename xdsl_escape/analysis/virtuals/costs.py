@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.graphs import post_order
-from xdsl_escape.analysis.virtuals.demotions import Reason
+from xdsl_escape.analysis.virtuals.demotions import Bar, Reason
 from xdsl_escape.analysis.virtuals.path import Cause, Trace
 from xdsl_escape.analysis.virtuals.solver import Solver
 from xdsl_escape.analysis.virtuals.variables import Slot
@@ -98,7 +98,8 @@ class _Ledger:
                 if (junction, slot) in useful and not self._only_if_loop_is_skipped(junction, slot)
             }
             wasted = self._arriving_sites(junction, set(slots) - paying)
-            self._demotions.bar(junction, wasted - self._arriving_sites(junction, paying))
+            wasted -= self._arriving_sites(junction, paying)
+            self._demotions.bar(junction, wasted, Bar.USELESS_TAG)
 
     def _points_before(self, point: _Point) -> Iterator[_Point]:
         place, slot = point

@@ -1,6 +1,6 @@
 """What the analysis has given up on, and why. It only ever grows."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Literal, TypeAlias
@@ -30,6 +30,15 @@ class Reason(Enum):
     BUDGET = "the function would grow past its budget"
 
 
+class Bar(Enum):
+    """Why an object is made real on the way into a meeting."""
+
+    RUNAWAY = "a loop may keep any number of these objects alive"
+    USELESS_TAG = "keeping it virtual under a tag would save nothing"
+    POLICY = "the policy allows no tags"
+    BUDGET = "tags would grow the function past its budget"
+
+
 class TooIntricate(Exception):
     def __init__(self, sites: Collection[Operation]):
         self.sites = sites
@@ -43,7 +52,7 @@ class Demotions:
         """Sites whose objects are real from the start."""
         self._sites = set(sites)
         self._untagged = set[Operation]() if policy.maybe_virtual else set(sites)
-        self._barred: dict[Meeting, set[Operation]] = {}
+        self._barred: dict[Meeting, dict[Operation, Bar]] = {}
 
     def is_virtual(self, site: Operation) -> bool:
         return site in self._sites and site not in self.pinned
@@ -54,9 +63,9 @@ class Demotions:
     def may_tag(self, site: Operation) -> bool:
         return site not in self._untagged
 
-    def barred_at(self, meeting: Meeting) -> Collection[Operation]:
+    def barred_at(self, meeting: Meeting) -> Mapping[Operation, Bar]:
         """Sites whose objects are made real on the way into this meeting."""
-        return self._barred.get(meeting, ())
+        return self._barred.get(meeting, {})
 
     def pin(self, sites: Iterable[Operation], reason: Reason) -> None:
         for site in sites:
@@ -64,12 +73,16 @@ class Demotions:
                 self.pinned[site] = reason
                 self.count += 1
 
-    def bar(self, meeting: Meeting, sites: Iterable[Operation]) -> bool:
+    def bar(self, meeting: Meeting, sites: Iterable[Operation], why: Bar) -> bool:
         """Whether that is news."""
         if news := set(sites).difference(self.barred_at(meeting)):
-            self._barred.setdefault(meeting, set()).update(news)
+            self._barred.setdefault(meeting, {}).update(dict.fromkeys(news, why))
             self.count += 1
         return bool(news)
+
+    @property
+    def why_untagged(self) -> Bar:
+        return Bar.BUDGET if self.policy.maybe_virtual else Bar.POLICY
 
     def economise(self, site: Operation) -> None:
         """Take the next cheaper treatment: first no tags, then no replacement."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple, TypeAlias
 
 from xdsl.ir import Operation
 
@@ -42,10 +43,30 @@ _MOST_SHARERS = 5
 
 class Cause(Enum):
     USE = auto()
-    """An op or a meeting needs the real object."""
+    """An op needs the real object."""
+    MEETING = auto()
+    """Its site is barred where it is about to meet other references."""
+    HELD = auto()
+    """An object that refers to it is being built."""
     RUN_TIME_INDEX = auto()
     IN_PLACE = auto()
     """The object is a pinned copy, built by the op that made it."""
+
+
+class Born(NamedTuple):
+    slot: Slot
+    surely: bool
+    """False within a split, whose other arms may have something else in the slot."""
+
+
+class Built(NamedTuple):
+    slot: Slot
+    cause: Cause
+    pointer: Scratch
+
+
+Event: TypeAlias = Born | Built | Moves | Operation
+"""An op comes after the events that it caused."""
 
 
 @dataclass
@@ -56,6 +77,8 @@ class Trace:
     gains: list[Slot] = field(default_factory=list[Slot])
     """Being virtual saved something here: the object, one that it held, a lock or a dispatch."""
     moves: list[tuple[Slot, Slot]] = field(default_factory=list[tuple[Slot, Slot]])
+    log: list[Event] = field(default_factory=list[Event])
+    """In order, for `account`."""
 
 
 class Path:
@@ -130,6 +153,7 @@ class Path:
     def create(self, site: Operation, shape: Shape, contents: Sequence[Holder] | None) -> Slot:
         slot = self.pool.unused(site, shape, self.state.slots)
         self.state.slots[slot] = 0
+        self.trace.log.append(Born(slot, not self._depth))
         self.point(site.results[0], Targets.exactly(slot))
         values: dict[Holder, Source] = {slot.occupied: TRUE, site.results[0]: IRRELEVANT}
         if contents is None:
@@ -204,12 +228,13 @@ class Path:
             moves = [merge.add(path.state) for path in paths]
             arrivals = [(path.state, moved) for path, moved in zip(paths, moves, strict=True)]
             if at is None or not self.demotions.bar(
-                at, untaggable(merge, arrivals, self.demotions)
+                at, untaggable(merge, arrivals, self.demotions), self.demotions.why_untagged
             ):
                 break
         for path, moved in zip(paths, moves, strict=True):
             path.steps.append(handover(path.state, merge.state, moved, lambda slot: False))
             self.trace.moves += moved.items()
+            self.trace.log.append(moved)
         self.state = merge.state.copy()
         self.steps.append(Branch([Arm(when, path.steps, cold) for when, path, cold in arms]))
 
@@ -222,7 +247,7 @@ class Path:
 
     def _evict(self, slot: Slot) -> None:
         if slot in self.state.surely_occupied():
-            self.materialize(slot, Cause.USE)
+            self.materialize(slot, Cause.MEETING)
             return
         self._admit([slot], 2)
         occupied, empty = self.fork(), self.fork()
@@ -231,7 +256,7 @@ class Path:
         for arm in (occupied, empty):
             arm._released += self.state.slots
         if slot in occupied.state.slots:
-            occupied.materialize(slot, Cause.USE)
+            occupied.materialize(slot, Cause.MEETING)
         self.join([(slot.occupied, occupied, False), (TRUE, empty, False)])
 
     def compact(self) -> None:
@@ -278,6 +303,7 @@ class Path:
         self.steps += trial.steps
         self.trace.gains += trial.trace.gains
         self.trace.moves += trial.trace.moves
+        self.trace.log += trial.trace.log
         return True
 
     def escape(self, holder: Holder, cause: Cause = Cause.USE) -> None:
@@ -310,13 +336,15 @@ class Path:
             if state.slots[slot] is None:
                 inputs.append(slot.lock_depth)
             recipe.append(Member(slot.shape, tuple(links), state.slots[slot]))
-            self.trace.builds.append((slot, cause if slot is root else Cause.USE))
+            why = cause if slot is root else Cause.HELD
+            self.trace.builds.append((slot, why))
+            self.trace.log.append(Built(slot, why, pointers[slot]))
 
         sites = [slot.site for slot in group]
         self.steps.append(Build(tuple(recipe), inputs, list(pointers.values()), sites))
         self._retire(pointers, Outside.ESCAPED)
         for cell, link in unsettled:
-            self.escape(link)
+            self.escape(link, Cause.HELD)
             value = self.state.real_value(link)
             self.steps.append(Store(cell.slot.shape, pointers[cell.slot], cell.place, value))
             self.forget([link])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.analysis.liveness import Liveness
-from xdsl_escape.analysis.virtuals.demotions import Demotions
+from xdsl_escape.analysis.virtuals.demotions import Bar, Demotions
 from xdsl_escape.analysis.virtuals.merge import Merge, Moves, handover
 from xdsl_escape.analysis.virtuals.path import Path, untaggable
 from xdsl_escape.analysis.virtuals.state import NOTHING, SlotPool, State
@@ -97,6 +97,7 @@ class Solver:
             uses, dying = self._liveness.uses.get(op, ()), self._liveness.dying.get(op, ())
             if plan := transfer(path, op, self.graph.meanings[op], uses, dying):
                 plans.append(plan)
+                path.trace.log.append(op)
         path.collect()
         self.visits[segment] = Visit(entry, path, SegmentPlan(entry_steps, plans))
         return previous is None or previous.path.state != path.state
@@ -143,8 +144,10 @@ class Solver:
                     is_back_edge = junction.is_back_edge(edge)
                     arrival.moves = merge.add(arrival.path.state, is_back_edge=is_back_edge)
             merged = [(arrival.path.state, arrival.moves or {}) for arrival in arrivals.values()]
-            unwanted = merge.runaway | untaggable(merge, merged, self.demotions)
-            if self.demotions.bar(junction, unwanted):
+            demotions = self.demotions
+            news = demotions.bar(junction, merge.runaway, Bar.RUNAWAY)
+            untagged = untaggable(merge, merged, demotions)
+            if demotions.bar(junction, untagged, demotions.why_untagged) or news:
                 afresh = True
                 for arrival in arrivals.values():
                     arrival.moves = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from xdsl.ir import Operation, Region
@@ -11,8 +11,10 @@ from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.verify import flow_graph_if_sound
 from xdsl_escape.analysis.virtuals import Planner
 from xdsl_escape.analysis.virtuals.demotions import Policy
+from xdsl_escape.passes import _remarks
 from xdsl_escape.passes.obj_partial_sroa._commit import commit
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft
+from xdsl_escape.passes.obj_partial_sroa._reasons import needs_of, record_builds, record_decisions
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, CopiesCells, Meaning, Reads, Writes
 
@@ -43,10 +45,17 @@ def replace_objects(
             for op, meaning in graph.meanings.items()
             if op in wanted and _suits(meaning, options.max_cells)
         ]
-        if (draft := _draft(graph, policy, suitable, budget)) is None:
+        planner = Planner(graph, policy, suitable, _remarks.are_wanted()) if suitable else None
+        draft = None if planner is None else _draft(graph, planner, budget)
+        if _remarks.are_wanted():
+            record_decisions(options, graph, wanted, planner, draft)
+        if planner is None or draft is None:
             break
         changed |= draft.changes_anything
+        needs = {} if planner.account is None else needs_of(options, planner.account)
         commit(draft)
+        if planner.account is not None:
+            record_builds(options, planner.account, draft, needs)
         budget -= draft.growth
         if not any(op.parent and not _lacks_a_constant(describe(op)) for op in unknown):
             break
@@ -54,12 +63,7 @@ def replace_objects(
     return changed
 
 
-def _draft(
-    graph: FlowGraph, policy: Policy, sites: Sequence[Operation], budget: int
-) -> Draft | None:
-    if not sites:
-        return None
-    planner = Planner(graph, policy, sites)
+def _draft(graph: FlowGraph, planner: Planner, budget: int) -> Draft | None:
     while (plan := planner.plan()) is not None:
         draft = Draft(graph, plan)
         if draft.growth <= budget:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import count
+from typing import NamedTuple
 
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import IndexType, ModuleOp, SymbolRefAttr
@@ -11,11 +12,20 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import SymbolTable
 
 from xdsl_escape.analysis.virtuals.steps import Build, Recipe
+from xdsl_escape.analysis.virtuals.variables import Variable
 from xdsl_escape.dialects.obj._symbols import lookup
 from xdsl_escape.passes.obj_partial_sroa._code import Code, Constants
 
 # Anything shorter reads better in line, where later passes can see it.
 _SMALLEST_SHARED = 6
+
+
+class Maker(NamedTuple):
+    """What allocates one object of a `Build`."""
+
+    result: SSAValue
+    call: Operation | None
+    """If it is in a shared function."""
 
 
 class Recipes:
@@ -24,6 +34,8 @@ class Recipes:
     def __init__(self, root: Region):
         self._uses = defaultdict[Recipe, list[tuple[func.CallOp, Build]]](list)
         self._functions: dict[Recipe, tuple[Block, int]] = {}
+        self.makers: dict[Variable, Maker] = {}
+        """For each output of each build, once finished."""
         table = root.parent
         while table is not None and not table.has_trait(SymbolTable, value_if_unregistered=False):
             table = table.parent_op()
@@ -49,14 +61,22 @@ class Recipes:
         for recipe, uses in self._uses.items():
             if self._is_shared(recipe):
                 callee = self._define(recipe, uses[0][0])
-                for op, _ in uses:
+                end = self._functions[recipe][0].last_op
+                assert end is not None
+                for op, build in uses:
                     op.callee = callee
+                    self._note(build, end.operands, op)
                 continue
             for op, build in uses:
                 code = Code(constants, made, op.location)
                 objects = _emit(code, build, op.arguments)
                 Rewriter.insert_op(code.ops, InsertPoint.before(op))
                 Rewriter.replace_op(op, [], objects)
+                self._note(build, objects, None)
+
+    def _note(self, build: Build, objects: Sequence[SSAValue], call: Operation | None) -> None:
+        for output, result in zip(build.outputs, objects, strict=True):
+            self.makers[output] = Maker(result, call)
 
     def _is_shared(self, recipe: Recipe) -> bool:
         is_large = self._functions[recipe][1] >= _SMALLEST_SHARED
