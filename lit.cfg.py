@@ -27,5 +27,7 @@ config.substitutions += [
 
 if ctypes.util.find_library("gc"):
     config.available_features.add("boehm")
+if shutil.which("dot"):
+    config.available_features.add("graphviz")
 if shutil.which("cc"):
     config.available_features.add("cc")

@@ -1,5 +1,7 @@
 """The one kind of error that users are shown: a cause and, when known, where it is."""
 
+from typing import NamedTuple
+
 from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import DiagnosticException
@@ -18,15 +20,29 @@ def error_line(cause: str, op: Operation | None = None) -> str:
     return f"error: {cause}" if position is None else f"{position}: error: {cause}"
 
 
+class Position(NamedTuple):
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
 def position_of(op: Operation) -> str | None:
-    """`file:line:column` of the op, or else of the nearest op around it that has one."""
+    """`file:line:column`."""
+    return None if (position := find_position(op)) is None else str(position)
+
+
+def find_position(op: Operation) -> Position | None:
+    """That of the op, or else of the nearest op around it that has one."""
     current: Operation | None = op
     while current is not None:
         pending: list[Attribute] = [current.location]
         while pending:
             match pending.pop():
                 case FileLineColLoc(filename=file, line=line, column=column):
-                    return f"{file.data}:{line.data}:{column.data}"
+                    return Position(file.data, line.data, column.data)
                 case CallSiteLoc(callee=inner) | NameLoc(location=inner):
                     pending.append(inner)
                 case FusedLoc(locations=parts) if isa(parts, ArrayAttr):
