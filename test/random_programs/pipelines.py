@@ -1,9 +1,5 @@
 """Random pipelines, drawn from one table of passes and their options."""
 
-from functools import cache
-
-from xdsl_escape.universe import UNIVERSE
-
 # Each pass has a weight, and for each option the values to try besides its default.
 PASSES = {
     "obj-partial-sroa": (
@@ -46,17 +42,8 @@ PASSES = {
 }
 
 
-@cache
-def _is_installed(name):
-    try:
-        UNIVERSE.all_passes[name]()
-    except (KeyError, ImportError, AttributeError):
-        return False
-    return True
-
-
 def pipeline(random):
-    names = list(filter(_is_installed, PASSES))
+    names = list(PASSES)
     weights = [PASSES[name][0] for name in names]
     chosen = random.choices(names, weights, k=random.choice([1, 2, 2, 3, 4]))
     return tuple(_with_options(random, name) for name in chosen)

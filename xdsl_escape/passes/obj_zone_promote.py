@@ -176,7 +176,9 @@ def _rewrite(plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | No
             point = InsertPoint.before(op) if where is op else cast(Edge, where).sender.open()
             with builder.at(point, op.location) as code:
                 if opens:
-                    variable.set(code, code.insert(obj.ZoneOpenOp()).results[0])
+                    (zone,) = code.insert(obj.ZoneOpenOp()).results
+                    zone.name_hint = "zone"
+                    variable.set(code, zone)
                 else:
                     code.insert(obj.ZoneCloseOp(variable.get(code)))
         for op in (op for op in members if plan.nodes_of(op) & nodes):
