@@ -25,7 +25,7 @@ from xdsl_escape.passes._building import (
     Builder,
     Variable,
     boolean,
-    both,
+    choose,
     is_one_of,
     is_present,
     when,
@@ -87,8 +87,11 @@ class Heapifier:
         site, place = move.site, self._variables[move.site.result]
         old, is_due = place.get(code), self._on_stack[site].get(code)
         if move.handed:
+            # Once it has moved, unknown code may have ended its life, so it is not compared.
             handed = [self._variables[value].get(code) for value in move.handed]
-            is_due = both(code, is_due, is_one_of(code, old, handed))
+            (is_due,) = choose(
+                code, is_due, lambda c: [is_one_of(c, old, handed)], lambda c: [boolean(c, False)]
+            )
         with when(code, is_due) as moving:
             moving.location = site.op.location
             new = _copy_to_heap(moving, site, old)
