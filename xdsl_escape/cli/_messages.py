@@ -18,4 +18,8 @@ def describe(error: Exception) -> str:
 def one_line(message: str) -> str:
     """A message may quote the input, so what a terminal would hide or obey is spelled out."""
     line = " ".join(filter(None, (part.strip(" \t") for part in message.splitlines())))
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
+    return printable(line)
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

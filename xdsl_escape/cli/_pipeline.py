@@ -1,7 +1,8 @@
 """The dialects and passes of xDSL and of every installed plugin, and running a pipeline of them."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 from xdsl.context import Context
@@ -48,13 +49,19 @@ def _build_pass(spec: ArgSpec) -> ModulePass:
         raise UserError(f"bad options for {spec.name}: {describe(error)}") from None
 
 
-def apply_passes(context: Context, module: ModuleOp, passes: Sequence[ModulePass]) -> None:
+def apply_passes(
+    context: Context,
+    module: ModuleOp,
+    passes: Sequence[ModulePass],
+    around_each: Callable[[ModulePass], AbstractContextManager[object]] = nullcontext,
+) -> None:
     """Takes a valid module and leaves a valid one."""
     if not passes:
         return
     for module_pass in passes:
         try:
-            module_pass.apply(context, module)
+            with around_each(module_pass):
+                module_pass.apply(context, module)
         except UserError:
             raise
         except Exception as error:
