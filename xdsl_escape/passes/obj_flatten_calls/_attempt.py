@@ -114,10 +114,11 @@ class Attempt:
     def _note_refusal(
         self, flows: FunctionFlows, call: CallSite, value: SSAValue, why: Refusal
     ) -> None:
-        text = f"is passed to {SymbolRefAttr(call.callee.sym_name)} whole: {why.value}"
+        step = Step(call.op, f"passed to {SymbolRefAttr(call.callee.sym_name)}")
+        text = f"is {step.text} whole: {why.value}"
         for node in flows.members(flows.objects_of(value)):
             if node.op is not None and node.kind is Kind.SITE:
-                self.remarks.append(Remark(node.op, NAME, False, text, [Step(call.op, "passed")]))
+                self.remarks.append(Remark(node.op, NAME, False, text, [step]))
 
     def _argument(self, caller: Caller, call: CallSite, position: int) -> Layout | Refusal:
         summary = self._program.summary(call.callee)
