@@ -14,9 +14,9 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes._code import Code, Constants, name
 from xdsl_escape.passes._remarks import listening
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
-from xdsl_escape.passes.obj_partial_sroa._code import Code, Constants, name
 from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
 from xdsl_escape.passes.obj_simplify import simplify
 

@@ -36,8 +36,8 @@ from xdsl_escape.passes._building import (
     negation,
     when,
 )
+from xdsl_escape.passes._code import Code
 from xdsl_escape.passes._remarks import Remark, record
-from xdsl_escape.passes.obj_partial_sroa._code import Code
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.obj import Array, Instance
 from xdsl_escape.semantics.vocabulary import Allocates, Returns

@@ -15,7 +15,6 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape._layout import buffer_bytes
-from xdsl_escape.semantics.copies import CopiesAll
 from xdsl_escape.semantics.registry import (
     known_integer,
     known_integers,
@@ -26,6 +25,7 @@ from xdsl_escape.semantics.shape import Emitter, Place, Shape
 from xdsl_escape.semantics.vocabulary import (
     Aliases,
     Allocates,
+    CopiesAll,
     CopiesCells,
     Frees,
     Home,

@@ -91,6 +91,11 @@ class CopiesCells(Meaning):
 
 
 @dataclass(frozen=True)
+class CopiesAll(CopiesCells):
+    """Both ends have one size and layout, and each cell goes to the same indices."""
+
+
+@dataclass(frozen=True)
 class Aliases(Meaning):
     """The result is the same object, perhaps under another type."""
 

@@ -23,7 +23,7 @@ from xdsl_escape.analysis.memory.callees import Callees, Hazard
 from xdsl_escape.analysis.memory.cells import MOST_STEPS, is_defined_on_entry
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
-from xdsl_escape.semantics.copies import CopiesAll
+from xdsl_escape.semantics.vocabulary import CopiesAll
 
 # Every live reference is checked at every copy.
 _MOST_LIVE = 1024

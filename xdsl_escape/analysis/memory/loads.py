@@ -25,7 +25,7 @@ from xdsl_escape.analysis.memory.cells import (
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Receiver
-from xdsl_escape.semantics.copies import CopiesAll
+from xdsl_escape.semantics.vocabulary import CopiesAll
 
 
 @dataclass(frozen=True)

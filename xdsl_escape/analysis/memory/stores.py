@@ -20,7 +20,7 @@ from xdsl_escape.analysis.memory.cells import (
     is_defined_on_entry,
 )
 from xdsl_escape.semantics import vocabulary as v
-from xdsl_escape.semantics.copies import CopiesAll
+from xdsl_escape.semantics.vocabulary import CopiesAll
 
 
 def find_dead_stores(cells: Cells, callees: Callees, gone: Container[Operation]) -> list[Operation]:

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_escape.analysis.conventions import Case, Layout
 from xdsl_escape.passes._building import choose, is_present, when
-from xdsl_escape.passes.obj_partial_sroa._code import Code, name
+from xdsl_escape.passes._code import Code, name
 from xdsl_escape.semantics.shape import Place
 
 Selection = Callable[[Case], Sequence[Place]]

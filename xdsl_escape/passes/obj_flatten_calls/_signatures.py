@@ -15,9 +15,9 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.conventions import Layout
 from xdsl_escape.passes._building import Builder
+from xdsl_escape.passes._code import Code
 from xdsl_escape.passes._specialiser import new_call
 from xdsl_escape.passes.obj_flatten_calls import _packing as packing
-from xdsl_escape.passes.obj_partial_sroa._code import Code
 from xdsl_escape.semantics import is_reference
 
 

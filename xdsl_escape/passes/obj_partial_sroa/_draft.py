@@ -24,7 +24,7 @@ from xdsl_escape.analysis.virtuals.variables import (
     View,
 )
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.obj_partial_sroa._code import Code, Constants, name
+from xdsl_escape.passes._code import Code, Constants, name
 from xdsl_escape.passes.obj_partial_sroa._recipes import Recipes
 from xdsl_escape.passes.obj_partial_sroa._ssa import Assignments, Variables
 

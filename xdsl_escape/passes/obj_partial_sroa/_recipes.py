@@ -14,7 +14,7 @@ from xdsl.traits import SymbolTable
 from xdsl_escape.analysis.virtuals.steps import Build, Recipe
 from xdsl_escape.analysis.virtuals.variables import Variable
 from xdsl_escape.dialects.obj._symbols import lookup
-from xdsl_escape.passes.obj_partial_sroa._code import Code, Constants
+from xdsl_escape.passes._code import Code, Constants
 
 # Anything shorter reads better in line, where later passes can see it.
 _SMALLEST_SHARED = 6

@@ -13,7 +13,7 @@ from xdsl.ir import Block, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.virtuals.variables import Holder
-from xdsl_escape.passes.obj_partial_sroa._code import Constants, name
+from xdsl_escape.passes._code import Constants, name
 
 Assignments = dict[Holder, SSAValue | None]
 """None is for a value that is irrelevant."""

@@ -30,7 +30,7 @@ from xdsl_escape.passes._building import (
     is_present,
     when,
 )
-from xdsl_escape.passes.obj_partial_sroa._code import Code
+from xdsl_escape.passes._code import Code
 from xdsl_escape.semantics.control import RunsRegions
 
 

@@ -13,7 +13,7 @@ from xdsl_escape.analysis.homes.sites import Site
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.passes._building import Builder, Variable, boolean, choose
-from xdsl_escape.passes.obj_partial_sroa._code import Code
+from xdsl_escape.passes._code import Code
 from xdsl_escape.semantics.memref import is_plain
 
 OVERSIZE = "obj.oversize"
