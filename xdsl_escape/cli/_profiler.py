@@ -11,6 +11,8 @@ from xdsl_escape._outcome import Tally
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.analysis.profile import Entry, Site, is_heap_allocation, profile_text, sites_of
 from xdsl_escape.cli._stats import write_report
+from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._allocation import AllocatingOp
 
 
 class Profiler:
@@ -28,7 +30,7 @@ class Profiler:
         self._sites = {id(location): site for site, location in self._locations.items()}
 
     def allocations_left(self) -> list[Operation]:
-        ops = filter(is_heap_allocation, nested_ops(self._module))
+        ops = filter(_may_use_the_heap, nested_ops(self._module))
         return [op for op in ops if id(op.location) in self._sites]
 
     def write(self, tallies: Mapping[Operation, Tally]) -> None:
@@ -39,3 +41,8 @@ class Profiler:
             _, allocations, size = entries.get(site, Entry(site, 0, 0))
             entries[site] = Entry(site, allocations + tally.allocations, size + tally.bytes)
         write_report(self._path, profile_text(entries.values()))
+
+
+def _may_use_the_heap(op: Operation) -> bool:
+    can_overflow = isinstance(op, AllocatingOp) and (op.zone or op.capacity) is not None
+    return can_overflow or isinstance(op, obj.HeapifyOp) or is_heap_allocation(op)

@@ -9,6 +9,7 @@ from xdsl_escape.passes._report.model import Allocation, Chain, Report, Verdict
 _COLOURS: dict[Verdict, str] = {
     "heap": "lightpink",
     "stack": "lightblue",
+    "reused": "lightblue",
     "zone": "lightblue",
     "sunk": "khaki",
     "mixed": "khaki",

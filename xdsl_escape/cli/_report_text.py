@@ -17,6 +17,7 @@ from xdsl_escape.passes._report.model import (
 VERDICTS: dict[Verdict, str] = {
     "heap": "kept on the heap",
     "stack": "kept on the stack",
+    "reused": "reused until it escapes",
     "zone": "kept in a zone",
     "replaced": "replaced",
     "removed": "removed",

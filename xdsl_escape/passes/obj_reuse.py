@@ -26,6 +26,7 @@ from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse
 from xdsl_escape.analysis.homes.sites import Site
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._internal import REFILL
 from xdsl_escape.passes._building import (
     Builder,
     boolean,
@@ -43,9 +44,6 @@ from xdsl_escape.semantics.obj import Array, Instance
 from xdsl_escape.semantics.vocabulary import Allocates, Returns
 
 __all__ = ["ObjReusePass"]
-
-_REFILL = "obj.refill"
-"""Marks the allocation that runs when there is no spare, so that it gets no spare of its own."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class ObjReusePass(ModulePass):
         for graph, decisions in plans:
             reuses: list[Reuse] = []
             for site, decision in decisions:
-                if _REFILL in site.op.attributes:
+                if REFILL in site.op.attributes:
                     continue
                 if isinstance(decision, str):
                     record(Remark(site.op, self.name, False, f"is not reused: {decision}"))
@@ -96,7 +94,7 @@ def _rewrite(graph: FlowGraph, reuses: list[Reuse]) -> None:
 
 def _refill(code: Code, site: Site) -> Operation:
     op = code.insert(site.op.clone())
-    op.attributes[_REFILL] = UnitAttr()
+    op.attributes[REFILL] = UnitAttr()
     return op
 
 

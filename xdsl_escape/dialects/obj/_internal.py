@@ -10,6 +10,9 @@ from xdsl_escape.dialects.obj._declarations import ClassOp
 from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import RefType, ref
 
+REFILL = "obj.refill"
+"""Marks the allocation that a loop falls back on when it has no object to reuse."""
+
 
 @irdl_op_definition
 class HeapifyOp(IRDLOperation):

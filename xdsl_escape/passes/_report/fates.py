@@ -22,7 +22,13 @@ from xdsl_escape.passes._report.model import (
     Verdict,
 )
 from xdsl_escape.passes._report.reasons import Reasons, Survivor, standing
-from xdsl_escape.passes._report.subjects import ancestors, is_allocation, is_guard, subject_of
+from xdsl_escape.passes._report.subjects import (
+    ancestors,
+    home_of,
+    is_allocation,
+    is_guard,
+    subject_of,
+)
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
@@ -165,12 +171,11 @@ class Fates:
         )
 
     def _kept(self, survivor: Survivor, late: Sequence[Event]) -> Fate:
-        meaning, context = describe(survivor.op), self._lineage.context_of(survivor.place)
-        assert isinstance(meaning, v.Allocates | v.Clones)
+        context = self._lineage.context_of(survivor.place)
         build = survivor.entry and survivor.entry.build
         built_at = next((link.position for *_, link in build.needs), None) if build else None
         decisions = self._reasons.of(survivor, late)
-        return Fate(meaning.home.value, context.function, context.inlined_at, built_at, decisions)
+        return Fate(home_of(survivor.op), context.function, context.inlined_at, built_at, decisions)
 
     def _ended(self, context: Context, entry: Entry) -> Fate:
         done = [event for event in entry.history if event.remark.done and not event.remark.built_by]

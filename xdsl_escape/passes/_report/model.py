@@ -5,7 +5,9 @@ from typing import Literal, TypeAlias
 
 from xdsl_escape._errors import Position
 
-Kind: TypeAlias = Literal["heap", "stack", "zone", "replaced", "removed", "dead", "rewritten"]
+Kind: TypeAlias = Literal[
+    "heap", "stack", "reused", "zone", "replaced", "removed", "dead", "rewritten"
+]
 Verdict: TypeAlias = Kind | Literal["sunk", "mixed"]
 
 

@@ -11,6 +11,7 @@ from xdsl_escape.analysis.flows.chains import Need
 from xdsl_escape.analysis.flows.journeys import Journeys
 from xdsl_escape.passes._report.lineage import Entry, Event, Lineage, Origin
 from xdsl_escape.passes._report.model import Chain, Decision, Link
+from xdsl_escape.passes._report.subjects import is_reused
 
 _ANALYSIS = "escape analysis"
 # An object that a thousand calls need is explained well enough by the first few.
@@ -71,7 +72,8 @@ class Reasons:
                 chains = dict.fromkeys(self._chain(survivor, *need) for need in needs)
                 decision, is_traced = replace(decision, chains=tuple(chains)), True
             decisions.append(decision)
-        if not is_traced:
+        # To the analysis, the op that resets a reused object is unknown code.
+        if not is_traced and not is_reused(survivor.op):
             chain = tuple(map(self._lineage.link, self._journeys.escape(survivor.reference)))
             text = "it is seen outside its function" if chain else "it stays in its function"
             decisions.append(Decision(_ANALYSIS, False, text, (chain,) if chain else ()))

@@ -7,14 +7,26 @@ from xdsl.ir import Operation, TypeAttribute
 
 from xdsl_escape._errors import find_position
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes._report.model import Subject
+from xdsl_escape.dialects.obj._internal import REFILL
+from xdsl_escape.passes._report.model import Kind, Subject
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.semantics.vocabulary import Allocates, Clones
 
 
 def is_allocation(op: Operation) -> bool:
-    return isinstance(describe(op), Allocates | Clones)
+    return isinstance(op, obj.HeapifyOp) or isinstance(describe(op), Allocates | Clones)
+
+
+def is_reused(allocation: Operation) -> bool:
+    return REFILL in allocation.attributes
+
+
+def home_of(allocation: Operation) -> Kind:
+    if is_reused(allocation):
+        return "reused"
+    meaning = describe(allocation)
+    return meaning.home.value if isinstance(meaning, Allocates | Clones) else "heap"
 
 
 def is_guard(op: Operation) -> bool:

@@ -23,7 +23,7 @@ from xdsl_escape.analysis.homes.sites import Site, sites_in
 from xdsl_escape.analysis.homes.stack import StackPlan, StackPlanner
 from xdsl_escape.passes._building import Builder, negation, when
 from xdsl_escape.passes._remarks import Remark, record
-from xdsl_escape.passes.obj_stack_promote._heapify import Heapifier
+from xdsl_escape.passes.obj_stack_promote._heapify import NAME, Heapifier
 from xdsl_escape.passes.obj_stack_promote._results import build_results_in_place
 from xdsl_escape.passes.obj_stack_promote._slots import OVERSIZE, Placer, longest_that_fits
 from xdsl_escape.semantics.vocabulary import Home
@@ -35,7 +35,7 @@ __all__ = ["ObjStackPromotePass"]
 class ObjStackPromotePass(ModulePass):
     """Moves objects into frames, and back to the heap on a path where they escape."""
 
-    name = "obj-stack-promote"
+    name = NAME
 
     max_object_bytes: int = 4096
     """The largest object to promote."""

@@ -14,8 +14,10 @@ object's present place, or null once the object is dead.
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import memref
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
+from xdsl_escape.analysis.flows.chains import Need
+from xdsl_escape.analysis.flows.journeys import use_by
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.analysis.homes.moves import Move
@@ -31,7 +33,10 @@ from xdsl_escape.passes._building import (
     when,
 )
 from xdsl_escape.passes._code import Code
+from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.semantics.control import RunsRegions
+
+NAME = "obj-stack-promote"
 
 
 class Heapifier:
@@ -57,9 +62,12 @@ class Heapifier:
                 self._define(code, segment.parameters if segment.origin else segment.block.args)
             for op in segment.ops:
                 with self._builder.before(op) as code:
-                    for move in moves.get(op, ()):
-                        self._move(code, move)
+                    copies = {move.site: self._move(code, move) for move in moves.get(op, ())}
                     self._read_operands(code, op)
+                for site, copy in copies.items():
+                    text = f"is moved to the heap for {op.name}"
+                    needs = [Need(op, use_by(op), is_use=True)]
+                    record(Remark(site.op, NAME, True, text, needs=needs, built_by=copy))
                 if op.results and not isinstance(graph.meanings[op], RunsRegions):
                     with self._builder.after(op) as code:
                         self._define(code, op.results)
@@ -83,7 +91,7 @@ class Heapifier:
         for user in users if current else ():
             user.operands = [current.get(operand, operand) for operand in user.operands]
 
-    def _move(self, code: Code, move: Move) -> None:
+    def _move(self, code: Code, move: Move) -> Operation:
         site, place = move.site, self._variables[move.site.result]
         old, is_due = place.get(code), self._on_stack[site].get(code)
         if move.handed:
@@ -103,6 +111,8 @@ class Heapifier:
                 assert site.shape is not None
                 for value in (site.result, *move.references):
                     self._variables[value].set(moving, site.shape.view(moving, new, value.type))
+        assert isinstance(new, OpResult)
+        return new.op
 
     def _redirect(self, code: Code, move: Move, old: SSAValue, new: SSAValue) -> None:
         for variable in map(self._variables.__getitem__, move.references):
