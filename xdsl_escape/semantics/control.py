@@ -167,6 +167,8 @@ class RunsRegions(Meaning):
     side_exit: bool = False
     """Its regions are cold, and when it enters none, control passes straight on."""
     may_hang: bool = False
+    ends_stack_lives: bool = False
+    """What its regions put on the stack may be dead once it is over."""
     needs_a_result: bool = False
     """With none, it prints as text that does not parse."""
     always_loops: bool = False

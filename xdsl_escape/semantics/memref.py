@@ -4,7 +4,7 @@ Address-taking has no model, nor has `memref.view`, which can turn a reference i
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import cast
@@ -15,6 +15,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape._layout import buffer_bytes
+from xdsl_escape.semantics.control import RunsRegions, Trailing, Yields
+from xdsl_escape.semantics.regions import choice
 from xdsl_escape.semantics.registry import (
     known_integer,
     known_integers,
@@ -52,7 +54,10 @@ class Buffer(Shape):
     alignment: Attribute | None
 
     indexed = True
-    zeroed = False
+
+    @property
+    def zeroed(self) -> bool:
+        return False
 
     @property
     def reference_type(self) -> Attribute:
@@ -115,7 +120,7 @@ def _indices(place: Place) -> tuple[int, ...]:
     return cast(tuple[int, ...], place.key)
 
 
-def _place(buffer: SSAValue, indices: Sequence[SSAValue]) -> Place | None:
+def _place(buffer: SSAValue, indices: Sequence[SSAValue | int]) -> Place | None:
     type, key = buffer.type, known_integers(indices)
     # Another layout may give one cell several indices.
     if key is None or not isa(type, MemRefType) or not is_plain(type):
@@ -142,16 +147,33 @@ def _dealloc(op: memref.DeallocOp) -> Frees:
     return Frees(op.memref)
 
 
+def reads(buffer: SSAValue, indices: Sequence[SSAValue | int]) -> Reads:
+    return Reads(buffer, _place(buffer, indices), family=_FAMILY, indices=indices, zeroed=False)
+
+
+def writes(buffer: SSAValue, indices: Sequence[SSAValue | int], value: SSAValue) -> Writes:
+    return Writes(buffer, _place(buffer, indices), value, family=_FAMILY, indices=indices)
+
+
 @model(memref.LoadOp)
 def _load(op: memref.LoadOp) -> Reads:
-    place = _place(op.memref, op.indices)
-    return Reads(op.memref, place, family=_FAMILY, indices=op.indices, zeroed=False)
+    return reads(op.memref, op.indices)
 
 
 @model(memref.StoreOp)
 def _store(op: memref.StoreOp) -> Writes:
-    place = _place(op.memref, op.indices)
-    return Writes(op.memref, place, op.value, family=_FAMILY, indices=op.indices)
+    return writes(op.memref, op.indices, op.value)
+
+
+@model(memref.AllocaScopeOp)
+def _alloca_scope(op: memref.AllocaScopeOp) -> RunsRegions | None:
+    meaning = choice(op)
+    return None if meaning is None else replace(meaning, ends_stack_lives=True)
+
+
+@model(memref.AllocaScopeReturnOp)
+def _alloca_scope_return(op: memref.AllocaScopeReturnOp) -> Yields:
+    return Yields(Trailing(op))
 
 
 @model(memref.CastOp)

@@ -42,7 +42,9 @@ register_reference_type(obj.RefType)
 
 
 class _Collected(Shape, ABC):
-    zeroed = True
+    @property
+    def zeroed(self) -> bool:
+        return True
 
     @property
     def reference_type(self) -> Attribute:
@@ -50,12 +52,6 @@ class _Collected(Shape, ABC):
 
     def lock(self, emitter: Emitter, reference: SSAValue) -> None:
         emitter.insert(obj.LockOp(reference))
-
-    def _fill(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> list[SSAValue]:
-        return [
-            emitter.blank(place.type, zeroed=True) if value is None else value
-            for place, value in zip(self.positions, values, strict=True)
-        ]
 
 
 @dataclass(frozen=True)
@@ -82,7 +78,7 @@ class Instance(_Collected):
         return _field(place).nested_references.data[0].data
 
     def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
-        op = obj.MaterializeOp(self.class_op.symbol, self._fill(emitter, values))
+        op = obj.MaterializeOp(self.class_op.symbol, self.filled(emitter, values))
         return emitter.insert(op).result
 
     def load(self, emitter: Emitter, reference: SSAValue, place: Place) -> SSAValue:
@@ -126,7 +122,7 @@ class Array(_Collected):
         return f"at{place.key}"
 
     def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
-        op = obj.MaterializeArrayOp(self._fill(emitter, values), self.element_type)
+        op = obj.MaterializeArrayOp(self.filled(emitter, values), self.element_type)
         return emitter.insert(op).result
 
     def load(self, emitter: Emitter, reference: SSAValue, place: Place) -> SSAValue:

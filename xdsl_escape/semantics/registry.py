@@ -65,6 +65,7 @@ def known_integer(value: SSAValue, depth: int = _EVALUATION_DEPTH) -> int | None
     return meaning.evaluate(*operands)
 
 
-def known_integers(values: Sequence[SSAValue]) -> tuple[int, ...] | None:
-    known = tuple(number for value in values if (number := known_integer(value)) is not None)
+def known_integers(values: Sequence[SSAValue | int]) -> tuple[int, ...] | None:
+    numbers = (value if isinstance(value, int) else known_integer(value) for value in values)
+    known = tuple(number for number in numbers if number is not None)
     return known if len(known) == len(values) else None

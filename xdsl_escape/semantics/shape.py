@@ -37,8 +37,10 @@ class Shape(ABC):
     indexed: ClassVar[bool]
     """Whether it is an array or buffer, whose size the program chooses."""
 
-    zeroed: ClassVar[bool]
-    """Whether fresh cells are zero or null, where their type has such a value."""
+    @property
+    @abstractmethod
+    def zeroed(self) -> bool:
+        """Whether fresh cells are zero or null, where their type has such a value."""
 
     @property
     @abstractmethod
@@ -75,6 +77,13 @@ class Shape(ABC):
     @abstractmethod
     def store(self, emitter: Emitter, reference: SSAValue, place: Place, value: SSAValue) -> None:
         """Write a real object of this kind, which may be larger than this shape."""
+
+    def filled(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> list[SSAValue]:
+        """With what a fresh cell holds in place of each None."""
+        return [
+            emitter.blank(place.type, zeroed=self.zeroed) if value is None else value
+            for place, value in zip(self.positions, values, strict=True)
+        ]
 
     def lock(self, emitter: Emitter, reference: SSAValue) -> None:
         """Only shapes that some `Locks` op accepts need this."""

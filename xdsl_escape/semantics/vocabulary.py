@@ -52,7 +52,7 @@ class AccessesCell(Meaning):
     _: KW_ONLY
     family: Hashable
     """Cells of different families never overlap: a field is one, and so is an element type."""
-    indices: Sequence[SSAValue] = ()
+    indices: Sequence[SSAValue | int] = ()
 
 
 @dataclass(frozen=True)

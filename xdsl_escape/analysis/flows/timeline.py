@@ -25,7 +25,7 @@ from xdsl_escape.analysis.flows.nodes import (
 from xdsl_escape.analysis.graphs import in_cycles, union
 from xdsl_escape.analysis.liveness import Liveness
 from xdsl_escape.semantics import describe
-from xdsl_escape.semantics.control import Defines
+from xdsl_escape.semantics.control import Defines, RunsRegions
 from xdsl_escape.semantics.vocabulary import Home
 
 
@@ -83,8 +83,16 @@ class Timeline:
 
         def is_stale(node: Node) -> bool:
             home = self.flows.off_heap.get(node)
-            is_replaced = home is Home.STACK and self.flows.points_to.bit(node) & self.carried
-            return node == UNDEFINED or home is Home.ZONE or bool(is_replaced)
+            if home is Home.STACK:
+                return bool(self.flows.points_to.bit(node) & self.carried) or is_scoped(node.op)
+            return node == UNDEFINED or home is Home.ZONE
+
+        def is_scoped(op: Operation | None) -> bool:
+            while op is not None and (op := op.parent_op()) is not None:
+                meaning = self.flows.graph.meanings.get(op)
+                if isinstance(meaning, RunsRegions) and meaning.ends_stack_lives:
+                    return True
+            return False
 
         return any(map(is_stale, self.flows.members(nodes)))
 

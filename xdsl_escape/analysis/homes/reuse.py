@@ -40,8 +40,8 @@ def plan_reuse(timeline: Timeline, most_generations: int) -> Iterator[tuple[Site
     escapes = [(op, nodes) for op in flows.stores if (nodes := timeline.escaping_at(op))]
 
     def decide(site: Site, live: list[SSAValue]) -> Reuse | str:
-        if not site.is_collected and site.shape is None:
-            return "the size or layout of the buffer is not a plain constant"
+        if not site.is_collected and not site.is_plain_buffer:
+            return "it is neither an object nor a buffer of plain, constant shape"
         if site.node & freed:
             frees = [op for op in _frees_of(timeline, site, heap) if op not in claimed]
             claimed.update(frees)

@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.dialects import obj
+from xdsl_escape.semantics.memref import Buffer
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home
 
@@ -27,6 +28,10 @@ class Site:
     def is_collected(self) -> bool:
         """Otherwise the program frees it, and cannot compare it."""
         return self.result.type == obj.ref
+
+    @property
+    def is_plain_buffer(self) -> bool:
+        return isinstance(self.shape, Buffer)
 
 
 def sites_in(flows: FunctionFlows, home: Home) -> Iterator[Site]:

@@ -98,7 +98,7 @@ class StackPlanner:
 
         too_many: dict[Site, str] = {}
         for site in sorted(self._wanted, key=priority):
-            kind = None if site.is_collected else site.shape or site
+            kind = None if site.is_collected else site.shape if site.is_plain_buffer else site
             if not frame.add(site.op, self._wanted[site], kind, self._frame_bytes):
                 too_many[site] = f"the frame would pass its budget of {self._frame_bytes} bytes"
         return frame, too_many

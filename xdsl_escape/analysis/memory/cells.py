@@ -61,7 +61,8 @@ class Cells:
         for op in graph.meanings:
             self.rename(op)
         accesses = (m for m in graph.meanings.values() if isinstance(m, v.AccessesCell))
-        index_types = {index.type for access in accesses for index in access.indices}
+        indices = (index for access in accesses for index in access.indices)
+        index_types = {index.type for index in indices if isinstance(index, SSAValue)}
 
         def matters(op: Operation) -> bool:
             if op in flows.accesses or isinstance(graph.meanings[op], _MAY_STOP):

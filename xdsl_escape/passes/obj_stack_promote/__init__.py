@@ -25,7 +25,12 @@ from xdsl_escape.passes._building import Builder, negation, when
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_stack_promote._heapify import NAME, Heapifier
 from xdsl_escape.passes.obj_stack_promote._results import build_results_in_place
-from xdsl_escape.passes.obj_stack_promote._slots import OVERSIZE, Placer, longest_that_fits
+from xdsl_escape.passes.obj_stack_promote._slots import (
+    OVERSIZE,
+    Placer,
+    has_a_stack_form,
+    longest_that_fits,
+)
 from xdsl_escape.semantics.vocabulary import Home
 
 __all__ = ["ObjStackPromotePass"]
@@ -86,7 +91,9 @@ class ObjStackPromotePass(ModulePass):
         wanted: dict[Site, int] = {}
         bounded = min(self.bounded_bytes, self.max_object_bytes, frame_bytes)
         for site in sites_in(timeline.flows, Home.HEAP):
-            if site.bytes is not None and site.bytes <= self.max_object_bytes:
+            if not has_a_stack_form(site):
+                self._decline(site, "its dialect has no op for that")
+            elif site.bytes is not None and site.bytes <= self.max_object_bytes:
                 wanted[site] = site.bytes
             elif site.bytes is not None:
                 self._decline(site, f"its {site.bytes} bytes are more than max-object-bytes")

@@ -35,6 +35,7 @@ from xdsl_escape.passes._building import (
 from xdsl_escape.passes._code import Code
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.semantics.control import RunsRegions
+from xdsl_escape.semantics.memref import Buffer
 
 NAME = "obj-stack-promote"
 
@@ -131,6 +132,10 @@ def _copy_to_heap(code: Code, site: Site, old: SSAValue) -> SSAValue:
     if site.is_collected:
         return code.insert(obj.HeapifyOp(old)).result
     assert site.shape is not None
+    if not isinstance(site.shape, Buffer):
+        return site.shape.build(
+            code, [site.shape.load(code, old, at) for at in site.shape.positions]
+        )
     copy = site.shape.build(code, [None] * site.shape.size)
     code.insert(memref.CopyOp(old, copy))
     return copy

@@ -14,10 +14,19 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.passes._building import Builder, Variable, boolean, choose
 from xdsl_escape.passes._code import Code
+from xdsl_escape.semantics.custom import Custom
 from xdsl_escape.semantics.memref import is_plain
 
 OVERSIZE = "obj.oversize"
 """Marks the allocation that a bounded slot falls back to, so that it gets no slot of its own."""
+
+
+def has_a_stack_form(site: Site) -> bool:
+    if not isinstance(site.shape, Custom):
+        return True
+    if (trial := site.shape.objects.on_stack(site.op)) is not None:
+        trial.drop_all_references()
+    return trial is not None
 
 
 def longest_that_fits(op: Operation, bytes: int) -> int:
@@ -47,6 +56,10 @@ class Placer:
         def in_frame(code: Code) -> list[SSAValue]:
             if isinstance(op := site.op, AllocatingOp):
                 return [code.insert(_on_stack(op, bytes)).result]
+            if isinstance(site.shape, Custom):
+                placed = site.shape.objects.on_stack(op)
+                assert placed is not None
+                return [code.insert(placed).results[0]]
             return [_view(code, site, self._buffer(site, slot, bytes))]
 
         def on_heap(code: Code) -> list[SSAValue]:

@@ -1,0 +1,62 @@
+"""`affine.for`, and accesses whose every index is a constant or one value.
+
+`affine.parallel` has no model on purpose: its body may run on any thread.
+"""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import affine
+from xdsl.dialects.builtin import AffineMapAttr
+from xdsl.ir import SSAValue
+from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineSymExpr
+
+from xdsl_escape.semantics.control import RunsRegions, Trailing, Yields
+from xdsl_escape.semantics.memref import reads, writes
+from xdsl_escape.semantics.regions import loop
+from xdsl_escape.semantics.registry import known_integers, model
+from xdsl_escape.semantics.vocabulary import Reads, Writes
+
+
+@model(affine.ForOp)
+def _for(op: affine.ForOp) -> RunsRegions | None:
+    return loop(op, len(op.operands) - len(op.inits), 1, may_hang=False)
+
+
+@model(affine.YieldOp)
+def _yield(op: affine.YieldOp) -> Yields:
+    return Yields(Trailing(op))
+
+
+@model(affine.LoadOp)
+def _load(op: affine.LoadOp) -> Reads | None:
+    indices = _indices(op.map, op.indices)
+    return None if indices is None else reads(op.memref, indices)
+
+
+@model(affine.StoreOp)
+def _store(op: affine.StoreOp) -> Writes | None:
+    indices = _indices(op.map, op.indices)
+    return None if indices is None else writes(op.memref, indices, op.value)
+
+
+def _indices(attribute: AffineMapAttr, values: Sequence[SSAValue]) -> list[SSAValue | int] | None:
+    map = attribute.data
+    if len(values) != map.num_dims + map.num_symbols:
+        return None
+    if (known := known_integers(values)) is not None:
+        try:
+            return list(map.eval(known[: map.num_dims], known[map.num_dims :]))
+        except ZeroDivisionError:
+            return None
+    indices: list[SSAValue | int] = []
+    for result in map.results:
+        match result:
+            case AffineConstantExpr(value):
+                indices.append(value)
+            case AffineDimExpr(position):
+                indices.append(values[position])
+            case AffineSymExpr(position):
+                indices.append(values[map.num_dims + position])
+            case _:
+                return None
+    return indices
