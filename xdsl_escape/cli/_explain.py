@@ -3,16 +3,14 @@
 import argparse
 import sys
 
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.cli._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.api import Report
+from xdsl_escape.api._passes import explain_passes
+from xdsl_escape.api._pipeline import new_context, parse_passes
 from xdsl_escape.cli._reader import read_module
-from xdsl_escape.cli._report_dot import as_dot
-from xdsl_escape.cli._report_json import as_json
-from xdsl_escape.cli._report_text import as_text
 
 SUMMARY = "say what becomes of each allocation of a module, and why"
 
-_FORMATS = {"text": as_text, "json": as_json, "dot": as_dot}
+_FORMATS = {"text": Report.text, "json": Report.json, "dot": Report.dot}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,14 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    # It brings in analyses that other commands need not wait for.
-    from xdsl_escape.passes._report.recorder import Recorder
-
     passes = parse_passes(options.pipeline)
     context = new_context()
-    module = read_module(context, options.file)
-    verify(module)
-    recorder = Recorder(module)
-    apply_passes(context, module, passes, recorder.watching)
+    report = explain_passes(context, read_module(context, options.file), passes)
     # Like the input, it is UTF-8 whatever the locale.
-    sys.stdout.buffer.write(_FORMATS[options.format](recorder.finish()).encode())
+    sys.stdout.buffer.write(_FORMATS[options.format](report).encode())

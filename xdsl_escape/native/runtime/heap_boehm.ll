@@ -3,11 +3,21 @@
 ; Defined by the host. Unless it is zero, a collection is forced after that many requests.
 @xdsl_escape_collect_every = external constant i64
 @requests = private global i64 0
+@attached_key = private global i32 0
+
+declare i32 @pthread_key_create(ptr, ptr)
+declare i32 @pthread_setspecific(i32, ptr)
 
 declare void @GC_set_stackbottom(ptr, ptr)
 declare void @GC_set_warn_proc(ptr)
 declare void @GC_ignore_warn_proc(ptr, i64)
 declare void @GC_init()
+declare i32 @GC_is_init_called()
+declare void @GC_allow_register_threads()
+declare i32 @GC_get_stack_base(ptr)
+declare i32 @GC_thread_is_registered()
+declare i32 @GC_register_my_thread(ptr)
+declare i32 @GC_unregister_my_thread()
 declare i32 @GC_expand_hp(i64)
 declare ptr @GC_malloc(i64)
 declare ptr @GC_malloc_atomic(i64)
@@ -18,14 +28,59 @@ declare void @GC_gcollect()
 
 declare ptr @xdsl_escape_or_stop(ptr, i64)
 
+; A null `%stack_bottom` means that the process is a host's, whose threads will attach.
 define void @xdsl_escape_start_heap(ptr %stack_bottom) {
-  ; The collector would take the stack to be that of the process's first thread.
   %stack_base = alloca [2 x ptr]
   store ptr %stack_bottom, ptr %stack_base
+  ; The destructor ignores its argument.
+  call i32 @pthread_key_create(ptr @attached_key, ptr @GC_unregister_my_thread)
+  %is_guest = icmp eq ptr %stack_bottom, null
+  %started = call i32 @GC_is_init_called()
+  %is_first = icmp eq i32 %started, 0
+  br i1 %is_first, label %first, label %join
+first:
+  br i1 %is_guest, label %find_stack, label %start
+find_stack:
+  call i32 @GC_get_stack_base(ptr %stack_base)
+  br label %start
+start:
+  ; The collector would take the stack to be that of the process's first thread.
   call void @GC_set_stackbottom(ptr null, ptr %stack_base)
   call void @GC_set_warn_proc(ptr @GC_ignore_warn_proc)
   call void @GC_init()
   call i32 @GC_expand_hp(i64 4194304)
+  br i1 %is_guest, label %open, label %done
+open:
+  call void @GC_allow_register_threads()
+  call void @detach_when_thread_ends()
+  br label %done
+join:
+  call void @GC_allow_register_threads()
+  call void @xdsl_escape_attach_thread()
+  br label %done
+done:
+  ret void
+}
+
+; Has the collector stop this thread and scan its stack, from now until it ends.
+define void @xdsl_escape_attach_thread() {
+  %stack_base = alloca [2 x ptr]
+  %registered = call i32 @GC_thread_is_registered()
+  %is_new = icmp eq i32 %registered, 0
+  br i1 %is_new, label %attach, label %done
+attach:
+  call i32 @GC_get_stack_base(ptr %stack_base)
+  call i32 @GC_register_my_thread(ptr %stack_base)
+  call void @detach_when_thread_ends()
+  br label %done
+done:
+  ret void
+}
+
+; The collector aborts if it tries to stop a thread that has gone.
+define private void @detach_when_thread_ends() {
+  %key = load i32, ptr @attached_key
+  call i32 @pthread_setspecific(i32 %key, ptr @attached_key)
   ret void
 }
 

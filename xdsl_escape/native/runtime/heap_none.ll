@@ -6,6 +6,7 @@
 
 @full = private constant [86 x i8] c"error: out of memory: --gc none never collects, and stops at %lld MiB; try --gc boehm\00"
 
+declare i32 @munmap(ptr, i64)
 declare ptr @calloc(i64, i64)
 declare void @free(ptr)
 declare i32 @getpagesize()
@@ -34,8 +35,25 @@ define void @xdsl_escape_start_heap(ptr %stack_bottom) {
   ret void
 }
 
-define ptr @xdsl_escape_alloc(i64 %bytes, i32 %has_references) {
+define void @xdsl_escape_stop_heap() {
+  %arena = load ptr, ptr @arena
   %capacity = load i64, ptr @capacity
+  call i32 @munmap(ptr %arena, i64 %capacity)
+  ret void
+}
+
+define void @xdsl_escape_attach_thread() {
+  ret void
+}
+
+define ptr @xdsl_escape_alloc(i64 %bytes, i32 %has_references) {
+  ; Looking first keeps a request that is too large from using up the rest.
+  %capacity = load i64, ptr @capacity
+  %used = load atomic i64, ptr @used monotonic, align 8
+  %needed = call i64 @llvm.uadd.sat.i64(i64 %used, i64 %bytes)
+  %may_fit = icmp ule i64 %needed, %capacity
+  br i1 %may_fit, label %claim, label %stop
+claim:
   %start = atomicrmw add ptr @used, i64 %bytes monotonic
   %end = call i64 @llvm.uadd.sat.i64(i64 %start, i64 %bytes)
   %fits = icmp ule i64 %end, %capacity

@@ -7,10 +7,14 @@
 ; The host may change it.
 @xdsl_escape_error_descriptor = global i32 2
 
+; A host that outlives errors puts a function here. It takes what `xdsl_escape_fail` does.
+@xdsl_escape_on_failure = global ptr null
+
 @stack_bytes = private constant i64 1073741824
 @guard_bytes = private constant i64 1048576
 @stack_start = private global ptr null
 
+@line_end = private constant [2 x i8] c"\0A\00"
 @overflow = private constant [48 x i8] c"error: stack overflow: the stack holds %lld MiB\00"
 @crash = private constant [31 x i8] c"error: the program crashed: %s\00"
 @no_space = private constant [48 x i8] c"error: out of memory: cannot reserve %llu bytes\00"
@@ -35,9 +39,17 @@ declare void @xdsl_escape_start_zones()
 
 ; Stops the program. The message is a C format for the two numbers.
 define void @xdsl_escape_fail(ptr %message, i64 %first, i64 %second) noreturn cold {
+  %handler = load ptr, ptr @xdsl_escape_on_failure
+  %has_handler = icmp ne ptr %handler, null
+  br i1 %has_handler, label %handle, label %stop
+handle:
+  call void %handler(ptr %message, i64 %first, i64 %second)
+  br label %stop
+stop:
   call i32 @fflush(ptr null)
   %descriptor = load i32, ptr @xdsl_escape_error_descriptor
   call i32 (i32, ptr, ...) @dprintf(i32 %descriptor, ptr %message, i64 %first, i64 %second)
+  call i32 (i32, ptr, ...) @dprintf(i32 %descriptor, ptr @line_end)
   call void @_exit(i32 1)
   unreachable
 }
@@ -53,6 +65,14 @@ refuse:
   unreachable
 done:
   ret ptr %memory
+}
+
+; Starts the runtime in a process whose threads, stacks and signals are a host's.
+define void @xdsl_escape_start_guest() {
+  call void @xdsl_escape_start_heap(ptr null)
+  call void @xdsl_escape_start_monitors()
+  call void @xdsl_escape_start_zones()
+  ret void
 }
 
 ; Calls a function that takes and gives nothing, and flushes what it printed.

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable
 
-from xdsl_escape.cli._messages import printable
-from xdsl_escape.cli._report_text import VERDICTS, exit_of, heading, summary, where
+from xdsl_escape.api._messages import printable
+from xdsl_escape.api._report_text import VERDICTS, exit_of, heading, summary, where
 from xdsl_escape.passes._report.model import Allocation, Chain, Report, Verdict
 
 _COLOURS: dict[Verdict, str] = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from xdsl_escape._errors import Position
-from xdsl_escape.cli._messages import printable
+from xdsl_escape.api._messages import printable
 from xdsl_escape.passes._report.model import (
     Allocation,
     Decision,

@@ -1,0 +1,25 @@
+"""Turns other people's exceptions into a line for the user."""
+
+from xdsl.utils.exceptions import DiagnosticException
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, RecursionError):
+        return "the input is nested too deeply"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    if isinstance(error, DiagnosticException | ValueError) and str(error):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def one_line(message: str) -> str:
+    """A message may quote the input, so what a terminal would hide or obey is spelled out."""
+    line = " ".join(filter(None, (part.strip(" \t") for part in message.splitlines())))
+    return printable(line)
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

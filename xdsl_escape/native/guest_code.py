@@ -1,0 +1,92 @@
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+"""Object code for a module that runs inside Python: the module, its boundary, its stack checks."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from llvmlite import ir
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
+
+from xdsl_escape._errors import UserError
+from xdsl_escape.analysis.graphs import in_cycles
+from xdsl_escape.native import compiler
+from xdsl_escape.native.boundary import DECLARATIONS, Boundary, first_foreign_type
+from xdsl_escape.native.translate import translate
+from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
+
+START = "xdsl_escape_start_module"
+
+
+@dataclass(frozen=True)
+class GuestCode:
+    code: compiler.ObjectCode
+    boundary: Boundary
+    public_types: Mapping[str, FunctionType]
+    entries: Mapping[str, str]
+    """The symbol through which to call each public function that Python can call."""
+    callback_types: Mapping[str, FunctionType]
+    """In the order of their numbers."""
+
+
+def compile_guest(module: ModuleOp, callbacks: Collection[str], *, count: bool) -> GuestCode:
+    """It consumes the module."""
+    functions = [op for op in module.ops if isinstance(op, func.FuncOp)]
+    public = {op.sym_name.data: op.function_type for op in functions if _is_public(op)}
+    called_back = {
+        op.sym_name.data: _callback_type(op) for op in functions if op.sym_name.data in callbacks
+    }
+    boundary = Boundary([*public.values(), *called_back.values()])
+
+    renamed = lower_module(module)
+    translated = translate(module, compiler.host_layout())
+    _check_stack_in_recursion(translated)
+
+    glue = [DECLARATIONS, _start(translated)]
+    entries: dict[str, str] = {}
+    for name, type in public.items():
+        if first_foreign_type(type) is None:
+            entries[name] = f"xdsl_escape_entry.{len(entries)}"
+            callee = translated.get_global(renamed.get(name, name))
+            glue.append(boundary.entry(entries[name], callee.get_reference(), type))
+    for number, (name, type) in enumerate(called_back.items()):
+        declaration = translated.globals.pop(renamed.get(name, name))
+        glue.append(boundary.callback(declaration.get_reference(), number, type))
+
+    linked = compiler.optimized_program("\n".join([str(translated), *glue]), count=count)
+    return GuestCode(compiler.emit(linked), boundary, public, entries, called_back)
+
+
+def _is_public(op: func.FuncOp) -> bool:
+    return not op.is_declaration and op.sym_visibility != StringAttr("private")
+
+
+def _callback_type(op: func.FuncOp) -> FunctionType:
+    name = op.sym_name.data
+    if not op.is_declaration:
+        raise UserError(f"@{name} has a body, so it cannot be an external", op)
+    if (foreign := first_foreign_type(op.function_type)) is not None:
+        raise UserError(f"Python cannot stand for @{name}: it takes or gives {foreign}", op)
+    return op.function_type
+
+
+def _start(module: ir.Module) -> str:
+    call = f"call void @{REGISTER_ROOTS}()" if REGISTER_ROOTS in module.globals else ""
+    return f"define void @{START}(ptr %unused) {{\n{call}\nret void\n}}"
+
+
+def _check_stack_in_recursion(module: ir.Module) -> None:
+    recursive = in_cycles(module.functions, _callees)
+    check = ir.Function(module, ir.FunctionType(ir.VoidType(), ()), "xdsl_escape_check_stack")
+    for function in recursive:
+        builder = ir.IRBuilder()
+        builder.position_at_start(function.entry_basic_block)
+        builder.call(check, ())
+
+
+def _callees(function: ir.Function) -> list[ir.Function]:
+    instructions = (each for block in function.blocks for each in block.instructions)
+    called = (each.callee for each in instructions if isinstance(each, ir.CallInstr))
+    return [callee for callee in called if isinstance(callee, ir.Function)]

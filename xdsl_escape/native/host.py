@@ -1,0 +1,95 @@
+"""The runtime that programs in this process share: one for each collector, never unloaded.
+
+Threads keep its keys and destructors for as long as they live, so it must outlast any program.
+"""
+
+import ctypes
+import re
+import threading
+from functools import cache
+from importlib.resources import files
+
+from xdsl_escape.native import compiler
+from xdsl_escape.native.child import ReportedError, libc
+from xdsl_escape.native.linker import Image, open_libraries
+
+_SHARED_PARTS = ("process", "output", "buffers", "zones", "monitors", "host")
+
+_Address = ctypes.c_void_p
+_starting = threading.Lock()
+
+
+class CallbackFailedError(Exception):
+    """A callback gave no answer, so the call that led to it has been abandoned."""
+
+
+class _Failure(ctypes.Structure):
+    _fields_ = (("format", _Address), ("first", ctypes.c_int64), ("second", ctypes.c_int64))
+
+    def message(self) -> str:
+        arguments = _Address(self.format), ctypes.c_int64(self.first), ctypes.c_int64(self.second)
+        size = libc.snprintf(None, ctypes.c_size_t(0), *arguments) + 1
+        text = ctypes.create_string_buffer(size)
+        libc.snprintf(text, ctypes.c_size_t(size), *arguments)
+        return text.value.decode(errors="replace")
+
+
+class Host:
+    def __init__(self, gc: compiler.Collector):
+        self.gc: compiler.Collector = gc
+        open_libraries((), gc)
+        if gc == "boehm":
+            _keep_python_forkable()
+        parts = [compiler.compile_support(gc), compile_part("host")]
+        self._image = Image(parts, {}, _exports(f"heap_{gc}", *_SHARED_PARTS))
+        self._try = ctypes.CFUNCTYPE(ctypes.c_int, _Address, _Address, _Address)(
+            self.address_of("xdsl_escape_try")
+        )
+        self._free = ctypes.CFUNCTYPE(None, _Address, ctypes.c_int)(
+            self.address_of("xdsl_escape_free_buffer")
+        )
+        ctypes.CFUNCTYPE(None)(self.address_of("xdsl_escape_start_host"))()
+
+    def address_of(self, symbol: str) -> int:
+        return self._image.address_of(symbol)
+
+    def call(self, function: int, argument: object = None) -> None:
+        """Calls native code on this thread, without Python's lock."""
+        failure = _Failure()
+        if not self._try(function, argument, ctypes.byref(failure)):
+            raise ReportedError(failure.message()) if failure.format else CallbackFailedError
+
+    def pinned_at(self, pin: int) -> int:
+        return ctypes.c_size_t.from_address(pin).value
+
+    def unpin(self, pin: int) -> None:
+        self._free(pin, True)
+
+
+def host_for(gc: compiler.Collector) -> Host:
+    with _starting:
+        return _started(gc)
+
+
+_started = cache(Host)
+
+
+@cache
+def compile_part(name: str) -> compiler.ObjectCode:
+    return compiler.emit(compiler.optimized_program(_source(name), count=False))
+
+
+def _source(part: str) -> str:
+    return (files("xdsl_escape.native") / "runtime" / f"{part}.ll").read_text(encoding="utf-8")
+
+
+def _exports(*parts: str) -> list[str]:
+    return re.findall(r"^define [^@]*@(xdsl_escape_\w+)", "".join(map(_source, parts)), re.M)
+
+
+def _keep_python_forkable() -> None:
+    collector = ctypes.CDLL("libgc.so.1")
+    collector.GC_set_handle_fork(1)
+    # Python warns of a fork in a process with threads. libgc has this setting since 8.2.
+    if hasattr(collector, "GC_set_markers_count"):
+        collector.GC_set_markers_count(1)
