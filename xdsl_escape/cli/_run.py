@@ -5,13 +5,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from xdsl.context import Context
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
+from xdsl.passes import ModulePass
 
 from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Outcome
 from xdsl_escape.analysis.verify import verify
 from xdsl_escape.cli._entry import find_entry, find_function, parse_arguments
+from xdsl_escape.cli._options import add_input, add_runtime
 from xdsl_escape.cli._pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.cli._profiler import Profiler
 from xdsl_escape.cli._reader import read_module
@@ -22,13 +26,7 @@ SUMMARY = "optimise a module, call one of its functions and print the results"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="the module, or - for standard input")
-    add(
-        "-p",
-        dest="pipeline",
-        default="obj-optimize",
-        help="passes, written as for xdsl-opt; '' runs none (default: %(default)s)",
-    )
+    add_input(parser)
     add(
         "--engine",
         choices=("native", "interp"),
@@ -44,20 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="the entry's next argument",
     )
-    add(
-        "--gc",
-        choices=("none", "boehm"),
-        default="none",
-        help="the collector of native code (default: %(default)s)",
-    )
-    add(
-        "--link",
-        dest="libraries",
-        metavar="LIBRARY",
-        action="append",
-        default=[],
-        help="a shared library that defines external functions for native code",
-    )
+    add_runtime(parser, gc="none")
     add("--stats", action="store_true", help="print allocation and lock counts on stderr")
     add("--stats-json", metavar="PATH", type=Path, help="write those counts as JSON")
     add(
@@ -76,17 +61,8 @@ def execute(options: argparse.Namespace) -> None:
     entry = find_entry(module, options.entry)
     arguments = parse_arguments(entry, options.arguments)
 
-    # We call it from outside, so no pass may drop it or change its signature.
-    entry.sym_visibility = None
-    signature = entry.function_type
     profiler = None if options.profile is None else Profiler(module, options.profile)
-    apply_passes(context, module, passes)
-    entry = find_function(module, options.entry)
-    if entry is None or entry.function_type != signature:
-        raise UserError(
-            f"the pipeline must keep {SymbolRefAttr(options.entry)} a func.func of the same type; "
-            "run does its own lowering"
-        )
+    apply_passes_keeping(entry, context, module, passes, "run")
 
     tallied = () if profiler is None else profiler.allocations_left()
     outcome = _call(module, arguments, tallied, options)
@@ -99,6 +75,30 @@ def execute(options: argparse.Namespace) -> None:
         profiler.write(outcome.tallies)
     if options.stats:
         print_stats(outcome.counters)
+
+
+def apply_passes_keeping(
+    entry: func.FuncOp | None,
+    context: Context,
+    module: ModuleOp,
+    passes: Sequence[ModulePass],
+    command: str,
+) -> func.FuncOp | None:
+    """Gives the entry as the passes leave it."""
+    if entry is None:
+        apply_passes(context, module, passes)
+        return None
+    # We call it from outside, so no pass may drop it or change its signature.
+    entry.sym_visibility = None
+    name, signature = entry.sym_name.data, entry.function_type
+    apply_passes(context, module, passes)
+    entry = find_function(module, name)
+    if entry is None or entry.function_type != signature:
+        raise UserError(
+            f"the pipeline must keep {SymbolRefAttr(name)} a func.func of the same type; "
+            f"{command} does its own lowering"
+        )
+    return entry
 
 
 def _call(

@@ -70,9 +70,16 @@ def run_in_child(work: Callable[[BinaryIO], None]) -> int:
     return os.waitstatus_to_exitcode(status)
 
 
+def describe_status(status: int) -> str:
+    if status < 0:
+        return f"was stopped by a signal: {signal.strsignal(-status)}"
+    return f"exited with status {status}"
+
+
 def _live_and_exit(work: Callable[[BinaryIO], None], report: BinaryIO) -> NoReturn:
     try:
-        libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        if sys.platform == "linux":
+            libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         # Python's handlers would wait for the native code to return.
         faulthandler.disable()
         for number in (signal.SIGINT, signal.SIGPIPE):

@@ -1,12 +1,13 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
-"""From LLVM IR to object code for the host.
+"""From LLVM IR to object code, for the host unless another machine is given.
 
 The runtime comes in two parts. The inline part is optimised with each program. The support part
 is the same for all, and is compiled once; a program sees only its declarations, which is what lets
 LLVM treat the allocator as one.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,8 +17,12 @@ from typing import Literal
 from llvmlite import binding
 
 from xdsl_escape._errors import UserError
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 
 Collector = Literal["none", "boehm"]
+
+FOREIGN_PREFIX = RUNTIME_PREFIX + "foreign."
+"""Marks an external function whose name one of the program's own holds until it is compiled."""
 
 _SUPPORT = ("process", "output", "buffers", "zones", "monitors")
 
@@ -45,40 +50,60 @@ def host_machine(*, optimize: bool = True) -> binding.TargetMachine:
 
 @cache
 def compile_support(gc: Collector, *, collect_every: int = 0) -> ObjectCode:
-    module = _parse(_runtime_text(f"heap_{gc}"))
-    module.link_in(_parse(f"@xdsl_escape_collect_every = constant i64 {collect_every}"))
-    for part in _SUPPORT:
-        module.link_in(_parse(_runtime_text(part)))
-    _optimize(module, level=1)
-    return emit(module)
+    return emit(support_module(gc, host_machine(), collect_every=collect_every))
 
 
-def optimized_program(text: str, *, count: bool, optimize: bool = True) -> binding.ModuleRef:
+def support_module(
+    gc: Collector,
+    machine: binding.TargetMachine,
+    *,
+    collect_every: int = 0,
+    further: Sequence[str] = (),
+) -> binding.ModuleRef:
+    """The support part, with the LLVM IR in `further`."""
+    module = _parse(f"@xdsl_escape_collect_every = constant i64 {collect_every}", machine)
+    for text in (*map(runtime_text, (f"heap_{gc}", *_SUPPORT)), *further):
+        module.link_in(_parse(_extending_integers(text), machine))
+    _optimize(module, machine, level=1)
+    return module
+
+
+def optimized_program(
+    text: str,
+    *,
+    count: bool,
+    optimize: bool = True,
+    machine: binding.TargetMachine | None = None,
+) -> binding.ModuleRef:
     """The program with the inline runtime, at -O3 or -O0. Only what it leaves external survives."""
+    machine = host_machine() if machine is None else machine
     try:
-        program = _parse(text)
+        program = _parse(text, machine)
         program.verify()
     except RuntimeError as error:
         raise UserError(f"LLVM rejects the module: {error}") from None
-    for symbol in _symbols(program):
+    for symbol in symbols_of(program):
         # Out of the way of libc, which LLVM calls on its own and recognises by name.
         if symbol.linkage == binding.Linkage.internal:
             symbol.name = f"program.{symbol.name}"
+    for symbol in symbols_of(program):
+        if symbol.name.startswith(FOREIGN_PREFIX):
+            symbol.name = symbol.name.removeprefix(FOREIGN_PREFIX)
 
-    module = _parse(_runtime_text("inline"))
-    module.link_in(_parse(f"@xdsl_escape_counting = constant i1 {int(count)}"))
-    inline = [symbol.name for symbol in _symbols(module) if _is_exported(symbol)]
+    module = _parse(runtime_text("inline"), machine)
+    module.link_in(_parse(f"@xdsl_escape_counting = constant i1 {int(count)}", machine))
+    inline = [symbol.name for symbol in symbols_of(module) if is_exported(symbol)]
     # In this direction, the runtime's declarations keep their attributes.
     module.link_in(program)
-    for symbol in _symbols(module):
+    for symbol in symbols_of(module):
         if symbol.name in inline:
             symbol.linkage = "internal"
-    _optimize(module, level=3 if optimize else 0)
+    _optimize(module, machine, level=3 if optimize else 0)
     return module
 
 
 def emit(module: binding.ModuleRef, *, optimize: bool = True) -> ObjectCode:
-    declared = [symbol.name for symbol in _symbols(module) if symbol.is_declaration]
+    declared = [symbol.name for symbol in symbols_of(module) if symbol.is_declaration]
     imports = [name for name in declared if not name.startswith("llvm.")]
     return ObjectCode(host_machine(optimize=optimize).emit_object(module), imports)
 
@@ -87,27 +112,39 @@ def host_layout() -> str:
     return str(host_machine().target_data)
 
 
-def _runtime_text(part: str) -> str:
+def runtime_text(part: str) -> str:
     return (files("xdsl_escape.native") / "runtime" / f"{part}.ll").read_text(encoding="utf-8")
 
 
-def _parse(text: str) -> binding.ModuleRef:
+def _extending_integers(text: str) -> str:
+    """RISC-V wants an `int` that is passed to C to fill its register with its sign."""
+    c_parameters = rf"^(declare [^@\n]*@(?!{RUNTIME_PREFIX}|llvm\.)\w+)(\(.*?\))"
+    return re.sub(
+        c_parameters,
+        lambda found: found[1] + re.sub(r"\bi32(?=[,)])", "i32 signext", found[2]),
+        text,
+        flags=re.M,
+    )
+
+
+def _parse(text: str, machine: binding.TargetMachine | None = None) -> binding.ModuleRef:
+    machine = host_machine() if machine is None else machine
     # The layout must be known while parsing, since that is when default alignments are chosen.
-    module = binding.parse_assembly(f'target datalayout = "{host_layout()}"\n{text}')
-    module.triple = host_machine().triple
+    module = binding.parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}')
+    module.triple = machine.triple
     return module
 
 
-def _symbols(module: binding.ModuleRef) -> list[binding.ValueRef]:
+def symbols_of(module: binding.ModuleRef) -> list[binding.ValueRef]:
     return [*module.functions, *module.global_variables]
 
 
-def _is_exported(symbol: binding.ValueRef) -> bool:
+def is_exported(symbol: binding.ValueRef) -> bool:
     return not symbol.is_declaration and symbol.linkage == binding.Linkage.external
 
 
-def _optimize(module: binding.ModuleRef, *, level: int) -> None:
+def _optimize(module: binding.ModuleRef, machine: binding.TargetMachine, *, level: int) -> None:
     options = binding.create_pipeline_tuning_options(speed_level=level)
     options.slp_vectorization = True
-    builder = binding.create_pass_builder(host_machine(), options)
+    builder = binding.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)

@@ -23,7 +23,7 @@ class Entry:
     def __init__(self, module: ir.Module, name: str):
         self._function = function = module.get_global(name)
         self._inputs: Sequence[ir.Type] = function.ftype.args
-        self._outputs = _unpacked(function.ftype.return_type)
+        self._outputs = result_types(function)
         widths = [t.width for t in (*self._inputs, *self._outputs) if isinstance(t, ir.IntType)]
         self._cell_bytes = 8 * -(-max([64, *widths]) // 64)
         self.size = self._cell_bytes * max(len(self._inputs), len(self._outputs))
@@ -73,7 +73,8 @@ class Entry:
         )
 
 
-def _unpacked(type: ir.Type) -> Sequence[ir.Type]:
+def result_types(function: ir.Function) -> Sequence[ir.Type]:
+    type = function.ftype.return_type
     if isinstance(type, ir.LiteralStructType):
         return type.elements
     return () if isinstance(type, ir.VoidType) else (type,)

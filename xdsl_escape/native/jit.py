@@ -19,7 +19,15 @@ from xdsl.ir import Operation
 from xdsl_escape._errors import UserError, error_line
 from xdsl_escape._outcome import Counters, Outcome, Tally
 from xdsl_escape.native import compiler
-from xdsl_escape.native.child import ReportedError, contents, redirected, run_in_child, shared_file
+from xdsl_escape.native.c_abi import Convention, portable_functions
+from xdsl_escape.native.child import (
+    ReportedError,
+    contents,
+    describe_status,
+    redirected,
+    run_in_child,
+    shared_file,
+)
 from xdsl_escape.native.entry import CELLS, MAIN, Entry
 from xdsl_escape.native.linker import Image, open_libraries, resolve
 from xdsl_escape.native.translate import translate
@@ -66,8 +74,10 @@ def run(
     """
     if sys.platform != "linux":
         raise UserError("native code runs only on Linux; use --engine interp")
+    convention = Convention(compiler.host_machine(), portable_functions(module))
     renamed = lower_module(module, tallied=tallied)
     translated = translate(module, compiler.host_layout())
+    convention.adapt_calls(translated)
     call = Entry(translated, renamed.get(entry, entry))
     call.define_main()
     support = compiler.compile_support(gc, collect_every=collect_every)
@@ -102,18 +112,12 @@ def run(
     with shared_file() as output, shared_file() as llvm_log:
         status = run_in_child(compile_and_call)
         if shared.stage == _Stage.COMPILING:
-            reason = contents(llvm_log).decode(errors="replace") or _describe(status)
+            reason = contents(llvm_log).decode(errors="replace") or describe_status(status)
             raise ReportedError(error_line(f"LLVM cannot compile the module: {reason}"))
         if status == -signal.SIGPIPE:
             raise BrokenPipeError
         if status != 0:
-            raise UserError(f"the program {_describe(status)}")
+            raise UserError(f"the program {describe_status(status)}")
         results = call.decode(memory[cells_start:]) if shared.stage == _Stage.FINISHED else ()
         tallies = {op: Tally(*row) for op, row in zip(tallied, table, strict=True)}
         return Outcome(results, contents(output), Counters(*shared.counters[:5]), tallies)
-
-
-def _describe(status: int) -> str:
-    if status < 0:
-        return f"was stopped by a signal: {signal.strsignal(-status)}"
-    return f"exited with status {status}"

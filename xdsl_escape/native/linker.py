@@ -13,7 +13,7 @@ from xdsl_escape._errors import UserError
 from xdsl_escape.native.compiler import Collector, ObjectCode, host_machine
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 
-_WRAPPED_BY_BOEHM = {f"pthread_{verb}" for verb in ("create", "join", "detach", "exit", "cancel")}
+WRAPPED_BY_BOEHM = {f"pthread_{verb}" for verb in ("create", "join", "detach", "exit", "cancel")}
 """The collector must know of every thread that allocates, to stop it and to scan its stack."""
 
 
@@ -54,7 +54,7 @@ def resolve(
     for name in code.imports:
         if name.startswith(RUNTIME_PREFIX):
             continue
-        symbol = f"GC_{name}" if gc == "boehm" and name in _WRAPPED_BY_BOEHM else name
+        symbol = f"GC_{name}" if gc == "boehm" and name in WRAPPED_BY_BOEHM else name
         found = (_address_in(library, symbol) for library in libraries)
         if (address := next(filter(None, found), None)) is None:
             cause = f"unresolved symbol @{name}: no library defines it; add one with --link"

@@ -13,7 +13,7 @@ from xdsl.utils.exceptions import LLVMTranslationException
 from xdsl_escape._errors import UserError
 
 
-def translate(module: ModuleOp, data_layout: str) -> ir.Module:
+def translate(module: ModuleOp, data_layout: str, *, probe_stack: bool = True) -> ir.Module:
     """The whole program, with every definition internal. It consumes the module."""
     for op in module.walk():
         if (feature := _untranslatable(op)) is not None:
@@ -31,7 +31,7 @@ def translate(module: ModuleOp, data_layout: str) -> ir.Module:
 
     for op in module.ops:
         if isinstance(op, llvm.FuncOp):
-            _restore_function(op, translated.get_global(op.sym_name.data))
+            _restore_function(op, translated.get_global(op.sym_name.data), probe_stack)
         elif isinstance(op, llvm.GlobalOp) and op in definitions:
             _restore_global(op, translated.get_global(op.sym_name.data))
     return translated
@@ -61,7 +61,7 @@ def _is_all_zeros(op: llvm.GlobalOp) -> bool:
     return isinstance(op.value, DenseIntOrFPElementsAttr) and not op.value.data.data.strip(b"\0")
 
 
-def _restore_function(op: llvm.FuncOp, function: ir.Function) -> None:
+def _restore_function(op: llvm.FuncOp, function: ir.Function, probe_stack: bool) -> None:
     function.calling_convention = op.CConv.cconv_name
     if not is_definition(op):
         return
@@ -69,7 +69,8 @@ def _restore_function(op: llvm.FuncOp, function: ir.Function) -> None:
     if op.no_inline is not None or "no_inline" in op.attributes:
         function.attributes.add("noinline")
     # A large frame must not step over the stack's guard. llvmlite's `add` knows no such attribute.
-    function.attributes.update(['"probe-stack"="inline-asm"'])
+    if probe_stack:
+        function.attributes.update(['"probe-stack"="inline-asm"'])
 
 
 def _restore_global(op: llvm.GlobalOp, variable: ir.GlobalVariable) -> None:

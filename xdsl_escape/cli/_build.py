@@ -1,0 +1,66 @@
+"""`xdsl-escape build`."""
+
+import argparse
+import os
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+
+from xdsl_escape._errors import UserError
+from xdsl_escape.analysis.verify import verify
+from xdsl_escape.cli._entry import find_entry, find_function
+from xdsl_escape.cli._options import add_input, add_runtime
+from xdsl_escape.cli._output import replacing
+from xdsl_escape.cli._pipeline import new_context, parse_passes
+from xdsl_escape.cli._reader import read_module
+from xdsl_escape.cli._run import apply_passes_keeping
+
+SUMMARY = "optimise a module and compile it to an executable, a library or an object file"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_input(parser)
+    add("-o", dest="output", metavar="OUT", required=True, help="a file, or - for standard output")
+    add("--entry", metavar="NAME", help="what the program calls (default: main)")
+    add(
+        "--emit",
+        choices=("exe", "shared", "obj", "asm", "llvm"),
+        default="exe",
+        help="what to make (default: %(default)s)",
+    )
+    add("--target", metavar="TRIPLE", help="the machine to build for (default: this one)")
+    add("--cpu", metavar="NAME|native", help="the CPU to build for (default: any of the target's)")
+    add_runtime(parser, gc="boehm")
+
+
+def execute(options: argparse.Namespace) -> None:
+    # LLVM takes time to import, which other commands need not wait for.
+    from xdsl_escape.native.builder import Builder
+
+    builder = Builder(options.emit, options.target, options.cpu, options.gc, options.libraries)
+    passes = parse_passes(options.pipeline)
+    context = new_context()
+    module = read_module(context, options.file)
+    if "-" not in (options.file, options.output) and _is_same_file(options.file, options.output):
+        raise UserError(f"cannot write {options.output}: it is the input")
+    verify(module)
+    with replacing(options.output) as draft:
+        entry = apply_passes_keeping(_entry_of(module, options), context, module, passes, "build")
+        builder.build(module, entry, draft)
+
+
+def _entry_of(module: ModuleOp, options: argparse.Namespace) -> func.FuncOp | None:
+    """Only an executable must have one."""
+    if options.entry is not None:
+        return find_entry(module, options.entry)
+    if options.emit == "exe":
+        return find_entry(module, "main")
+    main = find_function(module, "main")
+    if options.emit == "shared" or main is None or main.is_declaration:
+        return None
+    return find_entry(module, "main")
+
+
+def _is_same_file(source: str, output: str) -> bool:
+    return os.path.isfile(output) and os.path.samefile(source, output)

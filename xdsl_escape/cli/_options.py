@@ -1,0 +1,30 @@
+"""The options that `run` and `build` share."""
+
+import argparse
+
+
+def add_input(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the module, or - for standard input")
+    parser.add_argument(
+        "-p",
+        dest="pipeline",
+        default="obj-optimize",
+        help="passes, written as for xdsl-opt; '' runs none (default: %(default)s)",
+    )
+
+
+def add_runtime(parser: argparse.ArgumentParser, *, gc: str) -> None:
+    parser.add_argument(
+        "--gc",
+        choices=("none", "boehm"),
+        default=gc,
+        help="the collector of native code (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--link",
+        dest="libraries",
+        metavar="LIBRARY",
+        action="append",
+        default=[],
+        help="a library that defines external functions for native code",
+    )

@@ -1,0 +1,92 @@
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+"""One build: from a module to a file. LLVM works in a child process, since it aborts on errors."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+
+from xdsl_escape._errors import UserError, error_line
+from xdsl_escape.native.child import (
+    ReportedError,
+    contents,
+    describe_status,
+    redirected,
+    run_in_child,
+    shared_file,
+)
+from xdsl_escape.native.compiler import Collector
+from xdsl_escape.native.standalone import standalone_module
+from xdsl_escape.native.target import Target
+from xdsl_escape.native.toolchain import Linker
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
+
+Product = Literal["exe", "shared", "obj", "asm", "llvm"]
+
+
+class Builder:
+    def __init__(
+        self,
+        product: Product,
+        triple: str | None,
+        cpu: str | None,
+        gc: Collector,
+        libraries: Sequence[str] = (),
+    ):
+        """It refuses here what it can, before any time is spent on the module."""
+        self._product: Product = product
+        self._target = Target.named(triple)
+        self._cpu = cpu
+        self._gc: Collector = gc
+        self._linker: Linker | None = None
+        if product in ("exe", "shared"):
+            if not self._target.has_runtime:
+                raise UserError(
+                    f"cannot link for {self._target.triple}: the runtime is for Linux on x86-64, "
+                    "AArch64 and RISC-V 64; --emit obj gives the program without it"
+                )
+            self._linker = Linker(self._target, gc, libraries)
+        elif libraries:
+            raise UserError(f"--emit {product} links nothing, so it takes no --link")
+
+    def build(self, module: ModuleOp, entry: func.FuncOp | None, output: Path) -> None:
+        """It may consume the module."""
+        if self._linker is None:
+            self._compile(module, entry, output)
+            return
+        declarations = {symbol_of(op): op for op in module.ops}
+        with tempfile.TemporaryDirectory(prefix="xdsl-escape-") as scratch:
+            self._compile(module, entry, code := Path(scratch, "program.o"))
+            self._linker.link(code, output, declarations.get, shared=self._product == "shared")
+
+    def _compile(self, module: ModuleOp, entry: func.FuncOp | None, output: Path) -> None:
+        def compile_and_write(_report: BinaryIO) -> None:
+            with redirected(2, log):
+                output.write_bytes(self._code(module, entry))
+
+        with shared_file() as log:
+            if (status := run_in_child(compile_and_write)) != 0:
+                said = contents(log).decode(errors="replace").strip().partition("\n")[0]
+                reason = said or f"it {describe_status(status)}"
+                cause = f"LLVM cannot compile the module for {self._target.triple}: {reason}"
+                raise ReportedError(error_line(cause))
+
+    def _code(self, module: ModuleOp, entry: func.FuncOp | None) -> bytes:
+        machine = self._target.machine(self._cpu)
+        whole = standalone_module(
+            module,
+            self._target,
+            machine,
+            gc=self._gc,
+            entry=None if self._product == "shared" else entry,
+            exports=self._product != "exe",
+        )
+        if self._product == "llvm":
+            return str(whole).encode()
+        if self._product == "asm":
+            return machine.emit_assembly(whole).encode()
+        return machine.emit_object(whole)

@@ -1,0 +1,113 @@
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+# pyright: reportAttributeAccessIssue=false
+"""One LLVM module that holds a program and its runtime, and needs only libc and the collector."""
+
+from llvmlite import binding
+from xdsl.backend.llvm.convert_type import convert_type
+from xdsl.dialects import func, llvm
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Operation
+
+from xdsl_escape._errors import UserError
+from xdsl_escape._layout import size_of
+from xdsl_escape.native import compiler
+from xdsl_escape.native.c_abi import Convention, portable_functions
+from xdsl_escape.native.command import C_MAIN, Command, cell_type, define_main
+from xdsl_escape.native.exports import define_wrappers, name_wrappers, public_functions
+from xdsl_escape.native.linker import WRAPPED_BY_BOEHM
+from xdsl_escape.native.target import Target
+from xdsl_escape.native.translate import translate
+from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
+
+
+def standalone_module(
+    module: ModuleOp,
+    target: Target,
+    machine: binding.TargetMachine,
+    *,
+    gc: compiler.Collector,
+    entry: func.FuncOp | None,
+    exports: bool,
+) -> binding.ModuleRef:
+    """It consumes the module. On a target that has no runtime, calls to that stay external.
+
+    With an `entry` it has a C `main`, and with `exports` the module's public functions.
+    """
+    command = None if entry is None else Command.calling(entry)
+    convention = Convention(machine, portable_functions(module))
+    renamed = lower_module(module)
+    public = public_functions(module) if exports else {}
+    # Other systems have their own way to guard the stack, which LLVM follows unasked.
+    translated = translate(module, str(machine.target_data), probe_stack=target.has_runtime)
+    _check_layout(module, machine)
+    convention.adapt_calls(translated)
+
+    further = [compiler.runtime_text("library")]
+    if command is not None:
+        public.pop("main", None)
+        function = translated.get_global(renamed.get(command.name, command.name))
+        define_main(function, command)
+        further.append(f"%cell = type {cell_type(function)}\n{compiler.runtime_text('command')}")
+    define_wrappers(translated, public, convention)
+
+    whole = compiler.optimized_program(str(translated), count=False, machine=machine)
+    if target.has_runtime:
+        _add_support(whole, compiler.support_module(gc, machine, further=further), gc)
+        _drop_unused(whole, machine)
+    name_wrappers(whole, public)
+    if command is not None:
+        _name_main(whole, is_replaceable=exports)
+    whole.verify()
+    return whole
+
+
+def _check_layout(lowered: ModuleOp, machine: binding.TargetMachine) -> None:
+    """Offsets are fixed when the module is lowered, so the target must agree on each size."""
+    accessed: dict[Attribute, Operation] = {}
+    for op in lowered.walk():
+        if isinstance(op, llvm.LoadOp):
+            accessed.setdefault(op.dereferenced_value.type, op)
+        elif isinstance(op, llvm.StoreOp):
+            accessed.setdefault(op.value.type, op)
+    for type, op in accessed.items():
+        if (size := convert_type(type).get_abi_size(machine.target_data)) != size_of(type):
+            raise UserError(
+                f"cannot build for {machine.triple}: {type} takes {size} bytes there, "
+                f"not {size_of(type)}",
+                op,
+            )
+
+
+def _add_support(
+    program: binding.ModuleRef, support: binding.ModuleRef, gc: compiler.Collector
+) -> None:
+    for function in program.functions:
+        if gc == "boehm" and function.is_declaration and function.name in WRAPPED_BY_BOEHM:
+            function.name = f"GC_{function.name}"
+    own = {symbol.name for symbol in compiler.symbols_of(support) if compiler.is_exported(symbol)}
+    for function in support.functions:
+        # The program was optimised as if their memory were out of its reach. It must stay so if
+        # the user optimises our output again.
+        if function.name in own and b"alwaysinline" not in b" ".join(function.attributes):
+            function.add_function_attribute("noinline")
+    program.link_in(support)
+    # Each build has a runtime to itself, so that several can be linked together.
+    for symbol in compiler.symbols_of(program):
+        if symbol.name in own:
+            symbol.linkage = "internal"
+
+
+def _drop_unused(module: binding.ModuleRef, machine: binding.TargetMachine) -> None:
+    passes = binding.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
+
+
+def _name_main(module: binding.ModuleRef, *, is_replaceable: bool) -> None:
+    main = module.get_function(C_MAIN)
+    main.name = "main"
+    if main.name != "main":
+        raise UserError("the module calls an external @main, and that name is the program's own")
+    if is_replaceable:
+        main.linkage = "weak_any"

@@ -1,0 +1,97 @@
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+"""The machine that a build is for."""
+
+import re
+from dataclasses import dataclass
+
+from llvmlite import binding
+
+from xdsl_escape._errors import UserError
+from xdsl_escape._layout import WORD_BYTES
+from xdsl_escape.native.child import contents, redirected, shared_file
+
+_BASELINE_CPUS = {"x86_64": "x86-64", "aarch64": "generic", "riscv64": "generic-rv64"}
+"""The architectures whose Linux the runtime is written for, with a CPU that every one is."""
+
+_SYSTEMS = ("linux", "windows", "darwin", "macos", "freebsd", "netbsd", "openbsd", "none", "wasi")
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+
+    @staticmethod
+    def named(triple: str | None) -> "Target":
+        """This machine for `None`. It refuses a target that our layout would be wrong on."""
+        binding.initialize_all_targets()
+        binding.initialize_all_asmprinters()
+        binding.initialize_native_asmparser()
+        if triple is None:
+            triple = binding.get_process_triple()
+        parts = triple.split("-")
+        # Debian leaves the vendor out, and LLVM would take the system for it.
+        if len(parts) > 1 and parts[1].startswith(_SYSTEMS):
+            parts.insert(1, "unknown")
+        target = Target("-".join(parts))
+        try:
+            known = binding.Target.from_triple(target.triple)
+        except RuntimeError:
+            raise UserError(
+                f"unknown target {triple!r}: give a triple such as aarch64-linux-gnu"
+            ) from None
+        if (
+            bits := _pointer_bits(str(known.create_target_machine().target_data))
+        ) != 8 * WORD_BYTES:
+            raise UserError(f"cannot build for {triple}: its pointers have {bits} bits, not 64")
+        return target
+
+    @property
+    def architecture(self) -> str:
+        return binding.get_triple_parts(self.triple).Arch
+
+    @property
+    def is_host(self) -> bool:
+        ours = binding.get_triple_parts(binding.get_process_triple())
+        theirs = binding.get_triple_parts(self.triple)
+        return (ours.Arch, ours.OS) == (theirs.Arch, theirs.OS)
+
+    @property
+    def has_runtime(self) -> bool:
+        """The runtime spells out structures and constants of libc, which differ elsewhere."""
+        parts = binding.get_triple_parts(self.triple)
+        return (
+            parts.Arch in _BASELINE_CPUS
+            and parts.OS == "linux"
+            and parts.Env in ("gnu", "musl", "unknown")
+        )
+
+    def machine(self, cpu: str | None) -> binding.TargetMachine:
+        """LLVM may end the process over a CPU that it dislikes, so call this in a child."""
+        features = abi = ""
+        if cpu == "native":
+            if not self.is_host:
+                raise UserError(f"--cpu native is this machine's, which is not {self.triple}")
+            cpu, features = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+        if self.architecture == "riscv64":
+            # RV64GC with floats in registers, as its distributions have it.
+            features, abi = features or "+m,+a,+f,+d,+c", "lp64d"
+        with shared_file() as complaints:
+            with redirected(2, complaints):
+                machine = binding.Target.from_triple(self.triple).create_target_machine(
+                    cpu=_BASELINE_CPUS.get(self.architecture, "") if cpu is None else cpu,
+                    features=features,
+                    opt=3,
+                    reloc="pic",
+                    codemodel="small",
+                    abiname=abi,
+                )
+            # LLVM only warns, and goes on with another CPU.
+            if cpu is not None and contents(complaints):
+                raise UserError(f"LLVM knows no CPU {cpu!r} for {self.triple}")
+        return machine
+
+
+def _pointer_bits(data_layout: str) -> int:
+    stated = re.search(r"(?:^|-)p0?:(\d+)", data_layout)
+    return 64 if stated is None else int(stated[1])

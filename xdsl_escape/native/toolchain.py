@@ -1,0 +1,113 @@
+"""Linking an object file with the system's C compiler, which compiles nothing."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from xdsl.ir import Operation
+
+from xdsl_escape._errors import UserError
+from xdsl_escape.native.compiler import Collector
+from xdsl_escape.native.target import Target
+
+# As GNU ld, gold and lld put it.
+_UNRESOLVED = re.compile(r"undefined (?:reference to [`'](.+)'|symbol: (.+))$", re.M)
+_NO_LIBRARY = re.compile(r"(?:cannot find|unable to find library) -l([^\s:]+|:[^\s:]+)")
+_NO_LIBC = re.compile(r"cannot (?:find|open) S?crt\w\.o")
+
+_LIBC_PACKAGES = {
+    "x86_64": "libc6-dev-amd64-cross",
+    "aarch64": "libc6-dev-arm64-cross",
+    "riscv64": "libc6-dev-riscv64-cross",
+}
+
+
+class Linker:
+    def __init__(self, target: Target, gc: Collector, libraries: Sequence[str]):
+        self._target = target
+        self._command = _find_compiler(target)
+        self._libraries = [flag for library in libraries for flag in _library_flags(library)]
+        self._libraries += ["-lgc"] * (gc == "boehm") + ["-lm", "-pthread"]
+
+    def link(
+        self,
+        code: Path,
+        output: Path,
+        declaration: Callable[[str], Operation | None],
+        *,
+        shared: bool,
+    ) -> None:
+        # The runtime's code runs when a thread ends, so `dlclose` must leave it loaded.
+        kind = ["-shared", "-Wl,-z,nodelete"] if shared else []
+        name = shlex.join(self._command)
+        try:
+            linked = subprocess.run(
+                [*self._command, *kind, "-o", output, code, *self._libraries],
+                env=os.environ | {"LC_ALL": "C"},  # Its messages are read below.
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+            )
+        except OSError as error:
+            raise UserError(f"cannot run the linker {name}: {error.strerror}") from None
+        if linked.returncode != 0 or not output.exists():
+            self._raise_known_cause(linked.stdout, declaration)
+            reason = linked.stdout.strip() or f"it made no file, with status {linked.returncode}"
+            raise UserError(f"{name} cannot link the program: {reason}")
+
+    def _raise_known_cause(self, log: str, declaration: Callable[[str], Operation | None]) -> None:
+        if _NO_LIBC.search(log):
+            package = _libc_package(self._target)
+            raise UserError(f"linking needs the C library: install it (Debian: {package})")
+        if (missing := _NO_LIBRARY.search(log)) and missing[1] != "gc":
+            raise UserError(f"cannot find the library {missing[1].removeprefix(':')}")
+        if missing:
+            package = "libgc-dev" if self._target.is_host else "libgc-dev of that architecture"
+            raise UserError(
+                f"--gc boehm needs libgc: install it (Debian: {package}), or build with --gc none"
+            )
+        if unresolved := _UNRESOLVED.search(log):
+            name = unresolved[1] or unresolved[2]
+            cause = f"unresolved symbol @{name}: no library defines it; add one with --link"
+            raise UserError(cause, declaration(name))
+
+
+def _find_compiler(target: Target) -> list[str]:
+    try:
+        chosen = shlex.split(setting := os.environ.get("CC", ""))
+    except ValueError as error:
+        raise UserError(f"CC is not a command: {str(error).lower()}") from None
+    if len(chosen) > 1 and shutil.which(setting):  # A path with spaces, and no quotes.
+        return [setting]
+    cross = f"{target.architecture}-linux-gnu"
+    command = chosen or ["cc" if target.is_host else f"{cross}-gcc"]
+    if shutil.which(command[0]) is None:
+        gcc = "gcc" if target.is_host else f"gcc-{cross.replace('_', '-')}"
+        raise UserError(
+            f"cannot find {command[0]}{', which CC names,' if chosen else ''} to link with: "
+            f"install a C compiler (Debian: {gcc} {_libc_package(target)}), or name one in CC"
+        )
+    return command
+
+
+def _libc_package(target: Target) -> str:
+    return "libc6-dev" if target.is_host else _LIBC_PACKAGES[target.architecture]
+
+
+def _library_flags(library: str) -> list[str]:
+    """As for `run`, it is a file or else the name of one of the system's."""
+    if os.path.isfile(library):
+        path = os.path.abspath(library)
+        if path.endswith((".a", ".o")):
+            return [path]
+        # The loader looks for a library that names itself, and must find this one.
+        return [path, "-Xlinker", "-rpath", "-Xlinker", os.path.dirname(path)]
+    if os.sep in library or not library:
+        raise UserError(f"cannot find the library {library}")
+    return [f"-l:{library}"]
