@@ -255,6 +255,10 @@ EFFECTS = function("""
   %buffer = memref.alloc() : memref<4xi64>
   %unranked = "memref.cast"(%buffer) : (memref<4xi64>) -> memref<*xi64>
   memref.dealloc %unranked {freeing} : memref<*xi64>
+  %given = memref.alloc() : memref<4xi64>
+  obj.unlock %other {before_giving}
+  %erased = "memref.cast"(%given) : (memref<4xi64>) -> memref<*xi64>
+  obj.lock %other {after_giving}
   %null = obj.null
   %final:2 = scf.for %k = %i to %j step %i
       iter_args(%old = %null, %old_slot = %null) -> (!obj.ref, !obj.ref) {
@@ -289,6 +293,8 @@ EFFECTS = function("""
         ("shared_lock", "%new", READ | WRITE),
         ("shared_lock", "%arg", READ | WRITE | LOCK),
         ("shared_lock", "%private", NONE),
+        ("before_giving", "%given", NONE),
+        ("after_giving", "%given", READ | WRITE | FREE),
         ("%borrowed", "%lent", ~FREE),
         ("closing", "%zoned", FREE),
         ("closing", "%private", NONE),

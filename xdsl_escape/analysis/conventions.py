@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 
+from xdsl.dialects.builtin import MemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
@@ -144,16 +145,19 @@ class Caller:
     def _freed_by(self) -> dict[Operation, int]:
         """What may have been freed by the end of each op."""
         flows, freed_by = self._flows, dict[Operation, int]()
+        buffers = union(h.nodes for v, h in flows.holders.items() if isinstance(v.type, MemRefType))
 
         def over(segment: Segment, freed: int) -> int:
             for op in segment.ops:
                 if renewed := flows.made.get(op, 0) & freed:
                     freed &= ~renewed | self._timeline.carried
                 for access in flows.accesses.get(op, ()):
+                    nodes, escaped = access.holder.nodes, self._timeline.escaped_by(op)
                     if Effect.FREE in access.effect:
-                        freed |= access.holder.nodes
-                        if access.holder.nodes & flows.points_to.outer:
-                            freed |= self._timeline.escaped_by(op)
+                        freed |= nodes | (escaped if nodes & flows.points_to.outer else 0)
+                    # Another thread may have its turn, and free a buffer that it was given.
+                    if Effect.LOCK in access.effect and nodes & escaped:
+                        freed |= escaped & buffers
                 freed_by[op] = freed
             return freed
 

@@ -170,6 +170,54 @@ func.func @freed_buffer(%really: i1) -> i64 {
   func.return %v : i64
 }
 
+func.func private @make(%x: i64, %keep: i1) -> memref<2xi64> {
+  %c0 = arith.constant 0 : index
+  %m = memref.alloc() : memref<2xi64>
+  memref.store %x, %m[%c0] : memref<2xi64>
+  scf.if %keep {
+  } else {
+    memref.dealloc %m : memref<2xi64>
+  }
+  func.return %m : memref<2xi64>
+}
+
+// CHECK-LABEL: @freed_by_its_maker(
+// CHECK:       func.call @head(%{{.*}}) : (memref<2xi64>, i1)
+// EXEC: (5, 0) allocates 0
+// EXEC: (5, 1) allocates 1
+func.func @freed_by_its_maker(%x: i64, %keep: i1) -> i64 {
+  %m = func.call @make(%x, %keep) : (i64, i1) -> memref<2xi64>
+  %v = func.call @head(%m, %keep) : (memref<2xi64>, i1) -> i64
+  func.return %v : i64
+}
+
+obj.class @Mailbox {
+  obj.field @buffer : memref<2xi64>
+}
+
+// CHECK-LABEL: @freed_by_another_thread(
+// CHECK:       func.call @head(%{{.*}}) : (memref<2xi64>, i1)
+func.func @freed_by_another_thread(%mailbox: !obj.ref, %send: i1, %keep: i1) -> i64 {
+  %m = memref.alloc() : memref<2xi64>
+  scf.if %send {
+    obj.store %m, %mailbox[@Mailbox::@buffer] : memref<2xi64>
+    obj.unlock %mailbox
+  }
+  %v = func.call @head(%m, %keep) : (memref<2xi64>, i1) -> i64
+  func.return %v : i64
+}
+
+// CHECK-LABEL: @no_turn_for_another_thread(
+// CHECK:       func.call @head.flat
+func.func @no_turn_for_another_thread(%mailbox: !obj.ref, %send: i1, %keep: i1) -> i64 {
+  %m = memref.alloc() : memref<2xi64>
+  scf.if %send {
+    obj.store %m, %mailbox[@Mailbox::@buffer] : memref<2xi64>
+  }
+  %v = func.call @head(%m, %keep) : (memref<2xi64>, i1) -> i64
+  func.return %v : i64
+}
+
 // A copy in the callee would be allocated once for each call.
 // EXEC: (5, 0) allocates 1
 func.func @indexed_at_run_time(%x: i64, %i: index) -> (i64, i64) {

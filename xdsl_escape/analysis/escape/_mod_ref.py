@@ -1,6 +1,8 @@
 """Mod/ref for any op and any reference, though the timeline speaks only of live references."""
 
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.flows.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.flows.timeline import Timeline
@@ -11,11 +13,21 @@ from xdsl_escape.semantics.vocabulary import Home
 def mod_ref(timeline: Timeline, op: Operation, reference: SSAValue) -> Effect:
     objects, total = timeline.flows.objects_of(reference), Effect.NONE
     escaped = _escaped_anyway(timeline, op, reference)
+    is_buffer = isa(reference.type, MemRefType)
     for inner in nested_ops(op):
         total |= timeline.effects(inner, objects, escaped=escaped)
         if _replaces_stack_object(timeline, inner, objects):
             total |= Effect.FREE
+        if is_buffer and _lets_others_at(timeline, inner, objects, escaped):
+            total |= Effect.FREE
     return total
+
+
+def _lets_others_at(timeline: Timeline, op: Operation, objects: int, escaped: int) -> bool:
+    """Whether another thread may have its turn during the op, and reach these objects."""
+    escaped |= timeline.escaped_by(op)
+    locks = (a for a in timeline.flows.accesses.get(op, ()) if Effect.LOCK in a.effect)
+    return bool(objects & escaped) and any(lock.holder.nodes & escaped for lock in locks)
 
 
 def _escaped_anyway(timeline: Timeline, op: Operation, reference: SSAValue) -> int:

@@ -16,6 +16,8 @@ from xdsl_escape.semantics.shape import Shape
 RETURNED = Node(Kind.RETURNED)
 HELD = Node(Kind.HELD)
 
+_LASTING = Effect.LOCK | Effect.FREE
+
 
 @dataclass(frozen=True)
 class Link:
@@ -97,6 +99,6 @@ def facts_of(flows: FunctionFlows) -> Iterator[Fact]:
         (a.effect, a.holder.nodes, a.family) for a in accesses
     ):
         for node in seen(mask & flows.points_to.objects):
-            # Nobody else can tell how a fresh object was filled, only that it is left locked.
-            if seen_effect := effect & Effect.LOCK if node.kind.is_fresh else effect:
+            # Nobody else can tell how a fresh object was filled, only that it is locked or dead.
+            if seen_effect := effect & _LASTING if node.kind.is_fresh else effect:
                 yield Use(seen_effect, node, family)
