@@ -4,7 +4,8 @@
     %lo = obj.load %p[@Pair::@lo]      =>     %p = obj.materialize @Pair(%p_lo, %p_hi)
                                               %lo = obj.load %p[@Pair::@lo]
 
-The caller's own object is left for obj-partial-sroa to remove.
+The caller's own object is left for obj-partial-sroa to remove. `_classes` goes first, as an object
+that another class's method would keep or lock cannot travel.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._remarks import Remark, listening, record
 from xdsl_escape.passes._specialiser import Specialiser, leading_to
 from xdsl_escape.passes.obj_flatten_calls._attempt import NAME, Attempt, Port, convention_of
+from xdsl_escape.passes.obj_flatten_calls._classes import pass_classes
 from xdsl_escape.passes.obj_flatten_calls._signatures import replace_call
 
 __all__ = ["ObjFlattenCallsPass"]
@@ -49,7 +51,15 @@ class ObjFlattenCallsPass(ModulePass):
 
 def flatten_calls(module: ModuleOp, options: ObjFlattenCallsPass) -> bool:
     """Whether anything changed."""
-    program, roots = ProgramFlows(), root_regions(module)[::-1]
+    program = ProgramFlows()
+    if pass_classes(module, program, options.max_growth):
+        _pass_fields(module, ProgramFlows(), options)
+        return True
+    return _pass_fields(module, program, options)
+
+
+def _pass_fields(module: ModuleOp, program: ProgramFlows, options: ObjFlattenCallsPass) -> bool:
+    roots = root_regions(module)[::-1]
     barred: set[Port] = set()
     attempts_left = _MOST_ATTEMPTS
     while True:

@@ -1,0 +1,152 @@
+"""Passes the class of an argument, by way of a copy of the callee that takes it for granted.
+
+    func.func @each(%f) { obj.invoke "call"(%f) }      func.func @each.typed(%f) { call @add(%f) }
+    %f = obj.alloc @Add                          =>    %f = obj.alloc @Add
+    func.call @each(%f)                                func.call @each.typed(%f)
+
+A summary joins all the methods that an invoke may reach, so one class that publishes or locks its
+receiver spoils the callee for every other. A callee that does neither to an argument is not copied.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias, cast
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.rewriter import Rewriter
+
+from xdsl_escape.analysis.call_graph import signature_of
+from xdsl_escape.analysis.call_sites import call_site
+from xdsl_escape.analysis.flow_graph import root_regions
+from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.analysis.flows.nodes import NULL, WORLD, Effect, Kind
+from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.flows.summaries import Fact, Link, Use
+from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.passes._specialiser import Specialiser, Variant, leading_to, redirect
+from xdsl_escape.passes.obj_simplify import simplify
+from xdsl_escape.semantics.constants import integer_op
+from xdsl_escape.semantics.shape import Shape
+from xdsl_escape.semantics.vocabulary import Dispatches, Inspects
+
+_Classes: TypeAlias = frozenset[Shape | None]
+"""All that a reference may be. None is null."""
+
+_Context: TypeAlias = frozenset[tuple[int, _Classes]]
+"""By the position of the argument."""
+
+_Argument: TypeAlias = tuple[Region, int]
+
+
+@dataclass
+class _Plan:
+    answers: dict[Operation, int] = field(default_factory=dict[Operation, int])
+    """Of the class tests that only the context decides."""
+    targets: dict[Operation, FuncOp] = field(default_factory=dict[Operation, FuncOp])
+    """Likewise of invokes."""
+    calls: dict[Operation, Variant] = field(default_factory=dict[Operation, Variant])
+
+
+def pass_classes(module: ModuleOp, program: ProgramFlows, max_growth: int) -> bool:
+    """Whether anything changed. If so, `program` is out of date."""
+    timelines = {root: program.of(root) for root in root_regions(module)[::-1]}
+    flows = {root: timeline.flows for root, timeline in timelines.items() if timeline is not None}
+    if not (asked := _asked_about(program, flows)):
+        return False
+    specialiser = Specialiser(module, max_growth)
+    plans = specialiser.explore(flows, lambda variant: _plan(flows[variant.root], variant, asked))
+    worthwhile = leading_to((v for v, plan in plans.items() if plan.answers or plan.targets), plans)
+
+    def callees(variant: Variant) -> list[Variant]:
+        return [callee for callee in plans[variant].calls.values() if callee in worthwhile]
+
+    needed = post_order((v for v in plans if v.context is None and v in worthwhile), callees)
+    copies = {variant: specialiser.copy(variant, "typed") for variant in needed}
+    for variant, copy in copies.items():
+        plan = plans[variant]
+        for op, answer in plan.answers.items():
+            constant = integer_op(answer, op.results[0].type)
+            constant.location = op.location
+            Rewriter.replace_op(copy[op], constant)
+        direct = {op: copies[to].function for op, to in plan.calls.items() if to in worthwhile}
+        for op, function in (plan.targets | direct).items():
+            redirect(copy[op], function)
+        if plan.answers:
+            simplify(copy.root)
+    specialiser.finish()
+    return bool(copies)
+
+
+def _asked_about(program: ProgramFlows, flows: Mapping[Region, FunctionFlows]) -> set[_Argument]:
+    """The arguments whose class matters, at any depth, to a function that may spoil an argument."""
+    asking: list[_Argument] = []
+    passers: dict[_Argument, list[_Argument]] = {}
+    for root, own in flows.items():
+        summary = program.summary(root.parent) if isinstance(root.parent, FuncOp) else None
+        if not any(map(_spoils_an_argument, summary or ())):
+            continue
+        for op, meaning in own.graph.meanings.items():
+            if isinstance(meaning, Inspects):
+                asking += _arguments_in(own, meaning.reference)
+            elif isinstance(meaning, Dispatches) and call_site(own, op) is None:
+                asking += _arguments_in(own, meaning.receiver)
+            for callee in own.bindings.get(op, ()):
+                for position, value in enumerate(op.operands):
+                    passers.setdefault((callee.body, position), []).extend(
+                        _arguments_in(own, value)
+                    )
+    return set(post_order(asking, lambda argument: passers.get(argument, ())))
+
+
+def _spoils_an_argument(fact: Fact) -> bool:
+    if isinstance(fact, Link):
+        return fact.container == WORLD and fact.value.position >= 0
+    return isinstance(fact, Use) and Effect.LOCK in fact.effect and fact.node.position >= 0
+
+
+def _arguments_in(flows: FunctionFlows, value: SSAValue) -> Iterator[_Argument]:
+    nodes = flows.members(flows.nodes_of(value) & flows.points_to.arguments)
+    return ((flows.graph.root, node.position) for node in nodes)
+
+
+def _plan(flows: FunctionFlows, variant: Variant, asked: set[_Argument]) -> _Plan:
+    plan, given = _Plan(), dict(cast(_Context, variant.context or ()))
+
+    def newly_known(value: SSAValue) -> _Classes:
+        is_given = flows.nodes_of(value) & flows.points_to.arguments
+        return _classes_of(flows, value, given) if is_given else frozenset()
+
+    for op, meaning in flows.graph.meanings.items():
+        callee = None if (call := call_site(flows, op)) is None else call.callee
+        if isinstance(meaning, Inspects):
+            classes = newly_known(meaning.reference)
+            answers = {meaning.answer(c) if c else meaning.answer_for_null for c in classes}
+            if len(answers) == 1 and (answer := answers.pop()) is not None:
+                plan.answers[op] = answer
+        elif isinstance(meaning, Dispatches) and callee is None:
+            classes = filter(None, newly_known(meaning.receiver))
+            targets = {shape.method(meaning.method, signature_of(op)) for shape in classes}
+            if len(targets) == 1 and (callee := targets.pop()) is not None:
+                plan.targets[op] = callee
+        if callee is not None:
+            operands = ((i, v) for i, v in enumerate(op.operands) if (callee.body, i) in asked)
+            known = ((i, _classes_of(flows, value, given)) for i, value in operands)
+            if context := frozenset((i, classes) for i, classes in known if any(classes)):
+                plan.calls[op] = Variant(callee.body, context)
+    return plan
+
+
+def _classes_of(flows: FunctionFlows, value: SSAValue, given: Mapping[int, _Classes]) -> _Classes:
+    """Empty unless it is known to be null or an instance."""
+    classes: set[Shape | None] = set()
+    for node in flows.members(flows.nodes_of(value)):
+        if node.kind is Kind.ARGUMENT:
+            known = given.get(node.position)
+        else:
+            known = [None] if node == NULL else flows.settled_shapes(node)
+        if known is None or any(shape is not None and shape.indexed for shape in known):
+            return frozenset()
+        classes.update(known)
+    return frozenset(classes)
