@@ -4,14 +4,18 @@ Inlining shows SROA an object, which shows the inliner a receiver's class, and s
 that outlast that are worth a copy of their callee.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.flow_graph import root_regions
+from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
 from xdsl_escape.passes.obj_forward import forward
@@ -52,17 +56,48 @@ class ObjOptimizePass(ModulePass):
             lambda module: flatten_calls(module, ObjFlattenCallsPass()),
             forward,
         )
-        for round in range(self.max_rounds):
-            if not any(stage(op) for stage in stages) and round:
+        replacer = _ScalarReplacer()
+        stages[0](op)
+        replacer.run(op)
+        for _ in range(self.max_rounds):
+            if not any(stage(op) for stage in stages):
                 break
-            _replace_scalars(op)
+            replacer.run(op)
         for placement in (ObjStackPromotePass(), ObjReusePass(), ObjZonePromotePass()):
             placement.apply(ctx, op)
 
 
-def _replace_scalars(module: ModuleOp) -> None:
-    for root in root_regions(module):
-        # Simplifying first removes escapes on paths that cannot run.
+class _ScalarReplacer:
+    """Runs SROA on the functions that have changed, under one budget for all rounds."""
+
+    def __init__(self) -> None:
+        self._as_left: dict[Region, list[Operation]] = {}
+        self._growth = Counter[Region]()
+
+    def run(self, module: ModuleOp) -> None:
+        for root in root_regions(module):
+            if self._as_left.get(root) != _own_ops(root):
+                self._replace(root)
+                self._as_left[root] = _own_ops(root)
+
+    def _replace(self, root: Region) -> None:
+        # Simplifying first removes escapes on paths that cannot run. Afterwards it may find the
+        # length or index that an array was waiting for, so there is a second try.
         simplify(root)
-        if replace_objects(ObjPartialSROAPass(), root):
-            simplify(root)
+        originals = set(_own_ops(root))
+        for _ in range(2):
+            size, grown = len(_own_ops(root)), self._growth[root]
+            allowed = ObjPartialSROAPass.max_growth * (size - grown) - 100 * grown
+            options = ObjPartialSROAPass(max_growth=max(allowed, 0) // max(size, 1))
+            if not replace_objects(options, root, originals):
+                return
+            has_folded = simplify(root)
+            self._growth[root] = max(grown + len(_own_ops(root)) - size, 0)
+            if not has_folded:
+                return
+
+
+def _own_ops(root: Region) -> list[Operation]:
+    """A module does not change when one of its functions does."""
+    ops = (op for block in root.blocks for op in block.ops)
+    return [inner for op in ops for inner in ([op] if isinstance(op, FuncOp) else nested_ops(op))]

@@ -13,9 +13,19 @@ from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.liveness import Liveness
 from xdsl_escape.analysis.virtuals.account import Account, Materialization
 from xdsl_escape.analysis.virtuals.costs import demote_unprofitable
-from xdsl_escape.analysis.virtuals.demotions import Demotions, Policy, Reason, TooIntricate
+from xdsl_escape.analysis.virtuals.demotions import (
+    Demotions,
+    OutOfEffort,
+    Policy,
+    Reason,
+    TooIntricate,
+)
 from xdsl_escape.analysis.virtuals.solver import Solver
 from xdsl_escape.analysis.virtuals.steps import Plan
+
+# How many cases of tagged references all solutions together may work through.
+_CASES = 5000
+_CASES_PER_OP = 4
 
 
 class Planner:
@@ -26,7 +36,7 @@ class Planner:
         self._explains = explains
         self._graph = graph
         self._liveness = Liveness(graph)
-        self.demotions = Demotions(policy, sites)
+        self.demotions = Demotions(policy, sites, _CASES + _CASES_PER_OP * len(graph.meanings))
         self.account: Account | None = None
         """Of the latest solution, if it `explains`."""
         self.evidence: dict[Operation, list[Materialization]] = {}
@@ -40,6 +50,8 @@ class Planner:
                 solver = Solver(self._graph, self._liveness, self.demotions)
             except TooIntricate as error:
                 self.demotions.pin(error.sites, Reason.TOO_INTRICATE)
+                continue
+            except OutOfEffort:
                 continue
             if self.demotions.count == before:
                 self._take_account(solver)

@@ -37,6 +37,11 @@ class Bar(Enum):
     USELESS_TAG = "keeping it virtual under a tag would save nothing"
     POLICY = "the policy allows no tags"
     BUDGET = "tags would grow the function past its budget"
+    EFFORT = "tags in this function have too many cases to work through"
+
+
+class OutOfEffort(Exception):
+    """Tags are off from now on. Solve again."""
 
 
 class TooIntricate(Exception):
@@ -45,8 +50,9 @@ class TooIntricate(Exception):
 
 
 class Demotions:
-    def __init__(self, policy: Policy, sites: Collection[Operation]):
+    def __init__(self, policy: Policy, sites: Collection[Operation], most_cases: int):
         self.policy = policy
+        self._cases_left = most_cases
         self.count = 0
         self.pinned: dict[Operation, Reason] = {}
         """Sites whose objects are real from the start."""
@@ -82,7 +88,15 @@ class Demotions:
 
     @property
     def why_untagged(self) -> Bar:
-        return Bar.BUDGET if self.policy.maybe_virtual else Bar.POLICY
+        if not self.policy.maybe_virtual:
+            return Bar.POLICY
+        return Bar.BUDGET if self._cases_left > 0 else Bar.EFFORT
+
+    def count_case(self) -> None:
+        self._cases_left -= 1
+        if not self._cases_left:
+            self._untagged.update(self._sites)
+            raise OutOfEffort
 
     def economise(self, site: Operation) -> None:
         """Take the next cheaper treatment: first no tags, then no replacement."""

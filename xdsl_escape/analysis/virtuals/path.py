@@ -213,6 +213,7 @@ class Path:
             raise TooIntricate([slot.site for slot in slots])
 
     def fork(self) -> Path:
+        self.demotions.count_case()
         self.collect()
         arm = Path(self.state, self.pool, self.demotions)
         arm.trace, arm._outermost, arm._depth = self.trace, self._outermost, self._depth + 1
