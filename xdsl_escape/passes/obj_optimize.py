@@ -1,12 +1,14 @@
-"""The optimisations in rounds. Each round tries the next stage only if those before it are spent.
+"""All the optimisations: whole objects first, then parts of their lives, then homes for the rest.
 
 Inlining shows SROA an object, which shows the inliner a receiver's class, and so on. Only calls
-that outlast that are worth a copy of their callee.
+that outlast that are worth a copy of their callee. An allocation is moved only once that is over,
+since the passes across calls see less of an object that is built under a tag.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -14,8 +16,12 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 from xdsl.passes import ModulePass
 
+from xdsl_escape.analysis.call_graph import functions_of
 from xdsl_escape.analysis.flow_graph import root_regions
+from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.homes.lending import lent_in_loops
+from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
 from xdsl_escape.passes.obj_forward import forward
@@ -28,9 +34,6 @@ from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass
 from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass
 
 __all__ = ["ObjOptimizePass"]
-
-_Stage = Callable[[ModuleOp], bool]
-"""Says whether it changed anything."""
 
 
 @dataclass(frozen=True)
@@ -50,27 +53,47 @@ class ObjOptimizePass(ModulePass):
             raise ValueError(f"{self.name}: max-rounds cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        stages: Sequence[_Stage] = (
-            lambda module: inline(ObjInlinePass(profile=self.profile), module),
-            lambda module: elide_locks(module, ObjElideLocksPass.max_growth),
-            lambda module: flatten_calls(module, ObjFlattenCallsPass()),
-            forward,
-        )
-        replacer = _ScalarReplacer()
-        stages[0](op)
-        replacer.run(op)
-        for _ in range(self.max_rounds):
-            if not any(stage(op) for stage in stages):
-                break
+        rounds_left = self.max_rounds
+
+        def alternate(replacer: _ScalarReplacer, stages: Sequence[Callable[[], bool]]) -> None:
+            """Each stage says whether it changed anything. If so, the later ones wait."""
+            nonlocal rounds_left
             replacer.run(op)
+            while rounds_left and any(stage() for stage in stages):
+                rounds_left -= 1
+                replacer.run(op)
+
+        across_calls = (
+            lambda: inline(ObjInlinePass(profile=self.profile), op),
+            lambda: elide_locks(op, ObjElideLocksPass.max_growth),
+            lambda: flatten_calls(op, ObjFlattenCallsPass()),
+        )
+        across_calls[0]()
+        alternate(_ScalarReplacer("never"), across_calls)
+        late = _ScalarReplacer("anywhere", _left_for_the_stack(op))
+        alternate(late, (lambda: forward(op), *across_calls))
         for placement in (ObjStackPromotePass(), ObjReusePass(), ObjZonePromotePass()):
             placement.apply(ctx, op)
+
+
+def _left_for_the_stack(module: ModuleOp) -> set[Operation]:
+    program = ProgramFlows()
+    timelines = filter(None, (program.of(function.body) for function in functions_of(module)))
+    sites = [op for timeline in timelines for op in lent_in_loops(timeline)]
+    for site in sites:
+        text = "not replaced: a later loop needs it in memory"
+        record(Remark(site, ObjPartialSROAPass.name, False, text))
+    return set(sites)
 
 
 class _ScalarReplacer:
     """Runs SROA on the functions that have changed, under one budget for all rounds."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, materialize: Literal["anywhere", "never"], spared: Collection[Operation] = ()
+    ):
+        self._materialize: Literal["anywhere", "never"] = materialize
+        self._spared = spared
         self._as_left: dict[Region, list[Operation]] = {}
         self._growth = Counter[Region]()
 
@@ -84,11 +107,12 @@ class _ScalarReplacer:
         # Simplifying first removes escapes on paths that cannot run. Afterwards it may find the
         # length or index that an array was waiting for, so there is a second try.
         simplify(root)
-        originals = set(_own_ops(root))
+        originals = set(_own_ops(root)).difference(self._spared)
         for _ in range(2):
             size, grown = len(_own_ops(root)), self._growth[root]
             allowed = ObjPartialSROAPass.max_growth * (size - grown) - 100 * grown
-            options = ObjPartialSROAPass(max_growth=max(allowed, 0) // max(size, 1))
+            percent = max(allowed, 0) // max(size, 1)
+            options = ObjPartialSROAPass(materialize=self._materialize, max_growth=percent)
             if not replace_objects(options, root, originals):
                 return
             has_folded = simplify(root)

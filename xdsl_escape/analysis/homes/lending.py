@@ -1,0 +1,38 @@
+"""Objects that are better off on the stack than allocated as late as possible.
+
+    %p = obj.alloc @Box
+    scf.for ... { func.call @use(%p) }
+
+Scalar replacement would build %p in the loop, on its first trip. There it would seem to outlive
+the trip, and could have no slot.
+"""
+
+from xdsl.ir import Operation
+
+from xdsl_escape.analysis.flows.nodes import Kind
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.graphs import union
+from xdsl_escape.analysis.homes.live import alive_at, loop_headers, loop_span, reached_by
+from xdsl_escape.semantics.vocabulary import AccessesCell
+
+
+def lent_in_loops(timeline: Timeline) -> list[Operation]:
+    """The sites whose object a later loop needs in memory, at an op where it does not escape."""
+    flows, lent = timeline.flows, 0
+
+    def needed_by(op: Operation) -> int:
+        meaning = flows.graph.meanings[op]
+        if isinstance(meaning, AccessesCell) and meaning.place is None:
+            return reached_by(timeline, [meaning.reference])
+        references = (value for value in op.operands if value in flows.holders)
+        return reached_by(timeline, references) if op in flows.bindings else 0
+
+    needed = [
+        union(needed_by(op) & ~timeline.escaping_at(op) for op in segment.ops)
+        for segment in flows.graph.segments
+    ]
+    for header in loop_headers(timeline):
+        older = union(alive_at(timeline, segment) for segment in header.segments)
+        lent |= older & union(needed[index] for index in loop_span(header))
+    nodes = flows.members(lent & ~timeline.carried)
+    return [node.op for node in nodes if node.op is not None and node.kind is Kind.SITE]
