@@ -93,10 +93,10 @@ def test_a_transcript_is_current(block):
         assert shell(command) == expected
 
 
-@pytest.mark.parametrize("block", blocks("python"))
-def test_python_runs(block, monkeypatch):
+@pytest.mark.parametrize("page", [page for page, text in PAGES.items() if "```python" in text])
+def test_the_python_of_a_page_runs_as_one_program(page, monkeypatch):
     monkeypatch.chdir(ROOT)
-    exec(block.text, {})
+    exec("\n".join(text for _, kind, text in FENCE.findall(PAGES[page]) if kind == "python"), {})
 
 
 def test_the_readme_example_prints_what_it_says():
