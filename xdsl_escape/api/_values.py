@@ -76,7 +76,7 @@ class Codec:
         )
 
     def _encode(self, type: Attribute, value: Any) -> bytes:
-        if isinstance(type, IntegerType | IndexType):
+        if isa(type, IntegerType | IndexType):
             return _bits_of(operator.index(value), type).to_bytes(self._cell_bytes, "little")
         if isinstance(type, AnyFloat):
             if not isinstance(value, numbers.Real):
@@ -95,7 +95,7 @@ class Codec:
         if isinstance(type, AnyFloat):
             return _DOUBLE.unpack_from(cell)[0]
         bits = int.from_bytes(cell, "little")
-        if isinstance(type, IntegerType | IndexType):
+        if isa(type, IntegerType | IndexType):
             return _integer_of(bits, type)
         return self._reference(bits) if bits else None
 

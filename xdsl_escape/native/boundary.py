@@ -19,6 +19,7 @@ from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects import obj
+from xdsl_escape.native.stack_checks import CHECK_STACK
 
 CALL_PYTHON = "xdsl_escape_call_python"
 
@@ -52,12 +53,13 @@ class Boundary:
     def block_bytes(self, type: FunctionType) -> int:
         return self.cell_bytes * max(len(type.inputs), len(type.outputs), 1)
 
-    def entry(self, name: str, callee: str, type: FunctionType) -> str:
-        """Defines `name`, which takes the block and calls the function `callee`."""
+    def entry(self, name: str, callee: str, type: FunctionType, stack_bytes: int) -> str:
+        """Defines `name`, which takes the block and calls `callee` if the stack has room."""
         inputs, outputs = type.inputs.data, type.outputs.data
         returned = _returned(outputs)
-        lines = self._read(inputs, "argument")
-        call = f"call {returned} {callee}({_parameters(inputs)})"
+        lines = [f"call void @{CHECK_STACK}(i64 {stack_bytes})", *self._read(inputs, "argument")]
+        # Inlined, the callee would take its frame before the check.
+        call = f"call {returned} {callee}({_parameters(inputs)}) noinline"
         if len(outputs) > 1:
             lines.append(f"%results = {call}")
             lines += (

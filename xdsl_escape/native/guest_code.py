@@ -10,9 +10,10 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 
 from xdsl_escape._errors import UserError
-from xdsl_escape.analysis.graphs import in_cycles
 from xdsl_escape.native import compiler
 from xdsl_escape.native.boundary import DECLARATIONS, Boundary, first_foreign_type
+from xdsl_escape.native.c_abi import Convention, portable_functions
+from xdsl_escape.native.stack_checks import add_stack_checks
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
@@ -40,9 +41,11 @@ def compile_guest(module: ModuleOp, callbacks: Collection[str], *, count: bool) 
     }
     boundary = Boundary([*public.values(), *called_back.values()])
 
+    convention = Convention(compiler.host_machine(), portable_functions(module) - {*callbacks})
     renamed = lower_module(module)
     translated = translate(module, compiler.host_layout())
-    _check_stack_in_recursion(translated)
+    convention.adapt_calls(translated)
+    room = add_stack_checks(translated, compiler.host_machine().target_data)
 
     glue = [DECLARATIONS, _start(translated)]
     entries: dict[str, str] = {}
@@ -50,7 +53,9 @@ def compile_guest(module: ModuleOp, callbacks: Collection[str], *, count: bool) 
         if first_foreign_type(type) is None:
             entries[name] = f"xdsl_escape_entry.{len(entries)}"
             callee = translated.get_global(renamed.get(name, name))
-            glue.append(boundary.entry(entries[name], callee.get_reference(), type))
+            glue.append(
+                boundary.entry(entries[name], callee.get_reference(), type, room[callee.name])
+            )
     for number, (name, type) in enumerate(called_back.items()):
         declaration = translated.globals.pop(renamed.get(name, name))
         glue.append(boundary.callback(declaration.get_reference(), number, type))
@@ -75,18 +80,3 @@ def _callback_type(op: func.FuncOp) -> FunctionType:
 def _start(module: ir.Module) -> str:
     call = f"call void @{REGISTER_ROOTS}()" if REGISTER_ROOTS in module.globals else ""
     return f"define void @{START}(ptr %unused) {{\n{call}\nret void\n}}"
-
-
-def _check_stack_in_recursion(module: ir.Module) -> None:
-    recursive = in_cycles(module.functions, _callees)
-    check = ir.Function(module, ir.FunctionType(ir.VoidType(), ()), "xdsl_escape_check_stack")
-    for function in recursive:
-        builder = ir.IRBuilder()
-        builder.position_at_start(function.entry_basic_block)
-        builder.call(check, ())
-
-
-def _callees(function: ir.Function) -> list[ir.Function]:
-    instructions = (each for block in function.blocks for each in block.instructions)
-    called = (each.callee for each in instructions if isinstance(each, ir.CallInstr))
-    return [callee for callee in called if isinstance(callee, ir.Function)]

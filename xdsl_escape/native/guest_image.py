@@ -1,16 +1,22 @@
 """Links a guest's code to the host's runtime and to libraries, and gives it a heap."""
 
 import ctypes
+import os
 from collections.abc import Callable, Mapping, Sequence
 
 from xdsl.ir import Operation
 
 from xdsl_escape._errors import UserError
+from xdsl_escape.native.allocator import ALLOCATOR, install_allocator, user_allocator
+from xdsl_escape.native.child import libc
 from xdsl_escape.native.compiler import ObjectCode
 from xdsl_escape.native.host import Host, compile_part
-from xdsl_escape.native.linker import Image, open_libraries, resolve
+from xdsl_escape.native.linker import Image, resolve
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 
+_LIBGC = "libgc.so.1"
+_START_HEAP = "xdsl_escape_start_heap"
+_STOP_HEAP = "xdsl_escape_stop_heap"
 _ALLOC = "xdsl_escape_alloc"
 _ADD_ROOT = "xdsl_escape_add_root"
 
@@ -26,8 +32,9 @@ class GuestImage:
         declaration: Callable[[str], Operation | None],
     ):
         """`own` has the addresses of the runtime's symbols that the guest defines itself."""
-        # Opening libgc again with no library would stop it from scanning those of other guests.
-        search_path = open_libraries(libraries, host.gc if libraries else "none")
+        search_path = [*map(_open_privately, libraries), libc]
+        if libraries and host.gc == "boehm":
+            ctypes.CDLL(_LIBGC).GC_set_no_dls(False)  # A library's data may hold references.
         try:
             outside = resolve(code, search_path, host.gc, declaration)
         except UserError as error:
@@ -35,44 +42,55 @@ class GuestImage:
             raise
         self.may_print = bool(outside) or any("_print_" in name for name in code.imports)
 
-        self._heap = _Arena(host) if host.gc == "none" else _Roots()
+        imports = {**outside, **own}
+        self._heap = self._roots = None
+        if host.gc == "none" or user_allocator(search_path) is not None:
+            self._heap = _OwnHeap(host, search_path)
+            imports[_ALLOC] = self._heap.alloc
+        if host.gc == "boehm":
+            self._roots = _Roots()
+            imports[_ADD_ROOT] = self._roots.add
         try:
-            imports = {**self._heap.symbols, **outside, **own}
-            self._images = [Image([code], _from_host(host, code, imports), exports)]
+            self._image = Image([code], _from_host(host, code, imports), exports)
         except BaseException:
-            self._heap.release()
+            self._release_memory()
             raise
 
     def address_of(self, export: str) -> int:
-        return self._images[0].address_of(export)
+        return self._image.address_of(export)
 
     def unload(self) -> None:
-        self._heap.release()
-        self._images.clear()
+        self._release_memory()
+        del self._image
+
+    def _release_memory(self) -> None:
+        for holder in filter(None, (self._heap, self._roots)):
+            holder.release()
 
 
-class _Arena:
-    """Without a collector, each guest has an arena, so that closing it gives the memory back."""
+class _OwnHeap:
+    """An arena, which closing the guest gives back, or else the user's allocator."""
 
-    def __init__(self, host: Host):
+    def __init__(self, host: Host, libraries: Sequence[ctypes.CDLL]):
         code = compile_part("heap_none")
-        start, self._stop = "xdsl_escape_start_heap", "xdsl_escape_stop_heap"
-        self._image = Image([code], _from_host(host, code, {}), [start, self._stop, _ALLOC])
-        self.symbols = {_ALLOC: self._image.address_of(_ALLOC)}
-        host.call(self._image.address_of(start))
+        exports = [_START_HEAP, _STOP_HEAP, _ALLOC, ALLOCATOR]
+        self._image = Image([code], _from_host(host, code, {}), exports)
+        self.alloc = self._image.address_of(_ALLOC)
+        install_allocator(self._image, libraries)
+        host.call(self._image.address_of(_START_HEAP))
 
     def release(self) -> None:
-        ctypes.CFUNCTYPE(None)(self._image.address_of(self._stop))()
+        ctypes.CFUNCTYPE(None)(self._image.address_of(_STOP_HEAP))()
 
 
 class _Roots:
     """The globals that the collector scans. It must forget them before they are unloaded."""
 
     def __init__(self) -> None:
-        self._collector = ctypes.CDLL("libgc.so.1")
+        self._collector = ctypes.CDLL(_LIBGC)
         self._ranges: list[tuple[ctypes.c_void_p, ctypes.c_void_p]] = []
         self._add_root = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_size_t)(self._add)
-        self.symbols = {_ADD_ROOT: ctypes.cast(self._add_root, ctypes.c_void_p).value or 0}
+        self.add = ctypes.cast(self._add_root, ctypes.c_void_p).value or 0
 
     def _add(self, start: int, size: int) -> None:
         self._ranges.append(bounds := (ctypes.c_void_p(start), ctypes.c_void_p(start + size)))
@@ -87,3 +105,14 @@ def _from_host(host: Host, code: ObjectCode, known: Mapping[str, int]) -> dict[s
     """`known`, and the host's address for each other symbol of the runtime."""
     wanted = (name for name in code.imports if name.startswith(RUNTIME_PREFIX))
     return {**{name: host.address_of(name) for name in wanted if name not in known}, **known}
+
+
+def _open_privately(path: str) -> ctypes.CDLL:
+    """Its symbols must not reach other guests."""
+    # The loader takes a name without a slash to mean a library of the system.
+    located = os.path.abspath(path) if os.path.isfile(path) else path
+    try:
+        return ctypes.CDLL(located, ctypes.RTLD_LOCAL)
+    except OSError as error:
+        reason = str(error).removeprefix(f"{located}: ")
+        raise UserError(f"cannot load the library {path}: {reason}") from None

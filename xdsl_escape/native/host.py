@@ -7,7 +7,6 @@ import ctypes
 import re
 import threading
 from functools import cache
-from importlib.resources import files
 
 from xdsl_escape.native import compiler
 from xdsl_escape.native.child import ReportedError, libc
@@ -76,15 +75,12 @@ _started = cache(Host)
 
 @cache
 def compile_part(name: str) -> compiler.ObjectCode:
-    return compiler.emit(compiler.optimized_program(_source(name), count=False))
-
-
-def _source(part: str) -> str:
-    return (files("xdsl_escape.native") / "runtime" / f"{part}.ll").read_text(encoding="utf-8")
+    return compiler.emit(compiler.optimized_program(compiler.runtime_text(name), count=False))
 
 
 def _exports(*parts: str) -> list[str]:
-    return re.findall(r"^define [^@]*@(xdsl_escape_\w+)", "".join(map(_source, parts)), re.M)
+    text = "".join(map(compiler.runtime_text, parts))
+    return re.findall(r"^define [^@]*@(xdsl_escape_\w+)", text, re.M)
 
 
 def _keep_python_forkable() -> None:

@@ -19,6 +19,7 @@ from xdsl.ir import Operation
 from xdsl_escape._errors import UserError, error_line
 from xdsl_escape._outcome import Counters, Outcome, Tally
 from xdsl_escape.native import compiler
+from xdsl_escape.native.allocator import ALLOCATOR, install_allocator
 from xdsl_escape.native.c_abi import Convention, portable_functions
 from xdsl_escape.native.child import (
     ReportedError,
@@ -102,7 +103,8 @@ def run(
             imports[_COUNTERS] = ctypes.addressof(shared)
             imports[_TALLIES] = ctypes.addressof(table)
             imports[CELLS] = ctypes.addressof(shared) + cells_start
-            image = Image([support, program], imports, [_RUN, _ERROR_DESCRIPTOR, MAIN])
+            image = Image([support, program], imports, [_RUN, _ERROR_DESCRIPTOR, MAIN, ALLOCATOR])
+        install_allocator(image, search_path)
         ctypes.c_int.from_address(image.address_of(_ERROR_DESCRIPTOR)).value = report.fileno()
         shared.stage = _Stage.RUNNING
         ctypes.CFUNCTYPE(None, ctypes.c_void_p)(image.address_of(_RUN))(image.address_of(MAIN))

@@ -30,7 +30,9 @@ class Linker:
     def __init__(self, target: Target, gc: Collector, libraries: Sequence[str]):
         self._target = target
         self._command = _find_compiler(target)
-        self._libraries = [flag for library in libraries for flag in _library_flags(library)]
+        # Only a weak symbol leads to the user's allocator, which does not count as a need.
+        self._libraries = ["-Wl,--no-as-needed"] * bool(libraries)
+        self._libraries += [flag for library in libraries for flag in _library_flags(library)]
         self._libraries += ["-lgc"] * (gc == "boehm") + ["-lm", "-pthread"]
 
     def link(

@@ -5,6 +5,9 @@
 @requests = private global i64 0
 @attached_key = private global i32 0
 
+; The user's `xdsl_escape_user_alloc`, if there is one. The JIT cannot link a weak symbol.
+@xdsl_escape_allocator = global ptr null
+
 declare i32 @pthread_key_create(ptr, ptr)
 declare i32 @pthread_setspecific(i32, ptr)
 
@@ -101,6 +104,14 @@ done:
 }
 
 define ptr @xdsl_escape_alloc(i64 %bytes, i32 %has_references) {
+  %allocator = load ptr, ptr @xdsl_escape_allocator
+  %is_replaced = icmp ne ptr %allocator, null
+  br i1 %is_replaced, label %theirs, label %ours
+theirs:
+  %given = call ptr %allocator(i64 %bytes, i32 signext %has_references)
+  %their_object = call ptr @xdsl_escape_or_stop(ptr %given, i64 %bytes)
+  ret ptr %their_object
+ours:
   call void @collect_if_due()
   %is_scanned = icmp ne i32 %has_references, 0
   br i1 %is_scanned, label %scanned, label %plain

@@ -4,6 +4,9 @@
 @arena = private global ptr null
 @used = private global i64 0
 
+; The user's `xdsl_escape_user_alloc`, if there is one. The JIT cannot link a weak symbol.
+@xdsl_escape_allocator = global ptr null
+
 @full = private constant [86 x i8] c"error: out of memory: --gc none never collects, and stops at %lld MiB; try --gc boehm\00"
 
 declare i32 @munmap(ptr, i64)
@@ -15,6 +18,7 @@ declare i32 @madvise(ptr, i64, i32)
 
 declare void @xdsl_escape_fail(ptr, i64, i64) noreturn
 declare ptr @xdsl_escape_reserve(i64)
+declare ptr @xdsl_escape_or_stop(ptr, i64)
 
 ; It holds 8 GiB or half the machine's memory, so as to fill before the kernel kills anything.
 define void @xdsl_escape_start_heap(ptr %stack_bottom) {
@@ -47,6 +51,14 @@ define void @xdsl_escape_attach_thread() {
 }
 
 define ptr @xdsl_escape_alloc(i64 %bytes, i32 %has_references) {
+  %allocator = load ptr, ptr @xdsl_escape_allocator
+  %is_replaced = icmp ne ptr %allocator, null
+  br i1 %is_replaced, label %theirs, label %ours
+theirs:
+  %given = call ptr %allocator(i64 %bytes, i32 signext %has_references)
+  %their_object = call ptr @xdsl_escape_or_stop(ptr %given, i64 %bytes)
+  ret ptr %their_object
+ours:
   ; Looking first keeps a request that is too large from using up the rest.
   %capacity = load i64, ptr @capacity
   %used = load atomic i64, ptr @used monotonic, align 8

@@ -7,7 +7,7 @@
 @call_key = private global i32 0
 @floor_key = private global i32 0
 
-; For the frames between two checks, libc, the collector and callbacks.
+; For what checks do not count: spilled registers, libc, the collector and callbacks.
 @spare_stack_bytes = private constant i64 262144
 
 @overflow = private constant [50 x i8] c"error: stack overflow: the thread's stack is full\00"
@@ -52,7 +52,6 @@ entry:
   br i1 %has_failed, label %failed, label %run
 run:
   call i32 @pthread_setspecific(i32 %key, ptr %call)
-  call void @xdsl_escape_check_stack()
   call void %function(ptr %argument)
   call i32 @pthread_setspecific(i32 %key, ptr %outer)
   ret i32 1
@@ -91,12 +90,16 @@ done:
   ret void
 }
 
-; A guard page would not do: its fault may come while malloc or the collector holds a lock.
-define void @xdsl_escape_check_stack() {
+; Fails unless the stack has room for so many more bytes. A guard page would not do: its fault may
+; come while malloc or the collector holds a lock.
+define void @xdsl_escape_check_stack(i64 %bytes) {
   %key = load i32, ptr @floor_key
   %floor = call ptr @pthread_getspecific(i32 %key)
   %top = call ptr @llvm.stacksave.p0()
-  %is_full = icmp ult ptr %top, %floor
+  %top_address = ptrtoint ptr %top to i64
+  %floor_address = ptrtoint ptr %floor to i64
+  %room = call i64 @llvm.usub.sat.i64(i64 %top_address, i64 %floor_address)
+  %is_full = icmp ule i64 %room, %bytes
   br i1 %is_full, label %stop, label %done
 stop:
   call void @xdsl_escape_fail(ptr @overflow, i64 0, i64 0)

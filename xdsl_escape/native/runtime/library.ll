@@ -14,6 +14,10 @@ declare i32 @pthread_setspecific(i32, ptr)
 declare void @xdsl_escape_start_guest()
 declare void @xdsl_escape_attach_thread()
 
+; It is null unless the user defines it.
+declare extern_weak ptr @xdsl_escape_user_alloc(i64, i32)
+@xdsl_escape_allocator = external global ptr
+
 define void @xdsl_escape_enter(ptr %register_roots) {
   %state = load atomic i32, ptr @started acquire, align 4
   %is_started = icmp ne i32 %state, 0
@@ -49,6 +53,7 @@ attach:
 
 ; The last step of starting, which our own `main` takes too. `%register_roots` may be null.
 define void @xdsl_escape_started(ptr %register_roots) {
+  store ptr @xdsl_escape_user_alloc, ptr @xdsl_escape_allocator
   %has_roots = icmp ne ptr %register_roots, null
   br i1 %has_roots, label %register, label %publish
 register:

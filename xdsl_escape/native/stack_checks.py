@@ -1,0 +1,70 @@
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+# pyright: reportAttributeAccessIssue=false
+"""Checks that make a stack overflow an ordinary error, on a stack that is not ours.
+
+Only recursion and an `alloca` of run-time size can use stack without bound, so only they are
+checked. Each check asks for room for all the fixed frames that may follow it.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+from llvmlite import binding, ir
+
+from xdsl_escape.analysis.graphs import in_cycles, strong_components
+
+CHECK_STACK = "xdsl_escape_check_stack"
+
+_WORD = ir.IntType(64)
+
+
+def add_stack_checks(module: ir.Module, layout: binding.TargetData) -> dict[str, int]:
+    """Gives the room that a caller from outside must check for, by the function's name."""
+    functions = module.functions
+    callees = cache(_callees)
+    room: dict[ir.Function, int] = {}
+    for component in strong_components(functions, callees):
+        frame = max(_frame_bytes(function, layout) for function in component)
+        below = (room.get(callee, 0) for function in component for callee in callees(function))
+        room |= dict.fromkeys(component, frame + max(below, default=0))
+
+    check = ir.Function(module, ir.FunctionType(ir.VoidType(), [_WORD]), CHECK_STACK)
+    b = ir.IRBuilder()
+    for function in in_cycles(functions, callees):
+        b.position_at_start(function.entry_basic_block)
+        b.call(check, [_WORD(room[function])])
+    for function in functions:
+        for slot in [slot for slot in _allocas(function) if not _is_fixed(slot)]:
+            b.position_before(slot)
+            size = b.mul(b.zext(slot.operands[0], _WORD), _WORD(_element_bytes(slot, layout)))
+            b.call(check, [b.add(size, _WORD(room[function]))])
+    return {function.name: size for function, size in room.items()}
+
+
+def _instructions(function: ir.Function) -> Iterator[ir.Instruction]:
+    return (instruction for block in function.blocks for instruction in block.instructions)
+
+
+def _callees(function: ir.Function) -> list[ir.Function]:
+    called = (each.callee for each in _instructions(function) if isinstance(each, ir.CallInstr))
+    return [callee for callee in called if isinstance(callee, ir.Function)]
+
+
+def _allocas(function: ir.Function) -> list[ir.AllocaInstr]:
+    return [each for each in _instructions(function) if isinstance(each, ir.AllocaInstr)]
+
+
+def _is_fixed(slot: ir.AllocaInstr) -> bool:
+    return all(isinstance(count, ir.Constant) for count in slot.operands)
+
+
+def _element_bytes(slot: ir.AllocaInstr, layout: binding.TargetData) -> int:
+    return slot.allocated_type.get_abi_size(layout)
+
+
+def _frame_bytes(function: ir.Function, layout: binding.TargetData) -> int:
+    return sum(
+        _element_bytes(slot, layout) * (slot.operands[0].constant if slot.operands else 1)
+        for slot in filter(_is_fixed, _allocas(function))
+    )
