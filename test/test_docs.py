@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -76,6 +77,15 @@ def sections(page):
 @pytest.mark.parametrize("block", blocks("mlir"))
 def test_a_module_verifies(block):
     verify(Parser(new_context(), block.text).parse_module())
+
+
+@pytest.mark.parametrize("block", [b for b in blocks("mlir") if "// RUN:" in b.values[0].text])
+def test_a_filecheck_example_passes(block, tmp_path):
+    (path := tmp_path / "example.mlir").write_text(block.text, encoding="utf-8")
+    for command in re.findall(r"// RUN: (.*)", block.text):
+        assert (
+            shell(command.replace("%s", shlex.quote(str(path))) + " && echo passed") == "passed\n"
+        )
 
 
 @pytest.mark.parametrize("block", blocks("mlir", printed=True))
