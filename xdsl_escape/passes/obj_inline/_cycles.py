@@ -40,9 +40,12 @@ class Cycles:
         """The callee of each plain call."""
         self.methods: set[Hashable] = set()
         """The functions that some invoke may reach."""
+        # Following a receiver that stays the same never comes to an end.
+        on_themselves: set[FuncOp] = set()
         # All invokes of one method share a node, or there would be an edge for each pair.
         edges: dict[Hashable, list[Hashable]] = {function: [] for function in functions}
         for function in functions:
+            own = function.body.blocks[0].args
             for call in calls_among(children(function)):
                 if (node := self._node(call)) not in edges and isinstance(call, obj.InvokeOp):
                     edges[node] = [
@@ -53,6 +56,8 @@ class Cycles:
                     edges[function].append(node)
                     if isinstance(node, FuncOp):
                         self.direct[function].append(node)
+                    elif call.operands[0] in own[:1] and function in edges[node]:
+                        on_themselves.add(function)
 
         roots = sorted(functions, key=lambda function: not is_public(function))
         order = post_order(roots, edges.__getitem__)[::-1]
@@ -70,7 +75,7 @@ class Cycles:
             for caller, callees in self.direct.items()
             for callee in callees
             if rank[callee] >= rank[caller]
-        }
+        } | on_themselves
 
     def is_recursive(self, function: FuncOp) -> bool:
         return function in self._cycle_of
