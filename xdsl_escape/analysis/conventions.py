@@ -71,7 +71,7 @@ def result_layout(flows: FunctionFlows, position: int, most_cells: int) -> Layou
     shapes = _shapes(flows, nodes, function.function_type.outputs.data[position])
     if not shapes or any(node in flows.off_heap for node in flows.members(objects)):
         return Refusal.UNKNOWN_SHAPE
-    if _is_linked(flows, objects, shapes):
+    if is_linked(flows, objects, shapes):
         return Refusal.LINKED
     others = union(holder.nodes for i, holder in flows.results.items() if i != position)
     if objects & (flows.exposed | flows.reach(others)):
@@ -100,7 +100,7 @@ class Caller:
             return Refusal.UNKNOWN_SHAPE
         if any(shape.indexed and shape.size > most_cells for shape in shapes):
             return Refusal.TOO_LARGE
-        if _is_linked(flows, objects, shapes):
+        if is_linked(flows, objects, shapes):
             return Refusal.LINKED
         if any(isinstance(fact, Link | Result) and fact.value == name for fact in callee):
             return Refusal.KEPT
@@ -177,7 +177,7 @@ def _shapes(flows: FunctionFlows, nodes: int, type: Attribute) -> list[Shape] | 
     return list(shapes) if fit else None
 
 
-def _is_linked(flows: FunctionFlows, objects: int, shapes: Collection[Shape]) -> bool:
+def is_linked(flows: FunctionFlows, objects: int, shapes: Collection[Shape]) -> bool:
     """Spreading the first link of a list or a tree would only uncover the next."""
     held = flows.members(flows.contents(objects))
     return any(shape in shapes for node in held for shape in flows.shapes.get(node, ()))

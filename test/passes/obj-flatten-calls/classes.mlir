@@ -142,3 +142,16 @@ func.func @receiver_may_be_another(%x: i64, %other: i1) -> i64 {
   %v = func.call @get_either(%o, %other) : (!obj.ref, i1) -> i64
   func.return %v : i64
 }
+
+obj.class @Link extends @Quiet {
+  obj.field @next : !obj.ref
+}
+
+// CHECK-LABEL: func.func @linked(
+// CHECK:       func.call @get(
+func.func @linked(%x: i64) -> i64 {
+  %o = obj.alloc @Link
+  obj.store %o, %o[@Link::@next] : !obj.ref
+  %v = func.call @get(%o) : (!obj.ref) -> i64
+  func.return %v : i64
+}

@@ -8,7 +8,7 @@ A summary joins all the methods that an invoke may reach, so one class that publ
 receiver spoils the callee for every other. A callee that does neither to an argument is not copied.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias, cast
 
@@ -19,6 +19,7 @@ from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.call_graph import signature_of
 from xdsl_escape.analysis.call_sites import call_site
+from xdsl_escape.analysis.conventions import is_linked
 from xdsl_escape.analysis.flow_graph import root_regions
 from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.nodes import NULL, WORLD, Effect, Kind
@@ -132,10 +133,20 @@ def _plan(flows: FunctionFlows, variant: Variant, asked: set[_Argument]) -> _Pla
                 plan.targets[op] = callee
         if callee is not None:
             operands = ((i, v) for i, v in enumerate(op.operands) if (callee.body, i) in asked)
-            known = ((i, _classes_of(flows, value, given)) for i, value in operands)
-            if context := frozenset((i, classes) for i, classes in known if any(classes)):
+            if context := frozenset(_worth_passing(flows, operands, given)):
                 plan.calls[op] = Variant(callee.body, context)
     return plan
+
+
+def _worth_passing(
+    flows: FunctionFlows, operands: Iterable[tuple[int, SSAValue]], given: Mapping[int, _Classes]
+) -> Iterator[tuple[int, _Classes]]:
+    for position, value in operands:
+        classes = _classes_of(flows, value, given)
+        shapes = list(filter(None, classes))
+        # A copy for the head of a list, once inlined, would ask for another for the next link.
+        if shapes and not is_linked(flows, flows.objects_of(value), shapes):
+            yield position, classes
 
 
 def _classes_of(flows: FunctionFlows, value: SSAValue, given: Mapping[int, _Classes]) -> _Classes:
