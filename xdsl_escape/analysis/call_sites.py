@@ -1,4 +1,4 @@
-"""Calls whose one target is known, with what the callee's nodes stand for there."""
+"""Calls whose targets are known, with what the callee's nodes stand for there."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -30,3 +30,10 @@ def call_sites(flows: FunctionFlows) -> Iterator[CallSite]:
     """In the order of the flow graph."""
     ops = (op for op in flows.graph.meanings if op in flows.bindings)
     return (site for op in ops if (site := call_site(flows, op)) is not None)
+
+
+def call_targets(flows: FunctionFlows) -> Iterator[CallSite]:
+    """Like `call_sites`, but an invoke with several targets comes once for each."""
+    for op in flows.graph.meanings:
+        if op in flows.bindings and op not in flows.opaque:
+            yield from (CallSite(op, *target) for target in flows.bindings[op].items())

@@ -15,7 +15,7 @@ class Elision(NamedTuple):
     """What can go from one function, in one context."""
 
     ops: Sequence[Operation]
-    calls: Mapping[Operation, tuple[FuncOp, Hashable]]
-    """The context that each of these calls gives its callee."""
+    calls: Mapping[tuple[Operation, FuncOp], Hashable]
+    """The context that a call gives its callee, or an invoke one of its targets."""
     sites: Sequence[Operation]
     """The allocations here whose objects lose locks."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation, Region, SSAValue
 
-from xdsl_escape.analysis.call_sites import CallSite, call_sites
+from xdsl_escape.analysis.call_sites import CallSite, call_targets
 from xdsl_escape.analysis.flows.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order, union
@@ -79,8 +79,8 @@ class CoveredLocks:
                     held_at.setdefault(op, set()).add(region.value)
 
         def cover_at(call: CallSite) -> Cover:
-            locked = [a.alias for a in flows.accesses.get(call.op, ()) if Effect.LOCK in a.effect]
-            nodes = [node for node in locked if node is not None and node.position >= 0]
+            locked = {a.alias for a in flows.accesses.get(call.op, ()) if Effect.LOCK in a.effect}
+            nodes = [node for node in call.bound if node.position >= 0 and node in locked]
             private = {node for node in nodes if is_private(call.bound[node].nodes, [call.op])}
             held = always_held.union(held_at.get(call.op, ()))
             positions = (node.position for node in nodes if node.kind is Kind.ARGUMENT)
@@ -88,11 +88,11 @@ class CoveredLocks:
                 frozenset(private), frozenset(i for i in positions if call.op.operands[i] in held)
             )
 
-        covers = [(call, cover_at(call)) for call in call_sites(flows)]
+        covers = [(call, cover_at(call)) for call in call_targets(flows)]
         sites |= union(call.bound[node].nodes for call, given in covers for node in given.private)
         return Elision(
             ops,
-            {call.op: (call.callee, given) for call, given in covers if given != Cover()},
+            {(call.op, call.callee): given for call, given in covers if given != Cover()},
             [node.op for node in flows.members(sites) if node.op and node.kind is Kind.SITE],
         )
 

@@ -73,7 +73,7 @@ class LockGroups:
         bindings = self._flows[root].bindings
         return Elision(
             [op for op, inner in members if not inner],
-            {op: (next(iter(bindings[op])), context) for op, context in contexts.items()},
+            {(op, next(iter(bindings[op]))): context for op, context in contexts.items()},
             [site for group in going for site in group.sites],
         )
 

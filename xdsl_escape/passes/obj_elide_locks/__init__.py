@@ -4,20 +4,23 @@
     func.call @add(%c)               =>      func.call @add.unlocked(%c)
     func.call @add(%shared)                  func.call @add(%shared)
 
-It leaves the locks inside a method where the invoke may reach several functions.
+An invoke with several targets becomes class tests, so that each arm can call its own copy.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.call_graph import CallGraph
 from xdsl_escape.analysis.flow_graph import root_regions
+from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.nodes import Node
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.timeline import Timeline
@@ -25,10 +28,13 @@ from xdsl_escape.analysis.graphs import nested_ops, post_order
 from xdsl_escape.analysis.locks import Elision
 from xdsl_escape.analysis.locks.covered import Cover, CoveredLocks
 from xdsl_escape.analysis.locks.groups import LockGroups
+from xdsl_escape.dialects import obj
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes._specialiser import Specialiser, Variant, leading_to, redirect
+from xdsl_escape.passes.obj_inline._rewrite import replace_by_calls
+from xdsl_escape.passes.obj_inline._targets import Dispatch, by_flows, by_hierarchy
 from xdsl_escape.semantics import describe
-from xdsl_escape.semantics.vocabulary import Locks
+from xdsl_escape.semantics.vocabulary import Calls, Locks
 
 __all__ = ["ObjElideLocksPass"]
 
@@ -57,48 +63,64 @@ def elide_locks(module: ModuleOp, max_growth: int) -> bool:
         if any(isinstance(describe(op), Locks) for op in nested_ops(module)):
             program, specialiser = ProgramFlows(), Specialiser(module, max_growth)
             timelines = {root: program.of(root) for root in root_regions(module)[::-1]}
-            changed |= _apply(specialiser, plan(specialiser, timelines))
+            changed |= _apply(specialiser, plan(specialiser, timelines, program.calls))
     return changed
 
 
 @dataclass(frozen=True)
 class _Plan:
     ops: Sequence[Operation]
-    calls: Mapping[Operation, Variant]
+    calls: Mapping[Any, Variant]
+    """By the op and its target."""
     sites: Sequence[Operation]
+    dispatches: Mapping[Operation, Dispatch]
+    """For the invokes that have several targets."""
 
     @staticmethod
-    def of(elision: Elision) -> "_Plan":
-        calls = {op: Variant(to.body, context) for op, (to, context) in elision.calls.items()}
-        return _Plan(elision.ops, calls, elision.sites)
+    def of(elision: Elision, flows: FunctionFlows, graph: CallGraph) -> "_Plan":
+        calls: dict[tuple[Operation, FuncOp], Variant] = {}
+        dispatches: dict[Operation, Dispatch] = {}
+        for (op, callee), context in elision.calls.items():
+            if isinstance(op, obj.InvokeOp) and (count := len(flows.bindings[op])) > 1:
+                dispatch = by_flows(op, flows) or by_hierarchy(op, graph.hierarchy_at(op))
+                if dispatch is None or not dispatch.is_within(count):
+                    continue
+                dispatches[op] = dispatch
+            calls[op, callee] = Variant(callee.body, context)
+        return _Plan(elision.ops, calls, elision.sites, dispatches)
 
 
 _Timelines = Mapping[Region, Timeline | None]
 
 
-def _plan_regions(specialiser: Specialiser, timelines: _Timelines) -> dict[Variant, _Plan]:
+def _plan_regions(
+    specialiser: Specialiser, timelines: _Timelines, graph: CallGraph
+) -> dict[Variant, _Plan]:
     known = {root: timeline for root, timeline in timelines.items() if timeline is not None}
     locks = CoveredLocks(known, has_unread_code=len(known) < len(timelines))
 
     def plan(variant: Variant) -> _Plan:
-        return _Plan.of(locks.elision(variant.root, cast(Cover, variant.context or Cover())))
+        elision = locks.elision(variant.root, cast(Cover, variant.context or Cover()))
+        return _Plan.of(elision, known[variant.root].flows, graph)
 
     plans = specialiser.explore(known, plan)
     gaining = (v for v, plan in plans.items() if set(plan.ops) - set(plans[Variant(v.root)].ops))
     worthwhile = leading_to(gaining, plans)
     return {
-        variant: _Plan(p.ops, {op: to for op, to in p.calls.items() if to in worthwhile}, p.sites)
+        variant: replace(p, calls={call: to for call, to in p.calls.items() if to in worthwhile})
         for variant, p in plans.items()
     }
 
 
-def _plan_groups(specialiser: Specialiser, timelines: _Timelines) -> dict[Variant, _Plan]:
+def _plan_groups(
+    specialiser: Specialiser, timelines: _Timelines, graph: CallGraph
+) -> dict[Variant, _Plan]:
     flows = {root: timeline.flows for root, timeline in timelines.items() if timeline is not None}
 
     def explore(groups: LockGroups) -> dict[Variant, _Plan]:
         def plan(variant: Variant) -> _Plan:
             released = cast(frozenset[Node], variant.context or frozenset())
-            return _Plan.of(groups.elision(variant.root, released))
+            return _Plan.of(groups.elision(variant.root, released), flows[variant.root], graph)
 
         return specialiser.explore(flows, plan)
 
@@ -125,7 +147,21 @@ def _apply(specialiser: Specialiser, plans: dict[Variant, _Plan]) -> bool:
             record(Remark(copy[site], ObjElideLocksPass.name, True, text))
         for op in plans[variant].ops:
             Rewriter.erase_op(copy[op])
-        for call, callee in plans[variant].calls.items():
-            redirect(copy[call], copies[callee].function)
+        by_op: dict[Operation, dict[FuncOp, FuncOp]] = {}
+        for (op, callee), to in plans[variant].calls.items():
+            by_op.setdefault(op, {})[callee] = copies[to].function
+        for op, unlocked in by_op.items():
+            _redirect(copy[op], unlocked, plans[variant].dispatches.get(op))
     specialiser.finish()
     return bool(copies)
+
+
+def _redirect(op: Operation, unlocked: Mapping[FuncOp, FuncOp], dispatch: Dispatch | None) -> None:
+    if dispatch is None:
+        (function,) = unlocked.values()
+        redirect(op, function)
+        return
+    assert isinstance(op, obj.InvokeOp)
+    for made in replace_by_calls(op, dispatch):
+        if isinstance(meaning := describe(made), Calls) and meaning.callee in unlocked:
+            redirect(made, unlocked[meaning.callee])
