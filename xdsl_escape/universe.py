@@ -29,4 +29,5 @@ UNIVERSE = Universe(
         "obj-verify": _lazy("passes.obj_verify", "ObjVerifyPass"),
         "obj-zone-promote": _lazy("passes.obj_zone_promote", "ObjZonePromotePass"),
     },
+    all_targets={"obj-llvm": _lazy("cli._opt_target", "ObjLLVMTarget")},
 )

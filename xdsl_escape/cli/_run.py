@@ -20,6 +20,7 @@ from xdsl_escape.cli._pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.cli._profiler import Profiler
 from xdsl_escape.cli._reader import read_module
 from xdsl_escape.cli._stats import print_stats, write_stats
+from xdsl_escape.cli._upstream import adopt_properties
 
 SUMMARY = "optimise a module, call one of its functions and print the results"
 
@@ -57,6 +58,7 @@ def execute(options: argparse.Namespace) -> None:
     passes = parse_passes(options.pipeline)
     context = new_context()
     module = read_module(context, options.file)
+    adopt_properties(module)
     verify(module)
     entry = find_entry(module, options.entry)
     arguments = parse_arguments(entry, options.arguments)

@@ -2,23 +2,23 @@
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 """One build: from a module to a file. LLVM works in a child process, since it aborts on errors."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_escape._errors import UserError, error_line
+from xdsl_escape._errors import UserError
 from xdsl_escape.native.child import (
-    ReportedError,
     contents,
     describe_status,
     redirected,
     run_in_child,
     shared_file,
 )
+from xdsl_escape.native.command import EntryOp
 from xdsl_escape.native.compiler import Collector
 from xdsl_escape.native.standalone import standalone_module
 from xdsl_escape.native.target import Target
@@ -53,7 +53,7 @@ class Builder:
         elif libraries:
             raise UserError(f"--emit {product} links nothing, so it takes no --link")
 
-    def build(self, module: ModuleOp, entry: func.FuncOp | None, output: Path) -> None:
+    def build(self, module: ModuleOp, entry: EntryOp | None, output: Path) -> None:
         """It may consume the module."""
         if self._linker is None:
             self._compile(module, entry, output)
@@ -63,19 +63,25 @@ class Builder:
             self._compile(module, entry, code := Path(scratch, "program.o"))
             self._linker.link(code, output, declarations.get, shared=self._product == "shared")
 
-    def _compile(self, module: ModuleOp, entry: func.FuncOp | None, output: Path) -> None:
+    def _compile(self, module: ModuleOp, entry: EntryOp | None, output: Path) -> None:
+        refusal = f"LLVM cannot compile the module for {self._target.triple}"
+
         def compile_and_write(_report: BinaryIO) -> None:
             with redirected(2, log):
-                output.write_bytes(self._code(module, entry))
+                try:
+                    output.write_bytes(self._code(module, entry))
+                except RuntimeError as error:
+                    raise UserError(f"{refusal}: {error}") from None
+                except OSError as error:
+                    raise UserError(f"cannot write {output}: {error.strerror}") from None
 
         with shared_file() as log:
             if (status := run_in_child(compile_and_write)) != 0:
                 said = contents(log).decode(errors="replace").strip().partition("\n")[0]
                 reason = said or f"it {describe_status(status)}"
-                cause = f"LLVM cannot compile the module for {self._target.triple}: {reason}"
-                raise ReportedError(error_line(cause))
+                raise UserError(f"{refusal}: {reason}")
 
-    def _code(self, module: ModuleOp, entry: func.FuncOp | None) -> bytes:
+    def _code(self, module: ModuleOp, entry: EntryOp | None) -> bytes:
         machine = self._target.machine(self._cpu)
         whole = standalone_module(
             module,
@@ -88,5 +94,14 @@ class Builder:
         if self._product == "llvm":
             return str(whole).encode()
         if self._product == "asm":
-            return machine.emit_assembly(whole).encode()
+            return _for_older_assemblers(machine.emit_assembly(whole)).encode()
         return machine.emit_object(whole)
+
+
+def _for_older_assemblers(assembly: str) -> str:
+    """LLVM also lists the parts of RISC-V's A and C, whose names GNU as 2.40 rejects."""
+    return re.sub(
+        r'(?m)^\t\.attribute\t5, "rv64.*',
+        lambda line: re.sub(r"_(?:zaamo|zalrsc|zca|zcd)\d+p\d+", "", line[0]),
+        assembly,
+    )

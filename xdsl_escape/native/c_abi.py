@@ -19,7 +19,7 @@ from xdsl_escape.native.compiler import FOREIGN_PREFIX
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 
 _FLOATS = (ir.HalfType, ir.FloatType, ir.DoubleType)
-_WORD = ir.IntType(64)
+_BOOL, _BYTE, _WORD = ir.IntType(1), ir.IntType(8), ir.IntType(64)
 
 
 def portable_functions(module: ModuleOp) -> set[str]:
@@ -45,15 +45,12 @@ class Convention:
             for parameter in called.args:
                 _extend(parameter)
 
-    def define_wrapper(
-        self, function: ir.Function, name: str, prologue: ir.Function | None
-    ) -> None:
+    def define_wrapper(self, function: ir.Function, name: str, prologue: ir.Function) -> None:
         """A function that C can call. It calls `prologue`, and then `function`."""
         wrapper = self._declare_for_c(function, name)
         _extend(wrapper.return_value)
         b = ir.IRBuilder(wrapper.append_basic_block())
-        if prologue is not None:
-            b.call(prologue, ())
+        b.call(prologue, ())
         hidden = len(wrapper.args) - len(function.args)
         for outer, inner in zip(wrapper.args[hidden:], function.args, strict=True):
             outer.attributes.update(inner.attributes)
@@ -116,11 +113,7 @@ class Convention:
             case "riscv64":
                 integers = [t for t in types if isinstance(t, ir.IntType) and t.width <= 64]
                 is_pair = floats and len(floats) + len(integers) == len(types) <= 2
-                return (
-                    [ir.IntType(8) if t == ir.IntType(1) else t for t in types]
-                    if is_pair
-                    else words
-                )
+                return [_BYTE if type == _BOOL else type for type in types] if is_pair else words
             case _:
                 raise UserError(
                     f"cannot build for {self._machine.triple}: @{function.name} gives a struct, "
@@ -153,8 +146,8 @@ def _extend(value: Any) -> None:
 
 def _with_whole_bools(b: ir.IRBuilder, struct: Any) -> Any:
     """C reads all eight bits of a `bool`, and LLVM sets only one."""
-    members = [b.extract_value(struct, index) for index in range(len(struct.type))]
-    members = [b.zext(m, ir.IntType(8)) if m.type == ir.IntType(1) else m for m in members]
+    members: list[Any] = [b.extract_value(struct, index) for index in range(len(struct.type))]
+    members = [b.zext(m, _BYTE) if m.type == _BOOL else m for m in members]
     whole = ir.LiteralStructType([member.type for member in members])(ir.Undefined)
     for index, member in enumerate(members):
         whole = b.insert_value(whole, member, index)

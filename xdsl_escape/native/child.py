@@ -23,7 +23,8 @@ class ReportedError(UserError):
     """An error that the child has already put into words."""
 
     def __init__(self, report: str):
-        DiagnosticException.__init__(self, " ".join(report.strip().splitlines()))
+        lines = (line.strip() for line in report.splitlines())
+        DiagnosticException.__init__(self, " ".join(filter(None, lines)))
 
 
 def shared_file() -> BinaryIO:

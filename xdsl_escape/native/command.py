@@ -7,17 +7,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from llvmlite import ir
-from xdsl.dialects import func
+from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import SymbolRefAttr
 
 from xdsl_escape._errors import error_line
 from xdsl_escape.native.entry import result_types
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS, RUNTIME_PREFIX
 
+EntryOp = func.FuncOp | llvm.FuncOp
+
 C_MAIN = RUNTIME_PREFIX + "c_main"
 """It becomes `main` once the module's own `@main` is out of the way."""
 
-_I32, _I64, _VOID = ir.IntType(32), ir.IntType(64), ir.VoidType()
+_ADMIT = "GC_allow_register_threads"
+
+_I32, _I64, _POINTER, _VOID = ir.IntType(32), ir.IntType(64), ir.PointerType(), ir.VoidType()
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Command:
     """A C format for the number of arguments given."""
 
     @staticmethod
-    def calling(entry: func.FuncOp) -> "Command":
+    def calling(entry: EntryOp) -> "Command":
         types = tuple(map(str, entry.function_type.inputs))
         needs = "1 argument" if len(types) == 1 else f"{len(types)} arguments"
         cause = f"{SymbolRefAttr(entry.sym_name)} takes ({', '.join(types)}), so it needs {needs}"
@@ -45,22 +49,25 @@ def cell_type(entry: ir.Function) -> ir.IntType:
     return ir.IntType(64 * -(-(widest + 4) // 64))
 
 
-def define_main(entry: ir.Function, command: Command) -> None:
-    main = ir.Function(entry.module, ir.FunctionType(_I32, (_I32, ir.PointerType())), C_MAIN)
+def define_main(entry: ir.Function, command: Command, *, admit_threads: bool) -> None:
+    """With `admit_threads`, libgc lets a thread that it did not start call an export."""
+    main = ir.Function(entry.module, ir.FunctionType(_I32, (_I32, _POINTER)), C_MAIN)
     b = ir.IRBuilder(main.append_basic_block())
     count, texts = main.args
     wanted, miscount = _I64(len(command.type_names)), _text(b, command.miscount)
-    program = _define_program(entry, command)
+    program = _define_program(entry, command, admit_threads)
     _runtime(b, "command", _VOID, b.sext(count, _I64), texts, wanted, miscount, program)
     b.ret(_I32(0))
 
 
-def _define_program(entry: ir.Function, command: Command) -> ir.Function:
+def _define_program(entry: ir.Function, command: Command, admit_threads: bool) -> ir.Function:
     module, cell = entry.module, cell_type(entry)
     program = ir.Function(module, ir.FunctionType(_VOID, ()), RUNTIME_PREFIX + "program")
     program.linkage = "internal"
     b = ir.IRBuilder(program.append_basic_block())
-    _runtime(b, "started", _VOID, module.globals.get(REGISTER_ROOTS, ir.PointerType()(None)))
+    if admit_threads:
+        b.call(module.globals.get(_ADMIT) or ir.Function(module, program.ftype, _ADMIT), ())
+    _runtime(b, "started", _VOID, module.globals.get(REGISTER_ROOTS, _POINTER(None)))
 
     arguments = []
     for index, (type, name) in enumerate(zip(entry.ftype.args, command.type_names, strict=True)):
@@ -86,9 +93,8 @@ def _define_program(entry: ir.Function, command: Command) -> ir.Function:
 def _runtime(b: ir.IRBuilder, name: str, returns: ir.Type, *arguments: Any) -> Any:
     symbol = RUNTIME_PREFIX + name
     if symbol not in b.module.globals:
-        types = [
-            ir.PointerType() if isinstance(a.type, ir.PointerType) else a.type for a in arguments
-        ]
+        # llvmlite remembers what a pointer points to, and would refuse a call with another.
+        types = [_POINTER if isinstance(a.type, ir.PointerType) else a.type for a in arguments]
         ir.Function(b.module, ir.FunctionType(returns, types), symbol)
     return b.call(b.module.get_global(symbol), arguments)
 

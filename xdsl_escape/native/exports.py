@@ -7,7 +7,7 @@ Each is a wrapper that starts the runtime if need be. The module's own calls pas
 so they cost nothing more than in an executable, and no other library can intercept them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from llvmlite import binding, ir
 from xdsl.dialects import llvm
@@ -37,10 +37,15 @@ def public_functions(lowered: ModuleOp) -> dict[str, llvm.FuncOp]:
     }
 
 
-def define_wrappers(module: ir.Module, names: Iterable[str], convention: Convention) -> None:
+def define_wrappers(
+    module: ir.Module, functions: Mapping[str, llvm.FuncOp], convention: Convention
+) -> None:
+    """`functions` are given by the names to export them under."""
     prologue = _define_prologue(module)
-    for name in names:
-        convention.define_wrapper(module.get_global(name), _WRAPPER_PREFIX + name, prologue)
+    for name, op in functions.items():
+        convention.define_wrapper(
+            module.get_global(op.sym_name.data), _WRAPPER_PREFIX + name, prologue
+        )
 
 
 def _define_prologue(module: ir.Module) -> ir.Function:
@@ -54,7 +59,7 @@ def _define_prologue(module: ir.Module) -> ir.Function:
     return prologue
 
 
-def name_wrappers(module: binding.ModuleRef, functions: dict[str, llvm.FuncOp]) -> None:
+def name_wrappers(module: binding.ModuleRef, functions: Mapping[str, llvm.FuncOp]) -> None:
     """Gives each its function's name, unless that would divert a call meant for C."""
     symbols = {symbol.name: symbol for symbol in symbols_of(module)}
     reserved = _CALLED_BY_ANY_CODE.union(

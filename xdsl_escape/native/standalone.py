@@ -5,7 +5,7 @@
 
 from llvmlite import binding
 from xdsl.backend.llvm.convert_type import convert_type
-from xdsl.dialects import func, llvm
+from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
 
@@ -13,12 +13,14 @@ from xdsl_escape._errors import UserError
 from xdsl_escape._layout import size_of
 from xdsl_escape.native import compiler
 from xdsl_escape.native.c_abi import Convention, portable_functions
-from xdsl_escape.native.command import C_MAIN, Command, cell_type, define_main
+from xdsl_escape.native.command import C_MAIN, Command, EntryOp, cell_type, define_main
 from xdsl_escape.native.exports import define_wrappers, name_wrappers, public_functions
 from xdsl_escape.native.linker import WRAPPED_BY_BOEHM
 from xdsl_escape.native.target import Target
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
+
+_DISPLACED_MAIN = "xdsl_escape_main"
 
 
 def standalone_module(
@@ -27,14 +29,14 @@ def standalone_module(
     machine: binding.TargetMachine,
     *,
     gc: compiler.Collector,
-    entry: func.FuncOp | None,
+    entry: EntryOp | None,
     exports: bool,
 ) -> binding.ModuleRef:
     """It consumes the module. On a target that has no runtime, calls to that stay external.
 
-    With an `entry` it has a C `main`, and with `exports` the module's public functions.
+    With `exports` it has the module's public functions. With an `entry`, the name `main` is C's.
     """
-    command = None if entry is None else Command.calling(entry)
+    command = Command.calling(entry) if entry is not None and target.has_runtime else None
     convention = Convention(machine, portable_functions(module))
     renamed = lower_module(module)
     public = public_functions(module) if exports else {}
@@ -45,10 +47,11 @@ def standalone_module(
 
     further = [compiler.runtime_text("library")]
     if command is not None:
-        public.pop("main", None)
         function = translated.get_global(renamed.get(command.name, command.name))
-        define_main(function, command)
+        define_main(function, command, admit_threads=exports and gc == "boehm")
         further.append(f"%cell = type {cell_type(function)}\n{compiler.runtime_text('command')}")
+    if entry is not None and "main" in public:
+        public[_DISPLACED_MAIN] = public.pop("main")
     define_wrappers(translated, public, convention)
 
     whole = compiler.optimized_program(str(translated), count=False, machine=machine)

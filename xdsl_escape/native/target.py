@@ -40,9 +40,8 @@ class Target:
             raise UserError(
                 f"unknown target {triple!r}: give a triple such as aarch64-linux-gnu"
             ) from None
-        if (
-            bits := _pointer_bits(str(known.create_target_machine().target_data))
-        ) != 8 * WORD_BYTES:
+        bits = _pointer_bits(str(known.create_target_machine().target_data))
+        if bits != 8 * WORD_BYTES:
             raise UserError(f"cannot build for {triple}: its pointers have {bits} bits, not 64")
         return target
 

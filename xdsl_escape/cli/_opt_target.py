@@ -1,0 +1,62 @@
+"""`xdsl-opt -t obj-llvm`."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from xdsl.context import Context
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp
+from xdsl.utils.target import Target
+
+from xdsl_escape._errors import UserError
+from xdsl_escape.analysis.verify import verify
+from xdsl_escape.cli._build import flatten_messages
+from xdsl_escape.cli._entry import find_entry
+from xdsl_escape.native.builder import Builder
+from xdsl_escape.native.command import EntryOp
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
+
+
+@dataclass(frozen=True)
+class ObjLLVMTarget(Target):
+    """One file of LLVM IR with the program and its runtime, as `xdsl-escape build --emit llvm`."""
+
+    name = "obj-llvm"
+
+    entry: str | None = None
+    target: str | None = None
+    cpu: str | None = None
+    gc: Literal["none", "boehm"] = "boehm"
+
+    def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
+        builder = Builder("llvm", self.target, self.cpu, self.gc)
+        verify(module)
+        flatten_messages(module)
+        with tempfile.TemporaryDirectory(prefix="xdsl-escape-") as scratch:
+            builder.build(module, self._find_entry(module), draft := Path(scratch, "program.ll"))
+            output.write(draft.read_text(encoding="utf-8"))
+
+    def _find_entry(self, module: ModuleOp) -> EntryOp | None:
+        """The passes may have lowered it already."""
+        name = "main" if self.entry is None else self.entry
+        op = next((op for op in module.ops if symbol_of(op) == name), None)
+        if isinstance(op, llvm.FuncOp):
+            if op.body.first_block is None or not _has_only_numbers(op.function_type):
+                raise UserError(f"the entry @{name} needs a body, and only numbers in its type", op)
+            return op
+        if self.entry is None and not isinstance(op, EntryOp):
+            return None
+        return find_entry(module, name)
+
+
+def _has_only_numbers(signature: llvm.LLVMFunctionType) -> bool:
+    match signature.output:
+        case llvm.LLVMStructType(types=members):
+            results = members.data
+        case llvm.LLVMVoidType():
+            results = ()
+        case result:
+            results = (result,)
+    return all(isinstance(type, IntegerType | AnyFloat) for type in (*signature.inputs, *results))
