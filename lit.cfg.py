@@ -31,3 +31,15 @@ if shutil.which("dot"):
     config.available_features.add("graphviz")
 if shutil.which("cc"):
     config.available_features.add("cc")
+
+# Debian puts the version in the names of MLIR's tools.
+mlir = {name: shutil.which(f"{name}-22") for name in ("mlir-opt", "mlir-translate")}
+if all(mlir.values()):
+    config.available_features.add("mlir")
+    config.substitutions += [(f"%{name}", path) for name, path in mlir.items()]
+
+for architecture in ("aarch64", "riscv64"):
+    triple, qemu = f"{architecture}-linux-gnu", f"qemu-{architecture}"
+    if shutil.which(f"{triple}-gcc") and shutil.which(qemu):
+        config.available_features.add(qemu)
+        config.substitutions.append((f"%{qemu}", f"{qemu} -L /usr/{triple}"))

@@ -1,0 +1,1 @@
+"""`xdsl-escape build`."""
