@@ -114,6 +114,7 @@ def test_a_bad_cc(error_of, monkeypatch, setting, cause):
         ("/usr/bin/ld: cannot find -lgc: No such file or directory", "(Debian: libgc-dev)"),
         ("ld.lld: error: unable to find library -lgc", "(Debian: libgc-dev)"),
         ("/usr/bin/ld: cannot find Scrt1.o: No such file or directory", "(Debian: libc6-dev)"),
+        ("ld: undefined reference to '__truncdfhf2'", "needs __truncdfhf2, which the C compiler"),
         ("something\nelse", "cannot link the program: something else"),
     ],
 )

@@ -76,6 +76,11 @@ class Linker:
             )
         if unresolved := _UNRESOLVED.search(log):
             name = unresolved[1] or unresolved[2]
+            if declaration(name) is None:  # Such as libgcc's helpers for `f16` on RISC-V.
+                raise UserError(
+                    f"compiled code needs {name}, which the C compiler's libraries lack: "
+                    "name a newer one in CC"
+                )
             cause = f"unresolved symbol @{name}: no library defines it; add one with --link"
             raise UserError(cause, declaration(name))
 
