@@ -8,6 +8,17 @@ HOLDERS = read("holders.mlir")
 MEBIBYTE = 2**20
 
 
+def bytes_added(text, entry, arguments):
+    """A run inherits this process's collector, which other tests may have used."""
+    baseline = """func.func @baseline() -> index {
+      %bytes = func.call @in_use() : () -> index
+      func.return %bytes : index
+    }"""
+    (before,) = run(HOLDERS + baseline, "baseline", gc="boehm").results
+    (after,) = run(text, entry, arguments, gc="boehm").results
+    return after - before
+
+
 @needs_boehm
 @each_level
 @pytest.mark.parametrize("holder", ["frame", "heapified", "reused", "zone"])
@@ -21,8 +32,10 @@ def test_collections_are_forced():
     text = f"""{HOLDERS}
     func.func private @GC_get_gc_no() -> index
     func.func @collections() -> index {{
+      %before = func.call @GC_get_gc_no() : () -> index
       func.call @churn() : () -> ()
-      %count = func.call @GC_get_gc_no() : () -> index
+      %after = func.call @GC_get_gc_no() : () -> index
+      %count = arith.subi %after, %before : index
       func.return %count : index
     }}"""
     assert run(text, "collections", gc="boehm").results[0] < 10
@@ -35,7 +48,7 @@ def test_collections_are_forced():
 )
 def test_what_has_ended_keeps_no_memory(entry, n):
     # The collector is conservative, so stale words on the stack may keep a few arrays.
-    assert run(HOLDERS, entry, [n], gc="boehm").results[0] < 10 * MEBIBYTE
+    assert bytes_added(HOLDERS, entry, [n]) < 10 * MEBIBYTE
 
 
 ZONES_IN_THREADS = f"""{read("threads.mlir")} {HOLDERS}
@@ -82,5 +95,4 @@ def test_each_thread_has_zones_of_its_own(gc):
 
 @needs_boehm
 def test_a_thread_that_ends_frees_its_spare_chunks():
-    outcome = run(ZONES_IN_THREADS, "after_threads", [1000, 1, 7], gc="boehm")
-    assert outcome.results[0] < 1000 * (128 + 256) // 2
+    assert bytes_added(ZONES_IN_THREADS, "after_threads", [1000, 1, 7]) < 1000 * (128 + 256) // 2

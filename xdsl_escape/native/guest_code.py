@@ -47,7 +47,7 @@ def compile_guest(module: ModuleOp, callbacks: Collection[str], *, count: bool) 
     convention.adapt_calls(translated)
     room = add_stack_checks(translated, compiler.host_machine().target_data)
 
-    glue = [DECLARATIONS, _start(translated)]
+    glue = [DECLARATIONS, compiler.runtime_text("stack_check"), _start(translated)]
     entries: dict[str, str] = {}
     for name, type in public.items():
         if first_foreign_type(type) is None:

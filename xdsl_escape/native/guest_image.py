@@ -77,7 +77,8 @@ class _OwnHeap:
         self._image = Image([code], _from_host(host, code, {}), exports)
         self.alloc = self._image.address_of(_ALLOC)
         install_allocator(self._image, libraries)
-        host.call(self._image.address_of(_START_HEAP))
+        if user_allocator(libraries) is None:
+            host.call(self._image.address_of(_START_HEAP))
 
     def release(self) -> None:
         ctypes.CFUNCTYPE(None)(self._image.address_of(_STOP_HEAP))()

@@ -48,6 +48,8 @@ class Host:
             self.address_of("xdsl_escape_free_buffer")
         )
         ctypes.CFUNCTYPE(None)(self.address_of("xdsl_escape_start_host"))()
+        if gc == "boehm":
+            ctypes.CFUNCTYPE(None, _Address)(self.address_of("xdsl_escape_start_heap"))(None)
 
     def address_of(self, symbol: str) -> int:
         return self._image.address_of(symbol)
@@ -80,7 +82,7 @@ def compile_part(name: str) -> compiler.ObjectCode:
 
 def _exports(*parts: str) -> list[str]:
     text = "".join(map(compiler.runtime_text, parts))
-    return re.findall(r"^define [^@]*@(xdsl_escape_\w+)", text, re.M)
+    return re.findall(r"^(?:define [^@]*)?@(xdsl_escape_\w+)", text, re.M)
 
 
 def _keep_python_forkable() -> None:

@@ -20,7 +20,10 @@ _WORD = ir.IntType(64)
 
 
 def add_stack_checks(module: ir.Module, layout: binding.TargetData) -> dict[str, int]:
-    """Gives the room that a caller from outside must check for, by the function's name."""
+    """Gives the room that a caller from outside must check for, by the function's name.
+
+    The module's text must be joined with that of `stack_check.ll`.
+    """
     functions = module.functions
     callees = cache(_callees)
     room: dict[ir.Function, int] = {}
@@ -30,6 +33,7 @@ def add_stack_checks(module: ir.Module, layout: binding.TargetData) -> dict[str,
         room |= dict.fromkeys(component, frame + max(below, default=0))
 
     check = ir.Function(module, ir.FunctionType(ir.VoidType(), [_WORD]), CHECK_STACK)
+    del module.globals[CHECK_STACK]  # LLVM refuses a declaration beside the definition.
     b = ir.IRBuilder()
     for function in in_cycles(functions, callees):
         b.position_at_start(function.entry_basic_block)

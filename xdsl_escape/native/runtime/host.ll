@@ -5,7 +5,12 @@
 %call = type { [64 x i64], ptr }  ; a jmp_buf, where to describe a failure
 
 @call_key = private global i32 0
-@floor_key = private global i32 0
+
+; A window is the part of a thread's stack that programs may use, in one word: its lowest address
+; (44 bits) and its size (20 bits), both in units of 4 KiB.
+@window_key = private global i32 0
+; That of the thread that called last. It spares that thread's checks a call.
+@xdsl_escape_latest_window = global i64 0
 
 ; For what checks do not count: spilled registers, libc, the collector and callbacks.
 @spare_stack_bytes = private constant i64 262144
@@ -25,16 +30,19 @@ declare i32 @pthread_key_create(ptr, ptr)
 declare ptr @pthread_getspecific(i32)
 declare i32 @pthread_setspecific(i32, ptr)
 
-declare void @xdsl_escape_start_guest()
+declare void @xdsl_escape_start_monitors()
+declare void @xdsl_escape_start_zones()
 declare void @xdsl_escape_attach_thread()
 declare void @xdsl_escape_fail(ptr, i64, i64) noreturn
 declare ptr @xdsl_escape_alloc_buffer(i64, i32)
 
+; It starts no heap, since each program has an arena of its own.
 define void @xdsl_escape_start_host() {
   call i32 @pthread_key_create(ptr @call_key, ptr null)
-  call i32 @pthread_key_create(ptr @floor_key, ptr null)
+  call i32 @pthread_key_create(ptr @window_key, ptr null)
   store ptr @jump_back, ptr @xdsl_escape_on_failure
-  call void @xdsl_escape_start_guest()
+  call void @xdsl_escape_start_monitors()
+  call void @xdsl_escape_start_zones()
   ret void
 }
 
@@ -42,7 +50,8 @@ define void @xdsl_escape_start_host() {
 define i32 @xdsl_escape_try(ptr %function, ptr %argument, ptr %failure) noinline {
 entry:
   %call = alloca %call, align 16
-  call void @meet_thread()
+  %window = call i64 @window_of_thread()
+  store atomic i64 %window, ptr @xdsl_escape_latest_window unordered, align 8
   %failure_cell = getelementptr %call, ptr %call, i32 0, i32 1
   store ptr %failure, ptr %failure_cell
   %key = load i32, ptr @call_key
@@ -60,12 +69,12 @@ failed:
   ret i32 0
 }
 
-; On a thread's first call, attaches it and notes how far down its stack may grow.
-define private void @meet_thread() {
+; A thread's first call also attaches it. The window is zero if the stack is unknown.
+define private i64 @window_of_thread() {
   %attributes = alloca [16 x i64]
-  %start_cell = alloca ptr
+  %start_cell = alloca i64
   %bytes_cell = alloca i64
-  %key = load i32, ptr @floor_key
+  %key = load i32, ptr @window_key
   %known = call ptr @pthread_getspecific(i32 %key)
   %is_new = icmp eq ptr %known, null
   br i1 %is_new, label %attach, label %done
@@ -78,27 +87,38 @@ attach:
 measure:
   call i32 @pthread_attr_getstack(ptr %attributes, ptr %start_cell, ptr %bytes_cell)
   call i32 @pthread_attr_destroy(ptr %attributes)
-  %start = load ptr, ptr %start_cell
+  %start = load i64, ptr %start_cell
   %bytes = load i64, ptr %bytes_cell
+  %end = add i64 %start, %bytes
   %half = lshr i64 %bytes, 1
   %wanted = load i64, ptr @spare_stack_bytes
   %spare = call i64 @llvm.umin.i64(i64 %wanted, i64 %half)
-  %floor = getelementptr i8, ptr %start, i64 %spare
-  call i32 @pthread_setspecific(i32 %key, ptr %floor)
-  br label %done
+  %lowest = add i64 %start, %spare
+  %floor = and i64 %lowest, -4096
+  %size = sub i64 %end, %floor
+  %all_units = lshr i64 %size, 12
+  %units = call i64 @llvm.umin.i64(i64 %all_units, i64 u0xFFFFF)
+  %raised_floor = shl i64 %floor, 8
+  %window = or i64 %raised_floor, %units
+  %to_keep = inttoptr i64 %window to ptr
+  call i32 @pthread_setspecific(i32 %key, ptr %to_keep)
+  ret i64 %window
 done:
-  ret void
+  %known_window = ptrtoint ptr %known to i64
+  ret i64 %known_window
 }
 
 ; Fails unless the stack has room for so many more bytes. A guard page would not do: its fault may
 ; come while malloc or the collector holds a lock.
-define void @xdsl_escape_check_stack(i64 %bytes) {
-  %key = load i32, ptr @floor_key
-  %floor = call ptr @pthread_getspecific(i32 %key)
+define void @xdsl_escape_check_stack_slowly(i64 %bytes) {
+  %key = load i32, ptr @window_key
+  %kept = call ptr @pthread_getspecific(i32 %key)
+  %window = ptrtoint ptr %kept to i64
+  %floor_units = lshr i64 %window, 20
+  %floor = shl i64 %floor_units, 12
   %top = call ptr @llvm.stacksave.p0()
   %top_address = ptrtoint ptr %top to i64
-  %floor_address = ptrtoint ptr %floor to i64
-  %room = call i64 @llvm.usub.sat.i64(i64 %top_address, i64 %floor_address)
+  %room = call i64 @llvm.usub.sat.i64(i64 %top_address, i64 %floor)
   %is_full = icmp ule i64 %room, %bytes
   br i1 %is_full, label %stop, label %done
 stop:
