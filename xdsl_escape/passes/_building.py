@@ -7,11 +7,14 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import reduce
+from math import prod
+from typing import cast
 
 from xdsl.dialects import arith, memref, scf
-from xdsl.dialects.builtin import LocationAttr, i1
+from xdsl.dialects.builtin import LocationAttr, MemRefType, i1
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._code import Code, Constants, name
@@ -26,6 +29,10 @@ Arm = Callable[[Code], Sequence[SSAValue]]
 @dataclass(frozen=True)
 class Variable:
     cell: SSAValue
+
+    @property
+    def type(self) -> Attribute:
+        return cast(MemRefType, self.cell.type).element_type
 
     def get(self, code: Code) -> SSAValue:
         return code.insert(memref.LoadOp.get(self.cell, [])).res
@@ -97,6 +104,15 @@ def when(code: Code, condition: SSAValue) -> Generator[Code]:
 def _region(code: Code, values: Sequence[SSAValue]) -> Region:
     code.insert(scf.YieldOp(*values))
     return Region(Block(code.ops))
+
+
+def shortened(code: Code, buffer: SSAValue, length: SSAValue, type: Attribute) -> SSAValue:
+    """The start of a buffer, as a plain type whose outermost dimension alone is dynamic."""
+    assert isa(type, MemRefType)
+    sizes = [length, *type.get_shape()[1:]]
+    strides = [prod(type.get_shape()[axis + 1 :]) for axis in range(len(sizes))]
+    view = memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, type)
+    return code.insert(view).result
 
 
 def boolean(code: Code, value: bool) -> SSAValue:

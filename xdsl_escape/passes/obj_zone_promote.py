@@ -31,11 +31,12 @@ from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.summaries import image
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order, union
-from xdsl_escape.analysis.homes.queues import queue_nodes
+from xdsl_escape.analysis.homes.queues import Queues
 from xdsl_escape.analysis.homes.sites import sites_in
-from xdsl_escape.analysis.homes.zones import by_lifetime, switches
+from xdsl_escape.analysis.homes.zones import Action, Group, Lives
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes._building import Builder
+from xdsl_escape.passes._building import Builder, Variable
+from xdsl_escape.passes._code import Code
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes._specialiser import Specialiser, Variant, leading_to, redirect
 from xdsl_escape.semantics.vocabulary import Home
@@ -61,13 +62,17 @@ class ObjZonePromotePass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         program, specialiser = ProgramFlows(), Specialiser(op, self.max_growth)
         functions = [f for f in functions_of(op) if program.of(f.body) is not None]
-        frequent = _called_repeatedly(program, functions)
+        recursive, queues = program.calls.recursive(functions), Queues(program)
+        frequent = _called_repeatedly(program, functions, recursive)
 
         def plan(variant: Variant, root: Region | None = None) -> _Plan:
             timeline = program.of(root or variant.root)
             assert timeline is not None
             lent = cast(frozenset[Node], variant.context or frozenset())
-            return _plan(timeline, lent, variant.function in frequent)
+            cycles = recursive if variant.function in recursive else ()
+            return _plan(
+                timeline, lent, queues.nodes(timeline), cycles, variant.function in frequent
+            )
 
         plans = specialiser.explore((function.body for function in functions), plan)
         useful = leading_to(
@@ -91,13 +96,14 @@ class ObjZonePromotePass(ModulePass):
 @dataclass(frozen=True)
 class _Plan:
     timeline: Timeline
+    lives: Lives
     sites: Mapping[Operation, int]
     """The node of each."""
     calls: Mapping[Operation, Variant]
     lent: int
     """The nodes that go in the caller's zone."""
-    groups: Sequence[int]
-    """Those of each zone of its own."""
+    groups: Sequence[Group]
+    """For each zone of its own."""
     queues: int
 
     @property
@@ -105,7 +111,7 @@ class _Plan:
         return any(node & self.lent for node in self.sites.values())
 
     def nodes_of(self, op: Operation) -> int:
-        return self.timeline.flows.made[op] & union([self.lent, *self.groups])
+        return self.timeline.flows.made[op] & union([self.lent, *(g.nodes for g in self.groups)])
 
 
 class _Lending(NamedTuple):
@@ -120,16 +126,24 @@ def _lending(plans: Mapping[Variant, _Plan]) -> dict[Variant, _Lending]:
     }
 
 
-def _called_repeatedly(program: ProgramFlows, functions: Sequence[FuncOp]) -> Collection[FuncOp]:
-    in_loops = set(program.calls.recursive(functions))
+def _called_repeatedly(
+    program: ProgramFlows, functions: Sequence[FuncOp], recursive: Collection[FuncOp]
+) -> Collection[FuncOp]:
+    in_loops = set(recursive)
     for timeline in filter(None, (program.of(function.body) for function in functions)):
         for op in (op for segment in timeline.looping for op in segment.ops):
             in_loops.update(timeline.flows.bindings.get(op, ()))
     return set(post_order(in_loops, program.calls.callees))
 
 
-def _plan(timeline: Timeline, context: frozenset[Node], is_frequent: bool) -> _Plan:
-    flows, queues = timeline.flows, queue_nodes(timeline)
+def _plan(
+    timeline: Timeline,
+    context: frozenset[Node],
+    queues: int,
+    recursive: Collection[FuncOp],
+    is_frequent: bool,
+) -> _Plan:
+    flows, lives = timeline.flows, Lives(timeline)
     sites = {
         site.op: site.node
         for site in sites_in(flows, Home.HEAP)
@@ -139,11 +153,13 @@ def _plan(timeline: Timeline, context: frozenset[Node], is_frequent: bool) -> _P
     from_calls = union(flows.made[call.op] for call in calls)
     candidates = (union(sites.values()) | from_calls) & ~queues
 
-    groups = by_lifetime(timeline, candidates & ~flows.outlasting)
+    deep = [op for op, callees in flows.bindings.items() if any(f in recursive for f in callees)]
     # A few objects, made once, cost the collector nothing.
-    if not is_frequent and not groups.get(None, 0) & (timeline.repeated | from_calls):
-        groups.pop(None, None)
-    own = union(groups.values())
+    many = -1 if is_frequent else timeline.repeated | from_calls
+    groups = [
+        g for g in lives.groups(candidates & ~flows.outlasting, deep) if g.loop or g.nodes & many
+    ]
+    own = union(group.nodes for group in groups)
     lent = union(
         flows.points_to.bit(node)
         for node in flows.members(candidates)
@@ -156,10 +172,11 @@ def _plan(timeline: Timeline, context: frozenset[Node], is_frequent: bool) -> _P
 
     return _Plan(
         timeline,
+        lives,
         {op: node for op, node in sites.items() if node & (own | lent)},
         {call.op: variant_for(call) for call in calls if flows.made[call.op] & (own | lent)},
         lent,
-        list(groups.values()),
+        groups,
         queues,
     )
 
@@ -169,21 +186,18 @@ def _rewrite(plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | No
     members = [*plan.sites, *calls]
     used = union(map(plan.nodes_of, members))
     zones = {op: lent for op in members if lent is not None and plan.nodes_of(op) & plan.lent}
-    for nodes in [group & used for group in plan.groups if group & used][:_MOST_ZONES]:
-        variable = builder.variable(obj.ZoneType(), "zone")
-        for where, opens in switches(plan.timeline, nodes):
+    groups = [g._replace(nodes=g.nodes & used) for g in plan.groups if g.nodes & used][:_MOST_ZONES]
+    # An edit to an edge would mislead the search for the next group's switches.
+    for group, switches in [(group, list(plan.lives.switches(group))) for group in groups]:
+        turns = [builder.variable(obj.ZoneType(), "zone") for _ in range(1 + group.takes_turns)]
+        for where, action in switches:
             op = where if isinstance(where, Operation) else where.sender.op
             point = InsertPoint.before(op) if where is op else cast(Edge, where).sender.open()
             with builder.at(point, op.location) as code:
-                if opens:
-                    (zone,) = code.insert(obj.ZoneOpenOp()).results
-                    zone.name_hint = "zone"
-                    variable.set(code, zone)
-                else:
-                    code.insert(obj.ZoneCloseOp(variable.get(code)))
-        for op in (op for op in members if plan.nodes_of(op) & nodes):
+                _switch(code, action, turns)
+        for op in (op for op in members if plan.nodes_of(op) & group.nodes):
             with builder.before(op) as code:
-                zones[op] = variable.get(code)
+                zones[op] = turns[0].get(code)
 
     for node in flows.members(plan.queues & ~flows.outlasting):
         if node.op is not None and node.kind is Kind.SITE:
@@ -199,6 +213,18 @@ def _rewrite(plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | No
             record(Remark(op, ObjZonePromotePass.name, True, f"is in a zone {whose}"))
             _put_in_zone(op, zone)
     builder.finish()
+
+
+def _switch(code: Code, action: Action, turns: Sequence[Variable]) -> None:
+    """`turns` has the zone of this trip, and perhaps that of the last."""
+    for variable in {Action.OPEN: (), Action.CLOSE: turns, Action.TURN: turns[1:]}[action]:
+        code.insert(obj.ZoneCloseOp(variable.get(code)))
+    if action is Action.TURN:
+        turns[1].set(code, turns[0].get(code))
+    for variable in {Action.OPEN: turns, Action.CLOSE: (), Action.TURN: turns[:1]}[action]:
+        (zone,) = code.insert(obj.ZoneOpenOp()).results
+        zone.name_hint = "zone"
+        variable.set(code, zone)
 
 
 def _put_in_zone(op: Operation, zone: SSAValue) -> None:

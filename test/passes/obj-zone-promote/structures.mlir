@@ -34,8 +34,8 @@ func.func private @build(%n: i64) -> !obj.ref {
 // CHECK:       obj.guard
 // CHECK:       obj.zone_close %zone
 // CHECK-NEXT:  obj.exit
-// CHECK:       obj.zone_close %zone
-// CHECK-NEXT:  scf.yield
+// CHECK:       obj.load
+// CHECK-NEXT:  obj.zone_close %zone
 func.func @each_trip(%n: i64, %stop: i64) -> i64 {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64

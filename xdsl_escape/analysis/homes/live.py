@@ -6,7 +6,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Junction, Segment
 from xdsl_escape.analysis.flows.timeline import Timeline
-from xdsl_escape.analysis.graphs import union
+from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.semantics import is_reference
 
 
@@ -46,3 +46,15 @@ def loop_headers(timeline: Timeline) -> list[Junction]:
     """Outer ones first."""
     headers = [junction for junction in timeline.flows.graph.junctions if junction.is_loop_header]
     return sorted(headers, key=lambda header: header.segments[0].index)
+
+
+def loop_body(header: Junction) -> list[Segment]:
+    """Those on a way from the header round to it. With another way in, all before that too."""
+    latches = (edge.source for edge in header.edges if header.is_back_edge(edge))
+    return post_order(latches, lambda s: () if s.origin is header else s.predecessors())
+
+
+def held_from_outside(timeline: Timeline, header: Junction) -> list[SSAValue]:
+    """The references that are live at the header, other than those that it carries."""
+    live = ((s, value) for s in header.segments for value in timeline.liveness.live_at(s))
+    return [value for segment, value in live if value not in segment.parameters]

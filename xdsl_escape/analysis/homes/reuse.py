@@ -1,65 +1,152 @@
 """Which allocations in loops could take over the memory of an earlier object of their own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.nodes import Effect
+from xdsl_escape.analysis.flows.nodes import UNDEFINED, Effect
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
-from xdsl_escape.analysis.homes.live import live_before
-from xdsl_escape.analysis.homes.sites import Site, sites_in
-from xdsl_escape.semantics.vocabulary import Allocates, Frees, Home
+from xdsl_escape.analysis.homes.generations import outliving_next_trip
+from xdsl_escape.analysis.homes.handovers import Handovers
+from xdsl_escape.analysis.homes.live import live_before, loop_headers, loop_span
+from xdsl_escape.analysis.homes.sites import Site, results_in, sites_in
+from xdsl_escape.semantics.memref import Buffer, is_plain
+from xdsl_escape.semantics.obj import Array, Instance
+from xdsl_escape.semantics.shape import Shape
+from xdsl_escape.semantics.vocabulary import Clones, Frees, Home
 
 
 @dataclass(frozen=True)
 class Reuse:
     site: Site
+    shape: Shape | None
+    """For a copy, that of its original."""
     rivals: Sequence[SSAValue] = ()
     """The references that may hold one of its earlier objects as it runs. Nothing else does."""
     escapes: Sequence[Operation] = ()
+    doubts: Sequence[Operation] = ()
+    """The calls among the escapes that keep it only on some paths."""
     frees: Sequence[Operation] = ()
     """If there are any, a buffer becomes spare when it is freed, and in no other way."""
+    frees_latest: bool = False
+    """They free no other buffer than the last that the site gave."""
 
 
-def plan_reuse(timeline: Timeline, most_generations: int) -> Iterator[tuple[Site, Reuse | str]]:
+def plan_reuse(
+    timeline: Timeline, handovers: Handovers, queues: int, most_generations: int
+) -> Iterator[tuple[Site, Reuse | str]]:
     """For each allocation in a loop: how, or else why not."""
     flows = timeline.flows
     heap = list(sites_in(flows, Home.HEAP))
-    sites = {
-        site.op: site
-        for site in heap
-        if site.node & timeline.repeated and isinstance(flows.graph.meanings[site.op], Allocates)
-    }
+    sites = {site.op: site for site in heap if site.node & timeline.repeated}
     if not sites:
         return
-    recurring, claimed = _recurring(timeline), set[Operation]()
+    doubts = _doubts(timeline, handovers, union(site.node for site in sites.values()))
+    recurring, claimed = _recurring(timeline, doubts), set[Operation]()
     freed = flows.affected(Effect.FREE)
     escapes = [(op, nodes) for op in flows.stores if (nodes := timeline.escaping_at(op))]
 
     def decide(site: Site, live: list[SSAValue]) -> Reuse | str:
-        if not site.is_collected and not site.is_plain_buffer:
-            return "it is neither an object nor a buffer of plain, constant shape"
+        shape = site.shape
+        if isinstance(meaning := flows.graph.meanings[site.op], Clones):
+            shape = _only_shape(timeline, meaning.reference)
+            if not isinstance(shape, Array | Instance):
+                return "the class or length of its original is not known"
+        if not site.is_collected and not (site.is_plain_buffer or _is_one_run_time_length(site)):
+            return "it is neither an object nor a plain buffer with at most one run-time length"
         if site.node & freed:
             frees = [op for op in _frees_of(timeline, site, heap) if op not in claimed]
+            if not frees:
+                return "it is not freed here, apart from others"
             claimed.update(frees)
-            return Reuse(site, frees=frees) if frees else "it is not freed here, apart from others"
+            others = union(flows.objects_of(op.operands[0]) for op in frees) & ~site.node
+            is_latest = not others and not site.node & timeline.carried
+            return Reuse(site, shape, frees=frees, frees_latest=is_latest)
         if not site.node & recurring:
             return "it escapes on every trip that is not cold"
-        if not site.node & flows.outlasting and _holds_private_objects(timeline, site):
+        if site.node & queues:
+            return "once dead, it would keep the rest of a queue from the collector"
+        if site.is_collected and _is_left_for_a_zone(timeline, site.node):
             return "it holds objects that a zone could free along with it"
-        rivals = _rivals(timeline, site, live)
+        rivals = _rivals(timeline, site.node, live, can_compare=site.is_collected)
         if rivals is None or len(rivals) >= most_generations:
             return "earlier objects may still be needed when its op runs again"
-        return Reuse(site, rivals, [op for op, nodes in escapes if nodes & site.node])
+        own = [op for op, nodes in escapes if nodes & site.node]
+        asked = [op for op in own if doubts.get(op, 0) & site.node]
+        return Reuse(site, shape, rivals, own, asked, frees_latest=True)
 
     for op, live in live_before(timeline, sites):
         yield sites[op], decide(sites[op], live)
 
 
-def _recurring(timeline: Timeline) -> int:
+def results_for_reuse(
+    timeline: Timeline, handovers: Handovers, most_generations: int
+) -> dict[Operation, Shape]:
+    """The calls whose fresh result could be reused if the caller allocated it, and has no zone."""
+    flows = timeline.flows
+    results = {op: (n, shape) for op, n, shape in results_in(flows) if n & timeline.repeated}
+    if not results:
+        return {}
+    nodes = union(node for node, _ in results.values())
+    recurring = _recurring(timeline, _doubts(timeline, handovers, nodes))
+    zoneless = flows.outlasting | _long_lived(timeline, nodes & timeline.carried)
+
+    def gains(node: int, shape: Shape, live: list[SSAValue]) -> bool:
+        is_buffer = isinstance(shape, Buffer)
+        if node & flows.affected(Effect.FREE):
+            return is_buffer
+        rivals = _rivals(timeline, node, live, can_compare=not is_buffer)
+        if rivals is None or len(rivals) >= most_generations or not node & recurring:
+            return False
+        return is_buffer or (bool(node & zoneless) and not _is_left_for_a_zone(timeline, node))
+
+    calls = live_before(timeline, results)
+    return {op: results[op][1] for op, live in calls if gains(*results[op], live)}
+
+
+def _long_lived(timeline: Timeline, nodes: int) -> int:
+    """Those that no loop drops within two trips."""
+    segments = timeline.flows.graph.segments
+    for header in loop_headers(timeline):
+        if made := nodes & union(timeline.made[segments[index]] for index in loop_span(header)):
+            nodes &= ~made | outliving_next_trip(timeline, header)
+    return nodes
+
+
+def _doubts(timeline: Timeline, handovers: Handovers, nodes: int) -> dict[Operation, int]:
+    """For each call, the nodes that escape there only on some paths of the callee."""
+    flows = timeline.flows
+    return {
+        op: union(
+            node
+            for node in map(flows.points_to.bit, flows.members(timeline.escaping_at(op) & nodes))
+            if not node & flows.made.get(op, 0) and handovers.question(flows, op, node)
+        )
+        for op in flows.bindings
+    }
+
+
+def _only_shape(timeline: Timeline, reference: SSAValue) -> Shape | None:
+    flows = timeline.flows
+    nodes = flows.members(flows.objects_of(reference))
+    shapes = {shape for node in nodes for shape in flows.settled_shapes(node) or [None]}
+    return shapes.pop() if len(shapes) == 1 else None
+
+
+def _is_one_run_time_length(site: Site) -> bool:
+    type = site.result.type
+    if not isinstance(site.op, memref.AllocOp) or not isa(type, MemRefType) or not is_plain(type):
+        return False
+    return type.get_shape()[:1] == (DYNAMIC_INDEX,) and DYNAMIC_INDEX not in type.get_shape()[1:]
+
+
+def _recurring(timeline: Timeline, doubts: Mapping[Operation, int]) -> int:
     """The nodes whose op can come round again, by a warm path on which they do not escape."""
     recurring = 0
 
@@ -68,35 +155,43 @@ def _recurring(timeline: Timeline) -> int:
         for op in segment.ops:
             made = timeline.flows.made.get(op, 0)
             recurring |= unescaped & made
-            unescaped = (unescaped | made) & ~timeline.escaping_at(op)
+            unescaped = (unescaped | made) & (~timeline.escaping_at(op) | doubts.get(op, 0))
         return 0 if segment.cold else unescaped
 
     timeline.flows.graph.forward(0, over)
     return recurring
 
 
-def _rivals(timeline: Timeline, site: Site, live: list[SSAValue]) -> list[SSAValue] | None:
+def _rivals(
+    timeline: Timeline, node: int, live: list[SSAValue], *, can_compare: bool
+) -> list[SSAValue] | None:
     """None if an earlier object may be in a cell, or a reference to it cannot be tested."""
     flows = timeline.flows
-    if not site.node & timeline.carried:
+    if not node & timeline.carried:
         return []
-    if not site.is_collected or flows.contents(union(map(flows.nodes_of, live))) & site.node:
+    if not can_compare or flows.contents(union(map(flows.nodes_of, live))) & node:
         return None
-    rivals = [value for value in live if flows.nodes_of(value) & site.node]
+    rivals = [value for value in live if flows.nodes_of(value) & node]
     return None if timeline.may_be_stale(union(map(flows.nodes_of, rivals))) else rivals
 
 
-def _holds_private_objects(timeline: Timeline, site: Site) -> bool:
+def _is_left_for_a_zone(timeline: Timeline, node: int) -> bool:
     flows = timeline.flows
-    held = flows.members(flows.contents(site.node) & ~flows.outlasting)
-    return site.is_collected and any(node not in flows.off_heap for node in held)
+    held = flows.members(flows.contents(node) & ~flows.outlasting)
+    return not node & flows.outlasting and any(inner not in flows.off_heap for inner in held)
 
 
 def _frees_of(timeline: Timeline, site: Site, heap: Sequence[Site]) -> Iterator[Operation]:
     """Those that may free its buffer, and can free only whole buffers just like it."""
-    alike = union(other.node for other in heap if other.shape == site.shape)
+
+    def kind(site: Site) -> object:
+        return site.shape or (site.result.type, site.op.properties.get("alignment"))
+
+    alike = union(other.node for other in heap if kind(other) == kind(site))
+    alike |= timeline.flows.points_to.known_bit(UNDEFINED)
     for op in timeline.flows.accesses:
         if isinstance(meaning := timeline.flows.graph.meanings[op], Frees):
             nodes = timeline.flows.nodes_of(meaning.reference)
-            if nodes & site.node and not nodes & ~alike:
+            is_usable = site.shape is not None or meaning.reference.type == site.result.type
+            if nodes & site.node and not nodes & ~alike and is_usable:
                 yield op

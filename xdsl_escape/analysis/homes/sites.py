@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_escape.analysis.call_sites import call_sites
 from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.analysis.flows.nodes import Kind, Node
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.memref import Buffer
 from xdsl_escape.semantics.shape import Shape
@@ -41,6 +43,16 @@ def sites_in(flows: FunctionFlows, home: Home) -> Iterator[Site]:
             yield Site(op, flows.made[op], shape, None if shape is None else shape.bytes)
         elif isinstance(meaning, Clones) and meaning.home is home:
             yield Site(op, flows.made[op], None, _most_bytes(flows, meaning.reference))
+
+
+def results_in(flows: FunctionFlows) -> Iterator[tuple[Operation, int, Shape]]:
+    """Each call whose fresh results are all of one shape, with their node."""
+    for call in call_sites(flows):
+        node = Node(Kind.RETURNED, call.op)
+        if bit := flows.points_to.known_bit(node):
+            shape, *others = flows.settled_shapes(node) or [None]
+            if shape is not None and not others:
+                yield call.op, bit, shape
 
 
 def _most_bytes(flows: FunctionFlows, reference: SSAValue) -> int | None:

@@ -9,9 +9,9 @@ from xdsl_escape.analysis.flows.nodes import Effect
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.moves import Move, Moves
-from xdsl_escape.analysis.homes.queues import queue_nodes
-from xdsl_escape.analysis.homes.sites import Site, sites_in
+from xdsl_escape.analysis.homes.sites import Site, results_in, sites_in
 from xdsl_escape.analysis.homes.slots import Frame, Slot
+from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Frees, Home
 
 # A refusal can force others. After this many rounds, only what depends on nothing is left in.
@@ -26,6 +26,17 @@ class StackPlan:
     frees: Mapping[Operation, Sequence[Site]]
     moves: Mapping[Operation, Sequence[Move]]
     refusals: Mapping[Site, str]
+
+
+def results_for_the_stack(timeline: Timeline, largest: int) -> dict[Operation, Shape]:
+    """The calls whose fresh result could have a slot, if the caller allocated it."""
+    flows = timeline.flows
+    results = [(op, node, shape) for op, node, shape in results_in(flows) if shape.bytes <= largest]
+    if not results:
+        return {}
+    dying = union(timeline.dying_in(s) for s in flows.graph.segments if not s.cold)
+    fitting = (dying | ~flows.outlasting) & ~timeline.carried
+    return {op: shape for op, node, shape in results if node & fitting}
 
 
 class StackPlanner:
@@ -67,12 +78,9 @@ class StackPlanner:
         return bool(reasons)
 
     def _outliving(self) -> Iterator[tuple[Site, str]]:
-        queues = queue_nodes(self._timeline)
         for site in self._wanted:
             if site.node & self._timeline.carried:
                 yield site, "it may still be needed when its op runs again"
-            elif site.node & queues:
-                yield site, "once dead, it would keep the rest of a queue from the collector"
 
     def _wrongly_freed(self) -> Iterator[tuple[Site, str]]:
         """A free must go, or else be told which of its buffers are on the heap."""

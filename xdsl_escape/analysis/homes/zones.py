@@ -1,10 +1,12 @@
 """Which objects share a zone, and where it opens and closes.
 
 A zone is open exactly while one of its objects is needed. Objects share one if the same loop
-bounds their lives, or if none does and they die with the call.
+bounds their lives, or if none does and they die with the call. Generations get two, in turns.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -12,52 +14,99 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
-from xdsl_escape.analysis.homes.live import alive_at, loop_headers, loop_span
-from xdsl_escape.semantics.vocabulary import Returns
+from xdsl_escape.analysis.homes.generations import outliving_next_trip
+from xdsl_escape.analysis.homes.live import (
+    alive_at,
+    live_before,
+    loop_body,
+    loop_headers,
+    loop_span,
+    reached_by,
+)
+
+
+class Group(NamedTuple):
+    nodes: int
+    loop: Junction | None = None
+    """None if they die with the call."""
+    takes_turns: bool = False
+    """They die by the end of the next trip, not of their own."""
+
+
+class Action(Enum):
+    OPEN = auto()
+    CLOSE = auto()
+    TURN = auto()
+    """Close the older of the two zones, and open another for the next trip."""
 
 
 class Switch(NamedTuple):
     where: Operation | Edge
     """Just before an op, or on an edge."""
-    opens: bool
+    action: Action
 
 
-def by_lifetime(timeline: Timeline, nodes: int) -> dict[Junction | None, int]:
-    """The nodes, by the innermost loop whose every trip sees them die."""
-    segments, groups = timeline.flows.graph.segments, dict[Junction | None, int]()
-    for header in reversed(loop_headers(timeline)):
-        made = nodes & union(timeline.made[segments[index]] for index in loop_span(header))
-        outliving = union(alive_at(timeline, segment) for segment in header.segments)
-        # One call takes one zone, for all that it makes.
-        for node in timeline.flows.members(made & outliving):
-            assert node.op is not None
-            made &= ~timeline.flows.made[node.op]
-        if made:
-            groups[header] = made
-            nodes &= ~made
-    if nodes:
-        groups[None] = nodes
-    return groups
+class Lives:
+    def __init__(self, timeline: Timeline):
+        self._timeline, self._flows = timeline, timeline.flows
 
+    def groups(self, nodes: int, recursive_calls: Collection[Operation]) -> Iterator[Group]:
+        """What a recursive call does not need is kept apart, or each level would hold its own."""
+        deep = self._whole_calls(union(self._needed[op] for op in recursive_calls), nodes)
+        for group in self._by_loop(nodes):
+            parts = (group.nodes & deep, group.nodes & ~deep)
+            yield from (group._replace(nodes=part) for part in parts if part)
 
-def switches(timeline: Timeline, nodes: int) -> Iterator[Switch]:
-    """In the order in which they must run, where several come before one op."""
-    flows = timeline.flows
+    def _by_loop(self, nodes: int) -> Iterator[Group]:
+        timeline, segments = self._timeline, self._flows.graph.segments
+        for header in reversed(loop_headers(timeline)):
+            made = nodes & union(timeline.made[segments[index]] for index in loop_span(header))
+            alive = union(alive_at(timeline, segment) for segment in header.segments)
+            outliving = self._whole_calls(alive, made)
+            yield Group(made & ~outliving, header)
+            nodes &= ~made | outliving
+            if outliving:
+                outliving &= union(timeline.made[segment] for segment in loop_body(header))
+                outliving &= ~self._whole_calls(outliving_next_trip(timeline, header), outliving)
+                yield Group(outliving, header, takes_turns=True)
+                nodes &= ~outliving
+        yield Group(nodes)
 
-    def is_open(at: Segment | Junction | None) -> bool:
-        """At the end of a segment, or on the way through a junction."""
-        if isinstance(at, Junction):
-            return any(alive_at(timeline, segment) & nodes for segment in at.segments)
-        return at is not None and bool((alive_at(timeline, at) | timeline.made[at]) & nodes)
+    def _whole_calls(self, some: int, among: int) -> int:
+        """One call takes one zone, for all that it makes."""
+        ops = (node.op for node in self._flows.members(some & among))
+        return among & union(self._flows.made[op] for op in ops if op is not None)
 
-    for segment in flows.graph.segments:
-        if not alive_at(timeline, segment) & nodes:
-            if is_open(segment.origin):
-                yield Switch(segment.ops[0], opens=False)
-            if is_open(segment):
-                yield Switch(next(op for op in segment.ops if flows.made.get(op, 0) & nodes), True)
-        if is_open(segment) and isinstance(flows.graph.meanings[segment.ops[-1]], Returns):
-            yield Switch(segment.ops[-1], opens=False)
-        for edge in segment.edges:
-            if is_open(segment) != is_open(edge.target):
-                yield Switch(edge, opens=is_open(edge.target))
+    @cached_property
+    def _needed(self) -> dict[Operation, int]:
+        timeline, ops = self._timeline, self._flows.graph.meanings
+        return {op: reached_by(timeline, live) for op, live in live_before(timeline, ops)}
+
+    def switches(self, group: Group) -> Iterator[Switch]:
+        """In the order in which they must run, where several come at one place."""
+        timeline, nodes = self._timeline, group.nodes
+        open_at_end = set[Segment]()
+
+        def is_open(at: Segment | Junction | None) -> bool:
+            """At the end of a segment, or on the way through a junction."""
+            if isinstance(at, Junction):
+                return any(alive_at(timeline, segment) & nodes for segment in at.segments)
+            return at in open_at_end
+
+        for segment in self._flows.graph.segments:
+            was_open, alive = is_open(segment.origin), alive_at(timeline, segment) & nodes
+            for op in segment.ops if was_open or timeline.made[segment] & nodes else ():
+                alive &= self._needed[op]
+                if was_open and not alive:
+                    yield Switch(op, Action.CLOSE)
+                if (made := self._flows.made.get(op, 0) & nodes) and not alive:
+                    yield Switch(op, Action.OPEN)
+                was_open = bool(alive := alive | made)
+            if was_open:
+                open_at_end.add(segment)
+            for edge in segment.edges:
+                ends_trip = edge.target is group.loop and edge.target.is_back_edge(edge)
+                if was_open != is_open(edge.target):
+                    yield Switch(edge, Action.CLOSE if was_open else Action.OPEN)
+                elif was_open and ends_trip and group.takes_turns:
+                    yield Switch(edge, Action.TURN)

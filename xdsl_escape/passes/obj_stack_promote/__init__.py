@@ -10,6 +10,7 @@ still be needed when its op runs again, and all within the region of an op with 
 from dataclasses import dataclass
 
 from xdsl.context import Context
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import ModuleOp, i1
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
@@ -19,18 +20,21 @@ from xdsl.rewriter import Rewriter
 from xdsl_escape.analysis.call_graph import functions_of
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.homes.callers import dying_in_callers
+from xdsl_escape.analysis.homes.queues import Queues
 from xdsl_escape.analysis.homes.sites import Site, sites_in
-from xdsl_escape.analysis.homes.stack import StackPlan, StackPlanner
+from xdsl_escape.analysis.homes.stack import StackPlan, StackPlanner, results_for_the_stack
 from xdsl_escape.passes._building import Builder, negation, when
+from xdsl_escape.passes._in_place import build_results_in_place
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_stack_promote._heapify import NAME, Heapifier
-from xdsl_escape.passes.obj_stack_promote._results import build_results_in_place
 from xdsl_escape.passes.obj_stack_promote._slots import (
     OVERSIZE,
     Placer,
     has_a_stack_form,
     longest_that_fits,
 )
+from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Home
 
 __all__ = ["ObjStackPromotePass"]
@@ -65,16 +69,21 @@ class ObjStackPromotePass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         program = ProgramFlows()
         budgets = self._frame_budgets(op, program)
-        largest = {
-            function: min(bytes, self.max_object_bytes) for function, bytes in budgets.items()
-        }
-        if build_results_in_place(op, program, largest, self.max_growth):
+
+        def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
+            return results_for_the_stack(timeline, min(budgets[function], self.max_object_bytes))
+
+        if build_results_in_place(op, program, wanted, self.name, self.max_growth):
             program = ProgramFlows()
             budgets = self._frame_budgets(op, program)
 
         # Promotion changes nothing that a summary says, but editing would spoil the flows.
-        timelines = [(program.of(function.body), bytes) for function, bytes in budgets.items()]
-        plans = [(t, self._plan(t, bytes)) for t, bytes in timelines if t is not None]
+        timelines = {f: t for f in budgets if (t := program.of(f.body)) is not None}
+        queues, for_zones = Queues(program), dying_in_callers(timelines)
+        plans = [
+            (t, self._plan(t, budgets[f], queues.nodes(t), for_zones[f]))
+            for f, t in timelines.items()
+        ]
         for timeline, plan in plans:
             for site, why in plan.refusals.items():
                 self._decline(site, why)
@@ -87,12 +96,18 @@ class ObjStackPromotePass(ModulePass):
         small = min(self.max_frame_bytes, self.max_recursive_frame_bytes)
         return {f: small if f in recursive else self.max_frame_bytes for f in functions}
 
-    def _plan(self, timeline: Timeline, frame_bytes: int) -> StackPlan:
+    def _plan(self, timeline: Timeline, frame_bytes: int, queues: int, for_zones: int) -> StackPlan:
         wanted: dict[Site, int] = {}
         bounded = min(self.bounded_bytes, self.max_object_bytes, frame_bytes)
         for site in sites_in(timeline.flows, Home.HEAP):
             if not has_a_stack_form(site):
                 self._decline(site, "its dialect has no op for that")
+            elif site.node & queues and site.is_collected:
+                self._decline(
+                    site, "once dead, it would keep the rest of a queue from the collector"
+                )
+            elif site.node & for_zones & ~timeline.repeated and site.is_collected:
+                self._decline(site, "it may outlast the call, and a caller's zone can take it")
             elif site.bytes is not None and site.bytes <= self.max_object_bytes:
                 wanted[site] = site.bytes
             elif site.bytes is not None:
@@ -117,6 +132,13 @@ def _promote(timeline: Timeline, plan: StackPlan) -> None:
         if site in moving or (site in freed and site.bytes is None)
     }
 
+    # Freed under a name of its own, the fallback of a bounded slot can then be reused.
+    oversize = {
+        site: builder.variable(site.result.type, "oversize")
+        for site in on_stack
+        if site not in moving
+    }
+
     def note(site: Site, text: str) -> None:
         record(Remark(site.op, ObjStackPromotePass.name, True, text))
 
@@ -131,11 +153,16 @@ def _promote(timeline: Timeline, plan: StackPlan) -> None:
                 builder.before(op) as code,
                 when(code, negation(code, on_stack[site].get(code))) as on_heap,
             ):
-                on_heap.insert(op.clone())
+                free = (
+                    memref.DeallocOp.get(oversize[site].get(on_heap))
+                    if site in oversize
+                    else op.clone()
+                )
+                on_heap.insert(free)
         Rewriter.erase_op(op)
 
     placer = Placer(builder)
     slots: dict[Operation, object] = {op: slot for slot in plan.slots for op in slot.sites}
     for site, bytes in plan.bytes.items():
-        placer.place(site, slots[site.op], bytes, on_stack.get(site))
+        placer.place(site, slots[site.op], bytes, on_stack.get(site), oversize.get(site))
     builder.finish()

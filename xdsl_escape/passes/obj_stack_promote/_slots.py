@@ -12,7 +12,7 @@ from xdsl_escape._layout import ELEMENTS_OFFSET, size_of
 from xdsl_escape.analysis.homes.sites import Site
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
-from xdsl_escape.passes._building import Builder, Variable, boolean, choose
+from xdsl_escape.passes._building import Builder, Variable, boolean, choose, shortened
 from xdsl_escape.passes._code import Code
 from xdsl_escape.semantics.custom import Custom
 from xdsl_escape.semantics.memref import is_plain
@@ -50,8 +50,18 @@ class Placer:
         self._builder = builder
         self._buffers: dict[object, SSAValue] = {}
 
-    def place(self, site: Site, slot: object, bytes: int, on_stack: Variable | None) -> None:
-        """Buffers with one `slot` are one alloca. Objects get theirs from the lowering."""
+    def place(
+        self,
+        site: Site,
+        slot: object,
+        bytes: int,
+        on_stack: Variable | None,
+        oversize: Variable | None,
+    ) -> None:
+        """Buffers with one `slot` are one alloca. Objects get theirs from the lowering.
+
+        `oversize` is given what a bounded slot falls back to.
+        """
 
         def in_frame(code: Code) -> list[SSAValue]:
             if isinstance(op := site.op, AllocatingOp):
@@ -65,9 +75,13 @@ class Placer:
         def on_heap(code: Code) -> list[SSAValue]:
             fallback = code.insert(site.op.clone())
             fallback.attributes[OVERSIZE] = UnitAttr()
+            if oversize is not None:
+                oversize.set(code, fallback.results[0])
             return [*fallback.results]
 
         with self._builder.before(site.op) as code:
+            if oversize is not None:
+                oversize.set(code, code.blank(oversize.type, zeroed=False))
             if site.bytes is None:
                 longest = code.index(longest_that_fits(site.op, bytes))
                 fits = code.insert(arith.CmpiOp(site.op.operands[0], longest, "ule")).result
@@ -110,9 +124,4 @@ def _view(code: Code, site: Site, buffer: SSAValue) -> SSAValue:
     type = site.result.type
     if site.shape is not None:
         return site.shape.view(code, buffer, type)
-    assert isa(type, MemRefType)
-    sizes = [site.op.operands[0], *type.get_shape()[1:]]
-    strides = [prod(type.get_shape()[axis + 1 :]) for axis in range(len(sizes))]
-    return code.insert(
-        memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, type)
-    ).result
+    return shortened(code, buffer, site.op.operands[0], type)

@@ -3,11 +3,11 @@
     %r = func.call @make(%x)       =>      %slot = obj.alloc @Big
                                            %r = func.call @make.in_place(%x, %slot)
 
-The callee allocates its result exactly once, so this moves one allocation up, to where the rest
-of the pass can put it on the stack.
+The callee allocates its result exactly once, so this moves one allocation up, to where it can
+be put on the stack or reused.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -16,9 +16,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.call_sites import call_site, call_sites
+from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.call_sites import call_site
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.nodes import Kind, Node
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order
@@ -38,19 +38,24 @@ class _Plan:
 
 
 def build_results_in_place(
-    module: ModuleOp, program: ProgramFlows, largest: Mapping[FuncOp, int], max_growth: int
+    module: ModuleOp,
+    program: ProgramFlows,
+    wanted_by: Callable[[FuncOp, Timeline], Mapping[Operation, Shape]],
+    pass_name: str,
+    max_growth: int,
 ) -> bool:
-    """`largest` has the bytes that each function can give a result. Says if anything changed."""
+    """`wanted_by` picks among the calls of a function. Says if anything changed."""
 
     def plan(variant: Variant) -> _Plan:
         if (timeline := program.of(variant.root)) is None:
             return _Plan({}, is_possible=False)
         if variant.context is None:
-            return _plan_caller(timeline, largest[variant.function])
+            calls, bindings = wanted_by(variant.function, timeline), timeline.flows.bindings
+            return _Plan({op: Variant(f.body, calls[op]) for op in calls for f in bindings[op]})
         return _plan_callee(timeline, cast(Shape, variant.context))
 
     specialiser = Specialiser(module, max_growth)
-    plans = specialiser.explore((function.body for function in largest), plan)
+    plans = specialiser.explore((function.body for function in functions_of(module)), plan)
     wanted = (callee for plan in plans.values() for callee in plan.calls.values())
     spoilt = leading_to((v for v in wanted if v not in plans or not plans[v].is_possible), plans)
 
@@ -81,6 +86,8 @@ def build_results_in_place(
                 slot = _provide(builder, copy[call], _shape(callee), first_site(callee))
             redirect(copy[call], copies[callee].function, [slot])
         for site in plans[variant].sites:
+            text = "is built in memory that its caller provides"
+            record(Remark(copy[site], pass_name, True, text))
             _fill(builder, copy, site, slots[variant])
         builder.finish()
     specialiser.finish()
@@ -89,18 +96,6 @@ def build_results_in_place(
 
 def _shape(variant: Variant) -> Shape:
     return cast(Shape, variant.context)
-
-
-def _plan_caller(timeline: Timeline, largest: int) -> _Plan:
-    flows, calls = timeline.flows, dict[Operation, Variant]()
-    for call in call_sites(flows):
-        node = Node(Kind.RETURNED, call.op)
-        bit = flows.points_to.known_bit(node)
-        if bit and not bit & (flows.outlasting | timeline.carried):
-            shape, *others = flows.settled_shapes(node) or [None]
-            if shape is not None and not others and shape.bytes <= largest:
-                calls[call.op] = Variant(call.callee.body, shape)
-    return _Plan(calls)
 
 
 def _plan_callee(timeline: Timeline, shape: Shape) -> _Plan:
@@ -146,7 +141,6 @@ def _fill(builder: Builder, copy: Copy, site: Operation, slot: SSAValue) -> None
     op, meaning = copy[site], describe(copy[site])
     assert isinstance(meaning, Allocates)
     assert meaning.shape is not None
-    record(Remark(op, "obj-stack-promote", True, "is built in memory that its caller provides"))
     with builder.before(op) as code:
         for place, value in zip(meaning.shape.positions, meaning.contents or (), strict=False):
             meaning.shape.store(code, slot, place, value)

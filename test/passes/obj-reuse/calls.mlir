@@ -1,0 +1,130 @@
+// RUN: xdsl-opt -p obj-stack-promote,obj-reuse,obj-verify %s | filecheck %s
+
+obj.class @Box { obj.field @item : !obj.ref }
+obj.global @kept : !obj.ref
+
+func.func private @large(%i: index) -> !obj.ref {
+  %c0 = arith.constant 0 : index
+  %length = arith.constant 1000 : index
+  %array = obj.alloc_array %length : index
+  obj.store_element %i, %array[%c0] : index
+  func.return %array : !obj.ref
+}
+
+func.func private @small(%i: index) -> !obj.ref {
+  %array = obj.materialize_array [%i, %i] : index
+  func.return %array : !obj.ref
+}
+
+func.func private @first_of_kept() -> index {
+  %c0 = arith.constant 0 : index
+  %array = obj.load_global @kept : !obj.ref
+  %first = obj.load_element %array[%c0] : index
+  func.return %first : index
+}
+
+// CHECK-LABEL: func.func private @keep_if(
+// CHECK-SAME:  memref<i1>
+// CHECK:       scf.if
+// CHECK-NEXT:  memref.store
+// CHECK-NEXT:  obj.store_global
+func.func private @keep_if(%array: !obj.ref, %rare: i1) {
+  scf.if %rare {
+    obj.store_global %array, @kept : !obj.ref
+  }
+  func.return
+}
+
+func.func private @keep_item_if(%box: !obj.ref, %rare: i1) {
+  %item = obj.load %box[@Box::@item] : !obj.ref
+  func.call @keep_if(%item, %rare) : (!obj.ref, i1) -> ()
+  func.return
+}
+
+// One callee makes it, and another says when it has kept it.
+// EXEC: (10, 4) allocates 2
+func.func @kept_by_callee(%n: index, %when: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %array = func.call @large(%i) : (index) -> !obj.ref
+    %box = obj.materialize @Box(%array : !obj.ref)
+    %rare = arith.cmpi eq, %i, %when : index
+    func.call @keep_item_if(%box, %rare) : (!obj.ref, i1) -> ()
+  }
+  %first = func.call @first_of_kept() : () -> index
+  func.return %first : index
+}
+
+// A small result is built in a slot, and moves when it escapes.
+// EXEC: (10, 4) allocates 1
+func.func @small_result(%n: index, %when: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %array = func.call @small(%i) : (index) -> !obj.ref
+    %rare = arith.cmpi eq, %i, %when : index
+    scf.if %rare {
+      obj.store_global %array, @kept : !obj.ref
+    }
+  }
+  %first = func.call @first_of_kept() : () -> index
+  func.return %first : index
+}
+
+// The original, the copy that leaves, and the one after it.
+// EXEC: (10, 4) allocates 3
+func.func @copies(%n: index, %when: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %original = func.call @large(%n) : (index) -> !obj.ref
+  scf.for %i = %c0 to %n step %c1 {
+    obj.store_element %i, %original[%c0] : index
+    %copy = obj.copy %original
+    %rare = arith.cmpi eq, %i, %when : index
+    scf.if %rare {
+      obj.store_global %copy, @kept : !obj.ref
+    }
+  }
+  %first = func.call @first_of_kept() : () -> index
+  func.return %first : index
+}
+
+// Up to 128 cells fit in the slot. The fallback then has room for 129, and then for 258.
+// EXEC: (128) allocates 0
+// EXEC: (250) allocates 2
+func.func @growing_buffer(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %c0) -> (index) {
+    %length = arith.addi %i, %c1 : index
+    %buffer = memref.alloc(%length) : memref<?xindex>
+    %size = memref.dim %buffer, %c0 : memref<?xindex>
+    memref.store %size, %buffer[%i] : memref<?xindex>
+    %v = memref.load %buffer[%i] : memref<?xindex>
+    memref.dealloc %buffer : memref<?xindex>
+    %next = arith.addi %sum, %v : index
+    scf.yield %next : index
+  }
+  func.return %total : index
+}
+
+// EXEC: (10) allocates 2
+func.func @buffer_generations(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %first = memref.alloc(%n) : memref<?xindex>
+  memref.store %c1, %first[%c0] : memref<?xindex>
+  %last = scf.for %i = %c0 to %n step %c1 iter_args(%old = %first) -> (memref<?xindex>) {
+    %new = memref.alloc(%n) : memref<?xindex>
+    memref.store %i, %new[%c0] : memref<?xindex>
+    %v = memref.load %old[%c0] : memref<?xindex>
+    %twice = arith.addi %v, %v : index
+    memref.store %twice, %new[%c0] : memref<?xindex>
+    memref.dealloc %old : memref<?xindex>
+    scf.yield %new : memref<?xindex>
+  }
+  %result = memref.load %last[%c0] : memref<?xindex>
+  memref.dealloc %last : memref<?xindex>
+  func.return %result : index
+}

@@ -1,0 +1,91 @@
+"""Callees that keep an argument only on some paths, and so could say whether they did."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from xdsl_escape.analysis.call_sites import call_site
+from xdsl_escape.analysis.flow_graph import Segment
+from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.analysis.flows.nodes import argument
+from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.graphs import union
+from xdsl_escape.semantics.vocabulary import Returns
+
+_DEEPEST_CALL = 16
+
+
+class Question(NamedTuple):
+    """Did this call keep any of these?"""
+
+    callee: FuncOp
+    arguments: frozenset[int]
+    contents: frozenset[int]
+    """The arguments for which all that they reach counts too."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    keeping: Sequence[Operation]
+    """The ops that may put one where it outlasts the call. A return is one, and so is a call."""
+    asking: Mapping[Operation, Question]
+    """The calls among them that do so only on some paths."""
+    is_always_yes: bool
+
+
+class Handovers:
+    def __init__(self, program: ProgramFlows):
+        self._program = program
+        self._answers: dict[Question, Answer | None] = {}
+        self._depth = 0
+
+    def question(
+        self, flows: FunctionFlows, op: Operation, nodes: int, containers: int = 0
+    ) -> Question | None:
+        """About these nodes, and all within the containers. None if the answer would not help."""
+        if (call := call_site(flows, op)) is None:
+            return None
+        given = {i: flows.objects_of(v) for i, v in enumerate(op.operands) if v in flows.holders}
+        contents = (
+            i for i, m in given.items() if flows.contents(m) & nodes or flows.reach(m) & containers
+        )
+        arguments = (i for i, mask in given.items() if mask & nodes)
+        question = Question(call.callee, frozenset(arguments), frozenset(contents))
+        answer = self.answer(question)
+        return None if answer is None or answer.is_always_yes else question
+
+    def answer(self, question: Question) -> Answer | None:
+        """None for unknown code, and within a cycle or a long chain of calls."""
+        if question not in self._answers and self._depth < _DEEPEST_CALL:
+            self._answers[question] = None
+            if (timeline := self._program.of(question.callee.body)) is not None:
+                self._depth += 1
+                self._answers[question] = self._work_out(timeline.flows, question)
+                self._depth -= 1
+        return self._answers.get(question)
+
+    def _work_out(self, flows: FunctionFlows, question: Question) -> Answer:
+        bit = flows.points_to.known_bit
+        containers = union(bit(n) for n in flows.points_to.nodes if n.position in question.contents)
+        nodes = containers | union(bit(argument(position)) for position in question.arguments)
+        keeping = [
+            op
+            for op, stores in flows.stores.items()
+            if any(to.nodes & flows.outlasting and flows.reach(v.nodes) & nodes for to, v in stores)
+        ]
+        asking = {op: q for op in keeping if (q := self.question(flows, op, nodes, containers))}
+        sure = set(keeping).difference(asking)
+
+        def unkept(segment: Segment, top: int) -> int:
+            is_reached = top or not segment.index
+            return int(bool(is_reached) and not segment.cold and sure.isdisjoint(segment.ops))
+
+        ends = flows.graph.forward(0, unkept).items()
+        may_say_no = any(
+            unkept(segment, top) and isinstance(flows.graph.meanings[segment.ops[-1]], Returns)
+            for segment, top in ends
+        )
+        return Answer(keeping, asking, not may_say_no)

@@ -1,0 +1,198 @@
+"""Lets a loop reuse its heap objects until one escapes.
+
+    scf.for ... {                           scf.for ... iter_args(%spare = %null) {
+      %p = obj.alloc @Big           =>        %p = %spare ? obj.reuse %spare : obj.alloc @Big
+      scf.if %rare { "keep"(%p) }             scf.if %rare { "keep"(%p) }
+    }                                         scf.yield %rare ? %null : %p
+                                            }
+
+Where earlier objects may still be in use, there is one more spare than there are such references,
+and a test of identity finds one that is free.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import cast
+
+from xdsl.context import Context
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import MemRefType, ModuleOp, i1
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.graphs import post_order, union
+from xdsl_escape.analysis.homes.handovers import Handovers, Question
+from xdsl_escape.analysis.homes.queues import Queues
+from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse, results_for_reuse
+from xdsl_escape.dialects.obj._internal import REFILL
+from xdsl_escape.passes._building import Builder, Variable, boolean, when
+from xdsl_escape.passes._code import Code
+from xdsl_escape.passes._in_place import build_results_in_place
+from xdsl_escape.passes._remarks import Remark, record
+from xdsl_escape.passes._specialiser import Copy, Specialiser, Variant, redirect
+from xdsl_escape.passes.obj_reuse._buffers import reuse_buffer
+from xdsl_escape.passes.obj_reuse._objects import reuse_object
+from xdsl_escape.semantics.shape import Shape
+
+__all__ = ["ObjReusePass"]
+
+_MAX_GROWTH = 100
+"""How many ops the copies of callees may total, as a percentage of the module's size."""
+
+
+@dataclass(frozen=True)
+class _Plan:
+    calls: Mapping[Operation, Variant] = field(default_factory=dict[Operation, Variant])
+    """Those that are to say whether they kept what they were given."""
+    graph: FlowGraph | None = None
+    reuses: Sequence[Reuse] = ()
+    keeping: Sequence[Operation] = ()
+    """In a callee that is asked: the ops that make the answer yes."""
+
+
+@dataclass(frozen=True)
+class ObjReusePass(ModulePass):
+    """Lets a loop reuse its heap objects until one escapes."""
+
+    name = "obj-reuse"
+
+    max_generations: int = 3
+    """How many objects one allocation may take turns with."""
+
+    def __post_init__(self) -> None:
+        if self.max_generations < 0:
+            raise ValueError(f"{self.name}: max-generations cannot be negative")
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        program = ProgramFlows()
+        handovers = Handovers(program)
+
+        def wanted(_: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
+            return results_for_reuse(timeline, handovers, self.max_generations)
+
+        if build_results_in_place(op, program, wanted, self.name, _MAX_GROWTH):
+            program = ProgramFlows()
+        if copies := self._reuse_in(op, program, functions_of(op), _MAX_GROWTH):
+            self._reuse_in(op, ProgramFlows(), copies, max_growth=0)
+
+    def _reuse_in(
+        self, module: ModuleOp, program: ProgramFlows, functions: Iterable[FuncOp], max_growth: int
+    ) -> list[FuncOp]:
+        """Gives the copies of callees that it made, whose own loops it has not looked at."""
+        specialiser = Specialiser(module, max_growth)
+        plan = partial(self._plan, program, Handovers(program), Queues(program))
+        plans = specialiser.explore((function.body for function in functions), plan)
+
+        def callees(variant: Variant) -> list[Variant]:
+            return [callee for callee in plans[variant].calls.values() if callee in plans]
+
+        needed = post_order((variant for variant in plans if plans[variant].reuses), callees)
+        copies = {variant: specialiser.copy(variant, "telling") for variant in needed}
+        flags = {
+            variant: Variable(copy.add_argument(MemRefType(i1, []), "kept"))
+            for variant, copy in copies.items()
+            if variant.context is not None
+        }
+        for variant, copy in copies.items():
+            one = plans[variant]
+            asked = {op: copies[to].function for op, to in one.calls.items() if to in copies}
+            if variant in flags:
+                _tell(copy, one.keeping, asked, flags[variant])
+            else:
+                assert one.graph is not None
+                _rewrite(one.graph, one.reuses, asked)
+        specialiser.finish()
+        return [copies[v].function for v in flags if copies[v].function.parent is not None]
+
+    def _plan(
+        self, program: ProgramFlows, handovers: Handovers, queues: Queues, variant: Variant
+    ) -> _Plan:
+        if variant.context is not None:
+            answer = handovers.answer(cast(Question, variant.context))
+            assert answer is not None
+            return _Plan(_variants(answer.asking), keeping=answer.keeping)
+        if (timeline := program.of(variant.root)) is None:
+            return _Plan()
+        reuses: list[Reuse] = []
+        nodes = queues.nodes(timeline)
+        for site, decision in plan_reuse(timeline, handovers, nodes, self.max_generations):
+            if REFILL in site.op.attributes:
+                continue
+            if isinstance(decision, str):
+                record(Remark(site.op, self.name, False, f"is not reused: {decision}"))
+            else:
+                record(Remark(site.op, self.name, True, "is reused from trip to trip"))
+                reuses.append(decision)
+        # A call gives one answer, for all the objects that it may keep.
+        questions = {
+            op: handovers.question(
+                timeline.flows, op, union(r.site.node for r in reuses if op in r.doubts)
+            )
+            for op in dict.fromkeys(op for reuse in reuses for op in reuse.doubts)
+        }
+        return _Plan(_variants(questions), timeline.flows.graph, reuses)
+
+
+def _variants(questions: Mapping[Operation, Question | None]) -> dict[Operation, Variant]:
+    return {op: Variant(q.callee.body, q) for op, q in questions.items() if q is not None}
+
+
+def _tell(
+    copy: Copy, keeping: Sequence[Operation], asked: Mapping[Operation, FuncOp], kept: Variable
+) -> None:
+    builder = Builder(copy.root)
+    for op in keeping:
+        if op in asked:
+            redirect(copy[op], asked[op], [kept.cell])
+        else:
+            with builder.before(copy[op]) as code:
+                kept.set(code, boolean(code, True))
+    builder.finish()
+
+
+def _rewrite(graph: FlowGraph, reuses: Sequence[Reuse], asked: Mapping[Operation, FuncOp]) -> None:
+    builder = Builder(graph.root)
+    kept = {op: _ask(builder, op) for op in asked}
+    results: list[SSAValue] = []
+    for reuse in reuses:
+        new, spares = (
+            reuse_object(builder, reuse)
+            if reuse.site.is_collected
+            else reuse_buffer(builder, graph, reuse)
+        )
+        results.append(new)
+        for op in reuse.escapes:
+            if op in asked and op in reuse.doubts:
+                with builder.after(op) as code, when(code, kept[op].get(code)) as forgetting:
+                    _forget(forgetting, spares)
+            else:
+                with builder.before(op) as code:
+                    _forget(code, spares)
+    # Last, because one site may be a rival or an escape of another.
+    for reuse, result in zip(reuses, results, strict=True):
+        result.name_hint = reuse.site.result.name_hint
+        Rewriter.replace_op(reuse.site.op, [], [result])
+    for op, callee in asked.items():
+        redirect(op, callee, [kept[op].cell])
+    builder.finish()
+
+
+def _ask(builder: Builder, call: Operation) -> Variable:
+    alloca = memref.AllocaOp.get(i1, shape=[])
+    alloca.memref.name_hint = "kept"
+    kept = Variable(builder.at_entry(alloca))
+    with builder.before(call) as code:
+        kept.set(code, boolean(code, False))
+    return kept
+
+
+def _forget(code: Code, spares: Sequence[Variable]) -> None:
+    for spare in spares:
+        spare.set(code, code.blank(spare.type, zeroed=True))
