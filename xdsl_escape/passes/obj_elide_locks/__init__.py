@@ -19,6 +19,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.call_graph import CallGraph
+from xdsl_escape.analysis.dispatch import Dispatch, by_flows, by_hierarchy
 from xdsl_escape.analysis.flow_graph import root_regions
 from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.nodes import Node
@@ -29,10 +30,9 @@ from xdsl_escape.analysis.locks import Elision
 from xdsl_escape.analysis.locks.covered import Cover, CoveredLocks
 from xdsl_escape.analysis.locks.groups import LockGroups
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes._invokes import replace_by_calls
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes._specialiser import Specialiser, Variant, leading_to, redirect
-from xdsl_escape.passes.obj_inline._rewrite import replace_by_calls
-from xdsl_escape.passes.obj_inline._targets import Dispatch, by_flows, by_hierarchy
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Calls, Locks
 

@@ -3,7 +3,7 @@
     %p = obj.alloc @Box                                  %p = obj.alloc @Box
     %v = obj.invoke "get"(%p) : (!obj.ref) -> i64   =>   %v = obj.load %p[@Box::@v] : i64
 
-`_bodies`, `_cycles`, `_gains`, `_targets` and `_policy` decide, `_rewrite` edits, and `_driver`
+`_bodies`, `_cycles`, `_gains` and `_policy` decide, `_rewrite` edits, and `_driver`
 takes turns between them. It folds nothing, and removes no allocation itself.
 """
 

@@ -19,6 +19,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.dispatch import Dispatch, by_flows, by_hierarchy
 from xdsl_escape.analysis.flow_graph import FlowGraph, root_of
 from xdsl_escape.analysis.flows.chains import Step
 from xdsl_escape.analysis.flows.constraints import solve_flows
@@ -27,6 +28,7 @@ from xdsl_escape.analysis.profile import Entry
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes import _remarks
 from xdsl_escape.passes._functions import clone, drop_unused
+from xdsl_escape.passes._invokes import replace_by_calls
 from xdsl_escape.passes.obj_inline import _rewrite
 from xdsl_escape.passes.obj_inline._bodies import calls_among, children, is_in_cold_region
 from xdsl_escape.passes.obj_inline._cycles import Cycles, depth_of, set_depth
@@ -35,7 +37,6 @@ from xdsl_escape.passes.obj_inline._gains import Freed, Gains
 from xdsl_escape.passes.obj_inline._ledger import Ledger
 from xdsl_escape.passes.obj_inline._policy import Call, Policy
 from xdsl_escape.passes.obj_inline._ranking import Rank, Ranking, loop_depths
-from xdsl_escape.passes.obj_inline._targets import Dispatch, by_flows, by_hierarchy
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import Calls
 
@@ -194,7 +195,7 @@ class Inliner:
             return []
         if not self._policy.is_sound(root_of(invoke)):
             return []
-        made = _rewrite.replace_by_calls(invoke, to)
+        made = replace_by_calls(invoke, to)
         self._ledger.add(function, made)
         self._ledger.remove(function, invoke)
         self._note_edit(function)

@@ -1,24 +1,18 @@
-"""The edits: a body in place of a call, and calls in place of an invoke.
+"""The edits: a body in place of a call.
 
 Inlined ops keep their names and locations.
 """
 
 from collections.abc import Sequence
-from typing import TypeVar
 
-from xdsl.dialects import arith, cf, func, scf
-from xdsl.dialects.builtin import IndexType, SymbolRefAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.dialects import cf, func, scf
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes._replacing import InPlace, give_results, replace
 from xdsl_escape.passes.obj_inline._bodies import children
-from xdsl_escape.passes.obj_inline._targets import Dispatch
-from xdsl_escape.semantics.constants import blank_op, integer_op
-from xdsl_escape.semantics.shape import Shape
-
-_OpT = TypeVar("_OpT", bound=Operation)
 
 _HOLD_MANY_BLOCKS = (func.FuncOp, obj.ScopeOp, obj.GuardOp, scf.ExecuteRegionOp)
 
@@ -48,11 +42,11 @@ def replace_by_body(
             entry.erase_arg(parameter)
         for block in source.body.blocks:
             if isinstance(end := block.last_op, func.ReturnOp):
-                _replace(end, obj.ExitOp(*end.operands))
+                replace(end, obj.ExitOp(*end.operands))
         scope = obj.ScopeOp(call.result_types, Region())
         source.body.move_blocks(scope.body)
-        ops, values = [_Emitter(InsertPoint.before(call), call).insert(scope)], scope.results
-    _give_results(call, values)
+        ops, values = [InPlace(InsertPoint.before(call), call).insert(scope)], scope.results
+    give_results(call, values)
     return ops, values
 
 
@@ -79,8 +73,8 @@ def open_scopes(function: func.FuncOp) -> None:
             _splice(scope, exits)
         elif scope.results:  # Without one, xDSL prints an execute_region that it cannot parse.
             for exit in exits:
-                _replace(exit, scf.YieldOp(*exit.operands))
-            _replace(scope, scf.ExecuteRegionOp(scope.result_types, scope.detach_region(0)))
+                replace(exit, scf.YieldOp(*exit.operands))
+            replace(scope, scf.ExecuteRegionOp(scope.result_types, scope.detach_region(0)))
 
 
 def _splice(scope: obj.ScopeOp, exits: Sequence[Operation]) -> None:
@@ -93,82 +87,8 @@ def _splice(scope: obj.ScopeOp, exits: Sequence[Operation]) -> None:
     while (following := scope.next_op) is not None:
         tail.add_op(head.detach_op(following))
     for exit in exits:
-        _replace(exit, cf.BranchOp(tail, *exit.operands))
+        replace(exit, cf.BranchOp(tail, *exit.operands))
     entry = scope.body.blocks[0]
     scope.body.move_blocks_before(tail)
-    _give_results(scope, tail.args)
+    give_results(scope, tail.args)
     Rewriter.inline_block(entry, InsertPoint.at_end(head))
-
-
-def replace_by_calls(invoke: obj.InvokeOp, dispatch: Dispatch) -> list[Operation]:
-    """Gives every op that it makes."""
-    emitter = _Emitter(InsertPoint.before(invoke), invoke)
-    values: Sequence[SSAValue] | None = None
-
-    def finish(op: Operation) -> None:
-        nonlocal values
-        emitter.insert(op)
-        if values is None:
-            values = op.results
-        else:
-            emitter.insert(scf.YieldOp(*op.results))
-
-    for target, shapes in dispatch.tested:
-        condition = _test_for(emitter, invoke.arguments[0], shapes)
-        taken, other = Block(), Block()
-        finish(scf.IfOp(condition, invoke.result_types, Region(taken), Region(other)))
-        emitter.point = InsertPoint.at_end(taken)
-        finish(_call_to(target, invoke))
-        emitter.point = InsertPoint.at_end(other)
-    if dispatch.otherwise is None:
-        emitter.insert(obj.ColdOp())
-        finish(invoke.clone())
-    else:
-        finish(_call_to(dispatch.otherwise, invoke))
-    assert values is not None
-    _give_results(invoke, values)
-    return emitter.made
-
-
-def _test_for(emitter: "_Emitter", receiver: SSAValue, shapes: Sequence[Shape]) -> SSAValue:
-    condition = shapes[0].test(emitter, receiver)
-    for shape in shapes[1:]:
-        condition = emitter.insert(arith.OrIOp(condition, shape.test(emitter, receiver))).result
-    return condition
-
-
-def _call_to(target: func.FuncOp, invoke: obj.InvokeOp) -> func.CallOp:
-    call = func.CallOp(SymbolRefAttr(target.sym_name), invoke.operands, invoke.result_types)
-    call.attributes.update(invoke.attributes)
-    return call
-
-
-def _give_results(op: Operation, values: Sequence[SSAValue]) -> None:
-    for result, value in zip(op.results, values, strict=True):
-        value.name_hint = value.name_hint or result.name_hint
-    Rewriter.replace_op(op, [], values)
-
-
-def _replace(op: Operation, new: Operation) -> None:
-    _give_results(op, _Emitter(InsertPoint.before(op), op).insert(new).results)
-
-
-class _Emitter:
-    """Gives new ops the location of the one that they stand for."""
-
-    def __init__(self, point: InsertPoint, origin: Operation):
-        self.point = point
-        self.made: list[Operation] = []
-        self._location = origin.location
-
-    def insert(self, op: _OpT) -> _OpT:
-        op.location = self._location
-        Rewriter.insert_op(op, self.point)
-        self.made.append(op)
-        return op
-
-    def index(self, value: int) -> SSAValue:
-        return self.insert(integer_op(value, IndexType())).results[0]
-
-    def blank(self, type: Attribute, *, zeroed: bool) -> SSAValue:
-        return self.insert(blank_op(type, zeroed=zeroed)).results[0]
