@@ -43,7 +43,7 @@ class ObjOptimizePass(ModulePass):
     name = "obj-optimize"
 
     max_rounds: int = 12
-    """How often it may go back to scalar replacement after another pass has made progress."""
+    """How often each pass may send it back to scalar replacement, in each of the two steps."""
 
     profile: str | None = None
     """For obj-inline."""
@@ -53,14 +53,12 @@ class ObjOptimizePass(ModulePass):
             raise ValueError(f"{self.name}: max-rounds cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rounds_left = self.max_rounds
-
         def alternate(replacer: _ScalarReplacer, stages: Sequence[Callable[[], bool]]) -> None:
             """Each stage says whether it changed anything. If so, the later ones wait."""
-            nonlocal rounds_left
+            turns = dict.fromkeys(stages, self.max_rounds)
             replacer.run(op)
-            while rounds_left and any(stage() for stage in stages):
-                rounds_left -= 1
+            while stage := next((stage for stage in stages if turns[stage] and stage()), None):
+                turns[stage] -= 1
                 replacer.run(op)
 
         across_calls = (
