@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
+from xdsl_escape.analysis.call_graph import CallGraph, is_public, symbols_named_by
 from xdsl_escape.analysis.flows.journeys import Journeys
-from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.graphs import nested_ops, post_order
+from xdsl_escape.dialects import obj
 from xdsl_escape.passes._report.lineage import Context, Entry, Event, Lineage, Origin
 from xdsl_escape.passes._report.model import (
     Allocation,
@@ -33,6 +37,8 @@ from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches
+
+_IDLE = Decision("explain", False, "no public function leads to this copy; unknown code may")
 
 
 class Loss(NamedTuple):
@@ -140,6 +146,7 @@ class Fates:
             self._kept(survivor, [entry.event for entry in ended.get(context, ()) if entry.event])
             for survivor, context in zip(survivors, contexts, strict=True)
         ]
+        idle = [fate for fate, s in zip(fates, survivors, strict=True) if self._is_idle(s.place)]
         for context, entries in ended.items():
             if context not in contexts:
                 fates.append(self._ended(context, entries[-1]))
@@ -162,13 +169,28 @@ class Fates:
         return Allocation(
             site.subject,
             False,
-            _verdict(fates),
-            tuple(fates),
+            _verdict([fate for fate in fates if fate not in idle] or fates),
+            tuple(
+                replace(f, decisions=(_IDLE,)) if f in idle and len(fates) > 1 else f for f in fates
+            ),
             tuple(
                 Lock(lock.subject.position, lock not in remaining)
                 for lock in sorted(locks, key=lambda lock: lock.index)
             ),
         )
+
+    def _is_idle(self, op: Operation) -> bool:
+        """Whether no public function leads to it, as with a method that was inlined everywhere."""
+        function = next((around for around in ancestors(op) if isinstance(around, FuncOp)), None)
+        return function is not None and function not in self._called
+
+    @cached_property
+    def _called(self) -> set[FuncOp]:
+        functions = [op for op in self._ops if isinstance(op, FuncOp)]
+        others = (op for op in self._ops if not isinstance(op, obj.MethodOp | CallOp))
+        named = {name for op in others for name in symbols_named_by(op)}
+        entries = (f for f in functions if is_public(f) or f.sym_name.data in named)
+        return set(post_order(entries, CallGraph().callees))
 
     def _kept(self, survivor: Survivor, late: Sequence[Event]) -> Fate:
         context = self._lineage.context_of(survivor.place)
