@@ -4,13 +4,16 @@ A description covers the whole op: it must do nothing else, and take no other re
 docs/your-own-ops.md is the guide.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, MemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.traits import IsolatedFromAbove
 
 from xdsl_escape.analysis.call_graph import signature_of
+from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._symbols import lookup
 from xdsl_escape.semantics import is_reference, regions, registry
 from xdsl_escape.semantics import vocabulary as v
@@ -41,40 +44,57 @@ _objects: dict[type[Attribute], Objects] = {}
 
 def describe_objects(reference_type: type[Attribute], objects: Objects) -> None:
     """Values of this type refer to objects. No value of any other type refers to the same ones."""
+    if reference_type in (MemRefType, obj.RefType):
+        raise ValueError(f"{reference_type.name} has a built-in description")
     _objects[reference_type] = objects
     registry.register_reference_type(reference_type, has_views=True)
 
 
 def describe_op(op_class: type[_OpT], model: Callable[[_OpT], Meaning | None]) -> None:
     """`model` runs often, on valid IR, and must not edit it. None means unknown code."""
-    registry.model(op_class)(model)
+
+    def checked_model(op: _OpT) -> Meaning | None:
+        return _checked(op, model(op))
+
+    registry.model(op_class)(checked_model)
 
 
 def allocation(
     op: Operation, contents: Sequence[SSAValue] | None = None, *, on_stack: bool = False
-) -> Meaning:
+) -> Meaning | None:
     """Its one result is a fresh object. `contents`, if given, has a value for each cell."""
-    (result,) = op.results
-    shape = _shape_of(result)
+    if len(op.results) != 1:
+        raise ValueError(f"{op.name} is described as an allocation, so it must have one result")
+    shape = _shape_of(result := op.results[0])
+    if contents is None and shape.zeroed and not all(map(_has_zero, shape.positions)):
+        return None  # A rewrite could not spell what a fresh cell holds.
     if contents is not None and [c.type for c in contents] != [p.type for p in shape.positions]:
         raise ValueError(f"the contents of {op.name} are not the cells of {result.type}")
     return v.Allocates(shape, v.Home.STACK if on_stack else v.Home.HEAP, contents)
 
 
-def load(reference: SSAValue, cell: int) -> Meaning:
+def load(reference: SSAValue, cell: int) -> Meaning | None:
     """Its one result is what the cell holds."""
-    shape, place = _cell_of(reference, cell)
-    return v.Reads(reference, place, family=shape.objects, indices=[cell], zeroed=shape.zeroed)
+    shape = _shape_of(reference)
+    if (place := _cell_of(shape, cell)) is None:
+        return None
+    return v.Reads(
+        reference, place, family=shape.family(place), indices=[cell], zeroed=shape.zeroed
+    )
 
 
-def store(reference: SSAValue, cell: int, value: SSAValue) -> Meaning:
-    shape, place = _cell_of(reference, cell)
+def store(reference: SSAValue, cell: int, value: SSAValue) -> Meaning | None:
+    """It writes the cell, and has no result."""
+    shape = _shape_of(reference)
+    if (place := _cell_of(shape, cell)) is None:
+        return None
     if value.type != place.type:
         raise ValueError(f"cell {cell} of {reference.type} holds {place.type}, not {value.type}")
-    return v.Writes(reference, place, value, family=shape.objects, indices=[cell])
+    return v.Writes(reference, place, value, family=shape.family(place), indices=[cell])
 
 
-def free(reference: SSAValue) -> Meaning:
+def free(reference: SSAValue) -> Meaning | None:
+    """It ends the life of the object, and has no result."""
     _shape_of(reference)
     return v.Frees(reference)
 
@@ -93,25 +113,64 @@ def loop(op: Operation, *, first_operand: int = 0, first_argument: int = 0) -> M
     Its operands from `first_operand` on become the block's arguments from `first_argument` on. What
     the block yields becomes those arguments again, or else the results. Passes lengthen all four.
     """
-    if _takes_references(op, first_argument):
+    if not _is_transparent(op, first_operand, first_argument):
         return None
     return regions.loop(op, first_operand, first_argument, may_hang=True)
 
 
 def choice(op: Operation) -> Meaning | None:
     """It runs exactly one of its blocks, once, which yields the results. Passes lengthen both."""
-    return None if _takes_references(op, None) else regions.choice(op)
+    return regions.choice(op) if _is_transparent(op, None, None) else None
 
 
-def yielding(op: Operation) -> Meaning:
+def yielding(op: Operation) -> Meaning | None:
     """It ends the block of a loop or a choice, and yields all its operands."""
     return Yields(Trailing(op))
 
 
-def _takes_references(op: Operation, count: int | None) -> bool:
-    """Whether the op itself gives a block a reference, among its first arguments."""
+def _is_transparent(op: Operation, operands: int | None, arguments: int | None) -> bool:
+    """Whether its blocks see outer values, and none of the op's own values is a reference.
+
+    Its own are so many of its first operands, and of each block's first arguments.
+    """
     blocks = (block for region in op.regions for block in region.blocks)
-    return any(is_reference(argument.type) for block in blocks for argument in block.args[:count])
+    own = [
+        *op.operands[:operands],
+        *(value for block in blocks for value in block.args[:arguments]),
+    ]
+    return not op.has_trait(IsolatedFromAbove) and not _has_reference(own)
+
+
+def _checked(op: Operation, meaning: object) -> Meaning | None:
+    """A description that leaves a part of the op out would have a pass drop that part."""
+    match meaning:
+        case v.Allocates():
+            covered, results = meaning.contents or (), op.result_types
+        case v.Reads(place=Place(type=type)):
+            covered, results = [meaning.reference], [type]
+        case v.Writes():
+            covered, results = [meaning.reference, meaning.value], []
+        case v.Frees():
+            covered, results = [meaning.reference], []
+        case v.Calls():
+            covered, results = op.operands, op.result_types
+        case Meaning() | None:
+            return meaning
+        case _:
+            raise TypeError(f"the model of {op.name} gave {meaning!r}, not a Meaning or None")
+    if list(op.result_types) != list(results):
+        wanted = ", ".join(map(str, results))
+        raise ValueError(f"as it is described, {op.name} must have the results ({wanted})")
+    is_more = op.regions or op.successors or _has_reference({*op.operands} - {*covered})
+    return None if is_more else meaning
+
+
+def _has_reference(values: Iterable[SSAValue]) -> bool:
+    return any(is_reference(value.type) for value in values)
+
+
+def _has_zero(cell: Place) -> bool:
+    return isinstance(cell.type, IntegerType | IndexType | AnyFloat | obj.RefType)
 
 
 def _shape_of(reference: SSAValue) -> Custom:
@@ -120,8 +179,7 @@ def _shape_of(reference: SSAValue) -> Custom:
     return Custom(_objects[type(reference.type)], reference.type)
 
 
-def _cell_of(reference: SSAValue, cell: int) -> tuple[Custom, Place]:
-    shape = _shape_of(reference)
-    if not 0 <= cell < shape.size:
-        raise ValueError(f"{reference.type} has no cell {cell}")
-    return shape, shape.places()[cell]
+def _cell_of(shape: Custom, cell: int) -> Place | None:
+    """Folding can put an index out of range on a path that never runs, so that is no error."""
+    places = shape.places()
+    return places[cell] if 0 <= cell < len(places) else None

@@ -1,5 +1,7 @@
 """A dialect of pairs, described from outside. Lowered to memref and scf, it can be run."""
 
+from dataclasses import dataclass
+
 import pytest
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, SymbolRefAttr, UnitAttr, i64
@@ -15,16 +17,22 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.rewriter import Rewriter
-from xdsl.traits import IsTerminator
+from xdsl.traits import IsolatedFromAbove, IsTerminator
 
 from xdsl_escape import api, interpreter, models
 from xdsl_escape.analysis.escape import Escape, EscapeAnalysis
 from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.dialects import obj
 
 
 @irdl_attr_definition
 class Pair(ParametrizedAttribute, TypeAttribute):
     name = "pairs.pair"
+
+
+@irdl_attr_definition
+class Link(ParametrizedAttribute, TypeAttribute):
+    name = "pairs.link"
 
 
 def define(name, *traits):
@@ -48,6 +56,7 @@ def cell_of(op):
     return op.attributes["cell"].value.data
 
 
+@dataclass  # So it has no hash.
 class Pairs(models.Objects):
     zeroed = True
 
@@ -55,12 +64,16 @@ class Pairs(models.Objects):
         return [i64, i64]
 
     def allocate(self, type, contents):
-        new = New.create(result_types=[type])
-        return [new, *(self.store(new.results[0], *cell) for cell in enumerate(contents))]
+        size = arith.ConstantOp(IntegerAttr(16, i64))
+        new = New.create(operands=[size.result], result_types=[type])
+        return [size, new, *(self.store(new.results[0], *cell) for cell in enumerate(contents))]
 
     def load(self, reference, cell):
-        attributes = {"cell": IntegerAttr(cell, i64)}
-        return Get.create(operands=[reference], result_types=[i64], attributes=attributes)
+        # As where an access takes a constant, the value is not the only result of its type.
+        number = arith.ConstantOp(IntegerAttr(cell, i64))
+        attributes = {"cell": number.value}
+        operands = [reference, number.result]
+        return [number, Get.create(operands=operands, result_types=[i64], attributes=attributes)]
 
     def store(self, reference, cell, value):
         return Set.create(operands=[reference, value], attributes={"cell": IntegerAttr(cell, i64)})
@@ -69,7 +82,13 @@ class Pairs(models.Objects):
         return New.create(result_types=[Pair()], attributes={"local": UnitAttr()})
 
 
+class Links(Pairs):
+    def cells(self, type):
+        return [Link()]
+
+
 models.describe_objects(Pair, Pairs())
+models.describe_objects(Link, Links())
 models.describe_op(New, lambda op: models.allocation(op, on_stack="local" in op.attributes))
 models.describe_op(Get, lambda op: models.load(op.ins[0], cell_of(op)))
 models.describe_op(Set, lambda op: models.store(op.ins[0], cell_of(op), op.ins[1]))
@@ -112,7 +131,7 @@ func.func @main(%n: index, %x: i64, %rare: i1) -> i64 {
 
 def parse(text):
     context = new_context()
-    context.load_dialect(Dialect("pairs", [*OPS, Give], [Pair]))
+    context.load_dialect(Dialect("pairs", [*OPS, Give], [Pair, Link]))
     return Parser(context, text).parse_module()
 
 
@@ -185,11 +204,73 @@ def test_a_block_that_gets_a_reference_from_its_op_is_unknown_code():
     assert models.choice(either) is not None
 
 
+@pytest.mark.parametrize("pipeline", ["obj-optimize", "obj-forward"])
+def test_a_null_of_the_dialect_does_not_become_undefined(pipeline):
+    module = parse("""func.func @main() -> !pairs.link {
+      %link = "pairs.new"() : () -> !pairs.link
+      %null = "pairs.get"(%link) {cell = 0} : (!pairs.link) -> !pairs.link
+      func.return %null : !pairs.link
+    }""")
+    before = str(module)
+    api.optimize(module, pipeline)
+    assert str(module) == before
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        '"pairs.set"(%q, %x, %p) {cell = 0} : (!pairs.pair, i64, !pairs.pair) -> ()',
+        '"pairs.times"(%p) ({ "pairs.give"() : () -> () }) : (!pairs.pair) -> ()',
+        '"pairs.either"(%p) ({ "pairs.give"() : () -> () }) : (!pairs.pair) -> ()',
+    ],
+)
+def test_a_reference_that_a_description_leaves_out_escapes(op):
+    module = parse(f"""func.func @main(%q: !pairs.pair, %x: i64) {{
+      %p = "pairs.new"() : () -> !pairs.pair
+      {op}
+      func.return
+    }}""")
+    new = next(op for op in module.walk() if isinstance(op, New))
+    assert EscapeAnalysis().escape(new.results[0]) is Escape.GLOBAL
+
+
+@pytest.mark.parametrize("cell", [-1, 2])
+def test_a_cell_out_of_range_is_unknown_code(cell):
+    pair = New.create(result_types=[Pair()]).results[0]
+    assert models.load(pair, cell) is None
+    assert models.store(pair, cell, arith.ConstantOp(IntegerAttr(0, i64)).result) is None
+
+
+def test_an_isolated_region_is_unknown_code():
+    sealed = define("sealed", IsolatedFromAbove()).create(regions=[Region(Block([Give.create()]))])
+    assert models.choice(sealed) is None
+    assert models.loop(sealed) is None
+
+
+def test_a_load_of_another_type_than_its_cell_is_refused():
+    module = parse("""func.func @main() -> f64 {
+      %p = "pairs.new"() : () -> !pairs.pair
+      %x = "pairs.get"(%p) {cell = 0} : (!pairs.pair) -> f64
+      func.return %x : f64
+    }""")
+    with pytest.raises(ValueError, match=r"pairs.get must have the results \(i64\)"):
+        api.optimize(module)
+
+
+@pytest.mark.parametrize("type", [MemRefType, obj.RefType])
+def test_built_in_objects_cannot_be_described_again(type):
+    with pytest.raises(ValueError, match="built-in"):
+        models.describe_objects(type, Pairs())
+
+
+def test_the_names_are_frozen():
+    names = "allocation call choice describe_objects describe_op free load loop store yielding"
+    assert set(models.__all__) == {"Meaning", "Objects", *names.split()}
+
+
 def test_a_wrong_description_is_refused():
     pair = New.create(result_types=[Pair()]).results[0]
     number = arith.ConstantOp(IntegerAttr(0, IndexType())).result
-    with pytest.raises(ValueError, match="has no cell 2"):
-        models.load(pair, 2)
     with pytest.raises(ValueError, match="holds i64, not index"):
         models.store(pair, 0, number)
     with pytest.raises(ValueError, match="have not been described"):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, cast
 
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -10,32 +10,35 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl_escape._layout import size_of
 from xdsl_escape.semantics.shape import Emitter, Place, Shape
 
+_Ops = Operation | Sequence[Operation]
+
 
 class Objects(ABC):
     """How to make and touch the objects that one type refers to. Cells are numbered from 0.
 
-    The methods run while a pass rewrites. They return new ops, and must not insert them.
+    The methods run while a pass rewrites. They return a new op, or several in order, and must not
+    insert them. Where a value is wanted, it is the last of their results that has its type.
     """
 
     zeroed: ClassVar[bool] = False
     """Whether an allocation that is given no contents starts as zeros, and not undefined."""
 
     @abstractmethod
-    def cells(self, type: Any) -> Sequence[Attribute]:
+    def cells(self, type: Any, /) -> Sequence[Attribute]:
         """The type of each cell of an object, given the type of a reference to it."""
 
     @abstractmethod
-    def allocate(self, type: Any, contents: Sequence[SSAValue]) -> Sequence[Operation]:
-        """Ops that make one on the heap and fill it. The first gives the reference."""
+    def allocate(self, type: Any, contents: Sequence[SSAValue], /) -> _Ops:
+        """Makes one on the heap and fills it."""
 
     @abstractmethod
-    def load(self, reference: SSAValue, cell: int) -> Operation: ...
+    def load(self, reference: SSAValue, cell: int, /) -> _Ops: ...
 
     @abstractmethod
-    def store(self, reference: SSAValue, cell: int, value: SSAValue) -> Operation: ...
+    def store(self, reference: SSAValue, cell: int, value: SSAValue, /) -> _Ops: ...
 
-    def on_stack(self, allocation: Any) -> Operation | None:
-        """The same allocation in the frame, or None if the dialect has no such op.
+    def on_stack(self, allocation: Any, /) -> Operation | None:
+        """One new op for the same allocation in the frame, or None if the dialect has no such op.
 
         Its object lives until the function returns or the op runs again, so a loop needs one slot.
         """
@@ -44,7 +47,7 @@ class Objects(ABC):
 
 @dataclass(frozen=True)
 class Custom(Shape):
-    objects: Objects
+    objects: Objects = field(compare=False)  # The type decides it, and it may have no hash.
     type: Attribute
 
     indexed = False
@@ -69,19 +72,29 @@ class Custom(Shape):
         return [Place(cell, type) for cell, type in enumerate(self.objects.cells(self.type))]
 
     def family(self, place: Place) -> Hashable:
-        return self.objects
+        return type(self.type)
 
     def label(self, place: Place) -> str:
         return f"at{place.key}"
 
     def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
         ops = self.objects.allocate(self.type, self.filled(emitter, values))
-        for op in ops:
-            emitter.insert(op)
-        return ops[0].results[0]
+        return _last_of(self.type, _insert(emitter, ops), "allocate")
 
     def load(self, emitter: Emitter, reference: SSAValue, place: Place) -> SSAValue:
-        return emitter.insert(self.objects.load(reference, cast(int, place.key))).results[0]
+        ops = self.objects.load(reference, cast(int, place.key))
+        return _last_of(place.type, _insert(emitter, ops), "load")
 
     def store(self, emitter: Emitter, reference: SSAValue, place: Place, value: SSAValue) -> None:
-        emitter.insert(self.objects.store(reference, cast(int, place.key), value))
+        _insert(emitter, self.objects.store(reference, cast(int, place.key), value))
+
+
+def _insert(emitter: Emitter, ops: _Ops) -> list[Operation]:
+    return [emitter.insert(op) for op in ([ops] if isinstance(ops, Operation) else ops)]
+
+
+def _last_of(type: Attribute, ops: Sequence[Operation], method: str) -> SSAValue:
+    values = [result for op in ops for result in op.results if result.type == type]
+    if not values:
+        raise ValueError(f"the ops from Objects.{method} give no {type}")
+    return values[-1]
