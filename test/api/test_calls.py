@@ -10,6 +10,7 @@ from native.programs import each_collector, needs_boehm, parse, read, run
 
 from api.modules import BOXES, MANY, in_new_python, jit
 from xdsl_escape import api
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 
 
 def echo(types):
@@ -28,6 +29,7 @@ def echo(types):
     ("type", "given", "seen"),
     [
         ("i1", 1, True),
+        ("si1", -1, -1),
         ("i8", 255, -1),
         ("ui8", 255, 255),
         ("i32", -(2**31), -(2**31)),
@@ -227,3 +229,29 @@ def test_output_stays_in_order():
         print(end="e")
     ''')
     assert printed == "abcde"
+
+
+# What lowering makes of 10,000 globals, as a loop, which is much quicker to compile.
+MANY_ROOTS = f"""llvm.mlir.global internal @cells() : !llvm.array<10000 x i64>
+llvm.func @xdsl_escape_add_root(!llvm.ptr, i64)
+llvm.func @{REGISTER_ROOTS}() {{
+  %cells = llvm.mlir.addressof @cells : !llvm.ptr
+  %first = arith.constant 0 : i64
+  %word = arith.constant 8 : i64
+  %end = arith.constant 80000 : i64
+  scf.for %at = %first to %end step %word : i64 {{
+    %cell = llvm.getelementptr %cells[%at] : (!llvm.ptr, i64) -> !llvm.ptr, i8
+    llvm.call @xdsl_escape_add_root(%cell, %word) : (!llvm.ptr, i64) -> ()
+  }}
+  llvm.return
+}}
+func.func @main(%x: i64) -> i64 {{
+  func.return %x : i64
+}}"""
+
+
+@needs_boehm
+def test_more_globals_than_the_collector_has_ranges():
+    assert run(MANY_ROOTS, "main", [7], gc="boehm").results == (7,)
+    with jit(MANY_ROOTS, gc="boehm") as program:
+        assert program["main"](7) == 7

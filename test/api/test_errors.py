@@ -141,6 +141,7 @@ func.func @takes(%buffer: memref<1xi8>) {
         (NESTING, {}, r"test\.mlir:\d+:1: error: unresolved symbol @python.*externals"),
         (BOXES, {"externals": {"box": print}}, "@box has a body"),
         (BUFFERS, {"externals": {"python": print}}, "takes or gives memref<1xi8>"),
+        ("llvm.func @labs(i64) -> i64", {"externals": {"labs": abs}}, "declare it with func.func"),
         (BOXES, {"gc": "mine"}, "gc is 'none' or 'boehm'"),
         (BOXES, {"libraries": ["./missing.so"]}, "cannot load the library"),
         ('"test.op"() : () -> ()', {}, r"test\.mlir:1:1: error: cannot lower test\.op"),

@@ -72,6 +72,16 @@ def test_bad_pipelines_are_refused(run):
         run(LOCAL)
 
 
+def test_the_exception_of_a_pass_is_the_cause():
+    class Failing(ObjPartialSROAPass):
+        def apply(self, ctx, op):
+            raise KeyError("mine")
+
+    with pytest.raises(api.Error, match="failed: KeyError") as caught:
+        api.optimize(parse(LOCAL), [Failing()])
+    assert isinstance(caught.value.__cause__, KeyError)
+
+
 def break_dominance(module):
     block = module.body.block.last_op.body.block
     total = arith.AddiOp(block.last_op.prev_op.results[0], block.args[0])

@@ -115,6 +115,7 @@ def test_a_bad_cc(error_of, monkeypatch, setting, cause):
         ("ld.lld: error: unable to find library -lgc", "(Debian: libgc-dev)"),
         ("/usr/bin/ld: cannot find Scrt1.o: No such file or directory", "(Debian: libc6-dev)"),
         ("ld: undefined reference to '__truncdfhf2'", "needs __truncdfhf2, which the C compiler"),
+        ("ld: program.o: error adding symbols: file in wrong format", "name a cross compiler"),
         ("something\nelse", "cannot link the program: something else"),
     ],
 )

@@ -19,6 +19,6 @@ def public_errors() -> Generator[None]:
     try:
         yield
     except UserError as error:
-        raise Error(str(error)) from None
+        raise Error(str(error)) from error.__cause__
     except RecursionError as error:
         raise Error(error_line(describe(error))) from None

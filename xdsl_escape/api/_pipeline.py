@@ -65,7 +65,7 @@ def apply_passes(
         except UserError:
             raise
         except Exception as error:
-            raise UserError(f"pass {module_pass.name} failed: {describe(error)}") from None
+            raise UserError(f"pass {module_pass.name} failed: {describe(error)}") from error
     try:
         verify(module)
     except UserError as error:

@@ -123,7 +123,7 @@ def _bits_of(value: int, type: Attribute) -> int:
 
 def _integer_of(bits: int, type: Attribute) -> int:
     width, sign = _width_and_sign(type)
-    if width == 1:
+    if width == 1 and sign is Signedness.SIGNLESS:
         return bool(bits)
     is_negative = sign is not Signedness.UNSIGNED and bits >> (width - 1)
     return bits - (1 << width) if is_negative else bits

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from llvmlite import ir
-from xdsl.dialects import func
+from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 
 from xdsl_escape._errors import UserError
@@ -37,7 +37,9 @@ def compile_guest(module: ModuleOp, callbacks: Collection[str], *, count: bool) 
     functions = [op for op in module.ops if isinstance(op, func.FuncOp)]
     public = {op.sym_name.data: op.function_type for op in functions if _is_public(op)}
     called_back = {
-        op.sym_name.data: _callback_type(op) for op in functions if op.sym_name.data in callbacks
+        op.sym_name.data: _callback_type(op)
+        for op in module.ops
+        if isinstance(op, func.FuncOp | llvm.FuncOp) and op.sym_name.data in callbacks
     }
     boundary = Boundary([*public.values(), *called_back.values()])
 
@@ -68,8 +70,10 @@ def _is_public(op: func.FuncOp) -> bool:
     return not op.is_declaration and op.sym_visibility != StringAttr("private")
 
 
-def _callback_type(op: func.FuncOp) -> FunctionType:
+def _callback_type(op: func.FuncOp | llvm.FuncOp) -> FunctionType:
     name = op.sym_name.data
+    if isinstance(op, llvm.FuncOp):
+        raise UserError(f"Python cannot stand for @{name}: declare it with func.func", op)
     if not op.is_declaration:
         raise UserError(f"@{name} has a body, so it cannot be an external", op)
     if (foreign := first_foreign_type(op.function_type)) is not None:

@@ -1,6 +1,7 @@
 """Links a guest's code to the host's runtime and to libraries, and gives it a heap."""
 
 import ctypes
+import mmap
 import os
 from collections.abc import Callable, Mapping, Sequence
 
@@ -94,7 +95,9 @@ class _Roots:
         self.add = ctypes.cast(self._add_root, ctypes.c_void_p).value or 0
 
     def _add(self, start: int, size: int) -> None:
-        self._ranges.append(bounds := (ctypes.c_void_p(start), ctypes.c_void_p(start + size)))
+        # As in heap_boehm.ll, the globals of one page become one range.
+        page = start - start % mmap.PAGESIZE
+        self._ranges.append(bounds := (ctypes.c_void_p(page), ctypes.c_void_p(start + size)))
         self._collector.GC_add_roots(*bounds)
 
     def release(self) -> None:

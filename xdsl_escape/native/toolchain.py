@@ -18,6 +18,7 @@ from xdsl_escape.native.target import Target
 _UNRESOLVED = re.compile(r"undefined (?:reference to [`'](.+)'|symbol: (.+))$", re.M)
 _NO_LIBRARY = re.compile(r"(?:cannot find|unable to find library) -l([^\s:]+|:[^\s:]+)")
 _NO_LIBC = re.compile(r"cannot (?:find|open) S?crt\w\.o")
+_OTHER_MACHINE = re.compile(r"program\.o:? .*(?:wrong format|generic ELF|incompatible)")
 
 _LIBC_PACKAGES = {
     "x86_64": "libc6-dev-amd64-cross",
@@ -64,6 +65,11 @@ class Linker:
             raise UserError(f"{name} cannot link the program: {reason}")
 
     def _raise_known_cause(self, log: str, declaration: Callable[[str], Operation | None]) -> None:
+        if _OTHER_MACHINE.search(log):
+            raise UserError(
+                f"{shlex.join(self._command)} does not link for {self._target.triple}: "
+                "unset CC, or name a cross compiler in it"
+            )
         if _NO_LIBC.search(log):
             package = _libc_package(self._target)
             raise UserError(f"linking needs the C library: install it (Debian: {package})")

@@ -138,8 +138,13 @@ define void @xdsl_escape_free_scanned(ptr %memory) {
   ret void
 }
 
+; The collector aborts past a few thousand ranges, but joins those with one start. So each starts
+; at its page.
 define void @xdsl_escape_add_root(ptr %start, i64 %bytes) {
+  %address = ptrtoint ptr %start to i64
+  %page_address = and i64 %address, -4096
+  %page = inttoptr i64 %page_address to ptr
   %end = getelementptr i8, ptr %start, i64 %bytes
-  call void @GC_add_roots(ptr %start, ptr %end)
+  call void @GC_add_roots(ptr %page, ptr %end)
   ret void
 }
