@@ -26,12 +26,13 @@ from xdsl_escape._layout import ZONE_BYTES
 from xdsl_escape.analysis.call_graph import functions_of
 from xdsl_escape.analysis.call_sites import CallSite, call_sites
 from xdsl_escape.analysis.flow_graph import Edge
-from xdsl_escape.analysis.flows.nodes import Kind, Node
+from xdsl_escape.analysis.flows.nodes import Node
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.summaries import image
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order, union
-from xdsl_escape.analysis.homes.queues import Queues
+from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
+from xdsl_escape.analysis.homes.recursion import Recursion
 from xdsl_escape.analysis.homes.sites import sites_in
 from xdsl_escape.analysis.homes.zones import Action, Group, Lives
 from xdsl_escape.dialects import obj
@@ -44,6 +45,7 @@ from xdsl_escape.semantics.vocabulary import Home
 __all__ = ["ObjZonePromotePass"]
 
 _MOST_ZONES = 64
+_KEEPS_LARGE_OBJECTS = "once dead, it would keep large heap objects from the collector"
 
 
 @dataclass(frozen=True)
@@ -62,19 +64,20 @@ class ObjZonePromotePass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         program, specialiser = ProgramFlows(), Specialiser(op, self.max_growth)
         functions = [f for f in functions_of(op) if program.of(f.body) is not None]
-        recursive, queues = program.calls.recursive(functions), Queues(program)
-        frequent = _called_repeatedly(program, functions, recursive)
+        recursion, queues = Recursion(program.calls, functions), Queues(program)
+        frequent = _called_repeatedly(program, functions, recursion.cycles)
 
         def plan(variant: Variant, root: Region | None = None) -> _Plan:
             timeline = program.of(root or variant.root)
             assert timeline is not None
             lent = cast(frozenset[Node], variant.context or frozenset())
-            cycles = recursive if variant.function in recursive else ()
-            return _plan(
-                timeline, lent, queues.nodes(timeline), cycles, variant.function in frequent
-            )
+            deep = recursion.calls_in(timeline, variant.function)
+            return _plan(timeline, lent, queues.nodes(timeline), deep, variant.function in frequent)
 
         plans = specialiser.explore((function.body for function in functions), plan)
+        refusals = {site: why for one in plans.values() for site, why in one.refusals.items()}
+        for site, why in refusals.items():
+            record(Remark(site, self.name, False, f"is not in a zone: {why}"))
         useful = leading_to(
             (v for v, plan in plans.items() if plan.fills_lent_zone), _lending(plans)
         )
@@ -88,7 +91,7 @@ class ObjZonePromotePass(ModulePass):
         final = {v: plan(v, copy.root) if v.context else plans[v] for v, copy in copies.items()}
         zones = {v: c.add_argument(obj.ZoneType(), "zone") for v, c in copies.items() if v.context}
         for variant, one in final.items():
-            calls = {op: copies[to].function for op, to in one.calls.items() if to in useful}
+            calls = {op: copies[to].function for op, to in one.calls.items() if to in copies}
             _rewrite(one, calls, zones.get(variant))
         specialiser.finish()
 
@@ -104,7 +107,7 @@ class _Plan:
     """The nodes that go in the caller's zone."""
     groups: Sequence[Group]
     """For each zone of its own."""
-    queues: int
+    refusals: Mapping[Operation, str]
 
     @property
     def fills_lent_zone(self) -> bool:
@@ -140,10 +143,11 @@ def _plan(
     timeline: Timeline,
     context: frozenset[Node],
     queues: int,
-    recursive: Collection[FuncOp],
+    recursive_calls: Mapping[Operation, int],
     is_frequent: bool,
 ) -> _Plan:
-    flows, lives = timeline.flows, Lives(timeline)
+    """`context` is what the caller's zone takes."""
+    flows, lives = timeline.flows, Lives(timeline, recursive_calls)
     sites = {
         site.op: site.node
         for site in sites_in(flows, Home.HEAP)
@@ -153,36 +157,36 @@ def _plan(
     from_calls = union(flows.made[call.op] for call in calls)
     candidates = (union(sites.values()) | from_calls) & ~queues
 
-    deep = [op for op, callees in flows.bindings.items() if any(f in recursive for f in callees)]
     # A few objects, made once, cost the collector nothing.
     many = -1 if is_frequent else timeline.repeated | from_calls
-    groups = [
-        g for g in lives.groups(candidates & ~flows.outlasting, deep) if g.loop or g.nodes & many
-    ]
+    groups = [g for g in lives.groups(candidates & ~flows.outlasting) if g.loop or g.nodes & many]
     own = union(group.nodes for group in groups)
     lent = union(
         flows.points_to.bit(node)
         for node in flows.members(candidates)
         if node.op is not None and image(flows, node) in context and not flows.made[node.op] & own
     )
+    pinning = lives.pinning(groups, lent)
+    reasons = ((queues & ~flows.outlasting, KEEPS_A_QUEUE), (pinning, _KEEPS_LARGE_OBJECTS))
+    zoned = (own | lent) & ~pinning
 
     def variant_for(call: CallSite) -> Variant:
-        nodes = flows.members(flows.made[call.op] & (own | lent))
+        nodes = flows.members(flows.made[call.op] & zoned)
         return Variant(call.callee.body, frozenset(node._replace(op=None) for node in nodes))
 
     return _Plan(
         timeline,
         lives,
-        {op: node for op, node in sites.items() if node & (own | lent)},
-        {call.op: variant_for(call) for call in calls if flows.made[call.op] & (own | lent)},
-        lent,
-        groups,
-        queues,
+        {op: node for op, node in sites.items() if node & zoned},
+        {call.op: variant_for(call) for call in calls if flows.made[call.op] & zoned},
+        lent & zoned,
+        [group._replace(nodes=group.nodes & zoned) for group in groups],
+        {op: why for nodes, why in reasons for op, node in sites.items() if node & nodes},
     )
 
 
 def _rewrite(plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | None) -> None:
-    flows, builder = plan.timeline.flows, Builder(plan.timeline.flows.graph.root)
+    builder = Builder(plan.timeline.flows.graph.root)
     members = [*plan.sites, *calls]
     used = union(map(plan.nodes_of, members))
     zones = {op: lent for op in members if lent is not None and plan.nodes_of(op) & plan.lent}
@@ -199,12 +203,6 @@ def _rewrite(plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | No
             with builder.before(op) as code:
                 zones[op] = turns[0].get(code)
 
-    for node in flows.members(plan.queues & ~flows.outlasting):
-        if node.op is not None and node.kind is Kind.SITE:
-            text = (
-                "is not in a zone: once dead, it would keep the rest of a queue from the collector"
-            )
-            record(Remark(node.op, ObjZonePromotePass.name, False, text))
     for op, zone in zones.items():
         if op in calls:
             redirect(op, calls[op], [zone])

@@ -25,7 +25,7 @@ func.func @lives_overlap() {
   func.return
 }
 
-// CHECK-LABEL: @lives_apart(
+// CHECK-LABEL: @lives_apart() {
 // CHECK:       %a = obj.alloc_array stack
 // CHECK:       %b = obj.alloc_array stack
 func.func @lives_apart() {
@@ -55,5 +55,30 @@ func.func @recursive() {
 // CHECK-NOT:   stack
 func.func @bounded_once(%n: index) {
   %a = obj.alloc_array %n : i64
+  func.return
+}
+
+// LLVM must not inline a large frame into a cycle, even through another function.
+// CHECK-LABEL: @large_helper() attributes {no_inline} {
+// CHECK:       obj.alloc_array stack
+func.func private @large_helper() {
+  %c20 = arith.constant 20 : index
+  %a = obj.alloc_array %c20 : i64
+  func.return
+}
+
+// CHECK-LABEL: @small_helper() {
+// CHECK:       obj.alloc_array stack
+func.func private @small_helper() {
+  %c2 = arith.constant 2 : index
+  %a = obj.alloc_array %c2 : i64
+  func.call @large_helper() : () -> ()
+  func.return
+}
+
+// CHECK-LABEL: @with_helpers() {
+func.func @with_helpers() {
+  func.call @small_helper() : () -> ()
+  func.call @with_helpers() : () -> ()
   func.return
 }

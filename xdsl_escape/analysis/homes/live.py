@@ -31,6 +31,11 @@ def reached_by(timeline: Timeline, values: Iterable[SSAValue]) -> int:
     return timeline.flows.reach(union(map(timeline.flows.nodes_of, values)))
 
 
+def needed_at(timeline: Timeline, ops: Collection[Operation]) -> dict[Operation, int]:
+    """The nodes that are needed at or after each of these ops."""
+    return {op: reached_by(timeline, live) for op, live in live_before(timeline, ops)}
+
+
 def alive_at(timeline: Timeline, segment: Segment) -> int:
     """The fresh nodes that may have an object which is still needed at its top."""
     return timeline.arriving[segment] & timeline.needed[segment]

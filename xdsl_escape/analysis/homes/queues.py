@@ -23,6 +23,8 @@ from xdsl_escape.analysis.homes.live import (
     loop_headers,
 )
 
+KEEPS_A_QUEUE = "once dead, it would keep the rest of a queue from the collector"
+
 
 class Queues:
     def __init__(self, program: ProgramFlows):
@@ -31,9 +33,9 @@ class Queues:
 
     def nodes(self, timeline: Timeline) -> int:
         """The links, and whatever may lead to one and be dead while the queue runs."""
-        for next in post_order([timeline], self._unknown_callees):
-            if next not in self._known:
-                self._known[next] = union((*_in_loops(next), *self._in_calls(next.flows)))
+        for one in post_order([timeline], self._unknown_callees):
+            if one not in self._known:
+                self._known[one] = union((*_in_loops(one), *self._in_calls(one.flows)))
         return self._known[timeline]
 
     def _unknown_callees(self, timeline: Timeline) -> Iterator[Timeline]:

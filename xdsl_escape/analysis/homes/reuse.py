@@ -1,6 +1,6 @@
 """Which allocations in loops could take over the memory of an earlier object of their own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import memref
@@ -15,6 +15,7 @@ from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.generations import outliving_next_trip
 from xdsl_escape.analysis.homes.handovers import Handovers
 from xdsl_escape.analysis.homes.live import live_before, loop_headers, loop_span
+from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE
 from xdsl_escape.analysis.homes.sites import Site, results_in, sites_in
 from xdsl_escape.semantics.memref import Buffer, is_plain
 from xdsl_escape.semantics.obj import Array, Instance
@@ -36,10 +37,16 @@ class Reuse:
     """If there are any, a buffer becomes spare when it is freed, and in no other way."""
     frees_latest: bool = False
     """They free no other buffer than the last that the site gave."""
+    recursions: Sequence[Operation] = ()
+    """The recursive calls that do not need it. Its spares go first, or every level has some."""
 
 
 def plan_reuse(
-    timeline: Timeline, handovers: Handovers, queues: int, most_generations: int
+    timeline: Timeline,
+    handovers: Handovers,
+    queues: int,
+    recursive_calls: Mapping[Operation, int],
+    most_generations: int,
 ) -> Iterator[tuple[Site, Reuse | str]]:
     """For each allocation in a loop: how, or else why not."""
     flows = timeline.flows
@@ -51,6 +58,7 @@ def plan_reuse(
     recurring, claimed = _recurring(timeline, doubts), set[Operation]()
     freed = flows.affected(Effect.FREE)
     escapes = [(op, nodes) for op in flows.stores if (nodes := timeline.escaping_at(op))]
+    looping = {op for segment in timeline.looping for op in segment.ops}
 
     def decide(site: Site, live: list[SSAValue]) -> Reuse | str:
         shape = site.shape
@@ -60,6 +68,7 @@ def plan_reuse(
                 return "the class or length of its original is not known"
         if not site.is_collected and not (site.is_plain_buffer or _is_one_run_time_length(site)):
             return "it is neither an object nor a plain buffer with at most one run-time length"
+        recursions = [op for op, needed in recursive_calls.items() if not needed & site.node]
         if site.node & freed:
             frees = [op for op in _frees_of(timeline, site, heap) if op not in claimed]
             if not frees:
@@ -67,30 +76,42 @@ def plan_reuse(
             claimed.update(frees)
             others = union(flows.objects_of(op.operands[0]) for op in frees) & ~site.node
             is_latest = not others and not site.node & timeline.carried
-            return Reuse(site, shape, frees=frees, frees_latest=is_latest)
+            return Reuse(site, shape, frees=frees, frees_latest=is_latest, recursions=recursions)
         if not site.node & recurring:
             return "it escapes on every trip that is not cold"
         if site.node & queues:
-            return "once dead, it would keep the rest of a queue from the collector"
+            return KEEPS_A_QUEUE
         if site.is_collected and _is_left_for_a_zone(timeline, site.node):
             return "it holds objects that a zone could free along with it"
+        if site.is_collected and not site.node & flows.outlasting and looping & set(recursions):
+            return "each level of a recursion would hold a spare, and a zone can take it"
         rivals = _rivals(timeline, site.node, live, can_compare=site.is_collected)
         if rivals is None or len(rivals) >= most_generations:
             return "earlier objects may still be needed when its op runs again"
         own = [op for op, nodes in escapes if nodes & site.node]
         asked = [op for op in own if doubts.get(op, 0) & site.node]
-        return Reuse(site, shape, rivals, own, asked, frees_latest=True)
+        # To forget a buffer that nothing frees would only leak it.
+        recursions = recursions if site.is_collected else []
+        return Reuse(site, shape, rivals, own, asked, frees_latest=True, recursions=recursions)
 
     for op, live in live_before(timeline, sites):
         yield sites[op], decide(sites[op], live)
 
 
 def results_for_reuse(
-    timeline: Timeline, handovers: Handovers, most_generations: int
+    timeline: Timeline,
+    handovers: Handovers,
+    recursive_calls: Collection[Operation],
+    most_generations: int,
 ) -> dict[Operation, Shape]:
     """The calls whose fresh result could be reused if the caller allocated it, and has no zone."""
     flows = timeline.flows
-    results = {op: (n, shape) for op, n, shape in results_in(flows) if n & timeline.repeated}
+    # A recursion would hold the memory for its results at every level, on the way down.
+    results = {
+        op: (node, shape)
+        for op, node, shape in results_in(flows)
+        if node & timeline.repeated and op not in recursive_calls
+    }
     if not results:
         return {}
     nodes = union(node for node, _ in results.values())

@@ -42,7 +42,8 @@ def sites_in(flows: FunctionFlows, home: Home) -> Iterator[Site]:
             shape = meaning.shape
             yield Site(op, flows.made[op], shape, None if shape is None else shape.bytes)
         elif isinstance(meaning, Clones) and meaning.home is home:
-            yield Site(op, flows.made[op], None, _most_bytes(flows, meaning.reference))
+            originals = flows.objects_of(meaning.reference)
+            yield Site(op, flows.made[op], None, most_bytes(flows, originals))
 
 
 def results_in(flows: FunctionFlows) -> Iterator[tuple[Operation, int, Shape]]:
@@ -55,9 +56,10 @@ def results_in(flows: FunctionFlows) -> Iterator[tuple[Operation, int, Shape]]:
                 yield call.op, bit, shape
 
 
-def _most_bytes(flows: FunctionFlows, reference: SSAValue) -> int | None:
+def most_bytes(flows: FunctionFlows, nodes: int) -> int | None:
+    """The size of the largest of their objects, or None if only run time tells."""
     sizes: list[int] = []
-    for node in flows.members(flows.objects_of(reference)):
+    for node in flows.members(nodes):
         if (shapes := flows.settled_shapes(node)) is None:
             return None
         sizes += (shape.bytes for shape in shapes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.flows.timeline import Timeline
-from xdsl_escape.analysis.homes.live import live_before, reached_by
+from xdsl_escape.analysis.homes.live import needed_at
 
 
 @dataclass(eq=False)
@@ -26,7 +26,7 @@ class Frame:
         self.slots: list[Slot] = []
         self.bytes = 0
         self._flows = timeline.flows
-        self._needed = {op: reached_by(timeline, live) for op, live in live_before(timeline, sites)}
+        self._needed = needed_at(timeline, sites)
 
     def add(self, site: Operation, bytes: int, kind: Hashable, budget: int | None = None) -> bool:
         """Whether it was given a slot, without the frame growing past the budget."""

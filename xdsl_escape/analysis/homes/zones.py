@@ -4,7 +4,7 @@ A zone is open exactly while one of its objects is needed. Objects share one if 
 bounds their lives, or if none does and they die with the call. Generations get two, in turns.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -12,17 +12,20 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
+from xdsl_escape.analysis.flows.nodes import Kind, Node
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.generations import outliving_next_trip
 from xdsl_escape.analysis.homes.live import (
     alive_at,
-    live_before,
     loop_body,
     loop_headers,
     loop_span,
-    reached_by,
+    needed_at,
 )
+from xdsl_escape.analysis.homes.sites import most_bytes
+
+_LARGE_BYTES = 4096
 
 
 class Group(NamedTuple):
@@ -47,12 +50,14 @@ class Switch(NamedTuple):
 
 
 class Lives:
-    def __init__(self, timeline: Timeline):
+    def __init__(self, timeline: Timeline, recursive_calls: Mapping[Operation, int]):
+        """`recursive_calls` has the nodes that each of them needs."""
         self._timeline, self._flows = timeline, timeline.flows
+        self._recursive_calls = recursive_calls
 
-    def groups(self, nodes: int, recursive_calls: Collection[Operation]) -> Iterator[Group]:
+    def groups(self, nodes: int) -> Iterator[Group]:
         """What a recursive call does not need is kept apart, or each level would hold its own."""
-        deep = self._whole_calls(union(self._needed[op] for op in recursive_calls), nodes)
+        deep = self._whole_calls(union(self._recursive_calls.values()), nodes)
         for group in self._by_loop(nodes):
             parts = (group.nodes & deep, group.nodes & ~deep)
             yield from (group._replace(nodes=part) for part in parts if part)
@@ -72,6 +77,33 @@ class Lives:
                 nodes &= ~outliving
         yield Group(nodes)
 
+    def pinning(self, groups: Sequence[Group], lent: int) -> int:
+        """The nodes whose dead objects could pile up in a zone, each holding a large heap object.
+
+        The collector scans a zone whole, and the zone's cap counts only the holders.
+        """
+        timeline, flows = self._timeline, self._flows
+        zoned = lent | union(group.nodes for group in groups)
+        lasting = union(group.nodes for group in groups if not group.takes_turns)
+        piling = lent | self._whole_calls(timeline.carried, lasting)
+
+        def is_large(node: Node) -> bool:
+            # Its size is not known, but it is judged at the site in the cycle that makes it.
+            if node.kind is Kind.HELD and node.op in self._recursive_calls:
+                return False
+            bytes = most_bytes(flows, flows.points_to.bit(node))
+            return node not in flows.off_heap and (bytes is None or bytes > _LARGE_BYTES)
+
+        held = flows.members(flows.contents(piling) & ~flows.points_to.outer & ~zoned)
+        large = union(flows.points_to.bit(node) for node in held if is_large(node))
+
+        def pins(node: int) -> bool:
+            # A large object that is made once, for many holders, does not pile up.
+            as_many = large & timeline.repeated if node & timeline.repeated else large
+            return bool(flows.contents(node) & as_many)
+
+        return union(filter(pins, map(flows.points_to.bit, flows.members(piling if large else 0))))
+
     def _whole_calls(self, some: int, among: int) -> int:
         """One call takes one zone, for all that it makes."""
         ops = (node.op for node in self._flows.members(some & among))
@@ -79,8 +111,7 @@ class Lives:
 
     @cached_property
     def _needed(self) -> dict[Operation, int]:
-        timeline, ops = self._timeline, self._flows.graph.meanings
-        return {op: reached_by(timeline, live) for op, live in live_before(timeline, ops)}
+        return needed_at(self._timeline, self._flows.graph.meanings)
 
     def switches(self, group: Group) -> Iterator[Switch]:
         """In the order in which they must run, where several come at one place."""

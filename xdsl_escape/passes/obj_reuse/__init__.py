@@ -10,7 +10,7 @@ Where earlier objects may still be in use, there is one more spare than there ar
 and a test of identity finds one that is free.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import cast
@@ -30,15 +30,15 @@ from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.homes.handovers import Handovers, Question
 from xdsl_escape.analysis.homes.queues import Queues
+from xdsl_escape.analysis.homes.recursion import Recursion
 from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse, results_for_reuse
 from xdsl_escape.dialects.obj._internal import REFILL
 from xdsl_escape.passes._building import Builder, Variable, boolean, when
-from xdsl_escape.passes._code import Code
 from xdsl_escape.passes._in_place import build_results_in_place
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes._specialiser import Copy, Specialiser, Variant, redirect
 from xdsl_escape.passes.obj_reuse._buffers import reuse_buffer
-from xdsl_escape.passes.obj_reuse._objects import reuse_object
+from xdsl_escape.passes.obj_reuse._objects import forget, reuse_object
 from xdsl_escape.semantics.shape import Shape
 
 __all__ = ["ObjReusePass"]
@@ -72,10 +72,11 @@ class ObjReusePass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         program = ProgramFlows()
-        handovers = Handovers(program)
+        handovers, recursion = Handovers(program), Recursion(program.calls, functions_of(op))
 
-        def wanted(_: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
-            return results_for_reuse(timeline, handovers, self.max_generations)
+        def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
+            deep = recursion.calls_in(timeline, function)
+            return results_for_reuse(timeline, handovers, deep, self.max_generations)
 
         if build_results_in_place(op, program, wanted, self.name, _MAX_GROWTH):
             program = ProgramFlows()
@@ -83,11 +84,12 @@ class ObjReusePass(ModulePass):
             self._reuse_in(op, ProgramFlows(), copies, max_growth=0)
 
     def _reuse_in(
-        self, module: ModuleOp, program: ProgramFlows, functions: Iterable[FuncOp], max_growth: int
+        self, module: ModuleOp, program: ProgramFlows, functions: Sequence[FuncOp], max_growth: int
     ) -> list[FuncOp]:
         """Gives the copies of callees that it made, whose own loops it has not looked at."""
         specialiser = Specialiser(module, max_growth)
-        plan = partial(self._plan, program, Handovers(program), Queues(program))
+        recursion = Recursion(program.calls, functions)
+        plan = partial(self._plan, program, Handovers(program), Queues(program), recursion)
         plans = specialiser.explore((function.body for function in functions), plan)
 
         def callees(variant: Variant) -> list[Variant]:
@@ -112,7 +114,12 @@ class ObjReusePass(ModulePass):
         return [copies[v].function for v in flags if copies[v].function.parent is not None]
 
     def _plan(
-        self, program: ProgramFlows, handovers: Handovers, queues: Queues, variant: Variant
+        self,
+        program: ProgramFlows,
+        handovers: Handovers,
+        queues: Queues,
+        recursion: Recursion,
+        variant: Variant,
     ) -> _Plan:
         if variant.context is not None:
             answer = handovers.answer(cast(Question, variant.context))
@@ -121,8 +128,8 @@ class ObjReusePass(ModulePass):
         if (timeline := program.of(variant.root)) is None:
             return _Plan()
         reuses: list[Reuse] = []
-        nodes = queues.nodes(timeline)
-        for site, decision in plan_reuse(timeline, handovers, nodes, self.max_generations):
+        links, deep = queues.nodes(timeline), recursion.calls_in(timeline, variant.function)
+        for site, decision in plan_reuse(timeline, handovers, links, deep, self.max_generations):
             if REFILL in site.op.attributes:
                 continue
             if isinstance(decision, str):
@@ -171,10 +178,10 @@ def _rewrite(graph: FlowGraph, reuses: Sequence[Reuse], asked: Mapping[Operation
         for op in reuse.escapes:
             if op in asked and op in reuse.doubts:
                 with builder.after(op) as code, when(code, kept[op].get(code)) as forgetting:
-                    _forget(forgetting, spares)
+                    forget(forgetting, spares)
             else:
                 with builder.before(op) as code:
-                    _forget(code, spares)
+                    forget(code, spares)
     # Last, because one site may be a rival or an escape of another.
     for reuse, result in zip(reuses, results, strict=True):
         result.name_hint = reuse.site.result.name_hint
@@ -191,8 +198,3 @@ def _ask(builder: Builder, call: Operation) -> Variable:
     with builder.before(call) as code:
         kept.set(code, boolean(code, False))
     return kept
-
-
-def _forget(code: Code, spares: Sequence[Variable]) -> None:
-    for spare in spares:
-        spare.set(code, code.blank(spare.type, zeroed=True))

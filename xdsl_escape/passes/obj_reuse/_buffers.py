@@ -61,12 +61,13 @@ def reuse_buffer(
                 freed = op.operands[0]
                 spare.set(code, freed if site.shape is None else site.shape.view(code, freed, type))
                 if site.shape is None:
-                    room.set(
-                        code,
-                        code.insert(memref.DimOp(freed, code.index(0))).result,
-                    )
+                    room.set(code, code.insert(memref.DimOp(freed, code.index(0))).result)
             has_spare.set(code, boolean(code, True))
         Rewriter.erase_op(op)
+    for op in reuse.recursions:
+        with builder.before(op) as code:
+            free_spare(code)
+            has_spare.set(code, boolean(code, False))
     for op, meaning in graph.meanings.items() if reuse.frees else ():
         if isinstance(meaning, Returns):
             with builder.before(op) as code:

@@ -32,6 +32,11 @@ def refill(code: Code, site: Site) -> Operation:
     return op
 
 
+def forget(code: Code, spares: Sequence[Variable]) -> None:
+    for spare in spares:
+        spare.set(code, code.blank(spare.type, zeroed=True))
+
+
 def reuse_object(builder: Builder, reuse: Reuse) -> tuple[SSAValue, list[Variable]]:
     """The new object, and what to clear when it escapes."""
     site, count = reuse.site, len(reuse.rivals) + 1
@@ -49,6 +54,9 @@ def reuse_object(builder: Builder, reuse: Reuse) -> tuple[SSAValue, list[Variabl
         for is_turn, spare, room in zip(turns, spares, rooms, strict=True):
             spare.set(code, code.select(is_turn, new, spare.get(code)))
             room.set(code, code.select(is_turn, new_room, room.get(code)))
+    for op in reuse.recursions:
+        with builder.before(op) as code:
+            forget(code, spares)
     return new, spares
 
 
@@ -100,8 +108,9 @@ def _reset(code: Code, reuse: Reuse, old: SSAValue) -> SSAValue:
             obj.ReuseArrayOp(old, code.index(shape.length), shape.element_type)
         ).result
     if isinstance(meaning, Allocates):
-        for index, value in enumerate(meaning.contents or ()):
-            shape.store(code, new, shape.places()[index], value)
+        if meaning.contents:
+            for place, value in zip(shape.places(), meaning.contents, strict=True):
+                shape.store(code, new, place, value)
         return new
     assert isinstance(meaning, Clones)
     if isinstance(shape, Instance):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import ModuleOp, i1
+from xdsl.dialects.builtin import ModuleOp, UnitAttr, i1
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
@@ -21,7 +21,8 @@ from xdsl_escape.analysis.call_graph import functions_of
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.homes.callers import dying_in_callers
-from xdsl_escape.analysis.homes.queues import Queues
+from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
+from xdsl_escape.analysis.homes.recursion import Recursion
 from xdsl_escape.analysis.homes.sites import Site, sites_in
 from xdsl_escape.analysis.homes.stack import StackPlan, StackPlanner, results_for_the_stack
 from xdsl_escape.passes._building import Builder, negation, when
@@ -68,33 +69,37 @@ class ObjStackPromotePass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         program = ProgramFlows()
-        budgets = self._frame_budgets(op, program)
+        recursion = Recursion(program.calls, functions_of(op))
+
+        def budget(function: FuncOp) -> int:
+            if function in recursion.cycles:
+                return min(self.max_frame_bytes, self.max_recursive_frame_bytes)
+            return self.max_frame_bytes
 
         def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
-            return results_for_the_stack(timeline, min(budgets[function], self.max_object_bytes))
+            return results_for_the_stack(timeline, min(budget(function), self.max_object_bytes))
 
         if build_results_in_place(op, program, wanted, self.name, self.max_growth):
             program = ProgramFlows()
-            budgets = self._frame_budgets(op, program)
+            recursion = Recursion(program.calls, functions_of(op))
 
         # Promotion changes nothing that a summary says, but editing would spoil the flows.
-        timelines = {f: t for f in budgets if (t := program.of(f.body)) is not None}
+        timelines = {f: t for f in functions_of(op) if (t := program.of(f.body)) is not None}
         queues, for_zones = Queues(program), dying_in_callers(timelines)
-        plans = [
-            (t, self._plan(t, budgets[f], queues.nodes(t), for_zones[f]))
-            for f, t in timelines.items()
-        ]
-        for timeline, plan in plans:
+        plans = {
+            f: self._plan(t, budget(f), queues.nodes(t), for_zones[f]) for f, t in timelines.items()
+        }
+        helpers = recursion.inlinable_helpers()
+        for function, plan in plans.items():
             for site, why in plan.refusals.items():
                 self._decline(site, why)
-            if plan.bytes:
-                _promote(timeline, plan)
-
-    def _frame_budgets(self, module: ModuleOp, program: ProgramFlows) -> dict[FuncOp, int]:
-        functions = functions_of(module)
-        recursive = program.calls.recursive(functions)
-        small = min(self.max_frame_bytes, self.max_recursive_frame_bytes)
-        return {f: small if f in recursive else self.max_frame_bytes for f in functions}
+            if not plan.bytes:
+                continue
+            _promote(timelines[function], plan)
+            # If LLVM inlined it, every level of the recursion would have its slots.
+            frame_bytes = sum(slot.bytes for slot in plan.slots)
+            if function in helpers and frame_bytes > self.max_recursive_frame_bytes:
+                function.attributes["no_inline"] = UnitAttr()
 
     def _plan(self, timeline: Timeline, frame_bytes: int, queues: int, for_zones: int) -> StackPlan:
         wanted: dict[Site, int] = {}
@@ -103,9 +108,7 @@ class ObjStackPromotePass(ModulePass):
             if not has_a_stack_form(site):
                 self._decline(site, "its dialect has no op for that")
             elif site.node & queues and site.is_collected:
-                self._decline(
-                    site, "once dead, it would keep the rest of a queue from the collector"
-                )
+                self._decline(site, KEEPS_A_QUEUE)
             elif site.node & for_zones & ~timeline.repeated and site.is_collected:
                 self._decline(site, "it may outlast the call, and a caller's zone can take it")
             elif site.bytes is not None and site.bytes <= self.max_object_bytes:
