@@ -12,7 +12,7 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 
 from xdsl_escape._errors import UserError
 from xdsl_escape.analysis.flow_graph import FlowGraph, root_regions
-from xdsl_escape.analysis.graphs import Dominators, block_successors, post_order
+from xdsl_escape.analysis.graphs import Dominators, block_successors, nested_ops, post_order
 from xdsl_escape.dialects.obj._symbols import lookup
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.control import (
@@ -92,8 +92,26 @@ def _own_faults(op: Operation) -> Iterator[Fault]:
     try:
         op.verify_()
     except Exception as error:  # Stock verifiers raise anything, IndexError included.
+        if _is_isolated(op):
+            yield from _uses_from_outside(op)
         cause = str(error).strip().splitlines()
         yield op, f"{op.name}: {cause[0] if cause else 'malformed op'}"
+
+
+def _uses_from_outside(isolated: Operation) -> Iterator[Fault]:
+    """The stock check blames the function, and not the op with the use."""
+    within = dict.fromkeys(op for child in _children(isolated) for op in nested_ops(child))
+    defined: set[SSAValue] = {result for op in within for result in op.results}
+    for op in (isolated, *within):
+        defined.update(arg for region in op.regions for b in region.blocks for arg in b.args)
+    for op in within:
+        for value in filter(lambda operand: operand not in defined, op.operands):
+            cause = "using value defined out of its IsolatedFromAbove parent"
+            yield op, f"{op.name}: {cause}, a {isolated.name}: {_name(value)}"
+
+
+def _name(value: SSAValue) -> str:
+    return "a value" if value.name_hint is None else f"%{value.name_hint}"
 
 
 def _redefinitions(module: ModuleOp) -> Iterator[Fault]:
@@ -120,8 +138,7 @@ def _dominance_faults(root: Region, *, ordered: bool) -> Iterator[Fault]:
             continue
         for operand in op.operands:
             if not scopes.sees(operand):
-                name = "a value" if operand.name_hint is None else f"%{operand.name_hint}"
-                yield op, f"{op.name} uses {name}, whose definition does not dominate it"
+                yield op, f"{op.name} uses {_name(operand)}, whose definition does not dominate it"
         for successor in op.successors:
             if successor.prev_block is None:
                 yield op, f"{op.name} branches to the entry block of its region"

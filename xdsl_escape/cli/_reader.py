@@ -1,26 +1,41 @@
-"""Reads a module from a file, so that every op knows its line and column."""
+"""Reads a module from a file, so that every op and every error knows its line and column."""
 
 import io
 import re
 import sys
 from bisect import bisect_right
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from typing import Any, TypeVar
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import (
+    FileLineColLoc,
+    IntAttr,
+    LocationAttr,
+    ModuleOp,
+    StringAttr,
+    UnknownLoc,
+)
+from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
 from xdsl.parser import Parser, ParserState, UnresolvedOperand
-from xdsl.utils.exceptions import ParseError
-from xdsl.utils.lexer import Position, Token
+from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
+from xdsl.utils.hints import isa
+from xdsl.utils.lexer import Input, Position, Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
 from xdsl_escape._errors import UserError
 from xdsl_escape.cli._messages import describe
 
+MAX_BYTES = 128 << 20
 MAX_NESTING = 1000
-RECURSION_LIMIT = 15 * MAX_NESTING
-"""xDSL's parser, printer and walkers take up to a dozen Python frames for each nested op."""
+"""Of ops. The attributes and types of each may be as deep again."""
+RECURSION_LIMIT = 30 * MAX_NESTING
+"""xDSL's parser, printer and walkers take up to 15 Python frames for each level of either kind."""
+
+_EMPTY = "the input is empty"
+
+_ParsedT = TypeVar("_ParsedT")
 
 
 class SourceError(UserError):
@@ -35,18 +50,41 @@ def read_module(context: Context, file: str) -> ModuleOp:
     """Parses a file, or standard input for `-`. The module is not verified."""
     name = "<stdin>" if file == "-" else file
     try:
-        content = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+        text = _decode(_read_bytes(file, name))
     except OSError as error:
         raise UserError(f"cannot read {name}: {describe(error)}") from None
     except UnicodeDecodeError as error:
-        raise UserError(f"{name} is not UTF-8 text: {error.reason} at byte {error.start}") from None
+        before = _decode(error.object[: error.start])
+        position = _Lines(name, before).position(len(before))
+        raise SourceError(f"{name} is not UTF-8 text: {error.reason}", position) from None
 
     lines = _Lines(name, text)
     try:
         return _LocatingParser(context, text, lines).parse_module()
     except ParseError as error:
-        raise SourceError(error.msg, lines.position(error.span.start)) from None
+        start = error.span.start
+        is_cut_short = start >= len(text) and error.msg != _EMPTY
+        cause = f"the input ends too soon: {error.msg}" if is_cut_short else error.msg
+        raise SourceError(cause, lines.position(min(start, len(text)))) from None
+
+
+def _read_bytes(file: str, name: str) -> bytes:
+    """A pipe has no size to ask for, and may never end."""
+    if file != "-":
+        with open(file, "rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    elif sys.stdin:
+        content = sys.stdin.buffer.read(MAX_BYTES + 1)
+    else:
+        raise UserError(f"cannot read {name}: it is closed")
+    if len(content) > MAX_BYTES:
+        raise UserError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB")
+    return content
+
+
+def _decode(content: bytes) -> str:
+    # A stream of `utf-8-sig` would take half a byte-order mark for an empty file.
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8").read().removeprefix("\ufeff")
 
 
 class _Lines:
@@ -69,43 +107,133 @@ class _Lines:
         return FileLineColLoc(self.name, IntAttr(line), IntAttr(column))
 
 
-class _Utf8Lexer(MLIRLexer):
-    """xDSL takes a string for raw bytes if it has both an escape and text beyond ASCII."""
+class _Lexer(MLIRLexer):
+    # xDSL's patterns backtrack. That takes memory for each line of comments, and time exponential
+    # in the length of a string that is not closed.
+    _whitespace_regex = re.compile(r"(?://[^\n]*+|\s++)*+", re.ASCII)
+    _open_string = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+')
+    _unescaped_characters_regex = re.compile(_open_string.pattern + '"')
 
     def _lex_string_literal(self, start_pos: Position) -> MLIRToken:
-        token = super()._lex_string_literal(start_pos)
+        try:
+            token = super()._lex_string_literal(start_pos)
+        except ParseError:
+            raise self._bad_string(start_pos) from None
+        # xDSL takes a string for raw bytes if it has both an escape and text beyond ASCII.
         if token.kind is MLIRTokenKind.BYTES_LIT:
             with suppress(UnicodeDecodeError):
                 StringLiteral.from_span(token.span).bytes_contents.decode()
                 return Token(MLIRTokenKind.STRING_LIT, token.span)
         return token
 
+    def _bad_string(self, start: Position) -> ParseError:
+        valid = self._open_string.match(self.input.content, start)
+        assert valid is not None
+        if self.input.at(end := valid.end()) == "\\":
+            cause = r"the escapes in a string are \n, \t, \", \\ and two hex digits, as in \0D"
+            return ParseError(Span(end, end, self.input), cause)
+        return ParseError(Span(start, end, self.input), "the string is not closed on its line")
 
-class _LocatingParser(Parser):
+    def _lex_prefixed_ident(self, start_pos: Position) -> MLIRToken:
+        sigil = self.input.at(start_pos)
+        try:
+            token = super()._lex_prefixed_ident(start_pos)
+        except ParseError as error:
+            cause = f"expected a name after {sigil}, of ASCII letters, digits and _$.-"
+            raise ParseError(error.span, cause) from None
+        if sigil == "^" and (name := token.text[1:]).isdigit():
+            raise ParseError(token.span, f"xDSL needs a block to have a name, such as ^bb{name}")
+        return token
+
+
+class _ShallowParser(Parser):
+    """Refuses attributes, types and locations that are too deep, as written or through aliases.
+
+    Python hashes and compares them on the C stack, which no recursion limit can make longer.
+    """
+
+    def __init__(self, context: Context, text: str, name: str):
+        super().__init__(context, "")
+        self._parser_state = ParserState(_Lexer(Input(text, name)))
+        self._starts: list[Position] = []
+        self._deepest = 0
+        self._alias_depths: dict[str, int] = {}
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        return self._one_level(super().parse_optional_attribute)
+
+    def parse_optional_type(self) -> TypeAttribute | None:
+        return self._one_level(super().parse_optional_type)
+
+    def _parse_location(self) -> LocationAttr:
+        return self._one_level(super()._parse_location)
+
+    def _parse_tensor_literal(self) -> Any:
+        return self._one_level(super()._parse_tensor_literal)
+
+    def _parse_alias_def(self) -> None:
+        name, self._deepest = self._current_token.text, 0
+        super()._parse_alias_def()
+        self._alias_depths[name] = self._deepest
+
+    def _one_level(self, parse: Callable[[], _ParsedT]) -> _ParsedT:
+        token = self._current_token
+        if self._starts and self._starts[-1] == token.span.start:
+            return parse()  # Such as a type that was asked for as an attribute.
+        depth = len(self._starts) + self._alias_depths.get(token.text, 0)
+        if depth > MAX_NESTING:
+            self.raise_error(
+                f"attributes or types are nested too deeply: over {MAX_NESTING} levels"
+            )
+        self._deepest = max(self._deepest, depth)
+        self._starts.append(token.span.start)
+        try:
+            return parse()
+        finally:
+            self._starts.pop()
+
+
+class _LocatingParser(_ShallowParser):
     """Stamps ops with their position, and raises nothing but `ParseError`."""
 
     def __init__(self, context: Context, text: str, lines: _Lines):
         super().__init__(context, text, lines.name.data)
-        self._parser_state = ParserState(_Utf8Lexer(self.lexer.input))
         self.text = text
         self.lines = lines
         self.depth = 0
         self.forward_uses: dict[str, int] = {}
+        self.later_locations: dict[int, tuple[UnknownLoc, MLIRToken]] = {}
+        """By identity, since all placeholders are equal."""
+        self.located_later: dict[Operation, MLIRToken] = {}
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
         if self._current_token.kind is MLIRTokenKind.EOF:
-            self.raise_error("the input is empty")
+            self.raise_error(_EMPTY)
         try:
-            return super().parse_module(allow_implicit_module)
+            module = super().parse_module(allow_implicit_module)
         except ParseError as error:
-            # xDSL reports these at the end of the file.
-            if error.msg.startswith("values used but not defined"):
-                name = next(iter(self.forward_ssa_references))
-                self.raise_error(f"%{name} is not defined", self.forward_uses.get(name))
+            self._reword(error)
             raise
         except Exception as error:
             # Many ops and attributes reject their input by failing to be built.
             self.raise_error(describe(error))
+        for op, alias in self.located_later.items():
+            if not isa(location := self.attribute_aliases.get(alias.text), LocationAttr):
+                self.raise_error(f"{alias.text} is not defined as a location", alias.span)
+            if not isinstance(location, UnknownLoc):
+                op.location = location
+        return module
+
+    def _reword(self, error: ParseError) -> None:
+        """Raises a better one where xDSL gives no cause, or points past the fault."""
+        if error.msg.startswith("values used but not defined"):
+            name = next(iter(self.forward_ssa_references))
+            self.raise_error(f"%{name} is not defined", self.forward_uses.get(name))
+        if isinstance(error, MultipleSpansParseError) and "missing block" in error.msg:
+            use, _ = error.refs[0]
+            self.raise_error(f"{use.text} is not defined", use.start)
+        if error.msg.startswith("Could not parse entire input"):
+            self.raise_error("expected an op")
 
     def parse_operation(self) -> Operation:
         start = self.pos
@@ -120,8 +248,28 @@ class _LocatingParser(Parser):
             self.raise_error(describe(error), start)
         self.depth -= 1
         if isinstance(op.location, UnknownLoc):
+            if (alias := self.later_locations.pop(id(op.location), None)) is not None:
+                self.located_later[op] = alias[1]
             op.location = self.lines.location(start)
         return op
+
+    def _parse_location(self) -> LocationAttr:
+        """MLIR prints `loc(#loc1)` after an op, and defines that at the end of the file."""
+        token = self._current_token
+        is_alias = token.kind is MLIRTokenKind.HASH_IDENT and not self._starts
+        if not is_alias or token.text in self.attribute_aliases:
+            return super()._parse_location()
+        placeholder = UnknownLoc()
+        self.later_locations[id(placeholder)] = placeholder, self._consume_token()
+        return placeholder
+
+    def _parse_block(self) -> Block:
+        label = self._current_token
+        if label.kind is not MLIRTokenKind.CARET_IDENT:
+            self.raise_error("expected an op, a block's label or '}'")
+        if label.text[1:] in self.blocks and label.text[1:] not in self.forward_block_references:
+            self.raise_error(f"{label.text} is defined twice")
+        return super()._parse_block()
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         try:

@@ -106,7 +106,8 @@ class Lowering(Builder):
         """The line that reports an error at the current op, as `fail` takes it."""
         place, cause = (text.replace("%", "%%") for text in (error_line("", self.op), cause))
         line = place + (cause.replace("{}", "%lld") if has_numbers else cause)
-        return self.text(line.encode(errors="replace") + b"\0")
+        # As the interpreter's error is shown. A null would end the message early.
+        return self.text(line.replace("\0", r"\x00").encode(errors="backslashreplace") + b"\0")
 
     def require(self, condition: SSAValue, cause: str, *numbers: Operand) -> None:
         """Stops the program unless `condition` holds. Each `{}` in `cause` shows a number."""

@@ -1,5 +1,6 @@
 """The names in the lowered module, and the declarations that lowering adds to it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -20,6 +21,12 @@ RUNTIME_PREFIX = "xdsl_escape_"
 
 REGISTER_ROOTS = RUNTIME_PREFIX + "register_roots"
 """Defined by a lowered module whose globals hold references. The host calls it first."""
+
+_CALLED_BY_MAIN = "GC_allow_register_threads"
+"""The one name without the prefix that a build looks up among the program's own."""
+
+_UNSPELLABLE = re.compile(r'[\x00-\x1f"\\]')
+"""What an assembler would misread in a name. LLVM itself cannot have a null there."""
 
 
 class Symbols:
@@ -44,6 +51,7 @@ class Symbols:
 
     def fresh(self, stem: str) -> str:
         """A name that nothing else has."""
+        stem = _UNSPELLABLE.sub("_", stem)
         while True:
             name = f"{stem}.{self._serials[stem]}"
             self._serials[stem] += 1
@@ -87,12 +95,16 @@ def symbol_of(op: Operation) -> str | None:
 
 
 def _is_reserved(name: str, op: Operation) -> bool:
-    """Whether the runtime or LLVM would mistake this symbol for one of their own."""
+    """Whether the runtime or LLVM would misread this symbol, or take it for one of their own."""
     if isinstance(op, llvm.FuncOp) and (op.body.first_block is None or name == REGISTER_ROOTS):
         return False  # It is one of theirs: the module has been lowered before.
     if isinstance(op, func.FuncOp) and op.is_declaration:
-        return name.startswith(RUNTIME_PREFIX)
-    return not name or name.startswith((RUNTIME_PREFIX, "llvm."))
+        return name.startswith(RUNTIME_PREFIX) or "\0" in name
+    return (
+        name in ("", _CALLED_BY_MAIN)
+        or name.startswith((RUNTIME_PREFIX, "llvm."))
+        or _UNSPELLABLE.search(name) is not None
+    )
 
 
 def _allocator_properties() -> dict[str, Attribute | None]:

@@ -1,0 +1,126 @@
+"""What is within a stated limit works, and what is beyond one is refused."""
+
+import io
+import sys
+from pathlib import Path
+
+import pytest
+
+from xdsl_escape.cli import main
+from xdsl_escape.cli._reader import MAX_BYTES, MAX_NESTING
+
+ENGINES = (["run", "--arg", "7", "--engine", "interp"], ["run", "--arg", "7"])
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+
+    def command(text, name, *options):
+        Path("f").write_text(text, encoding="utf-8")
+        return main([name, "f", *options]), *capfd.readouterr()
+
+    return command
+
+
+def program(body, before=""):
+    return f"""{before}
+    obj.class @Box {{ obj.field @v : i64 }}
+    obj.global @kept : !obj.ref
+    func.func @main(%n: i64) -> i64 {{
+      %box = obj.alloc @Box
+      obj.store %n, %box[@Box::@v] : i64
+      {body}
+      %v = obj.load %box[@Box::@v] : i64
+      func.return %v : i64
+    }}"""
+
+
+def test_fifty_megabytes(command):
+    text = program("// A line of comment, as a listing would have.\n" * 1_100_000)
+    assert len(text) > 50_000_000
+    assert command(text, *ENGINES[0]) == (0, "7\n", "")
+
+
+def test_a_file_that_is_too_large(tmp_path, capfd):
+    with (path := tmp_path / "large").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    assert main(["explain", str(path)]) == 1
+    assert capfd.readouterr().err == f"error: {path} is larger than the limit of 128 MiB\n"
+
+
+def test_standard_input_that_never_ends(monkeypatch, capfd):
+    class Endless(io.RawIOBase):
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            return len(buffer)
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Endless())))
+    assert main(["run", "-"]) == 1
+    assert capfd.readouterr().err == "error: <stdin> is larger than the limit of 128 MiB\n"
+
+
+def nest(opening, inner, closing, depth):
+    return opening * depth + inner + closing * depth
+
+
+def test_deep_ops_are_optimised(command):
+    escape = "%twice = arith.addi %n, %n : i64\nobj.store %twice, %box[@Box::@v] : i64\n"
+    escape += "obj.store_global %box, @kept : !obj.ref\n"
+    condition = "%other = obj.load_global @kept : !obj.ref\n%c = obj.same %other, %box\n"
+    text = program(condition + nest("scf.if %c {} else {\n", escape, "}\n", 500))
+    assert command(text, *ENGINES[1]) == (0, "14\n", "")
+
+
+def aliases(depth):
+    return "!t0 = i64\n" + "".join(f"!t{i + 1} = tuple<!t{i}>\n" for i in range(depth))
+
+
+ATTRIBUTES = {
+    "array": lambda depth: nest("[", "1", "]", depth),
+    "dictionary": lambda depth: nest("{a = ", "1", "}", depth),
+    "function": lambda depth: nest("(", "i64", ") -> i64", depth),
+    "memref": lambda depth: nest("memref<1x", "i64", ">", depth),
+    "struct": lambda depth: nest("!llvm.struct<(", "i64", ")>", depth),
+    "location": lambda depth: f"loc({nest('fused[', 'unknown', ']', depth - 1)})",
+    "dense": lambda depth: (
+        f"dense<{nest('[', '1', ']', depth - 1)}> : tensor<{'1x' * (depth - 1)}i8>"
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", ATTRIBUTES)
+def test_deep_attributes(command, kind):
+    def text(depth):
+        return program(f"obj.lock %box {{note = {ATTRIBUTES[kind](depth)}}}")
+
+    assert command(text(MAX_NESTING), *ENGINES[0]) == (0, "7\n", "")
+    status, _, error = command(text(MAX_NESTING + 1), *ENGINES[0])
+    assert status == 1
+    assert error.startswith("f:7:")
+    assert error.endswith("nested too deeply: over 1000 levels\n")
+
+
+def test_aliases_count_towards_the_depth(command):
+    assert command(program("", aliases(MAX_NESTING)), *ENGINES[0]) == (0, "7\n", "")
+    _, _, error = command(program("", aliases(50 * MAX_NESTING)), *ENGINES[0])
+    assert error.startswith("f:1002:16: error: attributes or types are nested too deeply")
+
+
+@pytest.mark.parametrize("engine", ENGINES, ids=["interp", "native"])
+def test_a_deep_type_in_use(command, engine):
+    type = ATTRIBUTES["struct"](MAX_NESTING)
+    body = "%deep = obj.alloc @Deep\nobj.store_global %deep, @kept : !obj.ref"
+    text = program(body, f"obj.class @Deep {{ obj.field @f : {type} }}")
+    assert command(text, *engine) == (0, "7\n", "")
+
+
+def test_the_deepest_attribute_in_the_deepest_op(command):
+    inner = (
+        f'"obj.lock"(%box) {{note = {ATTRIBUTES["dictionary"](MAX_NESTING)}}} : (!obj.ref) -> ()'
+    )
+    closing = '"scf.yield"() : () -> () }) : () -> ()\n'
+    text = program(nest('"scf.execute_region"() ({ ^entry:\n', inner, closing, MAX_NESTING - 1))
+    assert command(text, *ENGINES[0], "-p", "") == (0, "7\n", "")
