@@ -133,6 +133,10 @@ class Declarations:
         for decorator in node.decorator_list:
             if ast.unparse(decorator) != "noinline":
                 raise Rejected(decorator, "the only decorator is `noinline`")
+        for inner in ast.walk(node):
+            # It makes the function a generator even where it cannot be reached.
+            if isinstance(inner, ast.Yield | ast.YieldFrom):
+                raise unsupported(inner)
         if owner is not None and not given.args:
             raise Rejected(node, "a method needs `self`")
         parameters: dict[str, Type] = {}

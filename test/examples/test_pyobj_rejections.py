@@ -161,3 +161,8 @@ def test_the_command_prints_one_line(write, capfd, text, arguments, message):
 def test_a_missing_file(tmp_path):
     file = str(tmp_path / "absent.py")
     assert rejection(file) == f"{file}:1:1: error: cannot read the file: No such file or directory"
+
+
+def test_a_generator_whose_yield_is_never_reached(write):
+    with pytest.raises(Rejected, match=r":3:5: error: .*yield.* is outside the subset"):
+        compile_file(write("def run() -> int:\n    return 1\n    yield 2\n"))
