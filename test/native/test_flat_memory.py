@@ -2,7 +2,9 @@
 
 import pytest
 
-from native.programs import each_collector, each_level, run
+from native.programs import each_collector, each_level, parse
+from xdsl_escape import native
+from xdsl_escape.cli._pipeline import apply_passes, new_context, parse_passes
 
 ITERATIONS = 10_000_000
 
@@ -84,9 +86,16 @@ BODIES = {
 }
 
 
-def growth_in_kibibytes(body, iterations, **options):
-    text = HARNESS.replace("BODY", body)
-    total, before, after = run(text, arguments=[1000, iterations], **options).results
+ON_THE_HEAP = f"""%pair = obj.alloc @Pair
+    %array = obj.alloc_array %length : index
+    {USE}
+    {KEEP_THE_OLD}"""
+
+
+def growth_in_kibibytes(body, iterations, pipeline="obj-verify", **options):
+    module = parse(HARNESS.replace("BODY", body))
+    apply_passes(new_context(), module, parse_passes(pipeline))
+    total, before, after = native.run(module, "main", [1000, iterations], **options).results
     assert total == iterations
     return after - before
 
@@ -98,6 +107,13 @@ def test_a_long_loop_takes_no_more_memory(home, optimize, gc):
     assert growth_in_kibibytes(BODIES[home], ITERATIONS, gc=gc, optimize=optimize) < 2048
 
 
+@each_level
+@pytest.mark.parametrize(
+    "pipeline", ["obj-stack-promote", "obj-reuse,obj-zone-promote", "obj-zone-promote"]
+)
+def test_the_passes_make_a_loop_flat(pipeline, optimize):
+    assert growth_in_kibibytes(ON_THE_HEAP, ITERATIONS, pipeline, optimize=optimize) < 2048
+
+
 def test_growth_would_be_seen():
-    on_the_heap = BODIES["stack"].replace("stack(144)", "")
-    assert growth_in_kibibytes(on_the_heap, ITERATIONS // 10) > 50_000
+    assert growth_in_kibibytes(ON_THE_HEAP, ITERATIONS // 10) > 50_000
