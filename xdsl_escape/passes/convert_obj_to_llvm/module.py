@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import func, llvm, memref
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_escape.analysis.graphs import nested_ops
@@ -24,6 +24,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program
 from xdsl_escape.passes.convert_obj_to_llvm.frames import open_alloca_scope
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
+from xdsl_escape.passes.convert_obj_to_llvm.nests import has_too_deep_a_nest
 from xdsl_escape.passes.convert_obj_to_llvm.slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
@@ -98,7 +99,11 @@ def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.Fun
         for inner in block.ops:
             _lower_op(b, inner)
     b.finish().move_blocks(function.body)
-    if isinstance(op, func.FuncOp):  # An `llvm.func` is taken to be as its author wants it.
+    if isinstance(op, llvm.FuncOp):  # It is taken to be as its author wants it.
+        return function
+    if has_too_deep_a_nest(function.body):
+        function.optimize_none = function.no_inline = UnitAttr()
+    else:
         version_loops(function.body)
     return function
 
