@@ -187,6 +187,11 @@ BAD_TEXTS = [
     (main_of("cf.br ^1\n^1:"), "2:7: error: xDSL needs a block to have a name, such as ^bb1"),
     (main_of("cf.br ^a\n^b:"), "2:7: error: ^a is not defined"),
     (main_of("cf.br ^a\n^a:\ncf.br ^a\n^a:"), "5:1: error: ^a is defined twice"),
+    (
+        main_of("cf.switch %x : f64, [default: ^a, 1: ^a]"),
+        "2:1: error: malformed op: an operand, type",
+    ),
+    (main_of("obj.cold {a = array<i128: 1>}"), "2:1: error: xDSL cannot read this: Format not"),
     (main_of("%x = obj.null loc(#gone)"), "2:19: error: #gone is not defined as a location"),
     (
         "func.func @f() {\nobj.lock %x\nfunc.return\n}\n" + main_of("%x = obj.null"),

@@ -19,7 +19,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
 from xdsl.parser import Parser, ParserState, UnresolvedOperand
-from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
+from xdsl.utils.exceptions import DiagnosticException, MultipleSpansParseError, ParseError
 from xdsl.utils.hints import isa
 from xdsl.utils.lexer import Input, Position, Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
@@ -216,7 +216,7 @@ class _LocatingParser(_ShallowParser):
             raise
         except Exception as error:
             # Many ops and attributes reject their input by failing to be built.
-            self.raise_error(describe(error))
+            self.raise_error(_cause_of(error))
         for op, alias in self.located_later.items():
             if not isa(location := self.attribute_aliases.get(alias.text), LocationAttr):
                 self.raise_error(f"{alias.text} is not defined as a location", alias.span)
@@ -245,7 +245,7 @@ class _LocatingParser(_ShallowParser):
         except (ParseError, RecursionError):
             raise
         except Exception as error:
-            self.raise_error(describe(error), start)
+            self.raise_error(_cause_of(error), start)
         self.depth -= 1
         if isinstance(op.location, UnknownLoc):
             if (alias := self.later_locations.pop(id(op.location), None)) is not None:
@@ -283,3 +283,12 @@ class _LocatingParser(_ShallowParser):
         if name not in self.ssa_values and name not in self.forward_ssa_references:
             self.forward_uses[name] = operand.span.start
         return super().resolve_operand(operand, type)
+
+
+def _cause_of(error: Exception) -> str:
+    """A parser that fails an assertion or a lookup has said nothing that a user can act on."""
+    if isinstance(error, DiagnosticException | ValueError | MemoryError | RecursionError):
+        return describe(error)
+    if isinstance(error, NotImplementedError) and str(error):
+        return f"xDSL cannot read this: {error}"
+    return "malformed op: an operand, type or attribute is not of the kind that it needs"
