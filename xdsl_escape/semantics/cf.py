@@ -1,7 +1,8 @@
+from typing import cast
+
 from xdsl.dialects import cf
 from xdsl.dialects.builtin import DenseArrayBase, IntegerType, i32
 from xdsl.ir import Operation
-from xdsl.utils.hints import isa
 
 from xdsl_escape.semantics.arith import wrap
 from xdsl_escape.semantics.control import Branches, Successor, Trailing
@@ -13,9 +14,8 @@ _CASE_SEGMENTS = "case_operand_segments"
 
 
 def _sizes(op: Operation, name: str) -> list[int]:
-    sizes = op.properties[name]
-    assert isa(sizes, DenseArrayBase[IntegerType])
-    return list(sizes.get_values())
+    # Not `isa`, which would build a constraint on every call.
+    return list(cast("DenseArrayBase[IntegerType]", op.properties[name]).get_values())
 
 
 def _set_size(op: Operation, name: str, index: int, size: int) -> None:
