@@ -3,7 +3,16 @@
 import pytest
 from xdsl.builder import ImplicitBuilder
 from xdsl.dialects import func
-from xdsl.dialects.builtin import IndexType, IntegerAttr, ModuleOp, StringAttr, f64, i1, i64
+from xdsl.dialects.builtin import (
+    IndexType,
+    IntegerAttr,
+    ModuleOp,
+    StringAttr,
+    SymbolRefAttr,
+    f64,
+    i1,
+    i64,
+)
 from xdsl.ir import Block, Region
 from xdsl.parser import Parser
 from xdsl.rewriter import Rewriter
@@ -44,6 +53,10 @@ func.func @f(%x: i64, %i: index, %j: index, %n: index, %ok: i1) {
   obj.lock %p
   obj.unlock %p
   obj.zone_close %zone
+  %moved = obj.heapify %q
+  %again = obj.reuse %p as @Circle
+  %shorter = obj.reuse_array %b, %n : i64
+  obj.audit %x, %x : i64
   obj.guard %ok else { obj.exit }
   %result = obj.scope -> i64 {
     obj.cold
@@ -81,6 +94,10 @@ def test_the_builders_agree_with_the_syntax():
         obj.LockOp(p)
         obj.UnlockOp(p)
         obj.ZoneCloseOp(zone)
+        obj.HeapifyOp(q)
+        obj.ReuseOp(p, SymbolRefAttr("Circle"))
+        obj.ReuseArrayOp(b, n, i64)
+        obj.AuditOp(x, x)
         with ImplicitBuilder(obj.GuardOp(ok, Region(Block())).body):
             obj.ExitOp()
         with ImplicitBuilder(obj.ScopeOp([i64], Region(Block())).body):

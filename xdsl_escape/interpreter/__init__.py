@@ -6,7 +6,7 @@ without control flow does is in the `*_ops` module of its dialect.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from io import BytesIO
 
 from xdsl.dialects import func
@@ -18,9 +18,10 @@ from xdsl_escape._outcome import Outcome
 from xdsl_escape.interpreter.execution import execute
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import number_format
+from xdsl_escape.interpreter.translation import Translator
 from xdsl_escape.interpreter.values import Trap
 
-__all__ = ["run"]
+__all__ = ["call", "run"]
 
 
 def run(
@@ -42,17 +43,25 @@ def run(
     if not isinstance(function, func.FuncOp):
         raise UserError(f"there is no function {SymbolRefAttr(entry)}")
     try:
+        results = call(machine, function, arguments)
+    finally:
+        output.flush()
+    tallies = {op: machine.tallies[op] for op in tallied}
+    return Outcome(results, captured.getvalue(), machine.counters, tallies)
+
+
+def call(
+    machine: Machine,
+    function: func.FuncOp,
+    arguments: Sequence[int | float],
+    translator: Callable[[func.FuncOp, Machine], Translator] = Translator,
+) -> tuple[int | float, ...]:
+    """For a caller that wants to watch the run, or to look at the machine afterwards."""
+    try:
         inputs = [number_format(type) for type in function.function_type.inputs]
         outputs = [number_format(type) for type in function.function_type.outputs]
         values = [input.from_python(value) for input, value in zip(inputs, arguments, strict=True)]
-        results = execute(machine, function, values)
+        results = execute(machine, function, values, translator)
     except Trap as trap:
-        raise UserError(str(trap), function) from None
-    finally:
-        output.flush()
-    return Outcome(
-        tuple(format.to_python(value) for format, value in zip(outputs, results, strict=True)),
-        captured.getvalue(),
-        machine.counters,
-        {op: machine.tallies[op] for op in tallied},
-    )
+        raise trap.at(function) from None
+    return tuple(format.to_python(value) for format, value in zip(outputs, results, strict=True))

@@ -18,7 +18,7 @@ from xdsl_escape.interpreter.numbers import (
     integer_format,
     number_format,
 )
-from xdsl_escape.interpreter.values import UNDEFINED, Trap, Value
+from xdsl_escape.interpreter.values import UNDEFINED, Trap, Unsupported, Value
 
 BEHAVIOURS = Behaviours()
 
@@ -26,7 +26,7 @@ BEHAVIOURS = Behaviours()
 def constant_value(attribute: Attribute) -> Value:
     if isa(attribute, IntegerAttr) or isa(attribute, FloatAttr):
         return number_format(attribute.type).from_python(attribute.value.data)
-    raise Trap("the interpreter supports only scalar constants")
+    raise Unsupported("the interpreter supports only scalar constants")
 
 
 @BEHAVIOURS.of(arith.SelectOp)

@@ -39,6 +39,8 @@ def _copied_operands(op: Operation) -> Sequence[int]:
             return (0,)
         case obj.MaterializeOp() | obj.MaterializeArrayOp():
             return range(len(op.values))
+        case obj.AuditOp():
+            return (0, 1)
         case arith.SelectOp():
             return (1, 2)
         case _:

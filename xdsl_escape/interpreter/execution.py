@@ -1,26 +1,30 @@
 """The loop that runs segments. Calls push onto a list, so Python's own stack stays flat."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from xdsl.dialects import func
 
-from xdsl_escape._errors import UserError
 from xdsl_escape.interpreter.behaviour import Registers
 from xdsl_escape.interpreter.code import Call, Code, Segment
 from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.translation import translate
-from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, Value, observed
+from xdsl_escape.interpreter.translation import Translator
+from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, Unsupported, Value, observed
 
 MAX_CALL_DEPTH = 1_000_000
 MAX_STACK_VALUES = 50_000_000
 """Bounds the stack's memory when the frames are large."""
 
 
-def execute(machine: Machine, entry: func.FuncOp, arguments: list[Value]) -> list[Value]:
+def execute(
+    machine: Machine,
+    entry: func.FuncOp,
+    arguments: list[Value],
+    translator: Callable[[func.FuncOp, Machine], Translator] = Translator,
+) -> list[Value]:
     @cache
     def code_of(function: func.FuncOp) -> Code:
-        return translate(function, machine)
+        return translator(function, machine).translate()
 
     callers: list[tuple[Code, Registers, Call]] = []
     stack_values = 0
@@ -31,7 +35,7 @@ def execute(machine: Machine, entry: func.FuncOp, arguments: list[Value]) -> lis
             try:
                 step(registers)
             except Trap as trap:
-                raise UserError(str(trap), segment.ops[segment.steps.index(step)]) from None
+                raise trap.at(segment.ops[segment.steps.index(step)]) from None
         try:
             transfer = segment.leave(registers)
             if isinstance(transfer, Segment):
@@ -40,7 +44,7 @@ def execute(machine: Machine, entry: func.FuncOp, arguments: list[Value]) -> lis
                 callers.append((code, registers, transfer))
                 stack_values += len(registers)
                 if len(callers) > MAX_CALL_DEPTH or stack_values > MAX_STACK_VALUES:
-                    raise Trap(
+                    raise Unsupported(
                         f"stack overflow: the interpreter allows {MAX_CALL_DEPTH} nested calls "
                         f"that hold {MAX_STACK_VALUES} values in all"
                     )
@@ -56,7 +60,7 @@ def execute(machine: Machine, entry: func.FuncOp, arguments: list[Value]) -> lis
                 registers[call.results] = results
                 segment = call.resume
         except Trap as trap:
-            raise UserError(str(trap), segment.ops[-1]) from None
+            raise trap.at(segment.ops[-1]) from None
 
 
 def _open_frame(code: Code, arguments: Sequence[Value]) -> Registers:

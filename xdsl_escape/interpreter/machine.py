@@ -31,6 +31,7 @@ class Machine:
     def class_shape(self, declaration: obj.ClassOp) -> Shape:
         if declaration not in self._shapes:
             self._shapes[declaration] = Shape(
+                declaration,
                 f"an object of class {declaration.symbol}",
                 frozenset(declaration.lineage()),
                 {name: method.function() for name, method in declaration.all_methods().items()},
@@ -39,7 +40,7 @@ class Machine:
 
     def array_shape(self, element_type: Attribute) -> Shape:
         if element_type not in self._shapes:
-            self._shapes[element_type] = Shape(f"an array of {element_type}")
+            self._shapes[element_type] = Shape(element_type, f"an array of {element_type}")
         return self._shapes[element_type]
 
     def count_heap_allocation(self, op: Operation, bytes: int) -> None:

@@ -18,6 +18,7 @@ from xdsl_escape.interpreter.values import (
     Lifetime,
     MemRef,
     Trap,
+    Unsupported,
     Value,
     filled,
 )
@@ -50,7 +51,7 @@ def _allocate(type: MemRefType, dynamic_sizes: Sequence[int], buffer: Buffer) ->
     offset = type.get_offset()
     strides = tuple(stride for stride in type.get_strides() or () if stride is not None)
     if offset is None or len(strides) != len(sizes):
-        raise Trap(f"the interpreter cannot allocate {type}: its strides are not static")
+        raise Unsupported(f"the interpreter cannot allocate {type}: its strides are not static")
     last = offset + sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
     return MemRef(buffer, filled(UNDEFINED, last + 1), offset, sizes, strides)
 
@@ -97,12 +98,14 @@ def get_global(op: memref.GetGlobalOp, machine: Machine) -> Behaviour:
         raise Trap(f"there is no memref.global {op.name_}")
     if declaration.type != op.memref.type:
         raise Trap(f"global {op.name_} has type {declaration.type}, not {op.memref.type}")
-    if declaration not in machine.globals:
-        machine.globals[declaration] = _initial_global(declaration, machine)
-    return lambda: machine.globals[declaration]
+    view = global_buffer(declaration, machine)
+    return lambda: view
 
 
-def _initial_global(declaration: memref.GlobalOp, machine: Machine) -> MemRef:
+def global_buffer(declaration: memref.GlobalOp, machine: Machine) -> MemRef:
+    """Initialises the global, if this is its first use."""
+    if declaration in machine.globals:
+        return machine.globals[declaration]
     home = Home.GLOBAL if declaration.constant is None else Home.CONSTANT
     view = _allocate(declaration.type, (), Buffer(home, machine.forever))
     if not isinstance(declaration.initial_value, UnitAttr):
@@ -110,6 +113,7 @@ def _initial_global(declaration: memref.GlobalOp, machine: Machine) -> MemRef:
         values: list[Value] = list(declaration.initial_value.get_values())
         for position, value in zip(_positions(view), itertools.cycle(values)):
             view.cells[position] = format.from_python(value)
+    machine.globals[declaration] = view
     return view
 
 
@@ -128,6 +132,10 @@ def _position(view: MemRef, indices: Sequence[int]) -> int:
 
 def _positions(view: MemRef) -> list[int]:
     return [_position(view, indices) for indices in itertools.product(*map(range, view.sizes))]
+
+
+def elements(view: MemRef) -> list[Value]:
+    return [view.cells[position] for position in _positions(view)]
 
 
 def _check_writable(view: MemRef) -> None:
@@ -158,8 +166,7 @@ def copy(op: memref.CopyOp, machine: Machine) -> Behaviour:
         if source.sizes != target.sizes:
             raise Trap(f"copy from sizes {list(source.sizes)} to sizes {list(target.sizes)}")
         _check_writable(target)
-        values = [source.cells[position] for position in _positions(source)]
-        for position, value in zip(_positions(target), values, strict=True):
+        for position, value in zip(_positions(target), elements(source), strict=True):
             target.cells[position] = value
 
     return move

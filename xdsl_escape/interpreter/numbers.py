@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import IndexType, IntegerType, bf16, f16, f32, f64
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from xdsl_escape.interpreter.values import Trap
+from xdsl_escape.interpreter.values import Unsupported
 
 
 class IntegerFormat:
@@ -126,12 +126,12 @@ def integer_format(type: Attribute) -> IntegerFormat:
         return INDEX
     if isa(type, IntegerType):
         return IntegerFormat(type.bitwidth)
-    raise Trap(f"the interpreter cannot compute with {type}")
+    raise Unsupported(f"the interpreter cannot compute with {type}")
 
 
 def float_format(type: Attribute) -> FloatFormat:
     if type not in _FLOAT_FORMATS:
-        raise Trap(f"the interpreter cannot compute with {type}")
+        raise Unsupported(f"the interpreter cannot compute with {type}")
     return _FLOAT_FORMATS[type]
 
 

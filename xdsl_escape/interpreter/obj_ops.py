@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import AnyFloat
 from xdsl.ir import Attribute
 
 from xdsl_escape._layout import ZONE_BYTES, array_bytes, object_bytes
@@ -10,8 +11,9 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.arith_ops import constant_value
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.numbers import INDEX
+from xdsl_escape.interpreter.numbers import INDEX, float_format
 from xdsl_escape.interpreter.values import (
+    UNDEFINED,
     Lifetime,
     Object,
     Shape,
@@ -146,6 +148,21 @@ def reuse(op: obj.ReuseOp | obj.ReuseArrayOp, machine: Machine) -> Behaviour:
     return renew
 
 
+@BEHAVIOURS.of(obj.AuditOp)
+def audit(op: obj.AuditOp, machine: Machine) -> Behaviour:
+    type = op.real.type
+
+    def bits(value: Value) -> Value:
+        is_float = isinstance(type, AnyFloat) and value is not UNDEFINED
+        return float_format(type).to_bits(value) if is_float else value
+
+    def compare(real: Value, replacement: Value) -> None:
+        if real is not UNDEFINED and bits(real) != bits(replacement):
+            raise Trap(op.FAILURE)
+
+    return compare
+
+
 @BEHAVIOURS.of(obj.ZoneOpenOp)
 def zone_open(op: obj.ZoneOpenOp, machine: Machine) -> Behaviour:
     return Zone
@@ -240,13 +257,18 @@ def length(op: obj.LengthOp, machine: Machine) -> Behaviour:
     return measure
 
 
+def global_value(declaration: obj.GlobalOp, machine: Machine) -> Value:
+    """Initialises the global, if this is its first use."""
+    given: Attribute | None = declaration.value
+    return machine.globals.setdefault(
+        declaration, initial_value(declaration.type) if given is None else constant_value(given)
+    )
+
+
 @BEHAVIOURS.of(obj.LoadGlobalOp, obj.StoreGlobalOp)
 def access_global(op: obj.LoadGlobalOp | obj.StoreGlobalOp, machine: Machine) -> Behaviour:
     declaration, globals = op.global_op(), machine.globals
-    given: Attribute | None = declaration.value
-    globals.setdefault(
-        declaration, initial_value(declaration.type) if given is None else constant_value(given)
-    )
+    global_value(declaration, machine)
 
     def load() -> Value:
         return globals[declaration]

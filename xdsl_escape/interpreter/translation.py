@@ -15,7 +15,7 @@ from xdsl_escape.interpreter.behaviour import Registers, Step, bind, reader
 from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import integer_format
-from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, observed
+from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, Unsupported, observed
 
 _BEHAVIOURS = {
     op_type: factory
@@ -26,13 +26,9 @@ _BEHAVIOURS = {
 _Jump = Callable[[Registers], Segment]
 
 
-def translate(function: func.FuncOp, machine: Machine) -> Code:
-    if function.body.first_block is None:
-        raise Trap(f"the interpreter cannot call the external function @{function.sym_name.data}")
-    return _Translator(function, machine).translate()
+class Translator:
+    """A subclass can watch a run, by wrapping what `step` and `control_flow` give."""
 
-
-class _Translator:
     def __init__(self, function: func.FuncOp, machine: Machine):
         self.function = function
         self.machine = machine
@@ -45,6 +41,9 @@ class _Translator:
         self.pending: list[tuple[Segment, Operation]] = []
 
     def translate(self) -> Code:
+        if self.function.body.first_block is None:
+            name = self.function.sym_name.data
+            raise Unsupported(f"the interpreter cannot call the external function @{name}")
         parameters = self.registers_of(self.function.args)
         entry = self.start_of(self.function.body.blocks[0])
         while self.pending:
@@ -99,7 +98,7 @@ class _Translator:
                     raise Trap("a block has no terminator")
                 op = op.next_op
         except Trap as trap:
-            leave = _failure(str(trap))
+            leave = _failure(trap)
         segment.leave = leave
         segment.ops.append(op)
 
@@ -118,7 +117,7 @@ class _Translator:
             case memref.AllocaOp():
                 sources.append(self.register_of(_allocation_scope(op)))
             case _ if type(op) not in _BEHAVIOURS:
-                raise Trap(f"the interpreter does not support {op.name}")
+                raise Unsupported(f"the interpreter does not support {op.name}")
             case _:
                 pass
         step = bind(op, _BEHAVIOURS[type(op)](op, self.machine), sources, targets)
@@ -287,9 +286,9 @@ def _always(transfer: Call | Return) -> Leave:
     return lambda _: transfer
 
 
-def _failure(cause: str) -> Leave:
+def _failure(trap: Trap) -> Leave:
     def fail(_: Registers) -> Segment:
-        raise Trap(cause)
+        raise trap
 
     return fail
 

@@ -6,8 +6,9 @@ from typing import Any, Protocol, TypeAlias
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
+from xdsl_escape._errors import UserError
 from xdsl_escape.dialects import obj
 
 Value: TypeAlias = Any
@@ -21,6 +22,18 @@ MAX_CELLS = 2**28
 
 class Trap(Exception):
     """An error of the program. Whoever catches it knows the op."""
+
+    def at(self, op: Operation) -> UserError:
+        return UserError(str(self), op)
+
+
+class CannotInterpret(UserError):
+    """The program may be right, but it needs more than the interpreter has."""
+
+
+class Unsupported(Trap):
+    def at(self, op: Operation) -> UserError:
+        return CannotInterpret(str(self), op)
 
 
 def observed(value: Value) -> Value:
@@ -40,7 +53,9 @@ def initial_value(type: Attribute) -> Value:
 
 def filled(value: Value, count: int) -> list[Value]:
     if count > MAX_CELLS:
-        raise Trap(f"cannot allocate {count} elements: the interpreter's limit is {MAX_CELLS}")
+        raise Unsupported(
+            f"cannot allocate {count} elements: the interpreter's limit is {MAX_CELLS}"
+        )
     return [value] * count
 
 
@@ -63,6 +78,7 @@ class Zone(Lifetime):
 class Shape:
     """A class, or the arrays of one element type. A run has one instance for each."""
 
+    origin: obj.ClassOp | Attribute
     description: str
     classes: frozenset[obj.ClassOp] = frozenset()
     """The class and those above it. Arrays have none."""
@@ -120,3 +136,10 @@ class MemRef:
     offset: int
     sizes: tuple[int, ...]
     strides: tuple[int, ...]
+
+
+def identity_of(value: Value) -> Object | Buffer | None:
+    """None for all that is no reference, and for null."""
+    if isinstance(value, MemRef):
+        return value.buffer
+    return value if isinstance(value, Object) else None

@@ -13,7 +13,7 @@ from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.memref_ops import checked_sizes, row_major, with_dynamic
 from xdsl_escape.interpreter.numbers import INDEX, FloatFormat, IntegerFormat, number_format
-from xdsl_escape.interpreter.values import UNDEFINED, Cells, MemRef, Trap, Value
+from xdsl_escape.interpreter.values import UNDEFINED, Cells, MemRef, Trap, Unsupported, Value
 
 BEHAVIOURS = Behaviours()
 
@@ -199,7 +199,7 @@ def view_bytes(op: memref.ViewOp, machine: Machine) -> Behaviour:
     type = op.result.type
     format = number_format(type.element_type)
     if format.width not in (8, 16, 32, 64, 128):
-        raise Trap(f"the interpreter cannot view bytes as {type.element_type}")
+        raise Unsupported(f"the interpreter cannot view bytes as {type.element_type}")
 
     def view(source: MemRef, shift: int, *operands: int) -> MemRef:
         sizes = checked_sizes(with_dynamic(type.get_shape(), operands))

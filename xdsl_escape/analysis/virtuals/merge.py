@@ -173,6 +173,7 @@ def handover(
             continue
         if origin is not slot:
             values[slot.occupied] = origin.occupied
+            values[slot.identity] = origin.identity
             for cell, source in zip(slot.cells, origin.cells, strict=True):
                 values[cell] = incoming.real_value(source)
         if depth is None:

@@ -18,7 +18,16 @@ from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.virtuals.demotions import Demotions, Meeting, TooIntricate
 from xdsl_escape.analysis.virtuals.merge import Merge, Moves, handover
 from xdsl_escape.analysis.virtuals.state import ESCAPED, NOTHING, Outside, SlotPool, State, Targets
-from xdsl_escape.analysis.virtuals.steps import Arm, Assign, Branch, Build, Member, Step, Store
+from xdsl_escape.analysis.virtuals.steps import (
+    Arm,
+    Assign,
+    Branch,
+    Build,
+    Create,
+    Member,
+    Step,
+    Store,
+)
 from xdsl_escape.analysis.virtuals.variables import (
     IRRELEVANT,
     TRUE,
@@ -161,7 +170,7 @@ class Path:
             self.state.holders.update(dict.fromkeys(slot.links, NOTHING))
         else:
             self.move(dict(zip(slot.cells, contents, strict=True)))
-        self.steps.append(Assign(values))
+        self.steps += Assign(values), Create(slot, site.results[0], contents is None)
         return slot
 
     def split(
@@ -341,8 +350,7 @@ class Path:
             self.trace.builds.append((slot, why))
             self.trace.log.append(Built(slot, why, pointers[slot]))
 
-        sites = [slot.site for slot in group]
-        self.steps.append(Build(tuple(recipe), inputs, list(pointers.values()), sites))
+        self.steps.append(Build(tuple(recipe), inputs, list(pointers.values()), list(group)))
         self._retire(pointers, Outside.ESCAPED)
         for cell, link in unsettled:
             self.escape(link, Cause.HELD)

@@ -31,10 +31,12 @@ from xdsl_escape.analysis.virtuals.variables import (
     TRUE,
     Blank,
     Cell,
+    Choice,
     Holder,
     Integer,
     Slot,
     Source,
+    View,
 )
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.shape import Shape
@@ -128,6 +130,14 @@ class State:
         if targets is None or targets.may_be_real:
             return holder
         return Blank(holder.type) if targets.outside else IRRELEVANT
+
+    def identity(self, holder: Holder) -> Source:
+        """What the holder holds in the original program, where every object is real."""
+        value = self.real_value(holder)
+        for slot in self.targets(holder).slots:
+            original = View(slot.identity, slot.shape, holder.type)
+            value = Choice(self.tag(holder, slot), original, value)
+        return value
 
     def lock_depth(self, slot: Slot) -> Source:
         depth = self.slots[slot]

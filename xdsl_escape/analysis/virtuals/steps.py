@@ -10,7 +10,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
-from xdsl_escape.analysis.virtuals.variables import Holder, Source, Variable
+from xdsl_escape.analysis.virtuals.variables import Holder, Slot, Source, Variable
 from xdsl_escape.semantics.shape import Place, Shape
 
 
@@ -19,6 +19,15 @@ class Assign:
     """All sources are read before any variable is written."""
 
     values: Mapping[Holder, Source]
+
+
+@dataclass(frozen=True)
+class Create:
+    """Marks where the original program makes the slot's object. It takes no code."""
+
+    slot: Slot
+    original: SSAValue
+    is_blank: bool
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,11 @@ class Build:
     recipe: Recipe
     inputs: Sequence[Source]
     outputs: Sequence[Variable]
-    sites: Sequence[Operation]
+    slots: Sequence[Slot]
+
+    @property
+    def sites(self) -> list[Operation]:
+        return [slot.site for slot in self.slots]
 
 
 @dataclass(frozen=True)
@@ -93,7 +106,7 @@ class Run:
     operands: Mapping[SSAValue, Source]
 
 
-Step: TypeAlias = Assign | Branch | Build | Load | Store | Call | Run
+Step: TypeAlias = Assign | Create | Branch | Build | Load | Store | Call | Run
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,8 @@ class OpPlan:
     steps: Sequence[Step]
     bound: Mapping[SSAValue, Source]
     """If the op goes: its results that never refer to a slot, and what replaces them."""
+    identities: Mapping[SSAValue, Source]
+    """For its other results, the object that the original program gets."""
     sites: Sequence[Operation]
     """Whose objects the steps are for."""
 

@@ -45,13 +45,16 @@ def transfer(
 
     state = path.state
     bound: dict[SSAValue, Source] = {}
+    identities: dict[SSAValue, Source] = {}
     for result in op.results:
         targets = state.targets(result) if result in state.holders else Targets()
-        if not targets.slots:
+        if targets.slots:
+            identities[result] = state.identity(result)
+        else:
             bound[result] = state.real_value(result)
             if targets != NOTHING:
                 path.forget([result])
-    plan = OpPlan(op, path.take_steps(), bound, sites)
+    plan = OpPlan(op, path.take_steps(), bound, identities, sites)
     path.forget(dying)
     return plan
 

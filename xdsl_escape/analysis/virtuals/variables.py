@@ -25,6 +25,10 @@ class Scratch(Variable):
     """Lives within the steps of one op, and is assigned as soon as it is made."""
 
 
+class Identity(Variable):
+    """The object that the original program has in a slot's place. Only an audit keeps it."""
+
+
 class Cell(Variable):
     def __init__(self, slot: Slot, position: int, place: Place):
         super().__init__(place.type, _joined(slot.name_hint, slot.shape.label(place)))
@@ -52,6 +56,7 @@ class Slot:
         self.links = [cell for cell in self.cells if is_reference(cell.type)]
         self.occupied = Variable(i1, _joined(self.name_hint, "virtual"))
         self.lock_depth = Variable(IndexType(), _joined(self.name_hint, "locks"))
+        self.identity = Identity(shape.reference_type, self.name_hint)
         self._tags: dict[Holder, Variable] = {}
 
     def cell_at(self, place: Place) -> Cell | None:

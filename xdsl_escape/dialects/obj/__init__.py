@@ -23,7 +23,7 @@ from xdsl_escape.dialects.obj._allocation import (
 )
 from xdsl_escape.dialects.obj._control import ColdOp, ExitOp, GuardOp, ScopeOp
 from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp, MethodOp
-from xdsl_escape.dialects.obj._internal import HeapifyOp, ReuseArrayOp, ReuseOp
+from xdsl_escape.dialects.obj._internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp
 from xdsl_escape.dialects.obj._references import (
     InstanceOfOp,
     InvokeOp,
@@ -38,6 +38,7 @@ from xdsl_escape.dialects.obj._types import RefType, ZoneType, ref
 __all__ = [
     "AllocArrayOp",
     "AllocOp",
+    "AuditOp",
     "ClassOp",
     "ColdOp",
     "CopyElementsOp",
@@ -88,6 +89,7 @@ Obj = Dialect(
         FieldOp,
         GlobalOp,
         GuardOp,
+        AuditOp,
         HeapifyOp,
         InstanceOfOp,
         InvokeOp,

@@ -2,9 +2,19 @@
 takes them for unknown code and leaves their objects alone.
 """
 
-from xdsl.dialects.builtin import IndexType, SymbolRefAttr
+from typing import ClassVar
+
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, SymbolRefAttr
 from xdsl.ir import Attribute, SSAValue, TypeAttribute
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, prop_def, result_def
+from xdsl.irdl import (
+    IRDLOperation,
+    VarConstraint,
+    irdl_op_definition,
+    irdl_to_attr_constraint,
+    operand_def,
+    prop_def,
+    result_def,
+)
 
 from xdsl_escape.dialects.obj._declarations import ClassOp
 from xdsl_escape.dialects.obj._symbols import resolve
@@ -12,6 +22,26 @@ from xdsl_escape.dialects.obj._types import RefType, ref
 
 REFILL = "obj.refill"
 """Marks the allocation that a loop falls back on when it has no object to reuse."""
+
+
+@irdl_op_definition
+class AuditOp(IRDLOperation):
+    """Stops the program unless the two have the same bits, or the real one is undefined."""
+
+    name = "obj.audit"
+
+    T: ClassVar = VarConstraint(
+        "T", irdl_to_attr_constraint(IntegerType | IndexType | AnyFloat | RefType)
+    )
+    real = operand_def(T)
+    replacement = operand_def(T)
+
+    assembly_format = "$real `,` $replacement attr-dict `:` type($real)"
+
+    FAILURE: ClassVar = "audit failed: obj-partial-sroa would replace this by a wrong value"
+
+    def __init__(self, real: SSAValue, replacement: SSAValue):
+        super().__init__(operands=[real, replacement])
 
 
 @irdl_op_definition

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import cf, llvm
-from xdsl.ir import Block
+from xdsl.dialects.builtin import AnyFloat, IntegerType
+from xdsl.ir import Block, SSAValue
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Rules
@@ -19,6 +20,16 @@ def lower_cold(b: Lowering, op: obj.ColdOp) -> None:
 @rules.lowers(cf.AssertOp)
 def lower_assert(b: Lowering, op: cf.AssertOp) -> None:
     b.require(b[op.arg], f"assertion failed: {op.msg.data}")
+
+
+@rules.lowers(obj.AuditOp)
+def lower_audit(b: Lowering, op: obj.AuditOp) -> None:
+    def bits(value: SSAValue) -> SSAValue:
+        if isinstance(value.type, AnyFloat):
+            return b.value(llvm.BitcastOp(value, IntegerType(value.type.bitwidth)))
+        return b.value(llvm.PtrToIntOp(value)) if op.real.type == obj.ref else value
+
+    b.require(b.compare("eq", bits(b[op.real]), bits(b[op.replacement])), op.FAILURE)
 
 
 @rules.lowers(cf.BranchOp, llvm.BrOp)

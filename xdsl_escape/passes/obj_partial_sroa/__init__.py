@@ -40,6 +40,9 @@ class ObjPartialSROAPass(ModulePass):
     max_growth: int = 400
     """How many ops a function may gain, as a percentage of its size."""
 
+    audit: bool = False
+    """Keep every object, and assert at run time that each load gives what would replace it."""
+
     def __post_init__(self) -> None:
         if min(self.max_cells, self.max_growth) < 0:
             raise ValueError(f"{self.name}: max-cells and max-growth cannot be negative")

@@ -14,16 +14,20 @@ from xdsl_escape.semantics.registry import describe
 
 
 def commit(draft: Draft) -> None:
-    root = draft.graph.root
     erase_unreachable_blocks(draft.graph)
     for op_edit in draft.op_edits:
         _edit_op(op_edit)
     for edge_edit in draft.edge_edits:
-        _edit_edge(edge_edit)
+        edit_edge(edge_edit)
     for old, new in draft.replacements.items():
         old.replace_all_uses_with(new)
     erase((edit.op for edit in draft.op_edits if edit.operands is None), draft.plan.dropped)
+    finish(draft)
 
+
+def finish(draft: Draft) -> None:
+    """Once the new code is in place, gives it its SSA values, recipes and constants."""
+    root = draft.graph.root
     parameters = draft.variables.resolve()
     may_have_waste = any(op.results and not isinstance(op, func.CallOp) for op in draft.made)
     draft.recipes.finish(draft.constants, draft.made)
@@ -45,7 +49,7 @@ def _edit_op(edit: OpEdit) -> None:
                 user.operands = [edit.operands.get(operand, operand) for operand in user.operands]
 
 
-def _edit_edge(edit: EdgeEdit) -> None:
+def edit_edge(edit: EdgeEdit) -> None:
     sender = edit.edge.sender
     if edit.code.ops:
         point = InsertPoint.before(sender.op) if edit.code.is_speculatable else sender.open()

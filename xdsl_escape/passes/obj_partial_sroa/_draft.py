@@ -15,6 +15,7 @@ from xdsl_escape.analysis.virtuals.variables import (
     Blank,
     Choice,
     Holder,
+    Identity,
     Integer,
     Irrelevant,
     Scratch,
@@ -85,35 +86,43 @@ class Draft:
         assigned = self.variables.assigned[segment]
         if not segment.ops:
             return
-        self._writer(segment, segment.ops[0], assigned).write(self.plan.segments[segment].entry)
+        self.writer(segment, segment.ops[0], assigned).write(self.plan.segments[segment].entry)
 
         for plan in self.plan.segments[segment].ops:
-            writer = self._writer(segment, plan.op, assigned)
-            operands = None
-            if plan.keeps_op:
-                *steps, run = plan.steps
-                assert isinstance(run, s.Run)
-                writer.write(steps)
-                operands = {old: writer.value(new) for old, new in run.operands.items()}
-            else:
-                self.virtual.update(plan.op.results)
-                writer.write(plan.steps)
-                self.replacements.update({r: writer.value(new) for r, new in plan.bound.items()})
-                self.growth -= 1
-            self.op_edits.append(OpEdit(plan.op, writer.code, operands))
+            self.write_op(segment, plan, assigned)
             self._charge_new_ops(plan.sites)
 
         for edge in segment.edges:
             plan = self.plan.edges[edge]
-            writer = self._writer(segment, edge.sender.op, self.variables.assigned[edge], assigned)
+            writer = self.writer(segment, edge.sender.op, self.variables.assigned[edge], assigned)
             writer.write(plan.steps)
             sent = {position: writer.value(source) for position, source in plan.sent.items()}
             self.edge_edits.append(EdgeEdit(edge, writer.code, sent))
             self._charge_new_ops(plan.sites)
 
-    def _writer(self, segment: Segment, op: Operation, *scopes: Assignments) -> "_Writer":
+    def write_op(self, segment: Segment, plan: s.OpPlan, assigned: Assignments) -> None:
+        writer = self.writer(segment, plan.op, assigned)
+        operands = None
+        if plan.keeps_op:
+            *steps, run = plan.steps
+            assert isinstance(run, s.Run)
+            writer.write(steps)
+            operands = {old: writer.value(new) for old, new in run.operands.items()}
+        else:
+            self.virtual.update(plan.op.results)
+            writer.write(plan.steps)
+            self.replacements.update({r: writer.value(new) for r, new in plan.bound.items()})
+            self.growth -= 1
+        self.op_edits.append(OpEdit(plan.op, writer.code, operands))
+
+    def writer(self, segment: Segment, op: Operation, *scopes: Assignments) -> "Writer":
         code = Code(self.constants, self.made, op.location)
-        return _Writer(self, segment, code, ChainMap(*scopes))
+        return self.new_writer(segment, code, ChainMap(*scopes))
+
+    def new_writer(
+        self, segment: Segment, code: Code, scope: ChainMap[Holder, SSAValue | None]
+    ) -> "Writer":
+        return Writer(self, segment, code, scope)
 
     def _charge_new_ops(self, sites: Sequence[Operation]) -> None:
         new, self._charged = self.made[self._charged :], len(self.made)
@@ -126,47 +135,53 @@ class Draft:
             self.costs[site] += ops / len(sites)
 
 
-class _Writer:
+class Writer:
     def __init__(
         self, draft: Draft, segment: Segment, code: Code, scope: ChainMap[Holder, SSAValue | None]
     ):
         self.code = code
         self._draft = draft
         self._segment = segment
-        self._scope = scope
+        self.scope = scope
 
     def write(self, steps: Sequence[s.Step]) -> None:
-        code, scope = self.code, self._scope
         for step in steps:
-            match step:
-                case s.Assign(values):
-                    scope.update({holder: self._read(source) for holder, source in values.items()})
-                case s.Branch(arms):
-                    self._branch(arms)
-                case s.Build(inputs=inputs, outputs=outputs):
-                    objects = self._draft.recipes.call(code, step, [*map(self.value, inputs)])
-                    scope.update(zip(outputs, objects, strict=True))
-                case s.Load(shape, reference, place, output):
-                    scope[output] = shape.load(code, self.value(reference), place)
-                case s.Store(shape, reference, place, value):
-                    shape.store(code, self.value(reference), place, self.value(value))
-                case s.Call(callee, arguments, outputs):
-                    types = [output.type for output in outputs]
-                    values = [*map(self.value, arguments)]
-                    call = code.insert(func.CallOp(SymbolRefAttr(callee.sym_name), values, types))
-                    scope.update(zip(outputs, call.res, strict=True))
-                case s.Run(op, operands):
-                    mapping = {old: self.value(operands.get(old, old)) for old in op.operands}
-                    clone = code.insert(op.clone_without_regions(mapping))
-                    scope.update(zip(op.results, clone.results, strict=True))
+            self.write_step(step)
+
+    def write_step(self, step: s.Step) -> None:
+        code, scope = self.code, self.scope
+        match step:
+            case s.Assign(values):
+                kept = (holder for holder in values if not isinstance(holder, Identity))
+                scope.update({holder: self.read(values[holder]) for holder in kept})
+            case s.Create():
+                pass
+            case s.Branch(arms):
+                self._branch(arms)
+            case s.Build(inputs=inputs, outputs=outputs):
+                objects = self._draft.recipes.call(code, step, [*map(self.value, inputs)])
+                scope.update(zip(outputs, objects, strict=True))
+            case s.Load(shape, reference, place, output):
+                scope[output] = shape.load(code, self.value(reference), place)
+            case s.Store(shape, reference, place, value):
+                shape.store(code, self.value(reference), place, self.value(value))
+            case s.Call(callee, arguments, outputs):
+                types = [output.type for output in outputs]
+                values = [*map(self.value, arguments)]
+                call = code.insert(func.CallOp(SymbolRefAttr(callee.sym_name), values, types))
+                scope.update(zip(outputs, call.res, strict=True))
+            case s.Run(op, operands):
+                mapping = {old: self.value(operands.get(old, old)) for old in op.operands}
+                clone = code.insert(op.clone_without_regions(mapping))
+                scope.update(zip(op.results, clone.results, strict=True))
 
     def value(self, source: Source) -> SSAValue:
-        if (value := self._read(source)) is not None:
+        if (value := self.read(source)) is not None:
             return value
         assert isinstance(source, SSAValue | Variable)
         return self.code.blank(source.type, zeroed=True)
 
-    def _read(self, source: Source) -> SSAValue | None:
+    def read(self, source: Source) -> SSAValue | None:
         """None if the value is irrelevant."""
         draft, code = self._draft, self.code
         match source:
@@ -175,8 +190,8 @@ class _Writer:
             case SSAValue() if source not in draft.virtual:
                 return source
             case SSAValue() | Variable():
-                if source in self._scope:
-                    return self._scope[source]
+                if source in self.scope:
+                    return self.scope[source]
                 return draft.variables.at_start(self._segment, source)
             case Irrelevant():
                 return None
@@ -185,7 +200,7 @@ class _Writer:
             case Blank(type, zeroed):
                 return code.blank(type, zeroed=zeroed)
             case Choice(condition, if_true, if_false):
-                a, b = self._read(if_true), self._read(if_false)
+                a, b = self.read(if_true), self.read(if_false)
                 return code.select(self.value(condition), a, b) if a and b else a or b
             case Sum(variable, addend):
                 return code.insert_pure(
@@ -199,20 +214,20 @@ class _Writer:
         first, *rest = arms
         condition = self.value(first.condition)
         then, otherwise = (
-            _Writer(self._draft, self._segment, self.code.nested(), self._scope.new_child())
+            self._draft.new_writer(self._segment, self.code.nested(), self.scope.new_child())
             for _ in range(2)
         )
         then.write(first.steps)
         otherwise.write(rest[0].steps if len(rest) == 1 else [s.Branch(rest)])
         changed = {
-            holder: (then._read(holder), otherwise._read(holder))
-            for holder in {**then._scope.maps[0], **otherwise._scope.maps[0]}
-            if not isinstance(holder, Scratch) or holder in self._scope
+            holder: (then.read(holder), otherwise.read(holder))
+            for holder in {**then.scope.maps[0], **otherwise.scope.maps[0]}
+            if not isinstance(holder, Scratch) or holder in self.scope
         }
         if then.code.is_speculatable and otherwise.code.is_speculatable:
             self.code.ops += then.code.ops + otherwise.code.ops
             for holder, (a, b) in changed.items():
-                self._scope[holder] = self.code.select(condition, a, b) if a and b else a or b
+                self.scope[holder] = self.code.select(condition, a, b) if a and b else a or b
             return
 
         if len(rest) == 1 and rest[0].cold and not otherwise.code.is_speculatable:
@@ -223,10 +238,10 @@ class _Writer:
         for holder, (a, b) in changed.items():
             if a and b and a is not b:
                 if self.code.as_condition(condition, a, b):
-                    self._scope[holder] = condition
+                    self.scope[holder] = condition
                     continue
             elif (only := a or b) is None or only.owner not in inner:
-                self._scope[holder] = only
+                self.scope[holder] = only
                 continue
             yielded.append(holder)
 
@@ -238,4 +253,4 @@ class _Writer:
         op = self.code.insert(scf.IfOp(condition, types, regions[0], regions[1]))
         for holder, result in zip(yielded, op.results, strict=True):
             name(result, holder.name_hint)
-            self._scope[holder] = result
+            self.scope[holder] = result

@@ -12,6 +12,7 @@ from xdsl_escape.analysis.verify import flow_graph_if_sound
 from xdsl_escape.analysis.virtuals import Planner
 from xdsl_escape.analysis.virtuals.demotions import Policy
 from xdsl_escape.passes import _remarks
+from xdsl_escape.passes.obj_partial_sroa._audit import Audit
 from xdsl_escape.passes.obj_partial_sroa._commit import commit
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft
 from xdsl_escape.passes.obj_partial_sroa._reasons import needs_of, record_builds, record_decisions
@@ -47,10 +48,14 @@ def replace_objects(
         ]
         planner = Planner(graph, policy, suitable, _remarks.are_wanted()) if suitable else None
         draft = None if planner is None else _draft(graph, planner, budget)
-        if _remarks.are_wanted():
+        if _remarks.are_wanted() and not options.audit:
             record_decisions(options, graph, wanted, planner, draft)
         if planner is None or draft is None:
             break
+        if options.audit:
+            draft.discard()
+            Audit(graph, draft.plan).commit()
+            return True
         changed |= draft.changes_anything
         needs = {} if planner.account is None else needs_of(options, planner.account)
         commit(draft)
