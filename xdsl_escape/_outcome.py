@@ -34,3 +34,5 @@ class Outcome:
     counters: Counters
     tallies: Mapping[Operation, Tally] = field(default_factory=dict[Operation, Tally])
     """For each allocating op that the caller asked about."""
+    inspection: str = ""
+    """What the caller's look at native memory gave."""

@@ -8,14 +8,14 @@ from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 
 from xdsl_escape._errors import UserError, error_line
-from xdsl_escape.cli import _build, _explain, _run
+from xdsl_escape.cli import _build, _check, _explain, _run
 from xdsl_escape.cli._entry import attach_argument_values
 from xdsl_escape.cli._messages import describe, one_line
 from xdsl_escape.cli._reader import RECURSION_LIMIT
 
 __all__ = ["main"]
 
-_COMMANDS = {"run": _run, "build": _build, "explain": _explain}
+_COMMANDS = {"run": _run, "build": _build, "explain": _explain, "check": _check}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -7,15 +7,12 @@ from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from xdsl_escape._errors import UserError
-from xdsl_escape.analysis.verify import verify
 from xdsl_escape.cli._entry import find_entry, find_function
+from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._messages import one_line
 from xdsl_escape.cli._options import add_input, add_runtime
 from xdsl_escape.cli._output import replacing
 from xdsl_escape.cli._pipeline import new_context, parse_passes
-from xdsl_escape.cli._reader import read_module
-from xdsl_escape.cli._run import apply_passes_keeping
-from xdsl_escape.cli._upstream import adopt_properties
 
 SUMMARY = "optimise a module and compile it to an executable, a library or an object file"
 
@@ -43,11 +40,9 @@ def execute(options: argparse.Namespace) -> None:
     builder = Builder(options.emit, options.target, options.cpu, options.gc, options.libraries)
     passes = parse_passes(options.pipeline)
     context = new_context()
-    module = read_module(context, options.file)
+    module = load_module(context, options.file)
     if "-" not in (options.file, options.output) and _is_same_file(options.file, options.output):
         raise UserError(f"cannot write {options.output}: it is the input")
-    adopt_properties(module)
-    verify(module)
     with replacing(options.output) as draft:
         entry = apply_passes_keeping(_entry_of(module, options), context, module, passes, "build")
         flatten_messages(module)

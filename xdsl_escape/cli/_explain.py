@@ -6,7 +6,8 @@ import sys
 from xdsl_escape.api import Report
 from xdsl_escape.api._passes import explain_passes
 from xdsl_escape.api._pipeline import new_context, parse_passes
-from xdsl_escape.cli._reader import read_module
+from xdsl_escape.cli._loading import load_module
+from xdsl_escape.cli._options import add_input
 
 SUMMARY = "say what becomes of each allocation of a module, and why"
 
@@ -14,15 +15,8 @@ _FORMATS = {"text": Report.text, "json": Report.json, "dot": Report.dot}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("file", metavar="FILE", help="the module, or - for standard input")
-    add(
-        "-p",
-        dest="pipeline",
-        default="obj-optimize",
-        help="passes, written as for xdsl-opt; '' runs none (default: %(default)s)",
-    )
-    add(
+    add_input(parser)
+    parser.add_argument(
         "--format",
         choices=_FORMATS,
         default="text",
@@ -33,6 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> None:
     passes = parse_passes(options.pipeline)
     context = new_context()
-    report = explain_passes(context, read_module(context, options.file), passes)
+    report = explain_passes(context, load_module(context, options.file), passes)
     # Like the input, it is UTF-8 whatever the locale.
     sys.stdout.buffer.write(_FORMATS[options.format](report).encode())

@@ -1,4 +1,4 @@
-"""The options that `run` and `build` share."""
+"""The options that commands share."""
 
 import argparse
 
@@ -10,6 +10,19 @@ def add_input(parser: argparse.ArgumentParser) -> None:
         dest="pipeline",
         default="obj-optimize",
         help="passes, written as for xdsl-opt; '' runs none (default: %(default)s)",
+    )
+
+
+def add_call(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--entry", metavar="NAME", default="main", help="what to call (default: %(default)s)")
+    add(
+        "--arg",
+        dest="arguments",
+        metavar="VALUE",
+        action="append",
+        default=[],
+        help="the entry's next argument",
     )
 
 

@@ -5,22 +5,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from xdsl.context import Context
-from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.passes import ModulePass
 
-from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Outcome
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.cli._entry import find_entry, find_function, parse_arguments
-from xdsl_escape.cli._options import add_input, add_runtime
-from xdsl_escape.cli._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.cli._entry import find_entry, parse_arguments
+from xdsl_escape.cli._loading import apply_passes_keeping, load_module
+from xdsl_escape.cli._options import add_call, add_input, add_runtime
+from xdsl_escape.cli._pipeline import new_context, parse_passes
 from xdsl_escape.cli._profiler import Profiler
-from xdsl_escape.cli._reader import read_module
 from xdsl_escape.cli._stats import print_stats, write_stats
-from xdsl_escape.cli._upstream import adopt_properties
 
 SUMMARY = "optimise a module, call one of its functions and print the results"
 
@@ -34,15 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="native",
         help="LLVM's JIT, or the reference interpreter (default: %(default)s)",
     )
-    add("--entry", metavar="NAME", default="main", help="what to call (default: %(default)s)")
-    add(
-        "--arg",
-        dest="arguments",
-        metavar="VALUE",
-        action="append",
-        default=[],
-        help="the entry's next argument",
-    )
+    add_call(parser)
     add_runtime(parser, gc="none")
     add("--stats", action="store_true", help="print allocation and lock counts on stderr")
     add("--stats-json", metavar="PATH", type=Path, help="write those counts as JSON")
@@ -57,9 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> None:
     passes = parse_passes(options.pipeline)
     context = new_context()
-    module = read_module(context, options.file)
-    adopt_properties(module)
-    verify(module)
+    module = load_module(context, options.file)
     entry = find_entry(module, options.entry)
     arguments = parse_arguments(entry, options.arguments)
 
@@ -77,30 +61,6 @@ def execute(options: argparse.Namespace) -> None:
         profiler.write(outcome.tallies)
     if options.stats:
         print_stats(outcome.counters)
-
-
-def apply_passes_keeping(
-    entry: func.FuncOp | None,
-    context: Context,
-    module: ModuleOp,
-    passes: Sequence[ModulePass],
-    command: str,
-) -> func.FuncOp | None:
-    """Gives the entry as the passes leave it."""
-    if entry is None:
-        apply_passes(context, module, passes)
-        return None
-    # We call it from outside, so no pass may drop it or change its signature.
-    entry.sym_visibility = None
-    name, signature = entry.sym_name.data, entry.function_type
-    apply_passes(context, module, passes)
-    entry = find_function(module, name)
-    if entry is None or entry.function_type != signature:
-        raise UserError(
-            f"the pipeline must keep {SymbolRefAttr(name)} a func.func of the same type; "
-            f"{command} does its own lowering"
-        )
-    return entry
 
 
 def _call(

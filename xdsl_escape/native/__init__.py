@@ -3,6 +3,6 @@
 This package is private.
 """
 
-from xdsl_escape.native.jit import run
+from xdsl_escape.native.jit import Inspection, run
 
-__all__ = ["run"]
+__all__ = ["Inspection", "run"]

@@ -17,6 +17,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 
 MAIN = "xdsl_escape_main"
 CELLS = "xdsl_escape_cells"
+ADDRESSES = "xdsl_escape_addresses"
 
 
 class Entry:
@@ -71,6 +72,13 @@ class Entry:
             else struct.unpack_from("<d", cells, start)[0]
             for type, start in zip(self._outputs, starts, strict=False)
         )
+
+
+def define_addresses(module: ir.Module, names: Sequence[str]) -> None:
+    """An exported table of these globals, which also makes LLVM keep all that is stored in them."""
+    type = ir.ArrayType(ir.PointerType(), len(names) + 1)
+    addresses = [*map(module.get_global, names), ir.PointerType()(None)]
+    ir.GlobalVariable(module, type, ADDRESSES).initializer = type(addresses)
 
 
 def result_types(function: ir.Function) -> Sequence[ir.Type]:

@@ -9,9 +9,9 @@ import mmap
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -29,7 +29,7 @@ from xdsl_escape.native.child import (
     run_in_child,
     shared_file,
 )
-from xdsl_escape.native.entry import CELLS, MAIN, Entry
+from xdsl_escape.native.entry import ADDRESSES, CELLS, MAIN, Entry, define_addresses
 from xdsl_escape.native.linker import Image, open_libraries, resolve
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
@@ -53,6 +53,18 @@ class _Shared(ctypes.Structure):
     _fields_ = (("counters", ctypes.c_int64 * 6), ("stage", ctypes.c_int64))
 
 
+class Inspection(NamedTuple):
+    """A look at the program's memory once it has finished."""
+
+    globals: Sequence[str]
+    look: Callable[[Mapping[str, int]], str]
+    """It is given the address of each of those, and runs in the program's process."""
+
+    def of(self, image: Image) -> str:
+        table = (ctypes.c_size_t * len(self.globals)).from_address(image.address_of(ADDRESSES))
+        return self.look(dict(zip(self.globals, table, strict=True)))
+
+
 def run(
     module: ModuleOp,
     entry: str,
@@ -63,6 +75,7 @@ def run(
     count: bool = False,
     capture: bool = False,
     tallied: Sequence[Operation] = (),
+    inspection: Inspection | None = None,
     optimize: bool = True,
     collect_every: int = 0,
 ) -> Outcome:
@@ -81,6 +94,10 @@ def run(
     convention.adapt_calls(translated)
     call = Entry(translated, renamed.get(entry, entry))
     call.define_main()
+    exports = [_RUN, _ERROR_DESCRIPTOR, MAIN, ALLOCATOR]
+    if inspection is not None:
+        define_addresses(translated, [renamed.get(name, name) for name in inspection.globals])
+        exports.append(ADDRESSES)
     support = compiler.compile_support(gc, collect_every=collect_every)
 
     tally_table = ctypes.c_uint64 * 2 * len(tallied)
@@ -103,15 +120,17 @@ def run(
             imports[_COUNTERS] = ctypes.addressof(shared)
             imports[_TALLIES] = ctypes.addressof(table)
             imports[CELLS] = ctypes.addressof(shared) + cells_start
-            image = Image([support, program], imports, [_RUN, _ERROR_DESCRIPTOR, MAIN, ALLOCATOR])
+            image = Image([support, program], imports, exports)
         install_allocator(image, search_path)
         ctypes.c_int.from_address(image.address_of(_ERROR_DESCRIPTOR)).value = report.fileno()
         shared.stage = _Stage.RUNNING
         ctypes.CFUNCTYPE(None, ctypes.c_void_p)(image.address_of(_RUN))(image.address_of(MAIN))
         shared.stage = _Stage.FINISHED
+        if inspection is not None:
+            inspected.write(inspection.of(image).encode(errors="replace"))
         os._exit(0)  # Before `image` unloads code that another thread may still be running.
 
-    with shared_file() as output, shared_file() as llvm_log:
+    with shared_file() as output, shared_file() as llvm_log, shared_file() as inspected:
         status = run_in_child(compile_and_call)
         if shared.stage == _Stage.COMPILING:
             reason = contents(llvm_log).decode(errors="replace") or describe_status(status)
@@ -122,4 +141,5 @@ def run(
             raise UserError(f"the program {describe_status(status)}")
         results = call.decode(memory[cells_start:]) if shared.stage == _Stage.FINISHED else ()
         tallies = {op: Tally(*row) for op, row in zip(tallied, table, strict=True)}
-        return Outcome(results, contents(output), Counters(*shared.counters[:5]), tallies)
+        counters = Counters(*shared.counters[:5])
+        return Outcome(results, contents(output), counters, tallies, contents(inspected).decode())

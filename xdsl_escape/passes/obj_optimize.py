@@ -6,7 +6,7 @@ since the passes across calls see less of an object that is built under a tag.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,7 +24,7 @@ from xdsl_escape.analysis.homes.lending import lent_in_loops
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
-from xdsl_escape.passes.obj_forward import forward
+from xdsl_escape.passes.obj_forward import ObjForwardPass, forward
 from xdsl_escape.passes.obj_inline import ObjInlinePass, inline
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
@@ -34,6 +34,9 @@ from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass
 from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass
 
 __all__ = ["ObjOptimizePass"]
+
+_Stages = Mapping[str, Callable[[], bool]]
+"""Each says whether it changed anything. If so, the later ones wait."""
 
 
 @dataclass(frozen=True)
@@ -53,25 +56,37 @@ class ObjOptimizePass(ModulePass):
             raise ValueError(f"{self.name}: max-rounds cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        def alternate(replacer: _ScalarReplacer, stages: Sequence[Callable[[], bool]]) -> None:
-            """Each stage says whether it changed anything. If so, the later ones wait."""
-            turns = dict.fromkeys(stages, self.max_rounds)
-            replacer.run(op)
-            while stage := next((stage for stage in stages if turns[stage] and stage()), None):
-                turns[stage] -= 1
-                replacer.run(op)
+        for _ in optimize_in_steps(self, ctx, op):
+            pass
 
-        across_calls = (
-            lambda: inline(ObjInlinePass(profile=self.profile), op),
-            lambda: elide_locks(op, ObjElideLocksPass.max_growth),
-            lambda: flatten_calls(op, ObjFlattenCallsPass()),
-        )
-        across_calls[0]()
-        alternate(_ScalarReplacer("never"), across_calls)
-        late = _ScalarReplacer("anywhere", _left_for_the_stack(op))
-        alternate(late, (lambda: forward(op), *across_calls))
-        for placement in (ObjStackPromotePass(), ObjReusePass(), ObjZonePromotePass()):
-            placement.apply(ctx, op)
+
+def optimize_in_steps(options: ObjOptimizePass, ctx: Context, module: ModuleOp) -> Iterator[str]:
+    """Names each step once it has run, so that `check` can blame one."""
+
+    def alternate(replacer: _ScalarReplacer, stages: _Stages) -> Iterator[str]:
+        turns = dict.fromkeys(stages, options.max_rounds)
+        while True:
+            replacer.run(module)
+            yield "obj-partial-sroa with obj-simplify"
+            name = next((name for name, stage in stages.items() if turns[name] and stage()), None)
+            if name is None:
+                return
+            turns[name] -= 1
+            yield name
+
+    across_calls: _Stages = {
+        ObjInlinePass.name: lambda: inline(ObjInlinePass(profile=options.profile), module),
+        ObjElideLocksPass.name: lambda: elide_locks(module, ObjElideLocksPass.max_growth),
+        ObjFlattenCallsPass.name: lambda: flatten_calls(module, ObjFlattenCallsPass()),
+    }
+    across_calls[ObjInlinePass.name]()
+    yield ObjInlinePass.name
+    yield from alternate(_ScalarReplacer("never"), across_calls)
+    late = _ScalarReplacer("anywhere", _left_for_the_stack(module))
+    yield from alternate(late, {ObjForwardPass.name: lambda: forward(module), **across_calls})
+    for placement in (ObjStackPromotePass(), ObjReusePass(), ObjZonePromotePass()):
+        placement.apply(ctx, module)
+        yield placement.name
 
 
 def _left_for_the_stack(module: ModuleOp) -> set[Operation]:

@@ -1,0 +1,175 @@
+"""What a program did before any pass, and whether a later version of it does the same."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from io import BytesIO
+from itertools import zip_longest
+from typing import Literal
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from xdsl_escape import interpreter
+from xdsl_escape._errors import UserError
+from xdsl_escape._outcome import Counters, Outcome
+from xdsl_escape.checking.graphs import Interpreted, graph_difference
+from xdsl_escape.checking.native_memory import NativeMemory
+from xdsl_escape.checking.publications import Publications, Publishing
+from xdsl_escape.interpreter.behaviour import Registers
+from xdsl_escape.interpreter.code import Call, Leave, Return, Segment
+from xdsl_escape.interpreter.machine import Machine
+from xdsl_escape.interpreter.values import CannotInterpret, Trap
+
+# A wrong pass can make a loop endless. A right one never multiplies the jumps by this much.
+_SLOWDOWN = 100
+_SPARE_JUMPS = 100_000
+
+
+@dataclass(frozen=True)
+class Invocation:
+    entry: str
+    arguments: Sequence[int | float]
+    gc: Literal["none", "boehm"] = "none"
+    libraries: Sequence[str] = ()
+    collect_every: int = 0
+
+
+class Difference(Exception):
+    def __init__(self, kind: Literal["failure", "results", "output", "objects"], text: str):
+        super().__init__(text)
+        self.kind = kind
+
+
+class Baseline:
+    def __init__(self, module: ModuleOp, invocation: Invocation):
+        """Runs the original, natively if the interpreter cannot. Raises the program's error.
+
+        The module's classes and globals must stay as they are from now on.
+        """
+        self.invocation = invocation
+        self.uninterpreted: CannotInterpret | None = None
+        self._run: _Interpretation | None = None
+        try:
+            self._run = _Interpretation(module, invocation, float("inf"))
+            self.outcome = self._run.outcome
+        except CannotInterpret as reason:
+            self.uninterpreted = reason
+            self.outcome = self._compile(module)
+
+    @property
+    def escapes(self) -> int | None:
+        """How many objects a global reached at some moment."""
+        return None if self._run is None else self._run.publications.count()
+
+    def interpret(self, module: ModuleOp) -> Counters:
+        """Raises `Difference` or `CannotInterpret`."""
+        if self._run is None:
+            assert self.uninterpreted is not None
+            raise self.uninterpreted
+        try:
+            run = _Interpretation(
+                module, self.invocation, self._run.jumps * _SLOWDOWN + _SPARE_JUMPS
+            )
+        except CannotInterpret:
+            raise
+        except UserError as error:
+            raise _failure(error) from None
+        self._compare(run.outcome)
+        if text := graph_difference(self._run.machine, Interpreted(run.machine)):
+            raise Difference("objects", text)
+        return run.outcome.counters
+
+    def run_natively(self, module: ModuleOp) -> Counters:
+        """Raises `Difference`."""
+        try:
+            outcome = self._compile(module)
+        except UserError as error:
+            raise _failure(error) from None
+        self._compare(outcome)
+        if outcome.inspection:
+            raise Difference("objects", outcome.inspection)
+        return outcome.counters
+
+    def _compile(self, module: ModuleOp) -> Outcome:
+        # LLVM takes time to import, and not every caller needs it.
+        from xdsl_escape import native
+
+        memory, how = NativeMemory(module), self.invocation
+
+        def inspect(addresses: Mapping[str, int]) -> str:
+            memory.addresses = addresses
+            if self._run is None:
+                return ""
+            return graph_difference(self._run.machine, memory) or ""
+
+        return native.run(
+            module.clone(),
+            how.entry,
+            how.arguments,
+            gc=how.gc,
+            libraries=how.libraries,
+            count=True,
+            capture=True,
+            collect_every=how.collect_every,
+            inspection=native.Inspection(list(memory.globals), inspect),
+        )
+
+    def _compare(self, other: Outcome) -> None:
+        # The output came first, so a difference there is nearer to the cause.
+        lines = zip_longest(*(it.output.splitlines(keepends=True) for it in (self.outcome, other)))
+        for number, (old, new) in enumerate(lines, 1):
+            if old != new:
+                was, now = (_quote(line) for line in (old, new))
+                raise Difference(
+                    "output", f"line {number} of the output was {was} and is now {now}"
+                )
+        was, now = (", ".join(map(repr, it.results)) for it in (self.outcome, other))
+        if was != now:
+            raise Difference("results", f"the results were ({was}) and are now ({now})")
+
+
+def _quote(line: bytes | None) -> str:
+    return "missing" if line is None else repr(line.decode(errors="replace"))
+
+
+def _failure(error: UserError) -> Difference:
+    return Difference("failure", f"it now fails: {cause_of(error)}")
+
+
+def cause_of(error: UserError) -> str:
+    """With its position, to be quoted in another message."""
+    return str(error).replace("error: ", "", 1)
+
+
+class _Interpretation:
+    def __init__(self, module: ModuleOp, invocation: Invocation, most_jumps: float):
+        self.machine = Machine(module, output := BytesIO())
+        self.publications = Publications()
+        self.jumps = 0
+        self.most_jumps = most_jumps
+        function = self.machine.symbols[invocation.entry]
+        assert isinstance(function, func.FuncOp)
+        metered = partial(_Metered, run=self)
+        results = interpreter.call(self.machine, function, invocation.arguments, metered)
+        self.outcome = Outcome(results, output.getvalue(), self.machine.counters)
+
+
+class _Metered(Publishing):
+    def __init__(self, function: func.FuncOp, machine: Machine, run: _Interpretation):
+        super().__init__(function, machine, run.publications)
+        self._run = run
+
+    def control_flow(self, op: Operation) -> Leave | None:
+        if (leave := super().control_flow(op)) is None:
+            return None
+        run = self._run
+
+        def counted(registers: Registers) -> Segment | Call | Return:
+            run.jumps += 1
+            if run.jumps > run.most_jumps:
+                raise Trap(f"it has run {_SLOWDOWN} times as long as the original")
+            return leave(registers)
+
+        return counted

@@ -1,0 +1,55 @@
+"""`xdsl-escape check`."""
+
+import argparse
+from dataclasses import asdict
+
+from xdsl_escape._outcome import Counters
+from xdsl_escape.api._messages import one_line
+from xdsl_escape.api._pipeline import new_context, parse_passes
+from xdsl_escape.cli._entry import find_entry, parse_arguments
+from xdsl_escape.cli._loading import apply_passes_keeping, load_module
+from xdsl_escape.cli._options import add_call, add_input, add_runtime
+
+SUMMARY = "run a module before and after the passes, on both engines, and compare"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input(parser)
+    add_call(parser)
+    add_runtime(parser, gc="none")
+    parser.add_argument(
+        "--verdicts",
+        action="store_true",
+        help="also hold the escape analysis to what the interpreter sees",
+    )
+
+
+def execute(options: argparse.Namespace) -> None:
+    # It imports the interpreter, which other commands need not wait for.
+    from xdsl_escape.checking.baseline import Invocation
+    from xdsl_escape.checking.trial import Trial
+
+    passes = parse_passes(options.pipeline)
+    context = new_context()
+    module = load_module(context, options.file)
+    entry = find_entry(module, options.entry)
+    arguments = parse_arguments(entry, options.arguments)
+    # As `apply_passes_keeping` will have it, should the trial have to replay the passes.
+    entry.sym_visibility = None
+
+    invocation = Invocation(options.entry, arguments, options.gc, options.libraries)
+    trial = Trial(module, invocation, checks_verdicts=options.verdicts)
+    after = trial.judge(
+        context, passes, lambda: apply_passes_keeping(entry, context, module, passes, "check")
+    )
+    _print_findings(trial.findings, trial.baseline.outcome.counters, after)
+    if (escapes := trial.baseline.escapes) is not None:
+        print(f"objects that really escaped: {escapes}")
+
+
+def _print_findings(findings: list[str], before: Counters, after: Counters) -> None:
+    for finding in findings:
+        print(one_line(finding))
+    print(f"{'':17} {'before':>12} {'after':>12}")
+    for (name, old), new in zip(asdict(before).items(), asdict(after).values(), strict=True):
+        print(f"{name:17} {old:12} {new:12}")

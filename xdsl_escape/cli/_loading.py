@@ -1,0 +1,47 @@
+"""From a file to an optimised module, as every command goes."""
+
+from collections.abc import Sequence
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.passes import ModulePass
+
+from xdsl_escape._errors import UserError
+from xdsl_escape.analysis.verify import verify
+from xdsl_escape.api._pipeline import apply_passes
+from xdsl_escape.cli._entry import find_function
+from xdsl_escape.cli._reader import read_module
+from xdsl_escape.cli._upstream import adopt_properties
+
+
+def load_module(context: Context, file: str) -> ModuleOp:
+    """It is valid."""
+    module = read_module(context, file)
+    adopt_properties(module)
+    verify(module)
+    return module
+
+
+def apply_passes_keeping(
+    entry: func.FuncOp | None,
+    context: Context,
+    module: ModuleOp,
+    passes: Sequence[ModulePass],
+    command: str,
+) -> func.FuncOp | None:
+    """Gives the entry as the passes leave it."""
+    if entry is None:
+        apply_passes(context, module, passes)
+        return None
+    # We call it from outside, so no pass may drop it or change its signature.
+    entry.sym_visibility = None
+    name, signature = entry.sym_name.data, entry.function_type
+    apply_passes(context, module, passes)
+    entry = find_function(module, name)
+    if entry is None or entry.function_type != signature:
+        raise UserError(
+            f"the pipeline must keep {SymbolRefAttr(name)} a func.func of the same type; "
+            f"{command} does its own lowering"
+        )
+    return entry
