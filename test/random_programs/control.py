@@ -122,7 +122,8 @@ def _iteration(w, carried, slots):
 def counted_loop(w, slots=None, iteration=_iteration):
     slots = any_slots(w, 3) if slots is None else slots
     initial, carried, results = pick_all(w, slots), w.values_for(slots), w.values_for(slots)
-    zero, one, counter = w.constant(0, "index"), w.constant(1, "index"), w.name()
+    zero, one = w.constant(0, "index"), w.constant(1, "index")
+    counter = w.name("%unknown" if w.chance(w.style.unknown_share) else "%v")
     trips = below(w, 4) if w.chance(0.5) else w.constant(w.choose([0, 1, 2, 3, 3]), "index")
     if uses_blocks(w):
         header, body, done = (w.name("^b") for _ in range(3))

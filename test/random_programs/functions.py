@@ -6,7 +6,21 @@ from random_programs import accesses, control
 from random_programs.expressions import any_slots, pick_all
 from random_programs.helpers import BORROWED, ROLES
 from random_programs.kinds import ANY, BOX, HOLDER, INT, LEAF, NODE, PAIR
-from random_programs.writer import Signature, Slot, Writer, declared, typed, types
+from random_programs.writer import Signature, Slot, Writer, declared, names, typed, types
+
+
+def unknown_attributes(random, borrowed):
+    """See unknown.py."""
+    if borrowed and random.random() < 0.5:
+        return f'unknown = "call", obj.no_capture = array<i64: {names(borrowed)}>'
+    return f'unknown = "{random.choice(["call", "op"])}"'
+
+
+def _not_kept(signature):
+    if any(slot.life for slot in signature.results):
+        return []
+    parameters = enumerate(signature.parameters)
+    return [position for position, slot in parameters if slot.life and slot.kind.is_reference]
 
 
 class Functions:
@@ -23,9 +37,8 @@ class Functions:
         for number in range(count):
             self._callees += self.random.choices(makers, [12, 3, 1, 2])[0](number)
 
-    def add_body(self):
+    def add_body(self, budget):
         body = Signature("@body", [Slot(NODE)], [Slot(INT), Slot(ANY)])
-        budget = self.random.choice([6, 12, 20, 35])
         self._fill(Writer(self.random, self.style, body, self._callees, budget), most_loads=5)
 
     def _writer(self, signature, budget=0):
@@ -95,6 +108,8 @@ class Functions:
         w.line(f"func.return {typed(results)}")
         visibility = "" if is_helper and w.chance(0.15) else "private "
         attributes = "attributes {no_inline} " if is_helper and w.chance(0.3) else ""
+        if is_helper and w.chance(self.style.unknown_share):
+            attributes = f"attributes {{{unknown_attributes(w.random, _not_kept(signature))}}} "
         header = (
             f"func.func {visibility}{signature.name}({declared(w.parameters)}) "
             f"-> ({types(signature.results)}) {attributes}{{"

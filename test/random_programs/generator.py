@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from random_programs import accesses, churn, control, graphs, resources
-from random_programs.functions import Functions
+from random_programs.functions import Functions, unknown_attributes
 from random_programs.kinds import ANY, CONTAINERS, NODE
 from random_programs.pipelines import pipeline
 from random_programs.writer import Style
@@ -15,6 +15,9 @@ PRELUDE, STRUCTURES, MONITORS = (
     (Path(__file__).parent / "Inputs" / f"{name}.mlir").read_text(encoding="utf-8")
     for name in ("prelude", "structures", "monitors")
 )
+
+# Functions of the prelude, with the arguments that they do not keep.
+_MAY_BE_UNKNOWN = {"@walk": [0], "@walk_buffer": [0], "@keep": [], "@bump": []}
 
 _ALWAYS = {
     accesses.allocate: 4,
@@ -67,18 +70,42 @@ def generate(seed):
     random = Random(seed)
     style = _style(random)
     functions = Functions(random, style)
-    functions.add_helpers(random.randint(2, 8) if style.statements[accesses.call] else 0)
-    functions.add_body()
-    text = "\n".join(functions.texts)
-    libraries = [library for library in (STRUCTURES, MONITORS) if _is_used(library, text)]
-    text = "\n".join([text, *libraries, _with_methods(PRELUDE, functions.methods)])
+    # Most faults show in a small program, which takes a fifth of the time.
+    is_large = random.random() < 0.1
+    helpers = random.randint(2, 8) if is_large else random.randint(1, 3)
+    functions.add_helpers(helpers if style.statements[accesses.call] else 0)
+    functions.add_body(random.choice([12, 20, 35] if is_large else [3, 5, 8]))
+    prelude = _with_methods(_with_unknown_code(PRELUDE, random, style), functions.methods)
+    if not is_large:
+        prelude = re.sub(r".*call @look_around.*\n", "", prelude)
+    text = _without_dead_code("\n".join([*functions.texts, STRUCTURES, MONITORS, prelude]))
     if random.random() < 0.15:
         text = f"builtin.module attributes {{obj.open_world}} {{\n{text}}}\n"
     return Case(text, pipeline(random), seed)
 
 
-def _is_used(library, text):
-    return any(name in text for name in re.findall(r"private (@\w+\()", library))
+def _without_dead_code(text):
+    """Drops comments, and the methods and private functions that nothing names."""
+    text = re.sub(r" *//.*", "", text)
+    while True:
+        before = text
+        for name in set(re.findall(r'obj.method ("\w+")', text)):
+            if f"obj.invoke {name}" not in text:
+                text = re.sub(rf" *obj.method {name}.*\n", "", text)
+        for function in re.finditer(r"^func.func private (@\w+).*?^}\n+", before, re.M | re.S):
+            rest = text.replace(function[0], "")
+            if not re.search(rf"{function[1]}\b", rest):
+                text = rest
+        if text == before:
+            return text
+
+
+def _with_unknown_code(prelude, random, style):
+    for name, borrowed in _MAY_BE_UNKNOWN.items():
+        if random.random() < style.unknown_share:
+            attributes = rf"\1 attributes {{{unknown_attributes(random, borrowed)}}} {{"
+            prelude = re.sub(rf"(private {name}\(.*?\)(?: -> \w+)?) .*", attributes, prelude)
+    return prelude
 
 
 def _with_methods(prelude, methods):
@@ -104,4 +131,5 @@ def _style(random):
         cf_share=random.choice([0, 0.5, 1]),
         mortal_share=random.choice([0, 0, 0.3, 0.7]),
         runtime_index_share=random.choice([0, 0, 0.1, 0.4]),
+        unknown_share=random.choice([0, 0, 0.15, 0.4]),
     )

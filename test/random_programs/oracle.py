@@ -8,20 +8,17 @@ import traceback
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
-from io import BytesIO
 from pathlib import Path
 
 from xdsl.parser import Parser
 
-from random_programs.verdicts import WrongVerdict, check_verdicts
+from random_programs.exclusion import shared_releases
+from random_programs.unknown import Unknown
 from xdsl_escape._errors import UserError
-from xdsl_escape._outcome import Outcome
 from xdsl_escape.analysis.verify import verify
-from xdsl_escape.cli._pipeline import new_context, parse_passes
-from xdsl_escape.interpreter.execution import execute
-from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.numbers import INDEX
-from xdsl_escape.interpreter.values import UNDEFINED, MemRef, Object
+from xdsl_escape.api._pipeline import new_context, parse_passes
+from xdsl_escape.checking.baseline import Baseline, Difference, Invocation
+from xdsl_escape.checking.verdicts import WrongVerdict, check_verdicts
 
 ORIGINAL = "original program"
 """The stage at which a failure is the generator's, or the shrinker's."""
@@ -53,7 +50,10 @@ def parse(text):
 
 
 def check(case, *, native, seconds):
-    """A `Success` or a `Failure`. Each stage has `seconds` to finish."""
+    """A `Success` or a `Failure`. Each stage has `seconds` to finish.
+
+    `native` is None, or the collector to run native code with as well.
+    """
     _import_before_forking(case, native)
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
@@ -91,8 +91,12 @@ def _import_before_forking(case, native):
 def _report(case, native, sender):
     try:
         sender.send(_compare(case, native, sender.send))
-    except (Mismatch, WrongVerdict) as mismatch:
+    except Mismatch as mismatch:
         sender.send(mismatch.args)
+    except Difference as difference:
+        sender.send((f"different {difference.kind}", str(difference)))
+    except WrongVerdict as wrong:
+        sender.send((wrong.kind, str(wrong)))
     except UserError as error:
         sender.send(("error", str(error)))
     except Exception as error:
@@ -102,20 +106,19 @@ def _report(case, native, sender):
 
 
 def _compare(case, native, enter_stage):
-    module = parse(case.text)
+    module, arguments = parse(case.text), [case.argument]
     verify(module)
-    original, original_heap = _interpret(module, case.argument)
+    stress = {"gc": "boehm", "collect_every": 3} if native == "boehm" else {}
+    baseline = Baseline(module, Invocation("main", arguments, **stress))
+    latest = baseline.outcome.counters
+    releases = shared_releases(module, case.argument) if latest.lock_acquisitions else []
+    # Verdicts are slow to check, so each program has them checked at one end of its pipeline.
+    checks_the_original = case.argument % 4 == 1
+    if checks_the_original:
+        enter_stage("analysing the original")
+        check_verdicts(module, "main", arguments)
 
-    def interpret_again(module):
-        outcome, heap = _interpret(module, case.argument)
-        _expect_same_behaviour(original, outcome)
-        _expect("objects that globals reach", original_heap, heap)
-        return outcome
-
-    enter_stage("analysing the original")
-    check_verdicts(module, case.argument)
-
-    latest = original
+    unknown = Unknown(module)
     for spec in case.passes:
         (module_pass,) = parse_passes(spec)
         enter_stage(module_pass.name)
@@ -123,68 +126,30 @@ def _compare(case, native, enter_stage):
         enter_stage(f"verifying after {module_pass.name}")
         verify(module)
         enter_stage(f"interpreting after {module_pass.name}")
-        previous, latest = latest, interpret_again(module)
+        with unknown.revealed(module):
+            previous, latest = latest, baseline.interpret(module)
+            if releases:
+                now = shared_releases(module, case.argument)
+                _expect("releases of shared locks", releases, now)
         for counter in ("heap_allocations", "lock_acquisitions"):
-            before, after = (getattr(outcome.counters, counter) for outcome in (previous, latest))
+            before, after = getattr(previous, counter), getattr(latest, counter)
             if after > before:
                 raise Mismatch(f"more {counter}", f"{before} became {after}")
 
-    enter_stage("printing and parsing")
-    module = parse(str(module))
-    verify(module)
-    _expect("counters", latest.counters, interpret_again(module).counters)
-
-    if case.passes:
-        enter_stage("analysing the result")
-        check_verdicts(module, case.argument)
-
     if native:
-        enter_stage("native code")
-        engine = import_module("xdsl_escape.native")
-        outcome = engine.run(module, "main", [case.argument], count=True, capture=True)
-        _expect_same_behaviour(original, outcome)
-        _expect("counters", latest.counters, outcome.counters)
-    return Success(original.counters.heap_allocations, latest.counters.heap_allocations)
+        enter_stage("printing and parsing")
+        module = parse(str(module))
+        verify(module)
+    with unknown.revealed(module):
+        if not checks_the_original:
+            enter_stage("analysing the result")
+            check_verdicts(module, "main", arguments)
+        if native:
+            enter_stage("native code")
+            _expect("counters", latest, baseline.run_natively(module))
+    return Success(baseline.outcome.counters.heap_allocations, latest.heap_allocations)
 
 
 def _expect(what, expected, actual):
     if expected != actual:
         raise Mismatch(f"different {what}", f"expected {expected!s:.600}\nbut got  {actual!s:.600}")
-
-
-def _expect_same_behaviour(expected, actual):
-    _expect("results", expected.results, actual.results)
-    _expect("output", expected.output, actual.output)
-
-
-def _interpret(module, argument):
-    """Like `interpreter.run`, but also gives what the program leaves in its globals."""
-    machine = Machine(module, output := BytesIO())
-    results = execute(machine, machine.symbols["main"], [INDEX.from_python(argument)])
-    outcome = Outcome(tuple(map(INDEX.to_python, results)), output.getvalue(), machine.counters)
-    return outcome, _reachable(machine)
-
-
-def _reachable(machine):
-    """The graph under the globals, with identities and lock depths. No program can read those."""
-    numbers, found = {}, []
-
-    def name(value):
-        if value is UNDEFINED:
-            raise Mismatch("a global reaches an undefined value")
-        if not isinstance(value, Object | MemRef):
-            return value
-        identity = value.buffer if isinstance(value, MemRef) else value
-        if identity.life.ended:
-            raise Mismatch("a global reaches a dead object", identity.life.ended)
-        if identity not in numbers:
-            numbers[identity] = len(found)
-            found.append(value)
-        return f"#{numbers[identity]}"
-
-    roots = sorted((op.sym_name.data, value) for op, value in machine.globals.items())
-    graph = [(key, name(value)) for key, value in roots if isinstance(value, Object | MemRef)]
-    for value in found:
-        header = (value.shape.description, value.lock_depth) if isinstance(value, Object) else ()
-        graph.append((*header, [name(cell) for cell in value.cells]))
-    return graph

@@ -9,6 +9,7 @@ PASSES = {
             "maybe-virtual": ["true", "false"],
             "max-cells": [0, 2, 3, 100],
             "max-growth": [0, 50, 5000],
+            "audit": ["true", "false"],
         },
     ),
     "obj-optimize": (3, {"max-rounds": [1, 2]}),

@@ -3,21 +3,29 @@
 from dataclasses import dataclass, replace
 
 import pytest
+from native.programs import needs_boehm
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from random_programs import oracle
 from random_programs.__main__ import main
 from random_programs.generator import Case, generate
+from random_programs.mutants import MUTANTS, SOURCE
 from random_programs.oracle import Success, check
 from xdsl_escape.dialects import obj
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=needs_boehm), *range(1, 40)])
 def test_seed(seed):
-    verdict = check(generate(seed), native=seed % 2 == 0, seconds=120)
-    command = f"python -m random_programs --start {seed} --count 1 --native"
+    gc = "none" if seed % 4 == 2 else None if seed else "boehm"
+    verdict = check(generate(seed), native=gc, seconds=120)
+    command = f"python -m random_programs --start {seed} --count 1 --native 1"
     assert isinstance(verdict, Success), f"{verdict}\nTo shrink it, run in test/: {command}"
+
+
+@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.fault)
+def test_a_mutant_still_applies(mutant):
+    assert (SOURCE / mutant.file).read_text(encoding="utf-8").count(mutant.right) == 1
 
 
 @dataclass(frozen=True)
@@ -55,13 +63,14 @@ LOCKED = Case(
     ("victim", "kind"),
     [
         (obj.StoreOp, "different results"),
-        (obj.LockOp, "error"),
-        (obj.UnlockOp, "different objects that globals reach"),
+        (obj.LockOp, "different failure"),
+        (obj.UnlockOp, "different objects"),
+        (obj.LockOp | obj.UnlockOp, "different releases of shared locks"),
     ],
 )
 def test_the_oracle_catches_a_wrong_pass(monkeypatch, victim, kind):
     monkeypatch.setattr(oracle, "parse_passes", lambda spec: [Drop(victim)])
-    verdict = check(LOCKED, native=False, seconds=120)
+    verdict = check(LOCKED, native=None, seconds=120)
     assert (verdict.stage, verdict.kind) == ("interpreting after drop", kind)
 
 
@@ -75,8 +84,8 @@ def test_a_failure_is_shrunk_and_written(monkeypatch, tmp_path):
     case = replace(LOCKED, text=LOCKED.text.replace("obj.lock", noise), passes=("drop", "drop"))
     monkeypatch.setattr("random_programs.__main__.generate", lambda seed: case)
     monkeypatch.setattr(oracle, "parse_passes", lambda spec: [Drop(obj.StoreOp)])
-    assert main(["--count", "1", "--out", str(tmp_path)]) == 1
+    assert main(["--count", "1", "--native", "0", "--out", str(tmp_path)]) == 1
     text = (tmp_path / "seed-0.mlir").read_text()
-    assert "-p drop --engine interp --arg 5\n" in text
+    assert "-p drop --verdicts --arg 5\n" in text
     body = oracle.parse(text).body.block.last_op.body
     assert [op.name for op in body.ops] == ["obj.alloc", "obj.store", "obj.load", "func.return"]

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from random_programs.oracle import parse
-from random_programs.verdicts import WrongVerdict, check_verdicts
 from xdsl_escape.analysis.escape import Alias, Effect, Escape, EscapeAnalysis
+from xdsl_escape.checking.verdicts import WrongVerdict, check_verdicts
 
 PROGRAM = """
 obj.class @Box { obj.field @v : i64 }
@@ -62,7 +62,7 @@ def all_fresh(right, function):
 )
 def test_a_wrong_answer_is_caught(monkeypatch, question, wrong, kind):
     module, ask = parse(PROGRAM), getattr(EscapeAnalysis, question)
-    check_verdicts(module, 0)
+    check_verdicts(module, "main", [0])
     monkeypatch.setattr(EscapeAnalysis, question, lambda it, *args: wrong(ask(it, *args), *args))
     with pytest.raises(WrongVerdict, match=kind):
-        check_verdicts(module, 0)
+        check_verdicts(module, "main", [0])

@@ -60,6 +60,7 @@ class Style:
     cf_share: float
     mortal_share: float
     runtime_index_share: float
+    unknown_share: float
 
 
 def names(values):

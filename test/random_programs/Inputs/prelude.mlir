@@ -209,12 +209,20 @@ func.func private @walk(%object: !obj.ref, %depth: index) attributes {no_inline}
   func.return
 }
 
+// Only large programs call this.
+func.func private @look_around(%roots: !obj.ref) {
+  %depth = arith.constant 4 : index
+  func.call @walk(%roots, %depth) : (!obj.ref, index) -> ()
+  %buffer = obj.load_global @buffer : memref<3xi64>
+  func.call @walk_buffer(%buffer) : (memref<3xi64>) -> ()
+  func.return
+}
+
 // Runs the random function @body several times, so that its rare paths are taken too.
 func.func @main(%seed: i64) -> i64 {
   obj.store_global %seed, @state : i64
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %depth = arith.constant 4 : index
   %rounds = arith.constant 8 : index
   %fuel = arith.constant 24 : i64
   %first_node = obj.alloc @Node
@@ -234,12 +242,8 @@ func.func @main(%seed: i64) -> i64 {
     %node = obj.load_global @node : !obj.ref
     %roots = obj.materialize_array [%result, %anything, %node] : !obj.ref
     func.call @keep(%roots) : (!obj.ref) -> ()
-    func.call @walk(%roots, %depth) : (!obj.ref, index) -> ()
-    %buffer = obj.load_global @buffer : memref<3xi64>
-    func.call @walk_buffer(%buffer) : (memref<3xi64>) -> ()
+    func.call @look_around(%roots) : (!obj.ref) -> ()
   }
-  %history = obj.load_global @history : !obj.ref
-  func.call @walk(%history, %rounds) : (!obj.ref, index) -> ()
   %checksum = obj.load_global @checksum : i64
   func.return %checksum : i64
 }
