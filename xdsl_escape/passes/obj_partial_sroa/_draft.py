@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
 from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Segment
+from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.analysis.virtuals import steps as s
 from xdsl_escape.analysis.virtuals.variables import (
     Blank,
@@ -230,7 +231,7 @@ class Writer:
                 self.scope[holder] = self.code.select(condition, a, b) if a and b else a or b
             return
 
-        if len(rest) == 1 and rest[0].cold and not otherwise.code.is_speculatable:
+        if len(rest) == 1 and rest[0].cold and _takes_a_hint(otherwise.code):
             otherwise.code.insert(obj.ColdOp())
             otherwise.code.ops.insert(0, otherwise.code.ops.pop())
         inner = {*then.code.ops, *otherwise.code.ops}
@@ -254,3 +255,9 @@ class Writer:
         for holder, result in zip(yielded, op.results, strict=True):
             name(result, holder.name_hint)
             self.scope[holder] = result
+
+
+def _takes_a_hint(code: Code) -> bool:
+    """A compiler that has only buffers, or ops of its own, could not lower `obj.cold`."""
+    ops = (inner for op in code.ops for inner in nested_ops(op))
+    return any(op.dialect_name() == obj.Obj.name for op in ops)
