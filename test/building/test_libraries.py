@@ -35,6 +35,12 @@ def test_the_collector_sees_globals_and_the_stacks_of_host_threads(tmp_path, pro
     check_stack_host(HOST, tmp_path, code, *["-lgc"] * (product == "obj"))
 
 
+def test_the_main_of_a_library_may_take_a_buffer(tmp_path):
+    (source := tmp_path / "in.mlir").write_text("func.func @main(%b: memref<2xi64>) { return }")
+    code = HOST.build(source, tmp_path / "code.o", "--emit", "obj")
+    assert "main T" in subprocess.check_output(["nm", "-gP", code], text=True)
+
+
 @needs_boehm
 def test_python_loads_a_library(tmp_path):
     library = HOST.build(STACK, tmp_path / "s.so", "--emit", "shared", "--gc", "boehm")

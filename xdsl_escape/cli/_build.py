@@ -2,12 +2,13 @@
 
 import argparse
 import os
+from contextlib import suppress
 
 from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from xdsl_escape._errors import UserError
-from xdsl_escape.cli._entry import find_entry, find_function
+from xdsl_escape.cli._entry import find_entry
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._messages import one_line
 from xdsl_escape.cli._options import add_input, add_runtime
@@ -57,15 +58,15 @@ def flatten_messages(module: ModuleOp) -> None:
 
 
 def _entry_of(module: ModuleOp, options: argparse.Namespace) -> func.FuncOp | None:
-    """Only an executable must have one."""
+    """Only an executable must have one. A library's `@main` may be any function."""
     if options.entry is not None:
         return find_entry(module, options.entry)
     if options.emit == "exe":
         return find_entry(module, "main")
-    main = find_function(module, "main")
-    if options.emit == "shared" or main is None or main.is_declaration:
-        return None
-    return find_entry(module, "main")
+    if options.emit != "shared":
+        with suppress(UserError):
+            return find_entry(module, "main")
+    return None
 
 
 def _is_same_file(source: str, output: str) -> bool:

@@ -1,6 +1,7 @@
 """`xdsl-opt -t obj-llvm`."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
@@ -35,19 +36,23 @@ class ObjLLVMTarget(Target):
         verify(module)
         flatten_messages(module)
         with tempfile.TemporaryDirectory(prefix="xdsl-escape-") as scratch:
-            builder.build(module, self._find_entry(module), draft := Path(scratch, "program.ll"))
+            builder.build(module, self._entry_of(module), draft := Path(scratch, "program.ll"))
             output.write(draft.read_text(encoding="utf-8"))
 
-    def _find_entry(self, module: ModuleOp) -> EntryOp | None:
+    def _entry_of(self, module: ModuleOp) -> EntryOp | None:
+        if self.entry is not None:
+            return self._find_entry(module, self.entry)
+        with suppress(UserError):
+            return self._find_entry(module, "main")
+        return None
+
+    def _find_entry(self, module: ModuleOp, name: str) -> EntryOp:
         """The passes may have lowered it already."""
-        name = "main" if self.entry is None else self.entry
         op = next((op for op in module.ops if symbol_of(op) == name), None)
         if isinstance(op, llvm.FuncOp):
             if op.body.first_block is None or not _has_only_numbers(op.function_type):
                 raise UserError(f"the entry @{name} needs a body, and only numbers in its type", op)
             return op
-        if self.entry is None and not isinstance(op, EntryOp):
-            return None
         return find_entry(module, name)
 
 
