@@ -32,6 +32,11 @@ def test_engines_agree(entry, arguments, gc):
     assert run(HOMES, entry, arguments, gc=gc, count=True) == interpret(HOMES, entry, arguments)
 
 
+def test_a_zone_that_turns_an_object_away_takes_no_more():
+    counters = run(HOMES, "fill_zone", (FILLING + 1, 5), count=True).counters
+    assert counters.zone_allocations == 2  # The first pair of each round.
+
+
 @pytest.mark.parametrize("depth", [0, 3, 511, 600])
 def test_a_moved_lock_is_no_deeper_than_it_was(depth):
     assert "does not hold" in failure(HOMES, "heapify", (depth, depth + 1))

@@ -53,7 +53,8 @@ def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> 
             raise Trap("allocation in a closed zone")
         made = make(*operands[:-1])
         made.life = zone
-        if zone.bytes + made.bytes > ZONE_BYTES:
+        zone.is_full |= zone.bytes + made.bytes > ZONE_BYTES
+        if zone.is_full:
             machine.count_heap_allocation(op, made.bytes)
             return made
         zone.bytes += made.bytes

@@ -72,6 +72,7 @@ class Lifetime:
 @dataclass(slots=True, eq=False)
 class Zone(Lifetime):
     bytes: int = 0
+    is_full: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)

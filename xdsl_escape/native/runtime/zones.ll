@@ -7,7 +7,7 @@
 
 ; The next free byte, the end, the bias, the newest other chunk or null, and the first objects.
 ; The next free byte plus the bias is what the zone holds, and the end stops short of the zone's
-; cap, so an allocation that fits makes one comparison and one store.
+; cap, so an allocation that fits makes one comparison and one store. The end is null once full.
 %zone = type { ptr, ptr, i64, ptr, [96 x i8] }
 %chunk = type { ptr, i64 } ; the chunk before or null, the rank; objects follow
 %shelf = type { ptr, i64 } ; the first spare, how many more it would take
@@ -131,6 +131,7 @@ free:
 }
 
 ; Adds a chunk and gives its first bytes, or null if the zone would then hold more than `%cap`.
+; It is then full for good, or small dead objects would go on to fill it, each keeping a large one.
 define ptr @xdsl_escape_zone_grow(ptr %zone, i64 %bytes, i64 %cap) {
 entry:
   %end_cell = getelementptr %zone, ptr %zone, i32 0, i32 1
@@ -141,9 +142,13 @@ entry:
   %bias = load i64, ptr %bias_cell
   %held = add i64 %address, %bias
   %allowed = sub i64 %cap, %held
-  %is_allowed = icmp ule i64 %bytes, %allowed
+  %fits = icmp ule i64 %bytes, %allowed
+  %old_end = load ptr, ptr %end_cell
+  %has_room = icmp ne ptr %old_end, null
+  %is_allowed = and i1 %fits, %has_room
   br i1 %is_allowed, label %grow, label %refuse
 refuse:
+  store ptr null, ptr %end_cell
   ret ptr null
 grow:
   %newest = load ptr, ptr %newest_cell
