@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
@@ -22,10 +23,14 @@ from xdsl_escape.analysis.flow_graph import Segment
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.dialects import obj
 from xdsl_escape.passes._building import Builder
+from xdsl_escape.passes._code import Code
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes._specialiser import Copy, Specialiser, Variant, leading_to, redirect
 from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.memref import Buffer
+from xdsl_escape.semantics.obj import Array
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Allocates
 
@@ -132,9 +137,18 @@ def _made_again(timeline: Timeline, nodes: int) -> int:
 def _provide(builder: Builder, call: Operation, shape: Shape, site: Operation) -> SSAValue:
     with builder.before(call) as code:
         code.location = site.location
-        slot = shape.build(code, [None] * shape.size)
+        slot = _allocate(code, shape)
     slot.name_hint = "slot"
     return slot
+
+
+def _allocate(code: Code, shape: Shape) -> SSAValue:
+    """An array or buffer may have too many cells to list."""
+    if isinstance(shape, Array):
+        return code.insert(obj.AllocArrayOp(code.index(shape.length), shape.element_type)).result
+    if isinstance(shape, Buffer):
+        return code.insert(memref.AllocOp([], [], shape.reference_type, shape.alignment)).memref
+    return shape.build(code, [None] * shape.size)
 
 
 def _fill(builder: Builder, copy: Copy, site: Operation, slot: SSAValue) -> None:
@@ -142,7 +156,8 @@ def _fill(builder: Builder, copy: Copy, site: Operation, slot: SSAValue) -> None
     assert isinstance(meaning, Allocates)
     assert meaning.shape is not None
     with builder.before(op) as code:
-        for place, value in zip(meaning.shape.positions, meaning.contents or (), strict=False):
-            meaning.shape.store(code, slot, place, value)
+        if meaning.contents:
+            for place, value in zip(meaning.shape.positions, meaning.contents, strict=True):
+                meaning.shape.store(code, slot, place, value)
         result = meaning.shape.view(code, slot, op.results[0].type)
     Rewriter.replace_op(op, [], [result])

@@ -128,3 +128,32 @@ func.func @buffer_generations(%n: index) -> index {
   memref.dealloc %last : memref<?xindex>
   func.return %result : index
 }
+
+func.func private @huge_array() -> !obj.ref {
+  %length = arith.constant 4000000000 : index
+  %array = obj.alloc_array %length : i8
+  func.return %array : !obj.ref
+}
+
+func.func private @huge_buffer() -> memref<4000000000xi8> {
+  %buffer = memref.alloc() : memref<4000000000xi8>
+  func.return %buffer : memref<4000000000xi8>
+}
+
+// The cells of a result are never listed.
+// CHECK-LABEL: @huge_results(
+// CHECK:       obj.alloc_array
+// CHECK:       memref.alloc()
+func.func @huge_results(%n: index, %rare: i1) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %array = func.call @huge_array() : () -> !obj.ref
+    scf.if %rare {
+      obj.store_global %array, @kept : !obj.ref
+    }
+    %buffer = func.call @huge_buffer() : () -> memref<4000000000xi8>
+    memref.dealloc %buffer : memref<4000000000xi8>
+  }
+  func.return
+}
