@@ -11,7 +11,7 @@ from math import prod
 from typing import cast
 
 from xdsl.dialects import arith, memref, scf
-from xdsl.dialects.builtin import LocationAttr, MemRefType, i1
+from xdsl.dialects.builtin import DYNAMIC_INDEX, LocationAttr, MemRefType, i1
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
@@ -106,11 +106,25 @@ def _region(code: Code, values: Sequence[SSAValue]) -> Region:
     return Region(Block(code.ops))
 
 
-def shortened(code: Code, buffer: SSAValue, length: SSAValue, type: Attribute) -> SSAValue:
-    """The start of a buffer, as a plain type whose outermost dimension alone is dynamic."""
+def product(code: Code, lengths: Sequence[SSAValue]) -> SSAValue:
+    def times(first: SSAValue, second: SSAValue) -> SSAValue:
+        return code.insert(arith.MuliOp(first, second)).result
+
+    return reduce(times, lengths)
+
+
+def resized(code: Code, buffer: SSAValue, lengths: Sequence[SSAValue], type: Attribute) -> SSAValue:
+    """The start of a buffer, as a plain type with these lengths for its dynamic dimensions."""
     assert isa(type, MemRefType)
-    sizes = [length, *type.get_shape()[1:]]
-    strides = [prod(type.get_shape()[axis + 1 :]) for axis in range(len(sizes))]
+    given = iter(lengths)
+    sizes = [next(given) if size == DYNAMIC_INDEX else size for size in type.get_shape()]
+
+    def stride(inner: Sequence[SSAValue | int]) -> SSAValue | int:
+        static = prod(size for size in inner if isinstance(size, int))
+        dynamic = [size for size in inner if not isinstance(size, int)]
+        return product(code, [*dynamic, code.index(static)]) if dynamic else static
+
+    strides = [stride(sizes[axis + 1 :]) for axis in range(len(sizes))]
     view = memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, type)
     return code.insert(view).result
 

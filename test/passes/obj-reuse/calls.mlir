@@ -90,7 +90,7 @@ func.func @copies(%n: index, %when: index) -> index {
   func.return %first : index
 }
 
-// Up to 128 cells fit in the slot. The fallback then has room for 129, and then for 258.
+// Up to 128 cells fit in the slot. The fallback then has room for 129, and then for 260.
 // EXEC: (128) allocates 0
 // EXEC: (250) allocates 2
 func.func @growing_buffer(%n: index) -> index {
@@ -156,4 +156,69 @@ func.func @huge_results(%n: index, %rare: i1) {
     memref.dealloc %buffer : memref<4000000000xi8>
   }
   func.return
+}
+
+// Writes 0, 1, 2 and so on, and then adds them up. Cells that overlapped would change the sum.
+func.func private @count(%cube: memref<?x2x?xindex>) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %rows = memref.dim %cube, %c0 : memref<?x2x?xindex>
+  %columns = memref.dim %cube, %c2 : memref<?x2x?xindex>
+  %lines = arith.muli %rows, %c2 : index
+  %cells = arith.muli %lines, %columns : index
+  scf.for %cell = %c0 to %cells step %c1 {
+    %line = arith.divui %cell, %columns : index
+    %i = arith.divui %line, %c2 : index
+    %j = arith.remui %line, %c2 : index
+    %k = arith.remui %cell, %columns : index
+    memref.store %cell, %cube[%i, %j, %k] : memref<?x2x?xindex>
+  }
+  %total = scf.for %cell = %c0 to %cells step %c1 iter_args(%sum = %c0) -> (index) {
+    %line = arith.divui %cell, %columns : index
+    %i = arith.divui %line, %c2 : index
+    %j = arith.remui %line, %c2 : index
+    %k = arith.remui %cell, %columns : index
+    %v = memref.load %cube[%i, %j, %k] : memref<?x2x?xindex>
+    %next = arith.addi %sum, %v : index
+    scf.yield %next : index
+  }
+  func.return %total : index
+}
+
+// The slot takes 64 rows times columns. The fallback then has room for 75, and then for 168.
+// EXEC: (16) allocates 0
+// EXEC: (20) allocates 2
+func.func @several_lengths(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %total = scf.for %rows = %c0 to %n step %c1 iter_args(%sum = %c0) -> (index) {
+    %columns = arith.subi %n, %rows : index
+    %cube = memref.alloc(%rows, %columns) : memref<?x2x?xindex>
+    %v = func.call @count(%cube) : (memref<?x2x?xindex>) -> index
+    memref.dealloc %cube : memref<?x2x?xindex>
+    %next = arith.addi %sum, %v : index
+    scf.yield %next : index
+  }
+  func.return %total : index
+}
+
+// Each generation is the last one transposed, so it fits where the one before was.
+// EXEC: (9) allocates 2
+func.func @transposed_generations(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %first = memref.alloc(%n, %c2) : memref<?x2x?xindex>
+  %last = scf.for %i = %c0 to %n step %c1 iter_args(%old = %first) -> (memref<?x2x?xindex>) {
+    %rows = memref.dim %old, %c2 : memref<?x2x?xindex>
+    %columns = memref.dim %old, %c0 : memref<?x2x?xindex>
+    %new = memref.alloc(%rows, %columns) : memref<?x2x?xindex>
+    %v = func.call @count(%new) : (memref<?x2x?xindex>) -> index
+    memref.dealloc %old : memref<?x2x?xindex>
+    scf.yield %new : memref<?x2x?xindex>
+  }
+  %result = func.call @count(%last) : (memref<?x2x?xindex>) -> index
+  memref.dealloc %last : memref<?x2x?xindex>
+  func.return %result : index
 }

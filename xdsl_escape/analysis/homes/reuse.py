@@ -66,8 +66,8 @@ def plan_reuse(
             shape = _only_shape(timeline, meaning.reference)
             if not isinstance(shape, Array | Instance):
                 return "the class or length of its original is not known"
-        if not site.is_collected and not (site.is_plain_buffer or _is_one_run_time_length(site)):
-            return "it is neither an object nor a plain buffer with at most one run-time length"
+        if not site.is_collected and not (site.is_plain_buffer or _has_run_time_lengths(site)):
+            return "it is neither an object nor a plain buffer"
         recursions = [op for op, needed in recursive_calls.items() if not needed & site.node]
         if site.node & freed:
             frees = [op for op in _frees_of(timeline, site, heap) if op not in claimed]
@@ -160,11 +160,11 @@ def _only_shape(timeline: Timeline, reference: SSAValue) -> Shape | None:
     return shapes.pop() if len(shapes) == 1 else None
 
 
-def _is_one_run_time_length(site: Site) -> bool:
+def _has_run_time_lengths(site: Site) -> bool:
     type = site.result.type
-    if not isinstance(site.op, memref.AllocOp) or not isa(type, MemRefType) or not is_plain(type):
+    if not isinstance(site.op, memref.AllocOp) or not isa(type, MemRefType):
         return False
-    return type.get_shape()[:1] == (DYNAMIC_INDEX,) and DYNAMIC_INDEX not in type.get_shape()[1:]
+    return is_plain(type) and DYNAMIC_INDEX in type.get_shape()
 
 
 def _recurring(timeline: Timeline, doubts: Mapping[Operation, int]) -> int:

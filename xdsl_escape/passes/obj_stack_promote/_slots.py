@@ -12,7 +12,7 @@ from xdsl_escape._layout import ELEMENTS_OFFSET, size_of
 from xdsl_escape.analysis.homes.sites import Site
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
-from xdsl_escape.passes._building import Builder, Variable, boolean, choose, shortened
+from xdsl_escape.passes._building import Builder, Variable, boolean, choose, product, resized
 from xdsl_escape.passes._code import Code
 from xdsl_escape.semantics.custom import Custom
 from xdsl_escape.semantics.memref import is_plain
@@ -30,19 +30,16 @@ def has_a_stack_form(site: Site) -> bool:
 
 
 def longest_that_fits(op: Operation, bytes: int) -> int:
-    """For an op with one run-time length. Zero for any other."""
+    """The most for the product of its run-time lengths. Zero if it can have no bounded slot."""
     if OVERSIZE in op.attributes:
         return 0
     if isinstance(op, obj.AllocArrayOp):
         return max(bytes - ELEMENTS_OFFSET, 0) // max(size_of(op.element_type), 1)
     type = op.results[0].type
-    if not isa(type, MemRefType) or not is_plain(type) or not type.get_num_dims():
+    if not isa(type, MemRefType) or not is_plain(type) or DYNAMIC_INDEX not in type.get_shape():
         return 0
-    # Any other run-time dimension would change the strides.
-    outermost, *inner = type.get_shape()
-    if outermost != DYNAMIC_INDEX or DYNAMIC_INDEX in inner:
-        return 0
-    return bytes // max(prod(inner) * size_of(type.element_type), 1)
+    static = prod(size for size in type.get_shape() if size != DYNAMIC_INDEX)
+    return bytes // max(static * size_of(type.element_type), 1)
 
 
 class Placer:
@@ -84,7 +81,9 @@ class Placer:
                 oversize.set(code, code.blank(oversize.type, zeroed=False))
             if site.bytes is None:
                 longest = code.index(longest_that_fits(site.op, bytes))
-                fits = code.insert(arith.CmpiOp(site.op.operands[0], longest, "ule")).result
+                fits = code.insert(
+                    arith.CmpiOp(product(code, site.op.operands), longest, "ule")
+                ).result
                 (result,) = choose(code, fits, in_frame, on_heap)
             else:
                 fits, (result,) = boolean(code, True), in_frame(code)
@@ -99,9 +98,9 @@ class Placer:
             assert isinstance(op, memref.AllocOp)
             type = op.memref.type if site.shape is None else site.shape.reference_type
             assert isa(type, MemRefType)
-            shape = [
-                longest_that_fits(op, bytes) if n == DYNAMIC_INDEX else n for n in type.get_shape()
-            ]
+            shape = [1 if size == DYNAMIC_INDEX else size for size in type.get_shape()]
+            if site.shape is None:
+                shape[type.get_shape().index(DYNAMIC_INDEX)] = longest_that_fits(op, bytes)
             alignment = op.alignment if isinstance(op.alignment, IntegerAttr) else None
             alloca = memref.AllocaOp.get(type.element_type, alignment, shape)
             alloca.location, alloca.memref.name_hint = op.location, site.result.name_hint
@@ -124,4 +123,4 @@ def _view(code: Code, site: Site, buffer: SSAValue) -> SSAValue:
     type = site.result.type
     if site.shape is not None:
         return site.shape.view(code, buffer, type)
-    return shortened(code, buffer, site.op.operands[0], type)
+    return resized(code, buffer, site.op.operands, type)
