@@ -8,6 +8,7 @@ from xdsl.ir import Block, Region
 from native.programs import parse
 from xdsl_escape import native
 from xdsl_escape.dialects import obj
+from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 
 
@@ -43,3 +44,9 @@ def nests_of_loops(*depths):
 def test_too_deep_a_nest_of_loops_is_not_for_the_optimiser(depths, is_spared):
     lower_module(module := nests_of_loops(*depths))
     assert ("optimize_none" in module.ops.first.properties) == is_spared
+
+
+def test_llvm_is_told_so():
+    lower_module(module := nests_of_loops(65))
+    assert "optnone" in str(translate(module, ""))
+    assert native.run(nests_of_loops(65), "main", [1], capture=True).output == b"."

@@ -68,6 +68,8 @@ def _restore_function(op: llvm.FuncOp, function: ir.Function, probe_stack: bool)
     function.linkage = "internal"
     if op.no_inline is not None or "no_inline" in op.attributes:
         function.attributes.add("noinline")
+    if op.optimize_none is not None:
+        function.attributes.update(["noinline", "optnone"])
     # A large frame must not step over the stack's guard. llvmlite's `add` knows no such attribute.
     if probe_stack:
         function.attributes.update(['"probe-stack"="inline-asm"'])
