@@ -1,9 +1,9 @@
 """Statements that make short-lived objects, in the shapes that frames, reuse and zones serve."""
 
-from random_programs.accesses import call, lend, load, observe, publish, store, touch
+from random_programs.accesses import call, cell_of, lend, load, observe, publish, store, touch
 from random_programs.control import branch, counted_loop
 from random_programs.expressions import below, create, integer, new_buffer, one_in, pick, pick_all
-from random_programs.kinds import ANY, INT, INTS, MIN_LENGTH, NODE, REF, REFS, TRIPLE
+from random_programs.kinds import ANY, BOOL, INT, INTS, MIN_LENGTH, NODE, REF, REFS, TRIPLE
 from random_programs.writer import Slot
 
 
@@ -87,11 +87,24 @@ def growing_array(w):
     counted_loop(w, [Slot(INTS)], iteration)
 
 
+def reload_after_call(w):
+    """Writes a cell, lets a callee at its object, and reads the cell again."""
+    target = create(w, Slot(w.choose([NODE, INTS, TRIPLE]), w.life))
+    content, read, write, cell = cell_of(w, target, constant=True)
+    w.line(f"{write} {pick(w, Slot(content, target.content_life))}, {cell}")
+    w.scope.append(target)
+    w.choose([lend, lend, call])(w)
+    touch(w, w.define(f"{read} {cell}", content, target.life))
+
+
 def dead_copy(w):
     """A copy of an array or buffer that is mostly not used again."""
     kind = w.choose([INTS, INTS, REFS, TRIPLE])
     original = create(w, Slot(kind))
     store(w, original)
+    holder = None
+    if kind is not TRIPLE and w.chance(0.3):
+        holder = w.temporary(f"obj.materialize_array [{original}, {original}] : {REF}")
     w.statements(1)
     if kind is TRIPLE:
         made = new_buffer(w, kind, 0, filled=w.chance(0.2))
@@ -108,4 +121,8 @@ def dead_copy(w):
         load(w, original)
     else:
         w.scope.remove(original)
+    if holder is not None:
+        # A run-time index keeps this load from being forwarded.
+        found = w.define(f"obj.load_element {holder}[{below(w, 2)}] : {REF}", kind)
+        observe(w, w.define(f"obj.same {found}, {made}", BOOL))
     load(w, made)

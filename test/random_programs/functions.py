@@ -11,7 +11,7 @@ from random_programs.writer import Signature, Slot, Writer, declared, names, typ
 
 def unknown_attributes(random, borrowed):
     """See unknown.py."""
-    if borrowed and random.random() < 0.5:
+    if borrowed and random.random() < 0.7:
         return f'unknown = "call", obj.no_capture = array<i64: {names(borrowed)}>'
     return f'unknown = "{random.choice(["call", "op"])}"'
 

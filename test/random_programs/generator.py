@@ -37,6 +37,7 @@ _SOMETIMES = {
     churn.dead_copy: 1,
     churn.generations: 1,
     churn.growing_array: 0.3,
+    churn.reload_after_call: 1.5,
     churn.scratch_array: 1,
     churn.structure: 1,
     control.counted_loop: 4,
@@ -49,6 +50,7 @@ _SOMETIMES = {
     control.scope: 2,
     control.while_loop: 2,
     graphs.graph: 2,
+    resources.escape_while_locked: 1.5,
     resources.freed_buffers: 1,
     resources.locked: 3,
     resources.locked_across_calls: 2,
@@ -102,7 +104,7 @@ def _without_dead_code(text):
 
 def _with_unknown_code(prelude, random, style):
     for name, borrowed in _MAY_BE_UNKNOWN.items():
-        if random.random() < style.unknown_share:
+        if random.random() < 4 * style.unknown_share:
             attributes = rf"\1 attributes {{{unknown_attributes(random, borrowed)}}} {{"
             prelude = re.sub(rf"(private {name}\(.*?\)(?: -> \w+)?) .*", attributes, prelude)
     return prelude

@@ -1,8 +1,8 @@
 """Statements that take something and give it back: locks, zones and buffers."""
 
 from random_programs.accesses import allocate, call, cast_text, container, observe
-from random_programs.control import branch
-from random_programs.expressions import integer, new_buffer, pick
+from random_programs.control import branch, escape
+from random_programs.expressions import create, integer, new_buffer, pick
 from random_programs.kinds import (
     BOOL,
     DYNAMIC,
@@ -40,6 +40,20 @@ def locked(w):
         branch(w, pick(w, Slot(BOOL), 0.8), lambda: w.line(unlock), lambda: w.line(unlock))
     else:
         w.line(f"obj.unlock {monitor}")
+
+
+def escape_while_locked(w):
+    """A new node is locked to a depth that depends on the path, and may escape meanwhile."""
+    node = create(w, Slot(NODE))
+    tests = [pick(w, Slot(BOOL), 0.8) if w.chance(0.6) else None for _ in range(w.choose([1, 2]))]
+    for op in ("obj.lock", "obj.unlock"):
+        for test in tests:
+            if test is None:
+                w.line(f"{op} {node}")
+            else:
+                _if(w, test, f"{op} {node}")
+        w.scope.append(node)
+        escape(w)
 
 
 def locked_across_calls(w):
