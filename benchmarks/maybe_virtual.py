@@ -18,8 +18,8 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr, i64
 from xdsl_escape import native
 from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Outcome
+from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry
-from xdsl_escape.cli._pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.cli._reader import read_module
 
 PROGRAMS = Path(__file__).parent / "programs"

@@ -16,8 +16,8 @@ import pytest
 from xdsl.parser import Parser
 
 from xdsl_escape.analysis.verify import verify
+from xdsl_escape.api._pipeline import new_context
 from xdsl_escape.cli import _COMMANDS, main
-from xdsl_escape.cli._pipeline import new_context
 from xdsl_escape.dialects.obj import Obj
 from xdsl_escape.universe import UNIVERSE
 

@@ -5,7 +5,7 @@ from xdsl.parser import Parser
 
 from xdsl_escape.analysis.escape import Alias, Effect, Escape, EscapeAnalysis, Fate
 from xdsl_escape.analysis.flows import program
-from xdsl_escape.cli._pipeline import new_context
+from xdsl_escape.api._pipeline import new_context
 from xdsl_escape.dialects import obj
 
 NONE, READ, WRITE, LOCK, FREE = Effect.NONE, Effect.READ, Effect.WRITE, Effect.LOCK, Effect.FREE

@@ -8,8 +8,8 @@ from xdsl.dialects.test import TestOp as OpaqueOp
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.cli import main
-from xdsl_escape.cli._pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.cli._reader import read_module
 from xdsl_escape.passes._report.recorder import Recorder
 

@@ -12,8 +12,8 @@ import pytest
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from xdsl_escape.api._pipeline import new_context
 from xdsl_escape.cli import main
-from xdsl_escape.cli._pipeline import new_context
 
 ROOT = Path(__file__).parents[2]
 FILE = "a {} %s é.mlir"
@@ -213,6 +213,12 @@ def test_closed_standard_input(monkeypatch, capfd):
     monkeypatch.setattr(sys, "stdin", None)
     assert main(["run", "-"]) == 1
     assert capfd.readouterr().err == "error: cannot read <stdin>: it is closed\n"
+
+
+def test_closed_standard_output(monkeypatch, capfd):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(["run", "-"]) == 1
+    assert capfd.readouterr().err == "error: standard output is closed\n"
 
 
 def damaged(text, rng):

@@ -3,7 +3,7 @@ from xdsl.parser import Parser
 
 from xdsl_escape import interpreter
 from xdsl_escape.analysis.verify import verify
-from xdsl_escape.cli._pipeline import new_context
+from xdsl_escape.api._pipeline import new_context
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 from xdsl_escape import interpreter, native
 from xdsl_escape._errors import UserError
 from xdsl_escape.analysis.verify import verify
-from xdsl_escape.cli._pipeline import new_context
+from xdsl_escape.api._pipeline import new_context
 from xdsl_escape.cli._reader import read_module
 
 INPUTS = Path(__file__).parent / "Inputs"

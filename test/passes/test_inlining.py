@@ -8,8 +8,8 @@ from xdsl.parser import Parser
 
 from xdsl_escape import interpreter
 from xdsl_escape.analysis.verify import verify
+from xdsl_escape.api._pipeline import new_context
 from xdsl_escape.cli import main
-from xdsl_escape.cli._pipeline import new_context
 from xdsl_escape.passes import _remarks
 from xdsl_escape.passes._functions import size_of
 from xdsl_escape.passes.obj_inline import ObjInlinePass, inline

@@ -8,9 +8,9 @@ from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 
 from xdsl_escape._errors import UserError, error_line
+from xdsl_escape.api._messages import describe, one_line
 from xdsl_escape.cli import _build, _check, _explain, _run
 from xdsl_escape.cli._entry import attach_argument_values
-from xdsl_escape.cli._messages import describe, one_line
 from xdsl_escape.cli._reader import RECURSION_LIMIT
 
 __all__ = ["main"]
@@ -22,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line and gives its exit status. A usage error raises `SystemExit(2)`."""
     options = _parser().parse_args(attach_argument_values(sys.argv[1:] if argv is None else argv))
     try:
+        if sys.stdout is None:
+            raise UserError("standard output is closed")
         with _process_settings():
             _COMMANDS[options.command].execute(options)
             sys.stdout.flush()

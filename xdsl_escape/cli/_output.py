@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from xdsl_escape._errors import UserError
-from xdsl_escape.cli._messages import describe
+from xdsl_escape.api._messages import describe
 
 
 @contextmanager

@@ -25,7 +25,7 @@ from xdsl.utils.lexer import Input, Position, Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
 from xdsl_escape._errors import UserError
-from xdsl_escape.cli._messages import describe
+from xdsl_escape.api._messages import describe
 
 MAX_BYTES = 128 << 20
 MAX_NESTING = 1000

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Counters
-from xdsl_escape.cli._messages import describe
+from xdsl_escape.api._messages import describe
 
 
 def print_stats(counters: Counters) -> None:
