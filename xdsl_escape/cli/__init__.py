@@ -21,9 +21,10 @@ _COMMANDS = {"run": _run, "build": _build, "explain": _explain, "check": _check}
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line and gives its exit status. A usage error raises `SystemExit(2)`."""
     options = _parser().parse_args(attach_argument_values(sys.argv[1:] if argv is None else argv))
+    if sys.stdout is None:
+        print(error_line("standard output is closed"), file=sys.stderr)
+        return 1
     try:
-        if sys.stdout is None:
-            raise UserError("standard output is closed")
         with _process_settings():
             _COMMANDS[options.command].execute(options)
             sys.stdout.flush()
