@@ -7,7 +7,7 @@ docs/your-own-ops.md is the guide.
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, MemRefType
+from xdsl.dialects.builtin import MemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
@@ -17,6 +17,7 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._symbols import lookup
 from xdsl_escape.semantics import is_reference, regions, registry
 from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.constants import has_zero
 from xdsl_escape.semantics.control import Trailing, Yields
 from xdsl_escape.semantics.custom import Custom, Objects
 from xdsl_escape.semantics.shape import Place
@@ -66,7 +67,7 @@ def allocation(
     if len(op.results) != 1:
         raise ValueError(f"{op.name} is described as an allocation, so it must have one result")
     shape = _shape_of(result := op.results[0])
-    if contents is None and shape.zeroed and not all(map(_has_zero, shape.positions)):
+    if contents is None and shape.zeroed and not all(has_zero(p.type) for p in shape.positions):
         return None  # A rewrite could not spell what a fresh cell holds.
     if contents is not None and [c.type for c in contents] != [p.type for p in shape.positions]:
         raise ValueError(f"the contents of {op.name} are not the cells of {result.type}")
@@ -167,10 +168,6 @@ def _checked(op: Operation, meaning: object) -> Meaning | None:
 
 def _has_reference(values: Iterable[SSAValue]) -> bool:
     return any(is_reference(value.type) for value in values)
-
-
-def _has_zero(cell: Place) -> bool:
-    return isinstance(cell.type, IntegerType | IndexType | AnyFloat | obj.RefType)
 
 
 def _shape_of(reference: SSAValue) -> Custom:

@@ -15,6 +15,11 @@ def integer_op(value: int, type: Attribute) -> Operation:
     return op
 
 
+def has_zero(type: Attribute) -> bool:
+    """Whether `blank_op` can give zero or null for it."""
+    return isinstance(type, IntegerType | IndexType | AnyFloat | obj.RefType)
+
+
 def blank_op(type: Attribute, *, zeroed: bool) -> Operation:
     """Zero or null if `zeroed` and the type has such a value, or else an undefined value."""
     if zeroed and isa(type, IntegerType | IndexType):

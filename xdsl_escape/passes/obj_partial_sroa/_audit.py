@@ -6,8 +6,7 @@ and where the plan builds an object, the one that the program already has stands
 
 from collections import ChainMap
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.flow_graph import Segment
@@ -19,6 +18,7 @@ from xdsl_escape.passes._editing import erase_unreachable_blocks
 from xdsl_escape.passes.obj_partial_sroa._commit import edit_edge, finish
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft, EdgeEdit, OpEdit, Writer
 from xdsl_escape.passes.obj_partial_sroa._ssa import Assignments
+from xdsl_escape.semantics.constants import has_zero
 from xdsl_escape.semantics.vocabulary import Compares, Inspects, Reads
 
 
@@ -34,7 +34,7 @@ class Audit(Draft):
         writer.write(plan.steps)
         self.replacements.update({r: writer.value(new) for r, new in plan.bound.items()})
         if isinstance(self.graph.meanings[plan.op], Reads | Compares | Inspects):
-            for result in filter(lambda result: _has_zero(result.type), plan.op.results):
+            for result in filter(lambda result: has_zero(result.type), plan.op.results):
                 planned = writer.value(plan.identities.get(result, result))
                 writer.code.insert(obj.AuditOp(result, planned))
         self.op_edits.append(OpEdit(plan.op, writer.code, None))
@@ -64,7 +64,7 @@ class _Shadow(Writer):
                 self.scope[slot.identity] = original
                 # Native code cannot tell an undefined cell, so both sides start at zero.
                 for cell in slot.cells if is_blank and not slot.shape.zeroed else ():
-                    if _has_zero(cell.type):
+                    if has_zero(cell.type):
                         zero = self.value(Blank(cell.type))
                         slot.shape.store(self.code, original, cell.place, zero)
             case s.Build(outputs=outputs, slots=slots):
@@ -81,7 +81,3 @@ class _Shadow(Writer):
 
     def read(self, source: Source) -> SSAValue | None:
         return super().read(Blank(source.type) if isinstance(source, Blank) else source)
-
-
-def _has_zero(type: Attribute) -> bool:
-    return isinstance(type, IntegerType | IndexType | AnyFloat | obj.RefType)
