@@ -54,14 +54,16 @@ def optimize(module: ModuleOp, pipeline: str | Sequence[ModulePass] = "obj-optim
 def explain(module: ModuleOp, pipeline: str | Sequence[ModulePass] = "obj-optimize") -> Report:
     """Changes the module as `optimize` does, and gives the passes' remarks."""
     with public_errors():
-        return explain_passes(new_context(), module, _passes_of(pipeline))
+        passes = _passes_of(pipeline)
+        check_module(module)
+        return explain_passes(new_context(), module, passes)
 
 
 def explain_passes(context: Context, module: ModuleOp, passes: Sequence[ModulePass]) -> Report:
+    """Takes a valid module."""
     # It brings in analyses that others need not wait for.
     from xdsl_escape.passes._report.recorder import Recorder
 
-    check_module(module)
     recorder = Recorder(module)
     apply_passes(context, module, passes, recorder.watching)
     return Report(recorder.finish())
