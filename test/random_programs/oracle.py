@@ -3,6 +3,7 @@
 Each case runs in a process of its own, so that a crash or a hang is one more failure to shrink.
 """
 
+import gc
 import multiprocessing
 import traceback
 from contextlib import suppress
@@ -89,6 +90,7 @@ def _import_before_forking(case, native):
 
 
 def _report(case, native, sender):
+    gc.disable()  # The process is short-lived, and a collection would copy its parent's pages.
     try:
         sender.send(_compare(case, native, sender.send))
     except Mismatch as mismatch:
