@@ -41,6 +41,15 @@ def uncaptured_arguments(declaration: FuncOp) -> Sequence[int]:
     return promise.get_values() if isa(promise, DenseArrayBase[IntegerType]) else ()
 
 
+def may_run_a_body(meaning: Meaning | None) -> bool:
+    """Whether it may call a function that the module defines."""
+    return (
+        is_defined(meaning.callee)
+        if isinstance(meaning, Calls)
+        else isinstance(meaning, Dispatches)
+    )
+
+
 def signature_of(call: Operation) -> FunctionType:
     return FunctionType.from_lists(call.operand_types, call.result_types)
 

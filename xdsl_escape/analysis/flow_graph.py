@@ -22,7 +22,7 @@ from functools import cached_property
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
-from xdsl_escape.analysis.graphs import Dominators, block_successors, nested_ops, post_order
+from xdsl_escape.analysis.graphs import Dominators, block_successors, nested_ops, ops_of, post_order
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.control import (
     Branches,
@@ -77,6 +77,8 @@ class Junction:
     receivers: Sequence[Receiver]
     owner: Operation | None = None
     """The region op whose gate it is. None for a block."""
+    before: Segment | None = None
+    """The segment that ends with the owner."""
     edges: list[Edge] = field(default_factory=list[Edge])
     segments: list[Segment] = field(default_factory=list[Segment])
     opaque: bool = False
@@ -147,15 +149,17 @@ class FlowGraph:
         """Add a region, pausing to have each inner one added in its place."""
         if region.first_block is None:
             return
-        blocks = post_order([region.first_block], block_successors)[::-1]
-        reachable = set(blocks)
-        self.unreachable += (block for block in region.blocks if block not in reachable)
+        blocks = [region.first_block]
+        if region.first_block is not region.last_block:
+            blocks = post_order(blocks, block_successors)[::-1]
+            reachable = set(blocks)
+            self.unreachable += (block for block in region.blocks if block not in reachable)
         for block in blocks[1:]:
-            self._add_junction([Receiver(block)], None)
+            self._add_junction(Junction([Receiver(block)]))
 
         for block in blocks:
             segment = self._add_segment(block, block, in_exit)
-            for op in block.ops:
+            for op in ops_of(block):
                 meaning = self.meanings[op] = describe(op)
                 segment.ops.append(op)
                 if isinstance(meaning, RunsRegions):
@@ -173,7 +177,7 @@ class FlowGraph:
         if meaning.side_exit:
             self._origins[op] = segment, None
         for gate in meaning.gates:
-            junction = self._add_junction(gate.receivers, op)
+            junction = self._add_junction(Junction(gate.receivers, op, segment))
             self._gates.update(dict.fromkeys(gate.yielded_by, junction))
             if gate.entry is not None:
                 self._add_edge(segment, junction, gate.entry)
@@ -206,10 +210,9 @@ class FlowGraph:
             (origin.segments if isinstance(origin, Junction) else origin.followers).append(segment)
         return segment
 
-    def _add_junction(self, receivers: Sequence[Receiver], owner: Operation | None) -> Junction:
-        junction = Junction(receivers, owner)
+    def _add_junction(self, junction: Junction) -> Junction:
         self.junctions.append(junction)
-        for receiver in receivers:
+        for receiver in junction.receivers:
             self._origins[receiver.owner] = junction, receiver
         return junction
 

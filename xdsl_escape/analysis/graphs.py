@@ -1,7 +1,7 @@
 """Orders and dominators for any graph. xDSL's own are wrong or quadratic. Nothing recurses."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import reduce
+from functools import cache, reduce
 from typing import Generic, TypeVar
 
 from xdsl.ir import Block, Operation
@@ -72,7 +72,7 @@ def bits(mask: int) -> Iterator[int]:
 
 def block_successors(block: Block) -> list[Block]:
     """Last first, so that reverse post-order lists a branch's first target first."""
-    return [] if block.last_op is None else list(block.last_op.successors)[::-1]
+    return [] if (last := block.last_op) is None else [*iter(last.successors)][::-1]
 
 
 def nested_ops(root: Operation) -> Iterator[Operation]:
@@ -81,23 +81,37 @@ def nested_ops(root: Operation) -> Iterator[Operation]:
     while pending:
         op = pending.pop()
         yield op
-        for region in reversed(op.regions):
-            for block in reversed(region.blocks):
-                pending.extend(reversed(block.ops))
+        if op.regions:
+            pending += children(op)[::-1]
+
+
+def children(op: Operation) -> list[Operation]:
+    return [inner for region in op.regions for block in region.blocks for inner in ops_of(block)]
+
+
+def ops_of(block: Block) -> list[Operation]:
+    """Several times faster than `list(block.ops)`."""
+    ops: list[Operation] = []
+    op = block.first_op
+    while op is not None:
+        ops.append(op)
+        op = op.next_op
+    return ops
 
 
 class Dominators(Generic[_NodeT]):
     """By the iteration of Cooper, Harvey and Kennedy, over the nodes that the entry reaches."""
 
     def __init__(self, entry: _NodeT, successors: Callable[[_NodeT], Iterable[_NodeT]]):
-        nodes = post_order([entry], successors)[::-1]
+        successors = cache(successors)
+        nodes = self._nodes = post_order([entry], successors)[::-1]
         self._number = {node: number for number, node in enumerate(nodes)}
         predecessors: list[list[int]] = [[] for _ in nodes]
         # Latest first: meeting them in that order climbs each stretch of the tree only once.
         for number in reversed(range(len(nodes))):
             for successor in successors(nodes[number]):
                 predecessors[self._number[successor]].append(number)
-        parents = _immediate_dominators(predecessors)
+        parents = self._parents = _immediate_dominators(predecessors)
 
         # A node's subtree takes the positions from its own start, for its size.
         self._size = [1] * len(nodes)
@@ -109,6 +123,15 @@ class Dominators(Generic[_NodeT]):
             self._start[number] = free[parents[number]]
             free[parents[number]] += self._size[number]
             free[number] = self._start[number] + 1
+
+    def parent(self, node: _NodeT) -> _NodeT | None:
+        number = self._number[node]
+        return self._nodes[self._parents[number]] if number else None
+
+    def span(self, node: _NodeT) -> range:
+        """The positions of all that it dominates, in a pre-order of the tree."""
+        number = self._number[node]
+        return range(self._start[number], self._start[number] + self._size[number])
 
     def dominates(self, above: _NodeT, below: _NodeT) -> bool:
         """Everything dominates an unreachable node, and every node itself."""

@@ -12,7 +12,13 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 
 from xdsl_escape._errors import UserError
 from xdsl_escape.analysis.flow_graph import FlowGraph, root_regions
-from xdsl_escape.analysis.graphs import Dominators, block_successors, nested_ops, post_order
+from xdsl_escape.analysis.graphs import (
+    Dominators,
+    block_successors,
+    children,
+    nested_ops,
+    post_order,
+)
 from xdsl_escape.dialects.obj._symbols import lookup
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.control import (
@@ -43,7 +49,7 @@ def flow_graph_if_sound(root: Region) -> FlowGraph | None:
 
 def _faults(module: ModuleOp) -> Iterator[Fault]:
     # Inner ops first, as in xDSL: an op's verifier may rely on those within it.
-    for op in post_order([module], _children):
+    for op in post_order([module], children):
         yield from _structure_faults(op)
         yield from _own_faults(op)
     roots = root_regions(module)[::-1]
@@ -53,10 +59,6 @@ def _faults(module: ModuleOp) -> Iterator[Fault]:
             yield from _dominance_faults(root, ordered=_is_ordered(root.parent))
     for root in roots:
         yield from _operand_faults(FlowGraph(root))
-
-
-def _children(op: Operation) -> list[Operation]:
-    return [child for region in op.regions for block in region.blocks for child in block.ops]
 
 
 def _structure_faults(op: Operation) -> Iterator[Fault]:
@@ -100,7 +102,7 @@ def _own_faults(op: Operation) -> Iterator[Fault]:
 
 def _uses_from_outside(isolated: Operation) -> Iterator[Fault]:
     """The stock check blames the function, and not the op with the use."""
-    within = dict.fromkeys(op for child in _children(isolated) for op in nested_ops(child))
+    within = dict.fromkeys(op for child in children(isolated) for op in nested_ops(child))
     defined: set[SSAValue] = {result for op in within for result in op.results}
     for op in (isolated, *within):
         defined.update(arg for region in op.regions for b in region.blocks for arg in b.args)
@@ -117,7 +119,7 @@ def _name(value: SSAValue) -> str:
 def _redefinitions(module: ModuleOp) -> Iterator[Fault]:
     """The stock check blames the module, which gives no line to look at."""
     names: set[StringAttr] = set()
-    for op in _children(module):
+    for op in children(module):
         if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr):
             if name in names:
                 yield op, f"{SymbolRefAttr(name)} is defined twice"

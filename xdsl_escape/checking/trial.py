@@ -100,7 +100,7 @@ def _steps(context: Context, module: ModuleOp, passes: Sequence[ModulePass]) -> 
         for number, module_pass in enumerate(passes, 1):
             name = f"pass {number}, {module_pass.name},"
             if isinstance(module_pass, ObjOptimizePass):
-                inner = optimize_in_steps(module_pass, context, module)
+                inner = optimize_in_steps(module_pass, module)
                 yield from (f"{name} in its step {n}, {step}," for n, step in enumerate(inner, 1))
             else:
                 module_pass.apply(context, module)

@@ -12,15 +12,14 @@ from dataclasses import dataclass
 from typing import cast
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.analyses import Analyses
+from xdsl_escape.analysis.call_graph import may_run_a_body
 from xdsl_escape.analysis.call_sites import call_site
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.dialects import obj
@@ -43,13 +42,15 @@ class _Plan:
 
 
 def build_results_in_place(
-    module: ModuleOp,
-    program: ProgramFlows,
+    analyses: Analyses,
     wanted_by: Callable[[FuncOp, Timeline], Mapping[Operation, Shape]],
     pass_name: str,
     max_growth: int,
-) -> bool:
-    """`wanted_by` picks among the calls of a function. Says if anything changed."""
+) -> None:
+    """`wanted_by` picks among the calls of a function."""
+    if not analyses.has(may_run_a_body):
+        return
+    program = analyses.program
 
     def plan(variant: Variant) -> _Plan:
         if (timeline := program.of(variant.root)) is None:
@@ -59,8 +60,8 @@ def build_results_in_place(
             return _Plan({op: Variant(f.body, calls[op]) for op in calls for f in bindings[op]})
         return _plan_callee(timeline, cast(Shape, variant.context))
 
-    specialiser = Specialiser(module, max_growth)
-    plans = specialiser.explore((function.body for function in functions_of(module)), plan)
+    specialiser = Specialiser(analyses, max_growth)
+    plans = specialiser.explore((function.body for function in analyses.functions), plan)
     wanted = (callee for plan in plans.values() for callee in plan.calls.values())
     spoilt = leading_to((v for v in wanted if v not in plans or not plans[v].is_possible), plans)
 
@@ -96,7 +97,6 @@ def build_results_in_place(
             _fill(builder, copy, site, slots[variant])
         builder.finish()
     specialiser.finish()
-    return bool(copies)
 
 
 def _shape(variant: Variant) -> Shape:

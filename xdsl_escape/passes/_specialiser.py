@@ -7,13 +7,15 @@ special case. If a private original ends up unused it goes, and a lone copy take
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol, TypeVar
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.graphs import nested_ops, post_order
 from xdsl_escape.dialects.obj._symbols import remember
 from xdsl_escape.passes._functions import Cloner, drop_unused, size_of
@@ -70,27 +72,40 @@ class Copy:
 
 
 class Specialiser:
-    def __init__(self, module: ModuleOp, max_growth: int):
+    def __init__(self, analyses: Analyses, max_growth: int):
         """The copies may total `max_growth` percent of the module's ops."""
-        self._module = module
-        self._cloner = Cloner(module)
-        self._budget = max_growth * max(size_of(module), _SMALLEST_SIZE) // 100
+        self._analyses = analyses
+        self._module = analyses.module
+        self._max_growth = max_growth
         self._spent = 0
         self._copies: dict[FuncOp, list[FuncOp]] = {}
+        self._has_edits = False
+
+    @cached_property
+    def _cloner(self) -> Cloner:
+        return Cloner(self._module)
+
+    @cached_property
+    def _budget(self) -> int:
+        """It is asked for before the first copy."""
+        return self._max_growth * max(size_of(self._module), _SMALLEST_SIZE) // 100
 
     def explore(
         self, roots: Iterable[Region], plan: Callable[[Variant], _PlanT]
     ) -> dict[Variant, _PlanT]:
         """Plan the originals, and the variants that plans ask for, as far as the budget goes."""
         plans: dict[Variant, _PlanT] = {}
-        queue, budget = deque(map(Variant, roots)), self._budget - self._spent
+        queue, spent = deque(map(Variant, roots)), self._spent
         seen = set(queue)
         while queue:
             variant = queue.popleft()
             plans[variant] = plan(variant)
             for wanted in plans[variant].calls.values():
-                if wanted not in seen and (size := size_of(wanted.function)) <= budget:
-                    budget -= size
+                if (
+                    wanted not in seen
+                    and spent + (size := size_of(wanted.function)) <= self._budget
+                ):
+                    spent += size
                     queue.append(wanted)
                 seen.add(wanted)
         return plans
@@ -100,6 +115,7 @@ class Specialiser:
 
     def copy(self, variant: Variant, suffix: str) -> Copy:
         """Take all copies before editing any original."""
+        self._has_edits = True
         if variant.context is None:
             return Copy(variant.root, None)
         function, ops = self._cloner.copy(variant.function, suffix)
@@ -112,6 +128,10 @@ class Specialiser:
         drop_unused(self._module, (copy for copies in self._copies.values() for copy in copies))
 
     def finish(self) -> None:
+        """Once the edits are done. The analyses are out of date if anything was copied."""
+        if not self._has_edits:
+            return
+        self._analyses.note_edit()
         copies = [copy for copies in self._copies.values() for copy in copies]
         dropped = drop_unused(self._module, [*self._copies, *copies])
         heirs: dict[FuncOp, FuncOp] = {}

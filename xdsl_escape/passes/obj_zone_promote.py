@@ -23,7 +23,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from xdsl_escape._layout import ZONE_BYTES
-from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.call_sites import CallSite, call_sites
 from xdsl_escape.analysis.flow_graph import Edge
 from xdsl_escape.analysis.flows.nodes import Node
@@ -32,7 +32,6 @@ from xdsl_escape.analysis.flows.summaries import image
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
-from xdsl_escape.analysis.homes.recursion import Recursion
 from xdsl_escape.analysis.homes.sites import sites_in
 from xdsl_escape.analysis.homes.zones import Action, Group, Lives
 from xdsl_escape.dialects import obj
@@ -62,38 +61,40 @@ class ObjZonePromotePass(ModulePass):
             raise ValueError(f"{self.name}: max-growth cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        program, specialiser = ProgramFlows(), Specialiser(op, self.max_growth)
-        functions = [f for f in functions_of(op) if program.of(f.body) is not None]
-        recursion, queues = Recursion(program.calls, functions), Queues(program)
-        frequent = _called_repeatedly(program, functions, recursion.cycles)
+        promote_to_zones(self, Analyses(op))
 
-        def plan(variant: Variant, root: Region | None = None) -> _Plan:
-            timeline = program.of(root or variant.root)
-            assert timeline is not None
-            lent = cast(frozenset[Node], variant.context or frozenset())
-            deep = recursion.calls_in(timeline, variant.function)
-            return _plan(timeline, lent, queues.nodes(timeline), deep, variant.function in frequent)
 
-        plans = specialiser.explore((function.body for function in functions), plan)
-        refusals = {site: why for one in plans.values() for site, why in one.refusals.items()}
-        for site, why in refusals.items():
-            record(Remark(site, self.name, False, f"is not in a zone: {why}"))
-        useful = leading_to(
-            (v for v, plan in plans.items() if plan.fills_lent_zone), _lending(plans)
-        )
+def promote_to_zones(options: ObjZonePromotePass, analyses: Analyses) -> None:
+    program, specialiser = analyses.program, Specialiser(analyses, options.max_growth)
+    functions = [f for f in analyses.functions if program.of(f.body) is not None]
+    recursion, queues = analyses.recursion, Queues(program)
+    frequent = _called_repeatedly(program, functions, recursion.cycles)
 
-        def callees(variant: Variant) -> list[Variant]:
-            return [callee for callee in plans[variant].calls.values() if callee in useful]
+    def plan(variant: Variant, root: Region | None = None) -> _Plan:
+        timeline = program.of(root or variant.root)
+        assert timeline is not None
+        lent = cast(frozenset[Node], variant.context or frozenset())
+        deep = recursion.calls_in(timeline, variant.function)
+        return _plan(timeline, lent, queues.nodes(timeline), deep, variant.function in frequent)
 
-        owners = (v for v, plan in plans.items() if not v.context and (plan.sites or callees(v)))
-        copies = {v: specialiser.copy(v, "zoned") for v in post_order(owners, callees)}
-        # The edges of a copy are its own, so it is planned again.
-        final = {v: plan(v, copy.root) if v.context else plans[v] for v, copy in copies.items()}
-        zones = {v: c.add_argument(obj.ZoneType(), "zone") for v, c in copies.items() if v.context}
-        for variant, one in final.items():
-            calls = {op: copies[to].function for op, to in one.calls.items() if to in copies}
-            _rewrite(one, calls, zones.get(variant))
-        specialiser.finish()
+    plans = specialiser.explore((function.body for function in functions), plan)
+    refusals = {site: why for one in plans.values() for site, why in one.refusals.items()}
+    for site, why in refusals.items():
+        record(Remark(site, options.name, False, f"is not in a zone: {why}"))
+    useful = leading_to((v for v, plan in plans.items() if plan.fills_lent_zone), _lending(plans))
+
+    def callees(variant: Variant) -> list[Variant]:
+        return [callee for callee in plans[variant].calls.values() if callee in useful]
+
+    owners = (v for v, plan in plans.items() if not v.context and (plan.sites or callees(v)))
+    copies = {v: specialiser.copy(v, "zoned") for v in post_order(owners, callees)}
+    # The edges of a copy are its own, so it is planned again.
+    final = {v: plan(v, copy.root) if v.context else plans[v] for v, copy in copies.items()}
+    zones = {v: c.add_argument(obj.ZoneType(), "zone") for v, c in copies.items() if v.context}
+    for variant, one in final.items():
+        calls = {op: copies[to].function for op, to in one.calls.items() if to in copies}
+        _rewrite(one, calls, zones.get(variant))
+    specialiser.finish()
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,4 @@
+from functools import lru_cache
 from typing import cast
 
 from xdsl.dialects import cf
@@ -13,13 +14,18 @@ _SEGMENTS = "operandSegmentSizes"
 _CASE_SEGMENTS = "case_operand_segments"
 
 
-def _sizes(op: Operation, name: str) -> list[int]:
+def _sizes(op: Operation, name: str) -> tuple[int, ...]:
     # Not `isa`, which would build a constraint on every call.
-    return list(cast("DenseArrayBase[IntegerType]", op.properties[name]).get_values())
+    return _unpacked(cast("DenseArrayBase[IntegerType]", op.properties[name]).data.data)
+
+
+@lru_cache(maxsize=256)
+def _unpacked(sizes: bytes) -> tuple[int, ...]:
+    return tuple(i32.iter_unpack(sizes))
 
 
 def _set_size(op: Operation, name: str, index: int, size: int) -> None:
-    sizes = _sizes(op, name)
+    sizes = list(_sizes(op, name))
     sizes[index] = size
     op.properties[name] = DenseArrayBase.from_list(i32, sizes)
 

@@ -30,7 +30,7 @@ class Sender(ABC):
     @property
     def values(self) -> Sequence[SSAValue]:
         span = self.span()
-        return self.op.operands[span.start : span.stop]
+        return self.op.operands[span.start : span.stop] if span else ()
 
     def send(self, values: Sequence[SSAValue]) -> None:
         """Forward these instead."""
@@ -51,6 +51,10 @@ class Trailing(Sender):
 
     def span(self) -> range:
         return range(self.start, len(self.op.operands))
+
+    @property
+    def values(self) -> Sequence[SSAValue]:
+        return tuple(iter(self.op.operands))[self.start :]
 
 
 class Successor(Sender, ABC):

@@ -12,14 +12,15 @@ from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.summaries import Summary, facts_of
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order, strong_components
-from xdsl_escape.analysis.verify import flow_graph_if_sound
+from xdsl_escape.analysis.sound_graphs import SoundGraphs
 
 
 class ProgramFlows:
     """Regions stand for their functions, so that those of ops with no model fit in too."""
 
-    def __init__(self) -> None:
+    def __init__(self, graphs: SoundGraphs | None = None):
         self.calls = CallGraph()
+        self._source = graphs
         self._graphs: dict[Region, FlowGraph | None] = {}
         self._callees: dict[Region, list[Region]] = {}
         self._callers: dict[Region, dict[Region, None]] = {}
@@ -52,7 +53,7 @@ class ProgramFlows:
 
     def _graph(self, root: Region) -> FlowGraph | None:
         if root not in self._graphs:
-            graph = self._graphs[root] = flow_graph_if_sound(root) if root.first_block else None
+            graph = self._graphs[root] = (self._source or SoundGraphs()).graph_of(root)
             meanings = () if graph is None else graph.meanings.items()
             called = (to.body for op, meaning in meanings for to in self.calls.targets(op, meaning))
             self._callees[root] = list(dict.fromkeys(called))

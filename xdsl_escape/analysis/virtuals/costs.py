@@ -81,6 +81,8 @@ class _Ledger:
     def bar_useless_tags(self) -> None:
         """A tag pays only if its object can still reach a warm gain. Else it is built anyway."""
         built = {site for site in self._built if self._demotions.is_virtual(site)}
+        if not built:
+            return
         tagged = {
             junction: slots
             for junction, merge in self._solver.merges.items()

@@ -69,6 +69,10 @@ class Demotions:
     def may_tag(self, site: Operation) -> bool:
         return site not in self._untagged
 
+    @property
+    def forbids_tags(self) -> bool:
+        return bool(self._untagged)
+
     def barred_at(self, meeting: Meeting) -> Mapping[Operation, Bar]:
         """Sites whose objects are made real on the way into this meeting."""
         return self._barred.get(meeting, {})

@@ -388,7 +388,7 @@ def untaggable(
     merge: Merge, arrivals: Iterable[tuple[State, Moves]], demotions: Demotions
 ) -> set[Operation]:
     """The sites whose objects this merge would tag against the demotions."""
-    tagged = merge.state.tagged_slots()
+    tagged = merge.state.tagged_slots() if demotions.forbids_tags else ()
     return {
         slot.site
         for state, moves in (arrivals if tagged else ())

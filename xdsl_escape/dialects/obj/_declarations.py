@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Self
 
 from xdsl.dialects import func
@@ -62,7 +63,13 @@ class FieldOp(IRDLOperation):
         """`@Class::@field`, as loads and stores name it."""
         owner = self.parent_op()
         assert isinstance(owner, ClassOp)
-        return SymbolRefAttr(owner.sym_name, [self.sym_name.data])
+        return _field_symbol(owner.sym_name.data, self.sym_name.data)
+
+
+# Attributes are slow to make.
+@lru_cache(maxsize=4096)
+def _field_symbol(owner: str, field: str) -> SymbolRefAttr:
+    return SymbolRefAttr(owner, [field])
 
 
 @irdl_op_definition

@@ -18,14 +18,13 @@ from xdsl.ir import Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.call_graph import CallGraph
 from xdsl_escape.analysis.dispatch import Dispatch, by_flows, by_hierarchy
-from xdsl_escape.analysis.flow_graph import root_regions
 from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.nodes import Node
-from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.timeline import Timeline
-from xdsl_escape.analysis.graphs import nested_ops, post_order
+from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.locks import Elision
 from xdsl_escape.analysis.locks.covered import Cover, CoveredLocks
 from xdsl_escape.analysis.locks.groups import LockGroups
@@ -53,16 +52,16 @@ class ObjElideLocksPass(ModulePass):
             raise ValueError(f"{self.name}: max-growth cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        elide_locks(op, self.max_growth)
+        elide_locks(Analyses(op), self.max_growth)
 
 
-def elide_locks(module: ModuleOp, max_growth: int) -> bool:
+def elide_locks(analyses: Analyses, max_growth: int) -> bool:
     """Whether anything changed."""
     changed = False
     for plan in (_plan_regions, _plan_groups):
-        if any(isinstance(describe(op), Locks) for op in nested_ops(module)):
-            program, specialiser = ProgramFlows(), Specialiser(module, max_growth)
-            timelines = {root: program.of(root) for root in root_regions(module)[::-1]}
+        if analyses.has(lambda meaning: isinstance(meaning, Locks)):
+            program, specialiser = analyses.program, Specialiser(analyses, max_growth)
+            timelines = {root: program.of(root) for root in reversed(analyses.roots)}
             changed |= _apply(specialiser, plan(specialiser, timelines, program.calls))
     return changed
 

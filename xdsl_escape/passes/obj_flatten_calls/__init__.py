@@ -14,8 +14,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from xdsl_escape.analysis.flow_graph import root_regions
-from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.analyses import Analyses
+from xdsl_escape.analysis.call_graph import may_run_a_body
 from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._remarks import Remark, listening, record
 from xdsl_escape.passes._specialiser import Specialiser, leading_to
@@ -46,24 +46,23 @@ class ObjFlattenCallsPass(ModulePass):
             raise ValueError(f"{self.name}: max-cells and max-growth cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        flatten_calls(op, self)
+        flatten_calls(Analyses(op), self)
 
 
-def flatten_calls(module: ModuleOp, options: ObjFlattenCallsPass) -> bool:
+def flatten_calls(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
     """Whether anything changed."""
-    program = ProgramFlows()
-    if pass_classes(module, program, options.max_growth):
-        _pass_fields(module, ProgramFlows(), options)
-        return True
-    return _pass_fields(module, program, options)
+    if not analyses.has(may_run_a_body):
+        return False
+    has_passed_classes = pass_classes(analyses, options.max_growth)
+    return _pass_fields(analyses, options) or has_passed_classes
 
 
-def _pass_fields(module: ModuleOp, program: ProgramFlows, options: ObjFlattenCallsPass) -> bool:
-    roots = root_regions(module)[::-1]
+def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
+    program, roots = analyses.program, analyses.roots[::-1]
     barred: set[Port] = set()
     attempts_left = _MOST_ATTEMPTS
     while True:
-        specialiser = Specialiser(module, options.max_growth)
+        specialiser = Specialiser(analyses, options.max_growth)
         attempt = Attempt(program, specialiser, options.max_cells, barred)
         with listening(None):
             for root in roots:

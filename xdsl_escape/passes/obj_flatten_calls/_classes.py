@@ -12,15 +12,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias, cast
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.call_graph import signature_of
 from xdsl_escape.analysis.call_sites import call_site
 from xdsl_escape.analysis.conventions import is_linked
-from xdsl_escape.analysis.flow_graph import root_regions
 from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.nodes import NULL, WORLD, Effect, Kind
 from xdsl_escape.analysis.flows.program import ProgramFlows
@@ -50,13 +49,14 @@ class _Plan:
     calls: dict[Operation, Variant] = field(default_factory=dict[Operation, Variant])
 
 
-def pass_classes(module: ModuleOp, program: ProgramFlows, max_growth: int) -> bool:
-    """Whether anything changed. If so, `program` is out of date."""
-    timelines = {root: program.of(root) for root in root_regions(module)[::-1]}
+def pass_classes(analyses: Analyses, max_growth: int) -> bool:
+    """Whether anything changed."""
+    program = analyses.program
+    timelines = {root: program.of(root) for root in reversed(analyses.roots)}
     flows = {root: timeline.flows for root, timeline in timelines.items() if timeline is not None}
     if not (asked := _asked_about(program, flows)):
         return False
-    specialiser = Specialiser(module, max_growth)
+    specialiser = Specialiser(analyses, max_growth)
     plans = specialiser.explore(flows, lambda variant: _plan(flows[variant.root], variant, asked))
     worthwhile = leading_to((v for v, plan in plans.items() if plan.answers or plan.targets), plans)
 

@@ -14,8 +14,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from xdsl_escape.analysis.flow_graph import root_regions
-from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.memory.callees import Callees
 from xdsl_escape.analysis.memory.cells import Cells
@@ -24,8 +23,11 @@ from xdsl_escape.analysis.memory.loads import find_sources
 from xdsl_escape.analysis.memory.stores import find_dead_stores
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_forward._rewrite import Plan, rewrite
+from xdsl_escape.semantics import vocabulary as v
 
 __all__ = ["ObjForwardPass", "forward"]
+
+_ACCESSES = v.AccessesCell | v.ReadsGlobal | v.WritesGlobal | v.Clones | v.CopiesCells
 
 
 @dataclass(frozen=True)
@@ -35,14 +37,16 @@ class ObjForwardPass(ModulePass):
     name = "obj-forward"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        forward(op)
+        forward(Analyses(op))
 
 
-def forward(module: ModuleOp) -> bool:
+def forward(analyses: Analyses) -> bool:
     """Whether anything changed."""
-    program = ProgramFlows()
+    if not analyses.has(lambda meaning: isinstance(meaning, _ACCESSES)):
+        return False
+    program = analyses.program
     callees = Callees(program)
-    timelines = (program.of(root) for root in root_regions(module))
+    timelines = (program.of(root) for root in analyses.roots)
     # An edit only takes effects away from a function, so the plans of its callers stay right.
     plans = [_plan(timeline, callees) for timeline in timelines if timeline is not None]
     for plan in plans:
@@ -51,6 +55,7 @@ def forward(module: ModuleOp) -> bool:
             record(Remark(needless.copy.op, ObjForwardPass.name, True, text))
     for plan in filter(None, plans):
         rewrite(plan)
+        analyses.note_edit(plan.graph.root)
     return any(plans)
 
 

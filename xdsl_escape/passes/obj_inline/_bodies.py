@@ -7,7 +7,7 @@ from xdsl.dialects import func, llvm, memref, scf
 from xdsl.ir import Block, Operation, Region
 from xdsl.traits import SymbolTable
 
-from xdsl_escape.analysis.graphs import block_successors, strong_components
+from xdsl_escape.analysis.graphs import block_successors, children, strong_components
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home
@@ -78,10 +78,6 @@ def _blocks_in_cycles(region: Region) -> set[Block]:
     components = strong_components(region.blocks, block_successors)
     cycles = (c for c in components if len(c) > 1 or c[0] in block_successors(c[0]))
     return {block for cycle in cycles for block in cycle}
-
-
-def children(op: Operation) -> list[Operation]:
-    return [inner for region in op.regions for block in region.blocks for inner in block.ops]
 
 
 def calls_among(ops: Iterable[Operation]) -> Iterator[func.CallOp | obj.InvokeOp]:

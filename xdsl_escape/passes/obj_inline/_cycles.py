@@ -13,9 +13,9 @@ from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.call_graph import CallGraph, is_public, signature_of
-from xdsl_escape.analysis.graphs import post_order, strong_components
+from xdsl_escape.analysis.graphs import children, post_order, strong_components
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.obj_inline._bodies import calls_among, children
+from xdsl_escape.passes.obj_inline._bodies import calls_among
 from xdsl_escape.semantics import describe
 
 # It is kept in the IR, so that running the pass again does not unroll further.

@@ -18,19 +18,20 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, Region
 
-from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.dispatch import Dispatch, by_flows, by_hierarchy
-from xdsl_escape.analysis.flow_graph import FlowGraph, root_of
+from xdsl_escape.analysis.flow_graph import root_of
 from xdsl_escape.analysis.flows.chains import Step
 from xdsl_escape.analysis.flows.constraints import solve_flows
 from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.graphs import children
 from xdsl_escape.analysis.profile import Entry
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes import _remarks
 from xdsl_escape.passes._functions import clone, drop_unused
 from xdsl_escape.passes._invokes import replace_by_calls
 from xdsl_escape.passes.obj_inline import _rewrite
-from xdsl_escape.passes.obj_inline._bodies import calls_among, children, is_in_cold_region
+from xdsl_escape.passes.obj_inline._bodies import calls_among, is_in_cold_region
 from xdsl_escape.passes.obj_inline._cycles import Cycles, depth_of, set_depth
 from xdsl_escape.passes.obj_inline._escapes import Escapes
 from xdsl_escape.passes.obj_inline._gains import Freed, Gains
@@ -54,15 +55,16 @@ class _Candidate(NamedTuple):
 
 
 class Inliner:
-    def __init__(self, options: ObjInlinePass, module: ModuleOp, profile: Sequence[Entry]):
+    def __init__(self, options: ObjInlinePass, analyses: Analyses, profile: Sequence[Entry]):
         self._options = options
-        self._module = module
-        self._functions = [f for f in functions_of(module) if isinstance(f.parent_op(), ModuleOp)]
-        self._program = ProgramFlows()
+        self._analyses = analyses
+        module = self._module = analyses.module
+        self._functions = [f for f in analyses.functions if isinstance(f.parent_op(), ModuleOp)]
+        self._program = ProgramFlows(analyses)
         self._escapes = Escapes(self._program)
         self._cycles = Cycles(self._functions, self._program.calls)
         self._ledger = Ledger(module, self._functions, options.max_growth)
-        self._policy = Policy(options, self._cycles, self._ledger)
+        self._policy = Policy(options, analyses, self._cycles, self._ledger)
         self._ranking = Ranking(module, profile)
         self._edited: dict[FuncOp, None] = {}
         self._unsettled = dict.fromkeys(reversed(self._cycles.callees_first))
@@ -81,7 +83,9 @@ class Inliner:
         for function in filter(self._is_in_use, self._edited):
             _rewrite.open_scopes(function)
         self._ledger.close()
-        return bool(drop_unused(self._module, self._functions)) or bool(self._edited)
+        if changed := bool(drop_unused(self._module, self._functions) or self._edited):
+            self._analyses.note_edit()
+        return changed
 
     def _is_in_use(self, function: FuncOp) -> bool:
         return function in self._ledger.sizes
@@ -133,7 +137,8 @@ class Inliner:
         return [root for root in roots if root is not None and self._policy.is_sound(root)]
 
     def _analyse(self, function: FuncOp, root: Region) -> list[_Candidate]:
-        graph = FlowGraph(root)
+        graph = self._analyses.graph_of(root)
+        assert graph is not None
         flows = solve_flows(graph, self._program.calls, self._program.summary)
         gains = Gains(flows, self._escapes)
         candidates: list[_Candidate] = []
@@ -207,6 +212,7 @@ class Inliner:
         if self._ledger.is_named_once(callee):
             source, allocas = callee, body.allocas
             self._ledger.move(callee, caller)
+            self._analyses.note_edit(callee.body)
         else:
             source, copies = clone(callee)
             assert isinstance(source, FuncOp)
@@ -228,6 +234,7 @@ class Inliner:
 
     def _note_edit(self, function: FuncOp, added_frame_cells: int = 0) -> None:
         self._edited[function] = self._unsettled[function] = None
+        self._analyses.note_edit(function.body)
         self._policy.note_edit(function, added_frame_cells)
 
     def _report_refusals(self) -> None:

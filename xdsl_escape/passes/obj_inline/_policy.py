@@ -9,7 +9,7 @@ from xdsl.ir import Region
 
 from xdsl_escape.analysis.call_graph import is_no_inline
 from xdsl_escape.analysis.flow_graph import root_of
-from xdsl_escape.analysis.verify import flow_graph_if_sound
+from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.passes.obj_inline._bodies import Body, ancestors, survey
 from xdsl_escape.passes.obj_inline._cycles import Cycles, depth_of
 from xdsl_escape.passes.obj_inline._ledger import Ledger
@@ -35,13 +35,13 @@ class Call(NamedTuple):
 
 
 class Policy:
-    def __init__(self, options: ObjInlinePass, cycles: Cycles, ledger: Ledger):
+    def __init__(self, options: ObjInlinePass, graphs: SoundGraphs, cycles: Cycles, ledger: Ledger):
         self._options = options
         self._cycles = cycles
         self._ledger = ledger
         self._bodies: dict[FuncOp, Body] = {}
         self._frame_cells: dict[FuncOp, int] = {}
-        self._sound: dict[Region, bool] = {}
+        self._graphs = graphs
         # Callers go first, so a small function that leads to much code must not pass for small.
         self._full_sizes: dict[FuncOp, int] = {}
         for function in cycles.callees_first:
@@ -83,10 +83,7 @@ class Policy:
         return self._bodies[function]
 
     def is_sound(self, root: Region | None) -> bool:
-        """Whether it is in SSA form. No edit of ours changes that."""
-        if root is not None and root not in self._sound:
-            self._sound[root] = flow_graph_if_sound(root) is not None
-        return root is not None and self._sound[root]
+        return root is not None and self._graphs.is_sound(root)
 
     def note_edit(self, function: FuncOp, added_frame_cells: int = 0) -> None:
         self._bodies.pop(function, None)

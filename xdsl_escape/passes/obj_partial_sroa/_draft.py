@@ -51,7 +51,7 @@ class Draft:
         self.graph = graph
         self.plan = plan
         self.constants = Constants(graph.segments[0].ops)
-        self.variables = Variables(self.constants)
+        self.variables = Variables(graph, self.constants)
         self.recipes = Recipes(graph.root)
         self.made: list[Operation] = []
         self.op_edits: list[OpEdit] = []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.flow_graph import FlowGraph
-from xdsl_escape.analysis.verify import flow_graph_if_sound
+from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.virtuals import Planner
 from xdsl_escape.analysis.virtuals.demotions import Policy
 from xdsl_escape.passes import _remarks
@@ -29,10 +29,14 @@ _SMALLEST_SIZE = 100
 
 
 def replace_objects(
-    options: ObjPartialSROAPass, root: Region, sites: Collection[Operation] | None = None
+    options: ObjPartialSROAPass,
+    root: Region,
+    sites: Collection[Operation] | None = None,
+    graphs: SoundGraphs | None = None,
 ) -> bool:
     """Applies the pass to `root`, only to `sites` if given, and says whether anything changed."""
-    if (graph := flow_graph_if_sound(root)) is None:
+    graphs = graphs or SoundGraphs()
+    if (graph := graphs.graph_of(root)) is None:
         return False
     # Later rounds leave alone what earlier ones made.
     wanted = set(graph.meanings if sites is None else sites)
@@ -52,6 +56,7 @@ def replace_objects(
             record_decisions(options, graph, wanted, planner, draft)
         if planner is None or draft is None:
             break
+        graphs.note_edit(root)
         if options.audit:
             draft.discard()
             Audit(graph, draft.plan).commit()
@@ -64,7 +69,7 @@ def replace_objects(
         budget -= draft.growth
         if not any(op.parent and not _lacks_a_constant(describe(op)) for op in unknown):
             break
-        graph = FlowGraph(root)
+        graph = graphs.rebuilt(root)
     return changed
 
 

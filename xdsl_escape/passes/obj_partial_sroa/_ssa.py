@@ -1,4 +1,4 @@
-"""SSA form for the plan's variables, built on demand, after Braun et al. (2013).
+"""SSA form for the plan's variables, built only for the values that are read.
 
 Code that reads a variable which its own segment has not assigned gets a `Pending` value. Once all
 code is placed, those still in use are traced back through the graph. A junction gets a new
@@ -8,10 +8,12 @@ parameter only where different values meet, or where one has to leave a region.
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 from xdsl.ir import Block, SSAValue
 
-from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
+from xdsl_escape.analysis.assignments import Frontiers, Reach
+from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.analysis.virtuals.variables import Holder
 from xdsl_escape.passes._code import Constants, name
 
@@ -34,7 +36,8 @@ class Pending(SSAValue):
 
 
 class Variables:
-    def __init__(self, constants: Constants):
+    def __init__(self, graph: FlowGraph, constants: Constants):
+        self._graph = graph
         self.assigned = defaultdict[Segment | Edge, Assignments](dict)
         self._constants = constants
         self._pending: dict[tuple[Segment, Holder], Pending] = {}
@@ -49,6 +52,8 @@ class Variables:
     def resolve(self) -> list[SSAValue]:
         """Replace every pending value, and give the parameters that were added."""
         wanted = [pending for pending in self._pending.values() if pending.uses]
+        if not wanted:
+            return []
         self._trace(wanted)
         same = self._collapse(())
         # Collapsing sees through regions, which lets it settle a value that only goes round an
@@ -67,19 +72,30 @@ class Variables:
         return self._constants.blank(variable.type, zeroed=True)
 
     def _trace(self, wanted: list[Pending]) -> None:
+        frontiers = Frontiers(self._graph)
+        assigning = defaultdict[Holder, list[Segment | Edge]](list)
+        for stretch, variables in self.assigned.items():
+            for variable in variables:
+                assigning[variable].append(stretch)
+
+        @cache
+        def reach_of(variable: Holder) -> Reach:
+            return Reach(frontiers, assigning[variable])
+
         work: list[SSAValue] = [*wanted]
         while work:
             value = work.pop()
             if not isinstance(value, Pending) or value in self._copies:
                 continue
             origin, variable = value.segment.origin, value.variable
-            if isinstance(origin, Junction):
+            if isinstance(origin, Junction) and origin in reach_of(variable).merges:
                 if (origin, variable) not in self._inputs:
                     inputs = [self._at_end(variable, edge.source, edge) for edge in origin.edges]
                     self._inputs[origin, variable] = inputs
                     work += inputs
             else:
-                source = self._at_end(variable, origin) if origin else self._any_value(variable)
+                latest = reach_of(variable).latest_before(value.segment)
+                source = self._at_end(variable, latest) if latest else self._any_value(variable)
                 self._copies[value] = source
                 work.append(source)
 

@@ -23,7 +23,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.timeline import Timeline
@@ -71,80 +71,84 @@ class ObjReusePass(ModulePass):
             raise ValueError(f"{self.name}: max-generations cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        program = ProgramFlows()
-        handovers, recursion = Handovers(program), Recursion(program.calls, functions_of(op))
+        reuse_objects(self, Analyses(op))
 
-        def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
-            deep = recursion.calls_in(timeline, function)
-            return results_for_reuse(timeline, handovers, deep, self.max_generations)
 
-        if build_results_in_place(op, program, wanted, self.name, _MAX_GROWTH):
-            program = ProgramFlows()
-        if copies := self._reuse_in(op, program, functions_of(op), _MAX_GROWTH):
-            self._reuse_in(op, ProgramFlows(), copies, max_growth=0)
+def reuse_objects(options: ObjReusePass, analyses: Analyses) -> None:
+    handovers = Handovers(analyses.program)
 
-    def _reuse_in(
-        self, module: ModuleOp, program: ProgramFlows, functions: Sequence[FuncOp], max_growth: int
-    ) -> list[FuncOp]:
-        """Gives the copies of callees that it made, whose own loops it has not looked at."""
-        specialiser = Specialiser(module, max_growth)
-        recursion = Recursion(program.calls, functions)
-        plan = partial(self._plan, program, Handovers(program), Queues(program), recursion)
-        plans = specialiser.explore((function.body for function in functions), plan)
+    def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
+        deep = analyses.recursion.calls_in(timeline, function)
+        return results_for_reuse(timeline, handovers, deep, options.max_generations)
 
-        def callees(variant: Variant) -> list[Variant]:
-            return [callee for callee in plans[variant].calls.values() if callee in plans]
+    build_results_in_place(analyses, wanted, options.name, _MAX_GROWTH)
+    if copies := _reuse_in(options, analyses, analyses.functions, _MAX_GROWTH):
+        _reuse_in(options, analyses, copies, max_growth=0)
 
-        needed = post_order((variant for variant in plans if plans[variant].reuses), callees)
-        copies = {variant: specialiser.copy(variant, "telling") for variant in needed}
-        flags = {
-            variant: Variable(copy.add_argument(MemRefType(i1, []), "kept"))
-            for variant, copy in copies.items()
-            if variant.context is not None
-        }
-        for variant, copy in copies.items():
-            one = plans[variant]
-            asked = {op: copies[to].function for op, to in one.calls.items() if to in copies}
-            if variant in flags:
-                _tell(copy, one.keeping, asked, flags[variant])
-            else:
-                assert one.graph is not None
-                _rewrite(one.graph, one.reuses, asked)
-        specialiser.finish()
-        return [copies[v].function for v in flags if copies[v].function.parent is not None]
 
-    def _plan(
-        self,
-        program: ProgramFlows,
-        handovers: Handovers,
-        queues: Queues,
-        recursion: Recursion,
-        variant: Variant,
-    ) -> _Plan:
-        if variant.context is not None:
-            answer = handovers.answer(cast(Question, variant.context))
-            assert answer is not None
-            return _Plan(_variants(answer.asking), keeping=answer.keeping)
-        if (timeline := program.of(variant.root)) is None:
-            return _Plan()
-        reuses: list[Reuse] = []
-        links, deep = queues.nodes(timeline), recursion.calls_in(timeline, variant.function)
-        for site, decision in plan_reuse(timeline, handovers, links, deep, self.max_generations):
-            if REFILL in site.op.attributes:
-                continue
-            if isinstance(decision, str):
-                record(Remark(site.op, self.name, False, f"is not reused: {decision}"))
-            else:
-                record(Remark(site.op, self.name, True, "is reused from trip to trip"))
-                reuses.append(decision)
-        # A call gives one answer, for all the objects that it may keep.
-        questions = {
-            op: handovers.question(
-                timeline.flows, op, union(r.site.node for r in reuses if op in r.doubts)
-            )
-            for op in dict.fromkeys(op for reuse in reuses for op in reuse.doubts)
-        }
-        return _Plan(_variants(questions), timeline.flows.graph, reuses)
+def _reuse_in(
+    options: ObjReusePass, analyses: Analyses, functions: Sequence[FuncOp], max_growth: int
+) -> list[FuncOp]:
+    """Gives the copies of callees that it made, whose own loops it has not looked at."""
+    program, recursion = analyses.program, analyses.recursion
+    specialiser = Specialiser(analyses, max_growth)
+    plan = partial(_plan, options, program, Handovers(program), Queues(program), recursion)
+    plans = specialiser.explore((function.body for function in functions), plan)
+
+    def callees(variant: Variant) -> list[Variant]:
+        return [callee for callee in plans[variant].calls.values() if callee in plans]
+
+    needed = post_order((variant for variant in plans if plans[variant].reuses), callees)
+    copies = {variant: specialiser.copy(variant, "telling") for variant in needed}
+    flags = {
+        variant: Variable(copy.add_argument(MemRefType(i1, []), "kept"))
+        for variant, copy in copies.items()
+        if variant.context is not None
+    }
+    for variant, copy in copies.items():
+        one = plans[variant]
+        asked = {op: copies[to].function for op, to in one.calls.items() if to in copies}
+        if variant in flags:
+            _tell(copy, one.keeping, asked, flags[variant])
+        else:
+            assert one.graph is not None
+            _rewrite(one.graph, one.reuses, asked)
+    specialiser.finish()
+    return [copies[v].function for v in flags if copies[v].function.parent is not None]
+
+
+def _plan(
+    options: ObjReusePass,
+    program: ProgramFlows,
+    handovers: Handovers,
+    queues: Queues,
+    recursion: Recursion,
+    variant: Variant,
+) -> _Plan:
+    if variant.context is not None:
+        answer = handovers.answer(cast(Question, variant.context))
+        assert answer is not None
+        return _Plan(_variants(answer.asking), keeping=answer.keeping)
+    if (timeline := program.of(variant.root)) is None:
+        return _Plan()
+    reuses: list[Reuse] = []
+    links, deep = queues.nodes(timeline), recursion.calls_in(timeline, variant.function)
+    for site, decision in plan_reuse(timeline, handovers, links, deep, options.max_generations):
+        if REFILL in site.op.attributes:
+            continue
+        if isinstance(decision, str):
+            record(Remark(site.op, options.name, False, f"is not reused: {decision}"))
+        else:
+            record(Remark(site.op, options.name, True, "is reused from trip to trip"))
+            reuses.append(decision)
+    # A call gives one answer, for all the objects that it may keep.
+    questions = {
+        op: handovers.question(
+            timeline.flows, op, union(r.site.node for r in reuses if op in r.doubts)
+        )
+        for op in dict.fromkeys(op for reuse in reuses for op in reuse.doubts)
+    }
+    return _Plan(_variants(questions), timeline.flows.graph, reuses)
 
 
 def _variants(questions: Mapping[Operation, Question | None]) -> dict[Operation, Variant]:

@@ -17,7 +17,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.dead_code import find_dead_code
 from xdsl_escape.analysis.flow_graph import FlowGraph, root_regions
-from xdsl_escape.analysis.verify import flow_graph_if_sound
+from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
 from xdsl_escape.passes.obj_simplify._sweep import Sweep
 from xdsl_escape.semantics.control import Branches
@@ -39,9 +39,10 @@ class ObjSimplifyPass(ModulePass):
             simplify(root)
 
 
-def simplify(root: Region) -> bool:
+def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:
     """Whether anything changed."""
-    if (graph := flow_graph_if_sound(root)) is None:
+    graphs = graphs or SoundGraphs()
+    if (graph := graphs.graph_of(root)) is None:
         return False
     changed = bool(graph.unreachable)
     erase_unreachable_blocks(graph)
@@ -49,12 +50,14 @@ def simplify(root: Region) -> bool:
         if not Sweep(graph).run():
             break
         changed = True
-        graph = FlowGraph(root)
+        graph = graphs.rebuilt(root)
         erase_unreachable_blocks(graph)
     dead = find_dead_code(graph)
-    changed |= bool(dead.ops) or any(dead.parameters.values())
     erase(dead.ops, dead.parameters)
-    return _merge_blocks(graph) or changed
+    if _merge_blocks(graph) or dead or graph.unreachable:
+        graphs.note_edit(root)
+        return True
+    return changed
 
 
 def _merge_blocks(graph: FlowGraph) -> bool:

@@ -17,12 +17,10 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.call_graph import functions_of
-from xdsl_escape.analysis.flows.program import ProgramFlows
+from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.homes.callers import dying_in_callers
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
-from xdsl_escape.analysis.homes.recursion import Recursion
 from xdsl_escape.analysis.homes.sites import Site, sites_in
 from xdsl_escape.analysis.homes.stack import StackPlan, StackPlanner, results_for_the_stack
 from xdsl_escape.passes._building import Builder, negation, when
@@ -68,61 +66,66 @@ class ObjStackPromotePass(ModulePass):
                 raise ValueError(f"{self.name}: {option.replace('_', '-')} cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        program = ProgramFlows()
-        recursion = Recursion(program.calls, functions_of(op))
+        promote_to_stack(self, Analyses(op))
 
-        def budget(function: FuncOp) -> int:
-            if function in recursion.cycles:
-                return min(self.max_frame_bytes, self.max_recursive_frame_bytes)
-            return self.max_frame_bytes
 
-        def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
-            return results_for_the_stack(timeline, min(budget(function), self.max_object_bytes))
+def promote_to_stack(options: ObjStackPromotePass, analyses: Analyses) -> None:
+    def budget(function: FuncOp) -> int:
+        if function in analyses.recursion.cycles:
+            return min(options.max_frame_bytes, options.max_recursive_frame_bytes)
+        return options.max_frame_bytes
 
-        if build_results_in_place(op, program, wanted, self.name, self.max_growth):
-            program = ProgramFlows()
-            recursion = Recursion(program.calls, functions_of(op))
+    def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
+        return results_for_the_stack(timeline, min(budget(function), options.max_object_bytes))
 
-        # Promotion changes nothing that a summary says, but editing would spoil the flows.
-        timelines = {f: t for f in functions_of(op) if (t := program.of(f.body)) is not None}
-        queues, for_zones = Queues(program), dying_in_callers(timelines)
-        plans = {
-            f: self._plan(t, budget(f), queues.nodes(t), for_zones[f]) for f, t in timelines.items()
-        }
-        helpers = recursion.inlinable_helpers()
-        for function, plan in plans.items():
-            for site, why in plan.refusals.items():
-                self._decline(site, why)
-            if not plan.bytes:
-                continue
-            _promote(timelines[function], plan)
-            # If LLVM inlined it, every level of the recursion would have its slots.
-            frame_bytes = sum(slot.bytes for slot in plan.slots)
-            if function in helpers and frame_bytes > self.max_recursive_frame_bytes:
-                function.attributes["no_inline"] = UnitAttr()
+    build_results_in_place(analyses, wanted, options.name, options.max_growth)
+    program = analyses.program
 
-    def _plan(self, timeline: Timeline, frame_bytes: int, queues: int, for_zones: int) -> StackPlan:
-        wanted: dict[Site, int] = {}
-        bounded = min(self.bounded_bytes, self.max_object_bytes, frame_bytes)
-        for site in sites_in(timeline.flows, Home.HEAP):
-            if not has_a_stack_form(site):
-                self._decline(site, "its dialect has no op for that")
-            elif site.node & queues and site.is_collected:
-                self._decline(site, KEEPS_A_QUEUE)
-            elif site.node & for_zones & ~timeline.repeated and site.is_collected:
-                self._decline(site, "it may outlast the call, and a caller's zone can take it")
-            elif site.bytes is not None and site.bytes <= self.max_object_bytes:
-                wanted[site] = site.bytes
-            elif site.bytes is not None:
-                self._decline(site, f"its {site.bytes} bytes are more than max-object-bytes")
-            elif longest_that_fits(site.op, bounded):
-                wanted[site] = bounded
-            elif OVERSIZE not in site.op.attributes:
-                self._decline(site, "its size has no bound")
-        return StackPlanner(timeline, wanted, frame_bytes).plan()
+    # Promotion changes nothing that a summary says, but editing would spoil the flows.
+    timelines = {f: t for f in analyses.functions if (t := program.of(f.body)) is not None}
+    queues, for_zones = Queues(program), dying_in_callers(timelines)
+    plans = {
+        f: _plan(options, t, budget(f), queues.nodes(t), for_zones[f]) for f, t in timelines.items()
+    }
+    helpers = analyses.recursion.inlinable_helpers()
+    for function, plan in plans.items():
+        for site, why in plan.refusals.items():
+            _decline(site, why)
+        if not plan.bytes:
+            continue
+        _promote(timelines[function], plan)
+        analyses.note_edit(function.body)
+        # If LLVM inlined it, every level of the recursion would have its slots.
+        frame_bytes = sum(slot.bytes for slot in plan.slots)
+        if function in helpers and frame_bytes > options.max_recursive_frame_bytes:
+            function.attributes["no_inline"] = UnitAttr()
 
-    def _decline(self, site: Site, why: str) -> None:
-        record(Remark(site.op, self.name, False, f"is not on the stack: {why}"))
+
+def _plan(
+    options: ObjStackPromotePass, timeline: Timeline, frame_bytes: int, queues: int, for_zones: int
+) -> StackPlan:
+    wanted: dict[Site, int] = {}
+    bounded = min(options.bounded_bytes, options.max_object_bytes, frame_bytes)
+    for site in sites_in(timeline.flows, Home.HEAP):
+        if not has_a_stack_form(site):
+            _decline(site, "its dialect has no op for that")
+        elif site.node & queues and site.is_collected:
+            _decline(site, KEEPS_A_QUEUE)
+        elif site.node & for_zones & ~timeline.repeated and site.is_collected:
+            _decline(site, "it may outlast the call, and a caller's zone can take it")
+        elif site.bytes is not None and site.bytes <= options.max_object_bytes:
+            wanted[site] = site.bytes
+        elif site.bytes is not None:
+            _decline(site, f"its {site.bytes} bytes are more than max-object-bytes")
+        elif longest_that_fits(site.op, bounded):
+            wanted[site] = bounded
+        elif OVERSIZE not in site.op.attributes:
+            _decline(site, "its size has no bound")
+    return StackPlanner(timeline, wanted, frame_bytes).plan()
+
+
+def _decline(site: Site, why: str) -> None:
+    record(Remark(site.op, NAME, False, f"is not on the stack: {why}"))
 
 
 def _promote(timeline: Timeline, plan: StackPlan) -> None:
