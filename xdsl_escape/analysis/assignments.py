@@ -53,18 +53,18 @@ class Reach:
         # Subtrees nest, so they cut the tree's order into stretches, each with one innermost.
         self._cuts: list[int] = [0]
         self._innermost: list[Segment | None] = [None]
-        around: list[Segment] = []
+        around: list[tuple[Segment, int]] = []
 
         def close_before(position: float) -> None:
-            while around and (end := tree.span(around[-1]).stop) <= position:
-                around.pop()
-                self._cuts.append(end)
-                self._innermost.append(around[-1] if around else None)
+            while around and around[-1][1] <= position:
+                self._cuts.append(around.pop()[1])
+                self._innermost.append(around[-1][0] if around else None)
 
-        for source in sorted(sources, key=lambda source: tree.span(source).start):
-            close_before(start := tree.span(source).start)
-            around.append(source)
-            self._cuts.append(start)
+        spans = {source: tree.span(source) for source in sources}
+        for source, span in sorted(spans.items(), key=lambda item: item[1].start):
+            close_before(span.start)
+            around.append((source, span.stop))
+            self._cuts.append(span.start)
             self._innermost.append(source)
         close_before(float("inf"))
 

@@ -1,15 +1,17 @@
 """Which function a call may reach, and who may call a function."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
     DictionaryAttr,
     FunctionType,
+    IntegerAttr,
     IntegerType,
     ModuleOp,
+    StringAttr,
     SymbolRefAttr,
 )
 from xdsl.dialects.func import CallOp, FuncOp
@@ -22,6 +24,8 @@ from xdsl_escape.dialects.obj._symbols import enclosing_module
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.obj import Instance
 from xdsl_escape.semantics.vocabulary import Calls, Dispatches, Meaning
+
+_NAME_NOTHING = {DenseArrayBase, IntegerAttr, IntegerType, StringAttr}
 
 
 def is_public(function: FuncOp) -> bool:
@@ -38,6 +42,12 @@ def is_no_inline(function: FuncOp) -> bool:
 
 def uncaptured_arguments(declaration: FuncOp) -> Sequence[int]:
     promise = declaration.attributes.get("obj.no_capture")
+    return () if promise is None else _positions_in(promise)
+
+
+@lru_cache(maxsize=256)
+def _positions_in(promise: Attribute) -> Sequence[int]:
+    """Cached, as `isa` builds a constraint every time."""
     return promise.get_values() if isa(promise, DenseArrayBase[IntegerType]) else ()
 
 
@@ -125,9 +135,11 @@ def symbols_named_by(op: Operation) -> Iterator[str]:
     pending: list[Attribute] = [*op.properties.values(), *op.attributes.values()]
     while pending:
         attribute = pending.pop()
+        if type(attribute) in _NAME_NOTHING:
+            continue
         if isinstance(attribute, SymbolRefAttr):
             yield attribute.root_reference.data
-            yield from (part.data for part in attribute.nested_references)
+            yield from (part.data for part in attribute.nested_references.data)
         elif isa(attribute, ArrayAttr):
             pending += attribute.data
         elif isinstance(attribute, DictionaryAttr):

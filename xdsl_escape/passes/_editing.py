@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from xdsl.dialects.builtin import i1
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.flow_graph import FlowGraph, Junction
@@ -16,6 +16,15 @@ def erase_unreachable_blocks(graph: FlowGraph) -> None:
     for block in graph.unreachable:
         assert block.parent is not None
         block.parent.detach_block(block).drop_all_references()
+
+
+def replace_uses(replacements: Mapping[SSAValue, SSAValue]) -> None:
+    """All at once. One at a time, an op with many operands would be rebuilt for each."""
+    for user in {use.operation: None for old in replacements for use in old.uses}:
+        user.operands = [replacements.get(operand, operand) for operand in user.operands]
+    for old, new in replacements.items():
+        if new.name_hint is None:
+            new.name_hint = old.name_hint
 
 
 def erase(ops: Iterable[Operation], parameters: Mapping[Junction, Collection[int]]) -> None:

@@ -2,7 +2,7 @@
 
 from xdsl.dialects import arith, ub
 from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType, i1
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, OpResult
 from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects import obj
@@ -13,6 +13,11 @@ def integer_op(value: int, type: Attribute) -> Operation:
     op = arith.ConstantOp(IntegerAttr(int(value), type, truncate_bits=True))
     op.result.name_hint = str(bool(value)).lower() if type == i1 else f"c{value}".replace("-", "m")
     return op
+
+
+def is_nothing(value: object) -> bool:
+    """Whether it is described as `Nothing`, without the cost of describing any other op."""
+    return type(value) is OpResult and type(value.op) in (obj.NullOp, ub.PoisonOp)
 
 
 def has_zero(type: Attribute) -> bool:

@@ -5,7 +5,7 @@ from functools import cache
 
 from xdsl.dialects.builtin import MemRefType, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, OpResult, SSAValue, TypeAttribute
+from xdsl.ir import Operation, SSAValue, TypeAttribute
 from xdsl.traits import is_side_effect_free
 from xdsl.utils.hints import isa
 
@@ -36,8 +36,9 @@ from xdsl_escape.analysis.flows.summaries import (
     Use,
 )
 from xdsl_escape.dialects import obj
-from xdsl_escape.semantics import describe, is_reference
+from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.constants import is_nothing
 
 _ANY = Wildcard.ANY
 
@@ -165,7 +166,7 @@ class _Constraints:
             case v.Nothing(is_null):
                 self._give(op.results, NULL if is_null else UNDEFINED)
             case v.Compares(lhs, rhs):
-                for value in () if _is_nothing(lhs) or _is_nothing(rhs) else (lhs, rhs):
+                for value in () if is_nothing(lhs) or is_nothing(rhs) else (lhs, rhs):
                     self._touch(op, Effect.COMPARE, value, None)
             case v.Inspects():
                 pass  # A shape never changes.
@@ -338,7 +339,3 @@ def _references(values: Sequence[SSAValue]) -> list[SSAValue]:
 def _may_hold_references(container: SSAValue, family: Hashable) -> bool:
     element = container.type.element_type if isa(container.type, MemRefType) else family
     return not isinstance(element, TypeAttribute) or is_reference(element)
-
-
-def _is_nothing(value: SSAValue) -> bool:
-    return isinstance(value, OpResult) and isinstance(describe(value.op), v.Nothing)

@@ -1,6 +1,6 @@
 """What the placements need to know of a heap allocation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.call_sites import call_sites
 from xdsl_escape.analysis.flows.function import FunctionFlows
 from xdsl_escape.analysis.flows.nodes import Kind, Node
+from xdsl_escape.analysis.graphs import bits, union
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.memref import Buffer
 from xdsl_escape.semantics.shape import Shape
@@ -34,6 +35,17 @@ class Site:
     @property
     def is_plain_buffer(self) -> bool:
         return isinstance(self.shape, Buffer)
+
+
+class Sites:
+    """Finds sites by their nodes, without going through them all."""
+
+    def __init__(self, sites: Iterable[Site]):
+        self._by_position = {site.node.bit_length() - 1: site for site in sites}
+        self.nodes = union(site.node for site in self._by_position.values())
+
+    def among(self, nodes: int) -> list[Site]:
+        return [self._by_position[position] for position in bits(nodes & self.nodes)]
 
 
 def sites_in(flows: FunctionFlows, home: Home) -> Iterator[Site]:

@@ -9,7 +9,7 @@ from xdsl_escape.analysis.flows.nodes import Effect
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.moves import Move, Moves
-from xdsl_escape.analysis.homes.sites import Site, results_in, sites_in
+from xdsl_escape.analysis.homes.sites import Site, Sites, results_in, sites_in
 from xdsl_escape.analysis.homes.slots import Frame, Slot
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Frees, Home
@@ -46,6 +46,7 @@ class StackPlanner:
         self._wanted = dict(wanted)
         self._frame_bytes = frame_bytes
         self._refusals: dict[Site, str] = {}
+        self._sites = Sites(wanted)
         self._frees = [
             (op, access.holder.nodes & self._flows.points_to.objects)
             for op, accesses in self._flows.accesses.items()
@@ -67,9 +68,12 @@ class StackPlanner:
             frame, too_many = self._lay_out()
             if not self._refuse(too_many):
                 break
-        frees = {op: [s for s in self._wanted if s.node & nodes] for op, nodes in self._frees}
+        frees = {op: self._wanted_among(nodes) for op, nodes in self._frees}
         frees = {op: sites for op, sites in frees.items() if sites}
         return StackPlan(frame.slots, self._wanted, frees, moves.before, self._refusals)
+
+    def _wanted_among(self, nodes: int) -> list[Site]:
+        return [site for site in self._sites.among(nodes) if site in self._wanted]
 
     def _refuse(self, reasons: Mapping[Site, str]) -> bool:
         self._refusals |= reasons
@@ -88,7 +92,7 @@ class StackPlanner:
         staying = union(site.node for site in sure) & ~self._flows.outlasting
         for op, nodes in self._frees:
             is_own = isinstance(self._flows.graph.meanings[op], Frees)
-            for site in (site for site in self._wanted if site.node & nodes):
+            for site in self._wanted_among(nodes):
                 if not is_own:
                     yield site, "a callee frees it"
                 elif nodes != site.node and nodes & ~staying:

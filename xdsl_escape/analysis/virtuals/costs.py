@@ -5,7 +5,8 @@ to be rare or common: a path is cold only if it is a side exit or says so.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from collections.abc import Set as AbstractSet
 
 from xdsl.ir import Operation
 
@@ -14,12 +15,12 @@ from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.virtuals.demotions import Bar, Reason
 from xdsl_escape.analysis.virtuals.path import Cause, Trace
 from xdsl_escape.analysis.virtuals.solver import Solver
+from xdsl_escape.analysis.virtuals.state import State
 from xdsl_escape.analysis.virtuals.variables import Slot
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home
 
 _Stretch = Segment | Edge
-_Point = tuple[Segment | Edge | Junction, Slot]
 
 
 def demote_unprofitable(solver: Solver) -> None:
@@ -83,68 +84,82 @@ class _Ledger:
         built = {site for site in self._built if self._demotions.is_virtual(site)}
         if not built:
             return
-        tagged = {
-            junction: slots
-            for junction, merge in self._solver.merges.items()
-            if (slots := [slot for slot in merge.state.tagged_slots() if slot.site in built])
+        for junction, paying in self._useful_slots().items():
+            state = self._solver.merges[junction].state
+            paying = paying - self._only_if_loop_is_skipped(junction, paying)
+            if idle := {slot for slot in state.slots.keys() - paying if slot.site in built}:
+                wasted = self._arriving_sites(junction, idle & state.tagged_slots())
+                wasted -= self._arriving_sites(junction, paying)
+                self._demotions.bar(junction, wasted, Bar.USELESS_TAG)
+
+    def _useful_slots(self) -> dict[Junction, AbstractSet[Slot]]:
+        """Those from which a warm gain can be reached. It works backwards, and sets only grow."""
+        solver, segments = self._solver, self._solver.graph.segments
+        at_top = dict[Segment, AbstractSet[Slot]].fromkeys(segments, frozenset[Slot]())
+
+        def through(junction: Junction) -> AbstractSet[Slot]:
+            return set[Slot]().union(*(at_top[segment] for segment in junction.segments))
+
+        pending = set(segments)
+        while pending:
+            for segment in filter(pending.__contains__, reversed(segments)):
+                pending.remove(segment)
+                after = set[Slot]().union(*(at_top[follower] for follower in segment.followers))
+                for edge in segment.edges:
+                    arriving = self._arriving(edge, through(edge.target))
+                    after |= self._useful_before(edge, arriving, solver.visits[segment].path.state)
+                useful = self._useful_before(segment, after, solver.visits[segment].entry)
+                if useful != at_top[segment]:
+                    # Sharing equal sets keeps the memory down.
+                    alike = (at_top[to] for to in segment.successors() if at_top[to] == useful)
+                    at_top[segment] = next(alike, useful)
+                    pending.update(segment.predecessors())
+        return {
+            j: at_top[j.segments[0]] if len(j.segments) == 1 else through(j) for j in solver.merges
         }
-        related = set(self._origins(slot for slots in tagged.values() for slot in slots))
-        related.update(site for site, feeders in self._feeders.items() if related & set(feeders))
-        gains = [gain for gain in self._gains if gain[1].site in built or gain[1].site in related]
-        useful = set(post_order((g for g in gains if not _is_cold(g[0])), self._points_before))
 
-        for junction, slots in tagged.items():
-            paying = {
-                slot
-                for slot in self._solver.merges[junction].state.slots
-                if (junction, slot) in useful and not self._only_if_loop_is_skipped(junction, slot)
-            }
-            wasted = self._arriving_sites(junction, set(slots) - paying)
-            wasted -= self._arriving_sites(junction, paying)
-            self._demotions.bar(junction, wasted, Bar.USELESS_TAG)
+    def _useful_before(self, stretch: _Stretch, after: set[Slot], entry: State) -> set[Slot]:
+        trace = self._traces[stretch]
+        after.update(() if _is_cold(stretch) else trace.gains)
+        if trace.moves:
+            origins = defaultdict[Slot, list[Slot]](list)
+            for origin, to in trace.moves:
+                origins[to].append(origin)
+            after.update(post_order(after.intersection(origins), origins.__getitem__))
+        return after.intersection(entry.slots)
 
-    def _points_before(self, point: _Point) -> Iterator[_Point]:
-        place, slot = point
-        if isinstance(place, Junction):
-            for edge in place.edges:
-                yield from ((edge, origin) for origin in self._arriving(edge, {slot}))
-            return
-        yield from ((place, origin) for origin, to in self._traces[place].moves if to is slot)
-        before = place.source if isinstance(place, Edge) else place.origin
-        if isinstance(before, Junction):
-            if slot in self._solver.merges[before].state.slots:
-                yield before, slot
-        elif before is not None and slot in self._solver.visits[before].path.state.slots:
-            yield before, slot
-
-    def _arriving(self, edge: Edge, joined: set[Slot]) -> list[Slot]:
+    def _arriving(self, edge: Edge, joined: AbstractSet[Slot]) -> set[Slot]:
         """The slots of the edge that end up in these."""
         arrival = self._solver.arrivals[edge]
         moves = arrival.moves or {}
-        stayed = [slot for slot in joined if slot in arrival.path.state.slots and slot not in moves]
-        return stayed + [slot for slot, to in moves.items() if to in joined]
+        stayed = (arrival.path.state.slots.keys() & joined).difference(moves)
+        return stayed.union(slot for slot, to in moves.items() if to in joined)
 
-    def _arriving_sites(self, junction: Junction, joined: set[Slot]) -> set[Operation]:
+    def _arriving_sites(self, junction: Junction, joined: AbstractSet[Slot]) -> set[Operation]:
         return {slot.site for edge in junction.edges for slot in self._arriving(edge, joined)}
 
-    def _only_if_loop_is_skipped(self, header: Junction, slot: Slot) -> bool:
-        """Whether the first trip round a loop that is meant to run always builds the object.
+    def _only_if_loop_is_skipped(self, header: Junction, slots: AbstractSet[Slot]) -> set[Slot]:
+        """Those that the first trip round a loop always builds, if the loop is meant to run.
 
         %a = alloc_array %c8
         scf.for %i = ... { store_element %x, %a[%i] }
         """
         back_edges = [edge for edge in header.edges if header.is_back_edge(edge)]
-        if not back_edges or any(self._arriving(edge, {slot}) for edge in back_edges):
-            return False
+        lost = set(slots if back_edges else ())
+        for arrival in (self._solver.arrivals[edge] for edge in back_edges):
+            moves = arrival.moves or {}
+            lost.difference_update(arrival.path.state.slots.keys() - moves, moves.values())
+        if not lost:
+            return lost
         last = max(edge.source.index for edge in back_edges)
         body = self._solver.graph.segments[header.segments[0].index : last + 1]
         traces = [self._traces[at] for segment in body for at in (segment, *segment.edges)]
-        if any(slot in trace.gains for trace in traces):
-            return False
+        lost.difference_update(*(trace.gains for trace in traces))
         loop = None if header.owner is None else self._solver.graph.meanings[header.owner]
-        return (isinstance(loop, RunsRegions) and loop.always_loops) or any(
-            (slot, Cause.RUN_TIME_INDEX) in trace.builds for trace in traces
-        )
+        if isinstance(loop, RunsRegions) and loop.always_loops:
+            return lost
+        builds = (build for trace in traces for build in trace.builds)
+        return lost.intersection(slot for slot, cause in builds if cause is Cause.RUN_TIME_INDEX)
 
 
 def _segment(stretch: _Stretch) -> Segment:

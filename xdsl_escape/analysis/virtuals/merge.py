@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping
 
 from xdsl.ir import Operation
 
+from xdsl_escape.analysis.virtuals.parts import differing_parts
 from xdsl_escape.analysis.virtuals.state import SlotPool, State, Targets
 from xdsl_escape.analysis.virtuals.steps import Assign
 from xdsl_escape.analysis.virtuals.variables import (
@@ -48,17 +49,19 @@ class Merge:
         if self._is_empty or incoming == self.state:
             self.state, self._is_empty = incoming.copy(), False
             return {}
-        matching = _Matching(self._pool, incoming, self.state)
+        arriving, joined = differing_parts(incoming, self.state)
+        matching = _Matching(self._pool.within(joined, self.state), arriving, joined)
         if is_back_edge:
             self._watch_growth(matching, incoming)
-        self.state = _union(self.state, incoming, matching.moves)
+        self.state = self.state.copy()
+        self.state.replace(joined, _union(joined, arriving, matching.moves))
         return {slot: to for slot, to in matching.moves.items() if slot is not to}
 
     def _watch_growth(self, matching: "_Matching", incoming: State) -> None:
+        references = sum(not isinstance(holder, Cell) for holder in incoming.holders)
         for slot, to in matching.moves.items():
             if to not in self.state.slots:
                 self._growth[slot.site] += 1
-                references = sum(not isinstance(holder, Cell) for holder in incoming.holders)
                 if (
                     matching.chain_length(slot) > _LONGEST_GROWING_CHAIN
                     or self._growth[slot.site] > references + _SPARE_SLOTS
@@ -124,7 +127,7 @@ def _union(joined: State, incoming: State, moves: Moves) -> State:
     result = joined.copy()
     for slot, to in moves.items():
         depth = incoming.slots[slot]
-        result.slots[to] = depth if joined.slots.get(to, depth) == depth else None
+        result.set_depth(to, depth if joined.slots.get(to, depth) == depth else None)
 
     arriving: dict[Holder, Targets] = {}
     for holder, targets in incoming.holders.items():
@@ -136,7 +139,7 @@ def _union(joined: State, incoming: State, moves: Moves) -> State:
         arriving[holder] = targets
 
     filled = set(moves.values())
-    for holder in joined.holders | arriving:
+    for holder in {**joined.holders, **arriving}:
         old, new = joined.holders.get(holder), arriving.get(holder)
         if old == new:
             continue
@@ -146,7 +149,7 @@ def _union(joined: State, incoming: State, moves: Moves) -> State:
         owned = {slot for slot in old.owned if slot in new.owned or slot not in filled}
         owned.update(slot for slot in new.owned if slot not in joined.slots)
         slots = tuple(dict.fromkeys(old.slots + new.slots))
-        result.holders[holder] = Targets(slots, old.outside | new.outside, frozenset(owned))
+        result.set_targets(holder, Targets(slots, old.outside | new.outside, frozenset(owned)))
     return result
 
 
@@ -161,6 +164,7 @@ def handover(
     values: dict[Holder, Source] = {}
     if not moves and incoming == joined:
         return Assign(values)
+    incoming, joined = differing_parts(incoming, joined, [*moves, *moves.values()])
     origins = {moves.get(slot, slot): slot for slot in incoming.slots}
 
     for slot, depth in joined.slots.items():

@@ -6,8 +6,8 @@ a certain reference would, and join the outcomes like any other paths.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
@@ -17,6 +17,7 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.virtuals.demotions import Demotions, Meeting, TooIntricate
 from xdsl_escape.analysis.virtuals.merge import Merge, Moves, handover
+from xdsl_escape.analysis.virtuals.parts import part_around
 from xdsl_escape.analysis.virtuals.state import ESCAPED, NOTHING, Outside, SlotPool, State, Targets
 from xdsl_escape.analysis.virtuals.steps import (
     Arm,
@@ -115,7 +116,7 @@ class Path:
     def point(self, holder: Holder, targets: Targets) -> None:
         if (old := self.state.holders.get(holder)) is not None:
             self._released += old.slots
-        self.state.holders[holder] = targets
+        self.state.set_targets(holder, targets)
 
     def move(self, sources: Mapping[Holder, Holder]) -> None:
         """Copy values, virtual or not, all at once."""
@@ -141,7 +142,7 @@ class Path:
 
     def forget(self, holders: Iterable[Holder]) -> None:
         for holder in holders:
-            if (targets := self.state.holders.pop(holder, None)) is not None:
+            if (targets := self.state.drop(holder)) is not None:
                 self._released += targets.slots
         # Garbage is harmless for a while. Waiting for enough of it pays for the search.
         if len(self._released) > len(self.state.holders) + _MOST_TARGETS:
@@ -151,7 +152,7 @@ class Path:
         """Drop the objects that nothing reaches. Each is an allocation saved."""
         suspects, self._released = self._released, []
         if not all(map(self._is_obviously_settled, suspects)):
-            dead = self.state.unreachable()
+            dead = part_around(self.state, suspects).unreachable()
             self.trace.gains += dead
             self.state.remove(dead)
 
@@ -161,17 +162,28 @@ class Path:
 
     def create(self, site: Operation, shape: Shape, contents: Sequence[Holder] | None) -> Slot:
         slot = self.pool.unused(site, shape, self.state.slots)
-        self.state.slots[slot] = 0
+        self.state.set_depth(slot, 0)
         self.trace.log.append(Born(slot, not self._depth))
         self.point(site.results[0], Targets.exactly(slot))
         values: dict[Holder, Source] = {slot.occupied: TRUE, site.results[0]: IRRELEVANT}
         if contents is None:
             values.update((cell, Blank(cell.type, shape.zeroed)) for cell in slot.cells)
-            self.state.holders.update(dict.fromkeys(slot.links, NOTHING))
+            for link in slot.links:
+                self.state.set_targets(link, NOTHING)
         else:
             self.move(dict(zip(slot.cells, contents, strict=True)))
         self.steps += Assign(values), Create(slot, site.results[0], contents is None)
         return slot
+
+    @contextmanager
+    def narrowed_to(self, holders: Iterable[Holder]) -> Generator[None]:
+        """For a while, see only these and what they are connected with. It makes splits cheap."""
+        self.collect()
+        whole, pool, part = self.state, self.pool, part_around(self.state, holders)
+        self.state, self.pool = part.copy(), pool.within(part, whole)
+        yield
+        whole.replace(part, self.state)
+        self.state, self.pool = whole, pool
 
     def split(
         self,
@@ -274,7 +286,7 @@ class Path:
 
         Without this, `best = c ? fresh : best` could need one more slot on each trip of a loop.
         """
-        for holder in list(self.state.holders):
+        for holder in [h for h, targets in self.state.holders.items() if len(targets.slots) > 1]:
             slots = self.state.holders.get(holder, Targets()).slots
             if len({slot.shape for slot in slots}) == len(slots):
                 continue
@@ -380,7 +392,7 @@ class Path:
                     )
                     value = Choice(state.tag(holder, slot), new, value)
             values[holder] = value
-            state.holders[holder] = state.holders[holder].without(pointers, fate)
+            state.set_targets(holder, state.holders[holder].without(pointers, fate))
         self.steps.append(Assign(values))
 
 

@@ -7,6 +7,7 @@ Inner loops are never solved from scratch for an outer one.
 
 import heapq
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.analysis.liveness import Liveness
@@ -38,6 +39,29 @@ class Arrival:
     """None until it is merged."""
 
 
+class _Turn(NamedTuple):
+    """When a segment is visited. A nest of region loops is settled before what follows it.
+
+    Its loops all go round together, or each would go round again for every one outside it. A loop
+    of blocks may be listed round the rest of the function, so it waits for the next sweep.
+    """
+
+    sweep: int
+    nest: int
+    trip: int
+    segment: int
+
+
+def _nests(graph: FlowGraph) -> list[int]:
+    """For each segment, the first of the outermost region loop around it, or else itself."""
+    nests = list(range(len(graph.segments)))
+    for header in (j for j in graph.junctions if j.owner is not None and j.is_loop_header):
+        first, last = header.segments[0].index, max(edge.source.index for edge in header.edges)
+        if nests[first] == first:
+            nests[first : last + 1] = [first] * (last + 1 - first)
+    return nests
+
+
 class Solver:
     def __init__(self, graph: FlowGraph, liveness: Liveness, demotions: Demotions):
         self.graph = graph
@@ -60,21 +84,20 @@ class Solver:
 
     def _solve(self) -> None:
         segments = self.graph.segments
-        pending = [(0, segment.index) for segment in segments]
+        nests = _nests(self.graph)
+        pending = [_Turn(0, nests[index], 0, index) for index in range(len(segments))]
         while pending:
-            sweep, index = heapq.heappop(pending)
+            sweep, nest, trip, index = heapq.heappop(pending)
             segment = segments[index]
             if not self._visit(segment):
                 continue
-            for follower in segment.followers:
-                heapq.heappush(pending, (sweep, follower.index))
             for edge in segment.edges:
                 self.arrivals[edge] = Arrival(self._follow(edge))
-                # A region loop is settled before what follows it. A loop of blocks may be listed
-                # round the rest of the function, so going back to it waits for the next sweep.
-                waits = edge.target.owner is None and edge.target.is_back_edge(edge)
-                for successor in edge.target.segments:
-                    heapq.heappush(pending, (sweep + waits, successor.index))
+            for to in (successor.index for successor in segment.successors()):
+                if nests[to] == nest:
+                    heapq.heappush(pending, _Turn(sweep, nest, trip + (to <= index), to))
+                else:
+                    heapq.heappush(pending, _Turn(sweep + (to <= index), nests[to], 0, to))
 
     def _visit(self, segment: Segment) -> bool:
         """Whether the state at its end has changed."""

@@ -16,13 +16,13 @@ Scalar cells are not part of the state, so a scalar store never costs the solver
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import Operation
 
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.virtuals.variables import (
@@ -38,9 +38,8 @@ from xdsl_escape.analysis.virtuals.variables import (
     Source,
     View,
 )
-from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.constants import is_nothing
 from xdsl_escape.semantics.shape import Shape
-from xdsl_escape.semantics.vocabulary import Nothing
 
 
 class Outside(Enum):
@@ -90,13 +89,25 @@ FOREIGN = Targets(outside=frozenset({Outside.FOREIGN}))
 class SlotPool:
     """Gives out the same slots on every visit, so that the solver can tell when nothing changed."""
 
-    def __init__(self):
-        self._slots = defaultdict[tuple[Operation, Shape], list[Slot]](list)
+    def __init__(
+        self,
+        slots: dict[tuple[Operation, Shape], list[Slot]] | None = None,
+        is_reserved: Callable[[Slot], bool] = lambda slot: False,
+    ):
+        self._slots = {} if slots is None else slots
+        self._is_reserved = is_reserved
+
+    def within(self, part: State, whole: State) -> SlotPool:
+        """For work on a part, which must leave the slots of the rest alone."""
+        inside, anywhere = part.slots, whole.slots
+        return SlotPool(
+            self._slots, lambda s: (s in anywhere and s not in inside) or self._is_reserved(s)
+        )
 
     def unused(self, site: Operation, shape: Shape, *in_use: Collection[Slot]) -> Slot:
-        slots = self._slots[site, shape]
+        slots = self._slots.setdefault((site, shape), [])
         for slot in slots:
-            if not any(slot in used for used in in_use):
+            if not self._is_reserved(slot) and not any(slot in used for used in in_use):
                 return slot
         slots.append(Slot(site, shape))
         return slots[-1]
@@ -104,19 +115,48 @@ class SlotPool:
 
 @dataclass
 class State:
-    slots: dict[Slot, int | None] = field(default_factory=dict[Slot, int | None])
+    """Copies share their tables until one of them changes."""
+
+    slots: Mapping[Slot, int | None] = field(default_factory=dict[Slot, int | None])
     """With the depth to which each is locked, or None if only its variable knows."""
-    holders: dict[Holder, Targets] = field(default_factory=dict[Holder, Targets])
+    holders: Mapping[Holder, Targets] = field(default_factory=dict[Holder, Targets])
     """The live references that were ever virtual, and every reference cell of every slot."""
+    _own: tuple[dict[Slot, int | None], dict[Holder, Targets]] | None = field(
+        default=None, compare=False
+    )
 
     def copy(self) -> State:
-        return State(self.slots.copy(), self.holders.copy())
+        self._own = None
+        return State(self.slots, self.holders)
+
+    def _writable(self) -> tuple[dict[Slot, int | None], dict[Holder, Targets]]:
+        if self._own is None:
+            self.slots, self.holders = self._own = dict(self.slots), dict(self.holders)
+        return self._own
+
+    def set_depth(self, slot: Slot, depth: int | None) -> None:
+        self._writable()[0][slot] = depth
+
+    def set_targets(self, holder: Holder, targets: Targets) -> None:
+        self._writable()[1][holder] = targets
+
+    def drop(self, holder: Holder) -> Targets | None:
+        return self._writable()[1].pop(holder) if holder in self.holders else None
+
+    def replace(self, old: State, new: State) -> None:
+        """Put one part in place of another."""
+        slots, holders = self._writable()
+        for slot in old.slots.keys() - new.slots.keys():
+            del slots[slot]
+        for holder in old.holders.keys() - new.holders.keys():
+            del holders[holder]
+        slots.update(new.slots)
+        holders.update(new.holders)
 
     def targets(self, holder: Holder) -> Targets:
         if (known := self.holders.get(holder)) is not None:
             return known
-        is_null = isinstance(holder, OpResult) and isinstance(describe(holder.op), Nothing)
-        return NOTHING if is_null else FOREIGN
+        return NOTHING if is_nothing(holder) else FOREIGN
 
     def tag(self, holder: Holder, slot: Slot | None) -> Source:
         targets = self.targets(holder)
@@ -165,9 +205,9 @@ class State:
 
     def remove(self, slots: Iterable[Slot]) -> None:
         for slot in slots:
-            del self.slots[slot]
+            del self._writable()[0][slot]
             for link in slot.links:
-                del self.holders[link]
+                self.drop(link)
 
     def referrers(self, slots: Collection[Slot]) -> list[Holder]:
         wanted = set(slots)
@@ -177,9 +217,9 @@ class State:
         """Narrow to the case where the holder, which surely exists, refers to this slot or none."""
         targets = self.targets(holder)
         if slot is None:
-            self.holders[holder] = Targets(outside=targets.outside)
+            self.set_targets(holder, Targets(outside=targets.outside))
         else:
-            self.holders[holder] = Targets.exactly(slot)
+            self.set_targets(holder, Targets.exactly(slot))
             self.assume_occupied(slot)
         self.assume_empty(targets.owned - {slot})
 
@@ -193,7 +233,7 @@ class State:
         def implied(slot: Slot) -> list[Slot]:
             for owner in owners[slot]:
                 displaced.update(self.holders[owner].owned - {slot})
-                self.holders[owner] = Targets.exactly(slot)
+                self.set_targets(owner, Targets.exactly(slot))
             containers = [owner.slot for owner in owners[slot] if isinstance(owner, Cell)]
             return containers + self.certain_links(slot)
 
@@ -210,7 +250,7 @@ class State:
         if empty:
             self.remove(empty)
             for holder in self.referrers(empty):
-                self.holders[holder] = self.holders[holder].without(empty)
+                self.set_targets(holder, self.holders[holder].without(empty))
 
     def _roots(self) -> list[Targets]:
         return [t for holder, t in self.holders.items() if not isinstance(holder, Cell)]

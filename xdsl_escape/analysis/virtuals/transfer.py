@@ -6,6 +6,7 @@ escape, and it stays.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
@@ -40,8 +41,11 @@ def transfer(
     creates = isinstance(meaning, v.Allocates) and path.demotions.is_virtual(op)
     if not creates and not any(value in holders for value in uses):
         return None
-    sites = [slot.site for value in uses for slot in holders.get(value, NOTHING).slots]
-    _Rules(op, uses, dying).apply(path, meaning)
+    given = [holders.get(value, NOTHING) for value in uses]
+    sites = [slot.site for targets in given for slot in targets.slots]
+    may_fork = isinstance(meaning, v.Selects) or any(targets.is_tagged for targets in given)
+    with path.narrowed_to([*uses, *op.results]) if may_fork else nullcontext():
+        _Rules(op, uses, dying).apply(path, meaning)
 
     state = path.state
     bound: dict[SSAValue, Source] = {}
@@ -249,7 +253,7 @@ class _Rules:
             if (depth := arm.state.slots[slot]) is None:
                 arm.assign(slot.lock_depth, Sum(slot.lock_depth, lock.change))
             else:
-                arm.state.slots[slot] = depth + lock.change
+                arm.state.set_depth(slot, depth + lock.change)
             if lock.change < 0:
                 arm.trace.gains.append(slot)
 

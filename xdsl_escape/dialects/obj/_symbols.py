@@ -1,6 +1,6 @@
 """Symbol lookup in constant time. xDSL's own scans the module for every use."""
 
-from typing import TypeVar
+from typing import TypeVar, cast
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
@@ -13,10 +13,12 @@ _indexes = WeakKeyDictionary[ModuleOp, WeakValueDictionary[str, Operation]]()
 
 
 def enclosing_module(op: Operation) -> ModuleOp | None:
-    parent = op.parent_op()
-    while parent is not None and not isinstance(parent, ModuleOp):
-        parent = parent.parent_op()
-    return parent
+    # Every lookup comes this way, and `parent_op` and `isinstance` are each several calls.
+    while (block := op.parent) and (region := block.parent) and (parent := region.parent):
+        if parent.name == ModuleOp.name:
+            return cast(ModuleOp, parent)
+        op = parent
+    return None
 
 
 def _name_of(op: Operation) -> str | None:

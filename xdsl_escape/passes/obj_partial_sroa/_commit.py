@@ -7,7 +7,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_escape.analysis.dead_code import find_dead_code
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.graphs import nested_ops
-from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
+from xdsl_escape.passes._editing import erase, erase_unreachable_blocks, replace_uses
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft, EdgeEdit, OpEdit
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.semantics.registry import describe
@@ -19,8 +19,7 @@ def commit(draft: Draft) -> None:
         _edit_op(op_edit)
     for edge_edit in draft.edge_edits:
         edit_edge(edge_edit)
-    for old, new in draft.replacements.items():
-        old.replace_all_uses_with(new)
+    replace_uses(draft.replacements)
     erase((edit.op for edit in draft.op_edits if edit.operands is None), draft.plan.dropped)
     finish(draft)
 

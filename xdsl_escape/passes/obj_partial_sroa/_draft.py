@@ -154,7 +154,7 @@ class Writer:
         match step:
             case s.Assign(values):
                 kept = (holder for holder in values if not isinstance(holder, Identity))
-                scope.update({holder: self.read(values[holder]) for holder in kept})
+                scope.maps[0].update({holder: self.read(values[holder]) for holder in kept})
             case s.Create():
                 pass
             case s.Branch(arms):
@@ -186,14 +186,8 @@ class Writer:
         """None if the value is irrelevant."""
         draft, code = self._draft, self.code
         match source:
-            case SSAValue() if source in draft.replacements:
-                return draft.replacements[source]
-            case SSAValue() if source not in draft.virtual:
-                return source
-            case SSAValue() | Variable():
-                if source in self.scope:
-                    return self.scope[source]
-                return draft.variables.at_start(self._segment, source)
+            case Variable():
+                return self._current(source)
             case Irrelevant():
                 return None
             case Integer(value, type):
@@ -209,6 +203,16 @@ class Writer:
                 ).result
             case View(reference, shape, type):
                 return shape.view(code, self.value(reference), type)
+            case _ if source in draft.virtual:
+                return draft.replacements.get(source) or self._current(source)
+            case _:
+                return source
+
+    def _current(self, holder: Holder) -> SSAValue | None:
+        for assignments in self.scope.maps:
+            if holder in assignments:
+                return assignments[holder]
+        return self._draft.variables.at_start(self._segment, holder)
 
     def _branch(self, arms: Sequence[s.Arm]) -> None:
         """An `scf.if`, or only selects if both sides are safe to run."""

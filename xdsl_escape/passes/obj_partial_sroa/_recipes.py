@@ -42,11 +42,12 @@ class Recipes:
         self._module = table if isinstance(table, ModuleOp) else None
 
     def call(self, code: Code, build: Build, inputs: Sequence[SSAValue]) -> Sequence[SSAValue]:
-        op = code.insert(func.CallOp("", inputs, [output.type for output in build.outputs]))
+        types = [output.type for output in build.outputs]
+        op = code.insert(func.CallOp.create(operands=inputs, result_types=types))
         self._uses[build.recipe].append((op, build))
         if build.recipe not in self._functions:
             self._functions[build.recipe] = _function_body(build, op)
-        return op.res
+        return op.results
 
     def costs(self) -> list[tuple[Sequence[Operation], int]]:
         """The ops that each recipe needs beyond its calls, and the sites that it serves."""
@@ -69,7 +70,7 @@ class Recipes:
                 continue
             for op, build in uses:
                 code = Code(constants, made, op.location)
-                objects = _emit(code, build, op.arguments)
+                objects = _emit(code, build, op.operands)
                 Rewriter.insert_op(code.ops, InsertPoint.before(op))
                 Rewriter.replace_op(op, [], objects)
                 self._note(build, objects, None)
@@ -128,7 +129,7 @@ def _emit(code: Code, build: Build, inputs: Sequence[SSAValue]) -> list[SSAValue
         depths.append(next(remaining) if member.lock_depth is None else member.lock_depth)
 
     for index, member in enumerate(build.recipe):
-        code.location = build.sites[index].location
+        code.location = build.slots[index].site.location
         for place, link in zip(member.shape.positions, member.links, strict=True):
             if link is not None and link >= index:
                 target = build.recipe[link].shape.view(code, objects[link], place.type)

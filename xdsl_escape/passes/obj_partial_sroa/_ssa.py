@@ -16,6 +16,7 @@ from xdsl_escape.analysis.assignments import Frontiers, Reach
 from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.analysis.virtuals.variables import Holder
 from xdsl_escape.passes._code import Constants, name
+from xdsl_escape.passes._editing import replace_uses
 
 Assignments = dict[Holder, SSAValue | None]
 """None is for a value that is irrelevant."""
@@ -146,8 +147,7 @@ class Variables:
                     parameters[self.at_start(segment, variable)] = parameter
             return parameters.get(value, value)
 
-        for pending in wanted:
-            pending.replace_all_uses_with(real(pending))
+        replace_uses({pending: real(pending) for pending in wanted})
         sent = defaultdict[Edge, list[SSAValue]](list)
         for phi in phis:  # Finding one's inputs may add more.
             for edge, value in zip(phi[0].edges, self._inputs[phi], strict=True):
