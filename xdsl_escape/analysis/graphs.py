@@ -86,7 +86,13 @@ def nested_ops(root: Operation) -> Iterator[Operation]:
 
 
 def children(op: Operation) -> list[Operation]:
-    return [inner for region in op.regions for block in region.blocks for inner in ops_of(block)]
+    ops: list[Operation] = []
+    for region in op.regions:
+        block = region.first_block
+        while block is not None:
+            ops += ops_of(block)
+            block = block.next_block
+    return ops
 
 
 def ops_of(block: Block) -> list[Operation]:

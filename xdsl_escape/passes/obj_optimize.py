@@ -5,37 +5,35 @@ that outlast that are worth a copy of their callee. An allocation is moved only 
 since the passes across calls see less of an object that is built under a tag.
 """
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, Region
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.graphs import children, nested_ops, ops_of
 from xdsl_escape.analysis.homes.lending import lent_in_loops
 from xdsl_escape.passes._remarks import Remark, record
+from xdsl_escape.passes._scalar_replacer import ScalarReplacer
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
 from xdsl_escape.passes.obj_forward import ObjForwardPass, forward
-from xdsl_escape.passes.obj_inline import ObjInlinePass, inline
+from xdsl_escape.passes.obj_inline import ObjInlinePass
+from xdsl_escape.passes.obj_inline._driver import Inliner
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
-from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
 from xdsl_escape.passes.obj_reuse import ObjReusePass, reuse_objects
-from xdsl_escape.passes.obj_simplify import simplify
 from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass, promote_to_stack
 from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass, promote_to_zones
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home, Meaning
 
 __all__ = ["ObjOptimizePass"]
 
-_Stages = Mapping[str, Callable[[], bool]]
-"""Each says whether it changed anything. If so, the later ones wait."""
+# Copying each function of a longer chain into the one above would use up the whole budget.
+_LONGEST_CHAIN = 8
 
 
 @dataclass(frozen=True)
@@ -61,38 +59,32 @@ class ObjOptimizePass(ModulePass):
 
 def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[str]:
     """Names each step once it has run, so that `check` can blame one."""
-
     analyses = Analyses(module)
-    idle_since: dict[str, int] = {}
+    replacer = ScalarReplacer(analyses)
 
-    def changes(name: str, stage: Callable[[], bool]) -> bool:
-        if idle_since.get(name) == analyses.edits:
-            return False
-        if not (changed := stage()):
-            idle_since[name] = analyses.edits
-        return changed
-
-    def alternate(replacer: _ScalarReplacer, stages: _Stages) -> Iterator[str]:
+    def alternate(stages: Sequence[_Stage]) -> Iterator[str]:
         turns = dict.fromkeys(stages, options.max_rounds)
         while True:
             replacer.run()
             yield "obj-partial-sroa with obj-simplify"
-            waiting = (name for name in stages if turns[name])
-            if (name := next((n for n in waiting if changes(n, stages[n])), None)) is None:
+            stage = next((stage for stage in stages if turns[stage] and stage.run(analyses)), None)
+            if stage is None:
                 return
-            turns[name] -= 1
-            yield name
+            turns[stage] -= 1
+            yield stage.name
 
-    across_calls: _Stages = {
-        ObjInlinePass.name: lambda: inline(ObjInlinePass(profile=options.profile), analyses),
-        ObjElideLocksPass.name: lambda: elide_locks(analyses, ObjElideLocksPass.max_growth),
-        ObjFlattenCallsPass.name: lambda: flatten_calls(analyses, ObjFlattenCallsPass()),
-    }
-    changes(ObjInlinePass.name, across_calls[ObjInlinePass.name])
-    yield ObjInlinePass.name
-    yield from alternate(_ScalarReplacer(analyses, "never"), across_calls)
-    late = _ScalarReplacer(analyses, "anywhere", _left_for_the_stack(analyses))
-    yield from alternate(late, {ObjForwardPass.name: lambda: forward(analyses), **across_calls})
+    inlining = _Inlining(ObjInlinePass(profile=options.profile))
+    across_calls = [
+        first := _Stage(ObjInlinePass.name, inlining.short_chains),
+        _Stage(ObjElideLocksPass.name, partial(elide_locks, ObjElideLocksPass())),
+        _Stage(ObjFlattenCallsPass.name, partial(flatten_calls, ObjFlattenCallsPass())),
+        _Stage(ObjInlinePass.name, inlining.long_chains),
+    ]
+    first.run(analyses)
+    yield first.name
+    yield from alternate(across_calls)
+    replacer.start_moving(_left_for_the_stack(analyses))
+    yield from alternate([_Stage(ObjForwardPass.name, forward), *across_calls])
     placements = {
         ObjStackPromotePass.name: lambda: promote_to_stack(ObjStackPromotePass(), analyses),
         ObjReusePass.name: lambda: reuse_objects(ObjReusePass(), analyses),
@@ -102,6 +94,39 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
         if analyses.has(_takes_heap):
             place()
             yield name
+
+
+@dataclass(eq=False)
+class _Stage:
+    name: str
+    apply: Callable[[Analyses], bool]
+    idle_at: int | None = None
+    """The count of edits when it last found nothing to do."""
+
+    def run(self, analyses: Analyses) -> bool:
+        """Whether it changed anything. If so, the later stages wait."""
+        if self.idle_at != analyses.edits and self.apply(analyses):
+            return True
+        self.idle_at = analyses.edits
+        return False
+
+
+@dataclass
+class _Inlining:
+    """Long chains of calls wait for flattening, which often frees their objects with less code."""
+
+    options: ObjInlinePass
+    spared: set[FuncOp] = field(default_factory=set[FuncOp])
+    """For good, or each round would eat a little further up the chain."""
+
+    def short_chains(self, analyses: Analyses) -> bool:
+        inliner = Inliner(self.options, analyses)
+        self.spared |= inliner.cycles.heading_chains(_LONGEST_CHAIN)
+        return inliner.run(self.spared)
+
+    def long_chains(self, analyses: Analyses) -> bool:
+        is_needed = bool(self.spared) and analyses.has(_takes_heap)
+        return is_needed and Inliner(self.options, analyses).run()
 
 
 def _takes_heap(meaning: Meaning | None) -> bool:
@@ -117,49 +142,3 @@ def _left_for_the_stack(analyses: Analyses) -> set[Operation]:
         text = "not replaced: a later loop needs it in memory"
         record(Remark(site, ObjPartialSROAPass.name, False, text))
     return set(sites)
-
-
-class _ScalarReplacer:
-    """Runs SROA on the functions that have changed, under one budget for all rounds."""
-
-    def __init__(
-        self,
-        analyses: Analyses,
-        materialize: Literal["anywhere", "never"],
-        spared: Collection[Operation] = (),
-    ):
-        self._analyses = analyses
-        self._materialize: Literal["anywhere", "never"] = materialize
-        self._spared = spared
-        self._as_left: dict[Region, list[Operation]] = {}
-        self._growth = Counter[Region]()
-
-    def run(self) -> None:
-        for root in self._analyses.roots:
-            if self._as_left.get(root) != _own_ops(root):
-                self._replace(root)
-                self._as_left[root] = _own_ops(root)
-
-    def _replace(self, root: Region) -> None:
-        # Simplifying first removes escapes on paths that cannot run. Afterwards it may find the
-        # length or index that an array was waiting for, so there is a second try.
-        simplify(root, self._analyses)
-        originals = set(_own_ops(root)).difference(self._spared)
-        for _ in range(2):
-            size, grown = len(_own_ops(root)), self._growth[root]
-            allowed = ObjPartialSROAPass.max_growth * (size - grown) - 100 * grown
-            percent = max(allowed, 0) // max(size, 1)
-            options = ObjPartialSROAPass(materialize=self._materialize, max_growth=percent)
-            if not replace_objects(options, root, originals, self._analyses):
-                return
-            has_folded = simplify(root, self._analyses)
-            self._growth[root] = max(grown + len(_own_ops(root)) - size, 0)
-            if not has_folded:
-                return
-
-
-def _own_ops(root: Region) -> list[Operation]:
-    """A module does not change when one of its functions does."""
-    ops = [op for block in root.blocks for op in ops_of(block)]
-    holders = (op for op in ops if op.regions and not isinstance(op, FuncOp))
-    return ops + [inner for op in holders for child in children(op) for inner in nested_ops(child)]

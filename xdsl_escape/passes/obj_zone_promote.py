@@ -12,6 +12,7 @@ It leaves alone whatever may escape at all, and buffers, which the program frees
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, cast
 
 from xdsl.context import Context
@@ -115,7 +116,11 @@ class _Plan:
         return any(node & self.lent for node in self.sites.values())
 
     def nodes_of(self, op: Operation) -> int:
-        return self.timeline.flows.made[op] & union([self.lent, *(g.nodes for g in self.groups)])
+        return self.timeline.flows.made[op] & self._zoned
+
+    @cached_property
+    def _zoned(self) -> int:
+        return union([self.lent, *(group.nodes for group in self.groups)])
 
 
 class _Lending(NamedTuple):

@@ -14,9 +14,9 @@ from xdsl_escape.semantics.vocabulary import Computes, Nothing, Selects
 
 def _width(type: Attribute) -> int:
     """Zero for anything but a scalar integer."""
-    if isinstance(type, IndexType):
-        return 64
-    return type.bitwidth if isinstance(type, IntegerType) else 0
+    if isinstance(type, IntegerType):
+        return type.bitwidth
+    return 64 if isinstance(type, IndexType) else 0
 
 
 def wrap(value: int, type: Attribute) -> int:

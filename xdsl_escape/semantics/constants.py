@@ -1,5 +1,7 @@
 """The ops that make the constants a rewrite needs."""
 
+from functools import lru_cache
+
 from xdsl.dialects import arith, ub
 from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType, i1
 from xdsl.ir import Attribute, Operation, OpResult
@@ -9,10 +11,18 @@ from xdsl_escape.dialects import obj
 
 
 def integer_op(value: int, type: Attribute) -> Operation:
-    assert isa(type, IntegerType | IndexType)
-    op = arith.ConstantOp(IntegerAttr(int(value), type, truncate_bits=True))
-    op.result.name_hint = str(bool(value)).lower() if type == i1 else f"c{value}".replace("-", "m")
+    attribute, name = _integer(int(value), type)
+    op = arith.ConstantOp.create(properties={"value": attribute}, result_types=[type])
+    op.results[0].name_hint = name
     return op
+
+
+@lru_cache(maxsize=256)
+def _integer(value: int, type: Attribute) -> tuple[Attribute, str]:
+    """With a name. Attributes are slow to make, and the same few are wanted in every function."""
+    assert isa(type, IntegerType | IndexType)
+    name = str(bool(value)).lower() if type == i1 else f"c{value}".replace("-", "m")
+    return IntegerAttr(value, type, truncate_bits=True), name
 
 
 def is_nothing(value: object) -> bool:

@@ -174,14 +174,17 @@ def _copy(op: obj.CopyOp) -> Clones:
     return Clones(op.source, _home(op))
 
 
+# Loads and stores are the commonest ops, and the named accessors of operands are slow.
 @model(obj.LoadOp)
 def _load(op: obj.LoadOp) -> Reads:
-    return Reads(op.object, Place(op.field, op.result.type), family=op.field)
+    (reference,), (result,), field = iter(op.operands), op.results, op.field
+    return Reads(reference, Place(field, result.type), family=field)
 
 
 @model(obj.StoreOp)
 def _store(op: obj.StoreOp) -> Writes:
-    return Writes(op.object, Place(op.field, op.value.type), op.value, family=op.field)
+    (value, reference), field = iter(op.operands), op.field
+    return Writes(reference, Place(field, value.type), value, family=field)
 
 
 @model(obj.LoadElementOp)

@@ -49,8 +49,8 @@ def _condition(op: scf.ConditionOp) -> Yields:
 
 @model(scf.IfOp)
 def _if(op: scf.IfOp) -> RunsRegions:
-    arms = [region for region in op.regions if region.blocks]
-    bypass = None if op.false_region.blocks else _MissingElse(op)
+    arms = [region for region in op.regions if region.first_block]
+    bypass = None if op.regions[1].first_block else _MissingElse(op)
 
     def only_path() -> Region | Sender | None:
         if (condition := known_integer(op.cond)) is None:

@@ -5,8 +5,10 @@ only live values and the cells of other stack objects refer to it. Neither kind 
 carried round a loop, so each site has at most one that matters.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from xdsl.ir import Operation, SSAValue
 
@@ -15,13 +17,15 @@ from xdsl_escape.analysis.flows.nodes import Kind, Node, may_overlap
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.live import live_before, reached_by
-from xdsl_escape.analysis.homes.sites import Site
+from xdsl_escape.analysis.homes.sites import Site, Sites
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.shape import Place
 
 # These bound the code for one object.
 _MOST_POINTS = 8
 _MOST_REFERRERS = 16
+
+_Cell = tuple[Site, Place]
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Move:
     handed: Sequence[SSAValue]
     """If there are any, it moves only if it is one of them."""
     references: Sequence[SSAValue]
-    cells: Sequence[tuple[Site, Place]]
+    cells: Sequence[_Cell]
 
 
 class Moves:
@@ -39,14 +43,14 @@ class Moves:
         self.before: dict[Operation, list[Move]] = {}
         self.refusals: dict[Site, str] = {}
         self._timeline, self._flows = timeline, timeline.flows
-        self._movable = [site for site in sites if site.node & self._flows.outlasting]
+        self._movable = Sites(site for site in sites if site.node & self._flows.outlasting)
         self._containers = [site for site in sites if _links_of(site) is not None]
-        if self._movable:
+        if self._movable.nodes:
             self._plan(self._find_points())
 
     def _find_points(self) -> dict[Operation, int]:
         flows, points = self._flows, dict[Operation, int]()
-        movable = union(site.node for site in self._movable)
+        movable = self._movable.nodes
         beyond_repair = ~union(site.node for site in self._containers) & flows.points_to.objects
 
         def over(segment: Segment, moved: int) -> int:
@@ -62,17 +66,25 @@ class Moves:
 
     def _plan(self, points: dict[Operation, int]) -> None:
         gaining = self._dying_in_place(points)
-        for site in self._movable:
+        counts = Counter(site for nodes in points.values() for site in self._movable.among(nodes))
+        for site in self._movable.among(-1):
             if not site.node & gaining:
                 self.refusals[site] = "it escapes on every path that is not cold"
-            elif sum(bool(site.node & nodes) for nodes in points.values()) > _MOST_POINTS:
+            elif counts[site] > _MOST_POINTS:
                 self.refusals[site] = f"it escapes at more than {_MOST_POINTS} places"
         if self.refusals:
             return
         for op, live in live_before(self._timeline, points):
             needed = reached_by(self._timeline, live)
-            for site in (site for site in self._movable if site.node & points[op] & needed):
-                if (move := self._move(site, op, live, needed)) is None:
+            references = defaultdict[Site, list[SSAValue]](list)
+            for value in live:
+                for site in self._movable.among(self._flows.nodes_of(value) & points[op]):
+                    references[site] += [] if value is site.result else [value]
+            operands = (v for v in self._flows.graph.uses(op) if is_reference(v.type))
+            within = self._flows.contents(union(map(self._flows.nodes_of, operands)))
+            for site in self._movable.among(points[op] & needed):
+                cells = [cell for cell in self._cells[site] if cell[0].node & needed]
+                if (move := self._move(site, op, references[site], cells, within)) is None:
                     self.refusals[site] = "it escapes where not every reference could be redirected"
                 else:
                     self.before.setdefault(op, []).append(move)
@@ -87,16 +99,21 @@ class Moves:
         dying_in = self._timeline.dying_in
         return union(dying_in(s) & unmoved(s, nodes) for s, nodes in tops if not s.cold)
 
-    def _move(self, site: Site, op: Operation, live: list[SSAValue], needed: int) -> Move | None:
+    @cached_property
+    def _cells(self) -> dict[Site, list[_Cell]]:
+        """Those that may hold each site's object."""
+        cells = defaultdict[Site, list[_Cell]](list)
+        for container in self._containers:
+            for place in _links_of(container) or ():
+                for site in self._movable.among(self._held_in(container, place)):
+                    cells[site].append((container, place))
+        return cells
+
+    def _move(
+        self, site: Site, op: Operation, references: list[SSAValue], cells: list[_Cell], within: int
+    ) -> Move | None:
+        """`within` is what the op's operands hold."""
         flows = self._flows
-        references = [v for v in live if flows.nodes_of(v) & site.node and v is not site.result]
-        cells = [
-            (container, place)
-            for container in self._containers
-            if container.node & needed
-            for place in _links_of(container) or ()
-            if self._held_in(container, place) & site.node
-        ]
         holding = [*map(flows.nodes_of, references), *(self._held_in(*cell) for cell in cells)]
         if len(holding) > _MOST_REFERRERS:
             return None
@@ -111,9 +128,8 @@ class Moves:
             return None
 
         operands = [value for value in flows.graph.uses(op) if is_reference(value.type)]
-        is_indirect = flows.contents(union(map(flows.nodes_of, operands))) & site.node
         handed = [value for value in operands if flows.nodes_of(value) & site.node]
-        is_certain = is_indirect or site.result in handed
+        is_certain = within & site.node or site.result in handed
         return Move(site, () if is_certain else handed, references, cells)
 
     def _held_in(self, container: Site, place: Place) -> int:

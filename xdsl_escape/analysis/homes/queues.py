@@ -74,8 +74,8 @@ def _in_loops(timeline: Timeline) -> Iterator[int]:
             yield growing | _leading_to(flows, growing) & ~held & ~temporary
 
 
-def _leading_to(flows: FunctionFlows, links: int) -> int:
-    nodes = map(flows.points_to.bit, flows.members(flows.points_to.objects))
+def _leading_to(flows: FunctionFlows, links: int, among: int = -1) -> int:
+    nodes = map(flows.points_to.bit, flows.members(among & flows.points_to.objects))
     return union(node for node in nodes if flows.reach(node) & links)
 
 
@@ -97,7 +97,7 @@ def _late_stores(flows: FunctionFlows, ops: list[Operation]) -> Iterator[Store]:
 def _linked_forwards(flows: FunctionFlows, ops: list[Operation], links: int) -> int:
     """Those of a list in which an older object may get a link to a newer one."""
     aged = union(into.nodes & flows.reach(value.nodes) for into, value in _late_stores(flows, ops))
-    return links & flows.reach(aged & links) & _leading_to(flows, aged & links)
+    return _leading_to(flows, aged & links, among=links & flows.reach(aged & links))
 
 
 def _drops_its_front(

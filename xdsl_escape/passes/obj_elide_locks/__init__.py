@@ -52,15 +52,15 @@ class ObjElideLocksPass(ModulePass):
             raise ValueError(f"{self.name}: max-growth cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        elide_locks(Analyses(op), self.max_growth)
+        elide_locks(self, Analyses(op))
 
 
-def elide_locks(analyses: Analyses, max_growth: int) -> bool:
+def elide_locks(options: ObjElideLocksPass, analyses: Analyses) -> bool:
     """Whether anything changed."""
     changed = False
     for plan in (_plan_regions, _plan_groups):
         if analyses.has(lambda meaning: isinstance(meaning, Locks)):
-            program, specialiser = analyses.program, Specialiser(analyses, max_growth)
+            program, specialiser = analyses.program, Specialiser(analyses, options.max_growth)
             timelines = {root: program.of(root) for root in reversed(analyses.roots)}
             changed |= _apply(specialiser, plan(specialiser, timelines, program.calls))
     return changed

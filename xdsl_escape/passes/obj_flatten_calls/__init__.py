@@ -46,10 +46,10 @@ class ObjFlattenCallsPass(ModulePass):
             raise ValueError(f"{self.name}: max-cells and max-growth cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        flatten_calls(Analyses(op), self)
+        flatten_calls(self, Analyses(op))
 
 
-def flatten_calls(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
+def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses) -> bool:
     """Whether anything changed."""
     if not analyses.has(may_run_a_body):
         return False

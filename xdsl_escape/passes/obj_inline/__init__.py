@@ -8,14 +8,12 @@ takes turns between them. It folds nothing, and removes no allocation itself.
 """
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.profile import read_profile
 from xdsl_escape.passes.obj_inline._driver import Inliner
 
 __all__ = ["ObjInlinePass"]
@@ -51,10 +49,4 @@ class ObjInlinePass(ModulePass):
                 raise ValueError(f"{self.name}: max-{option.replace('_', '-')} cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        inline(self, Analyses(op))
-
-
-def inline(options: ObjInlinePass, analyses: Analyses) -> bool:
-    """Apply the pass, and say whether anything changed."""
-    profile = () if options.profile is None else read_profile(Path(options.profile))
-    return Inliner(options, analyses, profile).run()
+        Inliner(self, Analyses(op)).run()

@@ -85,7 +85,7 @@ def calls_among(ops: Iterable[Operation]) -> Iterator[func.CallOp | obj.InvokeOp
     pending = list(ops)[::-1]
     while pending:
         op = pending.pop()
-        if isinstance(op, func.CallOp | obj.InvokeOp):
+        if type(op) is func.CallOp or type(op) is obj.InvokeOp:
             yield op
         elif (
             op.regions

@@ -77,6 +77,15 @@ class Cycles:
             if rank[callee] >= rank[caller]
         } | on_themselves
 
+    def heading_chains(self, length: int) -> set[FuncOp]:
+        """Those with a chain of more plain calls than this below them, or round to them."""
+        heights: dict[FuncOp, int] = {}
+        for function in self.callees_first:
+            below = (heights.get(callee, 0) + 1 for callee in self.direct[function])
+            heights[function] = max(below, default=0)
+        cycles = strong_components(self.direct, self.direct.__getitem__)
+        return {f for cycle in cycles for f in cycle if max(heights[f], len(cycle)) > length}
+
     def is_recursive(self, function: FuncOp) -> bool:
         return function in self._cycle_of
 

@@ -11,7 +11,8 @@ An edit never changes what a function does, so each summary is found once and st
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
@@ -25,7 +26,7 @@ from xdsl_escape.analysis.flows.chains import Step
 from xdsl_escape.analysis.flows.constraints import solve_flows
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.graphs import children
-from xdsl_escape.analysis.profile import Entry
+from xdsl_escape.analysis.profile import read_profile
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes import _remarks
 from xdsl_escape.passes._functions import clone, drop_unused
@@ -55,23 +56,27 @@ class _Candidate(NamedTuple):
 
 
 class Inliner:
-    def __init__(self, options: ObjInlinePass, analyses: Analyses, profile: Sequence[Entry]):
+    def __init__(self, options: ObjInlinePass, analyses: Analyses):
+        profile = () if options.profile is None else read_profile(Path(options.profile))
         self._options = options
         self._analyses = analyses
         module = self._module = analyses.module
         self._functions = [f for f in analyses.functions if isinstance(f.parent_op(), ModuleOp)]
         self._program = ProgramFlows(analyses)
         self._escapes = Escapes(self._program)
-        self._cycles = Cycles(self._functions, self._program.calls)
+        self.cycles = Cycles(self._functions, self._program.calls)
         self._ledger = Ledger(module, self._functions, options.max_growth)
-        self._policy = Policy(options, analyses, self._cycles, self._ledger)
+        self._policy = Policy(options, analyses, self.cycles, self._ledger)
         self._ranking = Ranking(module, profile)
+        self._spared: Collection[FuncOp] = ()
         self._edited: dict[FuncOp, None] = {}
-        self._unsettled = dict.fromkeys(reversed(self._cycles.callees_first))
+        self._unsettled = dict.fromkeys(reversed(self.cycles.callees_first))
         self._unresolved: dict[obj.InvokeOp, FuncOp] = {}
         self._refusals: dict[Call, tuple[str, list[Operation]]] = {}
 
-    def run(self) -> bool:
+    def run(self, spared: Collection[FuncOp] = ()) -> bool:
+        """Whether anything changed. It makes no copy of a function that is to be spared."""
+        self._spared = spared
         for function in list(self._unsettled):
             if self._is_in_use(function):
                 self._settle(function, children(function))
@@ -91,9 +96,12 @@ class Inliner:
         return function in self._ledger.sizes
 
     def _as_call(self, op: Operation, caller: FuncOp) -> Call | None:
-        if isinstance(op, CallOp) and isinstance(meaning := describe(op), Calls):
-            return Call(op, caller, meaning.callee) if self._is_in_use(meaning.callee) else None
-        return None
+        if not isinstance(op, CallOp) or not isinstance(meaning := describe(op), Calls):
+            return None
+        callee = meaning.callee
+        if callee in self._spared and not self._ledger.is_named_once(callee):
+            return None
+        return Call(op, caller, callee) if self._is_in_use(callee) else None
 
     def _settle(
         self, function: FuncOp, ops: Iterable[Operation], gains: Gains | None = None
@@ -164,7 +172,7 @@ class Inliner:
         return candidates
 
     def _freed_by(self, call: Call, gains: Gains) -> Freed | None:
-        if self._cycles.is_recursive_method(call.callee) and call.op.operands:
+        if self.cycles.is_recursive_method(call.callee) and call.op.operands:
             return gains.freed_receivers(call.op)
         return gains.freed_by(call.op, call.callee)
 
@@ -184,7 +192,7 @@ class Inliner:
         unresolved, self._unresolved = self._unresolved, {}
         for invoke, function in unresolved.items():
             # Tests would turn what only looks like recursion into plain calls in a cycle.
-            if self._is_within(invoke, function) and not self._cycles.may_come_back(
+            if self._is_within(invoke, function) and not self.cycles.may_come_back(
                 invoke, function
             ):
                 dispatch = by_hierarchy(invoke, self._program.calls.hierarchy_at(invoke))
@@ -226,8 +234,8 @@ class Inliner:
         if gains is not None:
             for result, value in zip(results, values, strict=True):
                 gains.replace(result, value)
-        for inner in calls_among(ops) if self._cycles.is_recursive(callee) else ():
-            if self._cycles.may_come_back(inner, callee):
+        for inner in calls_among(ops) if self.cycles.is_recursive(callee) else ():
+            if self.cycles.may_come_back(inner, callee):
                 set_depth(inner, depth + 1 + depth_of(inner))
         self._note_edit(caller, body.frame_cells)
         return ops

@@ -17,7 +17,17 @@ from xdsl_escape.passes.obj_partial_sroa._commit import commit
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft
 from xdsl_escape.passes.obj_partial_sroa._reasons import needs_of, record_builds, record_decisions
 from xdsl_escape.semantics import describe
-from xdsl_escape.semantics.vocabulary import Allocates, Clones, CopiesCells, Meaning, Reads, Writes
+from xdsl_escape.semantics.vocabulary import (
+    Allocates,
+    Calls,
+    Clones,
+    CopiesCells,
+    Meaning,
+    Reads,
+    Returns,
+    Writes,
+    WritesGlobal,
+)
 
 if TYPE_CHECKING:
     from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
@@ -50,6 +60,10 @@ def replace_objects(
             for op, meaning in graph.meanings.items()
             if op in wanted and _suits(meaning, options.max_cells)
         ]
+        # Solving would only find out why nothing can be done.
+        is_hurried = policy.materialize == "never" and not _remarks.are_wanted()
+        if is_hurried and all(_plainly_escapes(graph, site) for site in suitable):
+            break
         planner = Planner(graph, policy, suitable, _remarks.are_wanted()) if suitable else None
         draft = None if planner is None else _draft(graph, planner, budget)
         if _remarks.are_wanted() and not options.audit:
@@ -87,6 +101,11 @@ def _suits(meaning: Meaning | None, max_cells: int) -> bool:
     if isinstance(meaning, Allocates) and (shape := meaning.shape) is not None:
         return not shape.indexed or shape.size <= max_cells
     return isinstance(meaning, Clones)
+
+
+def _plainly_escapes(graph: FlowGraph, site: Operation) -> bool:
+    users = (graph.meanings.get(use.operation) for use in site.results[0].uses)
+    return any(isinstance(meaning, Calls | Returns | WritesGlobal) for meaning in users)
 
 
 def _lacks_a_constant(meaning: Meaning | None) -> bool:

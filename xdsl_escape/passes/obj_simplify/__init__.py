@@ -24,7 +24,7 @@ from xdsl_escape.semantics.control import Branches
 
 __all__ = ["ObjSimplifyPass", "simplify"]
 
-# One sweep follows a chain of any length. Only what comes round a loop needs another.
+# One sweep follows a chain of any length. Only a loop, or a path that it cut, calls for another.
 _MOST_SWEEPS = 8
 
 
@@ -47,11 +47,13 @@ def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:
     changed = bool(graph.unreachable)
     erase_unreachable_blocks(graph)
     for _ in range(_MOST_SWEEPS):
-        if not Sweep(graph).run():
+        if not (sweep := Sweep(graph)).run():
             break
         changed = True
         graph = graphs.rebuilt(root)
         erase_unreachable_blocks(graph)
+        if not sweep.has_cut_paths and not any(j.is_loop_header for j in graph.junctions):
+            break
     dead = find_dead_code(graph)
     erase(dead.ops, dead.parameters)
     if _merge_blocks(graph) or dead or graph.unreachable:

@@ -21,6 +21,7 @@ class Sweep:
     def __init__(self, graph: FlowGraph):
         self._graph = graph
         self._changed = False
+        self.has_cut_paths = False
         self._reached = {graph.segments[0].block}
         self._taken: set[Edge] = set()
         self._jumps: list[Edge] = []
@@ -74,12 +75,14 @@ class Sweep:
             if (index := meaning.only_path()) is not None:
                 edges = [edges[index]]
                 self._jumps += edges
+                self.has_cut_paths = True
         elif op is not None and isinstance(meaning, RunsRegions):
             meaning = describe(op)
             assert isinstance(meaning, RunsRegions)
             path = None if meaning.only_path is None else meaning.only_path()
             if path is not None:
                 self._unfinished[segment.block] = op, path
+                self.has_cut_paths = True
             if isinstance(path, Region):
                 edges = []
             for region in op.regions:

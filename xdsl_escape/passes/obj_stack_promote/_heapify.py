@@ -21,7 +21,7 @@ from xdsl_escape.analysis.flows.journeys import use_by
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.analysis.homes.moves import Move
-from xdsl_escape.analysis.homes.sites import Site
+from xdsl_escape.analysis.homes.sites import Site, Sites
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._building import (
     Builder,
@@ -54,11 +54,11 @@ class Heapifier:
         for value in dict.fromkeys(values):
             self._variables[value] = self._builder.variable(value.type, value.name_hint)
 
-        graph = self._timeline.flows.graph
+        graph, followed = self._timeline.flows.graph, Sites(sites)
         for segment in graph.segments if moves else ():
             dead = self._timeline.arriving[segment] & ~self._timeline.needed[segment]
             with self._builder.before(segment.ops[0]) as code:
-                for site in (site for site in sites if site.node & dead):
+                for site in followed.among(dead):
                     self._forget(code, site)
                 self._define(code, segment.parameters if segment.origin else segment.block.args)
             for op in segment.ops:
