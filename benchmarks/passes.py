@@ -5,11 +5,14 @@ Each program is parsed in a process of its own, and each pass runs in a fork of 
 
 import argparse
 import resource
+import signal
 import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
+from statistics import harmonic_mean
 from typing import NamedTuple, TypeVar
 
 from large_programs import KINDS, program
@@ -20,15 +23,18 @@ from xdsl_escape.api._pipeline import new_context, parse_passes
 
 PASSES = ("obj-partial-sroa", "obj-optimize")
 GROWTH = 10
+PROBE_SECONDS = 0.02
 
 _T = TypeVar("_T")
 _job: Callable[[], object]
 
 
 class Cost(NamedTuple):
+    probes: float
+    """Its time, in units that follow the machine's speed."""
     seconds: float
     kibibytes: int
-    """The most that the process has held, the module included, beyond its imports."""
+    """What it adds to the peak size of the process, together with the module."""
 
 
 def _run_job() -> object:
@@ -47,22 +53,42 @@ def peak_kibibytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """In probes and in seconds. A shared machine's speed drifts, so it is sampled all along."""
+    probes: list[float] = []
+
+    def probe(*_: object) -> None:
+        start = time.thread_time()
+        sum(len(str(number)) for number in range(2000))
+        probes.append(time.thread_time() - start)
+
+    signal.signal(signal.SIGALRM, probe)
+    start = time.thread_time()
+    signal.setitimer(signal.ITIMER_REAL, PROBE_SECONDS, PROBE_SECONDS)
+    probe()
+    work()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    seconds = time.thread_time() - start - sum(probes)
+    return seconds / harmonic_mean(probes), seconds
+
+
+def cost_of(work: Callable[[], object], module_kibibytes: int = 0) -> Cost:
+    floor = peak_kibibytes()
+    return Cost(*timed(work), module_kibibytes + peak_kibibytes() - floor)
+
+
 def measure(kind: str, ops: int) -> dict[str, Cost]:
     context, modules = new_context(), []
     passes = parse_passes(",".join(PASSES))
     Parser(context, program(kind, 100)).parse_module()
-    floor, text = peak_kibibytes(), program(kind, ops)
-
-    def cost(work: Callable[[], object]) -> Cost:
-        start = time.process_time()
-        work()
-        return Cost(time.process_time() - start, peak_kibibytes() - floor)
-
-    costs = {"parse": cost(lambda: modules.append(Parser(context, text).parse_module()))}
-    costs["verify"] = in_fork(lambda: cost(lambda: verify(modules[0])))
-    for one in passes:
-        costs[one.name] = in_fork(lambda one=one: cost(lambda: one.apply(context, modules[0])))
-    return costs
+    text = program(kind, ops)
+    parsing = cost_of(lambda: modules.append(Parser(context, text).parse_module()))
+    steps = {one.name: partial(one.apply, context, modules[0]) for one in passes}
+    steps["verify"] = partial(verify, modules[0])
+    costs = {
+        name: in_fork(partial(cost_of, step, parsing.kibibytes)) for name, step in steps.items()
+    }
+    return {"parse": parsing, **costs}
 
 
 def least(kind: str, ops: int, repeats: int) -> dict[str, Cost]:
@@ -73,11 +99,11 @@ def least(kind: str, ops: int, repeats: int) -> dict[str, Cost]:
 
 def row(kind: str, small: dict[str, Cost], large: dict[str, Cost]) -> str:
     def growth(step: str) -> str:
-        return f"{large[step].seconds / small[step].seconds:.1f}"
+        return f"{large[step].probes / small[step].probes:.1f}"
 
     cells = [f"`{kind}`", f"{large['parse'].seconds:.0f}", growth("parse"), growth("verify")]
     for name in PASSES:
-        shares = (costs[name].seconds / costs["parse"].seconds for costs in (small, large))
+        shares = (costs[name].probes / costs["parse"].probes for costs in (small, large))
         memory = large[name].kibibytes / small[name].kibibytes
         cells += ", ".join(f"{share:.2f}" for share in shares), growth(name), f"{memory:.1f}"
     return f"| {' | '.join(cells)} |"

@@ -99,9 +99,9 @@ class Path:
         self.steps: list[Step] = []
         self.trace = Trace()
         self._released: list[Slot] = []
-        self._outermost = self
         self._depth = 0
-        self._arms = 0
+        self._arms = [0]
+        """Of the whole split that it is in, so its forks share the list."""
 
     def take_steps(self) -> list[Step]:
         steps, self.steps = self.steps, []
@@ -225,11 +225,11 @@ class Path:
         self.state.assume_target(holder, slot)
 
     def _admit(self, slots: Collection[Slot], arms: int) -> None:
-        self._outermost._arms = arms + (self._outermost._arms if self._depth else 0)
+        self._arms[0] = arms + (self._arms[0] if self._depth else 0)
         if (
             len(slots) > _MOST_TARGETS
             or self._depth >= _DEEPEST_SPLIT
-            or self._outermost._arms > _MOST_ARMS_IN_A_SPLIT
+            or self._arms[0] > _MOST_ARMS_IN_A_SPLIT
         ):
             raise TooIntricate([slot.site for slot in slots])
 
@@ -237,7 +237,7 @@ class Path:
         self.demotions.count_case()
         self.collect()
         arm = Path(self.state, self.pool, self.demotions)
-        arm.trace, arm._outermost, arm._depth = self.trace, self._outermost, self._depth + 1
+        arm.trace, arm._arms, arm._depth = self.trace, self._arms, self._depth + 1
         return arm
 
     def join(self, arms: Sequence[tuple[Source, Path, bool]], at: Meeting | None = None) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from xdsl.ir import Operation, Region
 
+from xdsl_escape._python_gc import full_collections_deferred
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.virtuals import Planner
@@ -38,6 +39,7 @@ _MOST_ROUNDS = 4
 _SMALLEST_SIZE = 100
 
 
+@full_collections_deferred()
 def replace_objects(
     options: ObjPartialSROAPass,
     root: Region,
