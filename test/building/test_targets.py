@@ -8,6 +8,8 @@ from native.programs import needs_cc
 
 from building.machines import EXAMPLES, FOREIGN, HOST, INPUTS
 from xdsl_escape.cli import main
+from xdsl_escape.native import compiler
+from xdsl_escape.native.target import Target
 
 POINT = EXAMPLES / "point.mlir"
 
@@ -74,6 +76,15 @@ def test_the_cpu_chooses_the_instructions(tmp_path):
     options = ["--emit", "asm", "--target", "x86_64-linux-gnu"]
     assert "popcnt" not in HOST.build(source, tmp_path / "a", *options).read_text()
     assert "popcnt" in HOST.build(source, tmp_path / "b", *options, "--cpu", "haswell").read_text()
+
+
+def test_jumps_are_padded_only_for_a_cpu_that_needs_it():
+    machine = Target.named("x86_64-linux-gnu").machine(None)
+    before, padded, after = (
+        len(compiler.object_code(compiler.support_module("none", machine), machine, cpu))
+        for cpu in ("haswell", "skylake", "haswell")
+    )
+    assert before == after < padded
 
 
 @needs_cc

@@ -78,3 +78,10 @@ def test_build(gc, kind, tmp_path):
     refused = subprocess.run([program, str(TOO_LONG)], capture_output=True, text=True)
     assert refused.returncode == 1
     assert "out of memory: cannot allocate 1600016 bytes" in refused.stderr
+
+
+@each_collector
+def test_jit_takes_nothing_that_another_program_left_on_a_free_list(gc, tmp_path):
+    assert api.jit(parse(ALLOCATING), gc=gc)["main"](10) == 10
+    with api.jit(parse(REPORTING), gc=gc, libraries=[compiled(tmp_path, "-shared")]) as program:
+        assert program["main"](10) == (10, 96, 16)

@@ -19,7 +19,7 @@ from xdsl_escape.native.child import (
     shared_file,
 )
 from xdsl_escape.native.command import EntryOp
-from xdsl_escape.native.compiler import Collector
+from xdsl_escape.native.compiler import Collector, object_code
 from xdsl_escape.native.standalone import standalone_module
 from xdsl_escape.native.target import Target
 from xdsl_escape.native.toolchain import Linker
@@ -95,7 +95,7 @@ class Builder:
             return str(whole).encode()
         if self._product == "asm":
             return _for_older_assemblers(machine.emit_assembly(whole)).encode()
-        return machine.emit_object(whole)
+        return object_code(whole, machine, self._cpu)
 
 
 def _for_older_assemblers(assembly: str) -> str:

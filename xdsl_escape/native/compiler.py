@@ -4,7 +4,7 @@
 
 The runtime comes in two parts. The inline part is optimised with each program. The support part
 is the same for all, and is compiled once; a program sees only its declarations, which is what lets
-LLVM treat the allocator as one.
+LLVM treat the allocator as one. So the fast path of allocation is inlined last of all.
 """
 
 import re
@@ -24,7 +24,12 @@ Collector = Literal["none", "boehm"]
 FOREIGN_PREFIX = RUNTIME_PREFIX + "foreign."
 """Marks an external function whose name one of the program's own holds until it is compiled."""
 
+ALLOC_OBJECT = RUNTIME_PREFIX + "alloc_object"
+
+_PAD_JUMPS = "-x86-branches-within-32B-boundaries"
+
 _SUPPORT = ("process", "output", "buffers", "zones", "monitors")
+_HEAPS = {"none": ("heap_none",), "boehm": ("heap_boehm", "free_lists")}
 
 
 @dataclass(frozen=True)
@@ -62,15 +67,20 @@ def support_module(
 ) -> binding.ModuleRef:
     """The support part, with the LLVM IR in `further`."""
     module = _parse(f"@xdsl_escape_collect_every = constant i64 {collect_every}", machine)
-    for text in (*map(runtime_text, (f"heap_{gc}", *_SUPPORT)), *further):
+    for text in (*map(runtime_text, support_parts(gc)), *further):
         module.link_in(_parse(_extending_integers(text), machine))
     _optimize(module, machine, level=1)
     return module
 
 
+def support_parts(gc: Collector) -> Sequence[str]:
+    return (*_HEAPS[gc], *_SUPPORT)
+
+
 def optimized_program(
     text: str,
     *,
+    gc: Collector,
     count: bool,
     optimize: bool = True,
     machine: binding.TargetMachine | None = None,
@@ -99,13 +109,47 @@ def optimized_program(
         if symbol.name in inline:
             symbol.linkage = "internal"
     _optimize(module, machine, level=3 if optimize else 0)
+    if any(function.name == ALLOC_OBJECT for function in module.functions):
+        _inline_allocation(module, machine, gc)
     return module
+
+
+def _inline_allocation(
+    module: binding.ModuleRef, machine: binding.TargetMachine, gc: Collector
+) -> None:
+    part = "pop_object" if gc == "boehm" else "forward_object"
+    module.link_in(_parse(runtime_text(part), machine))
+    module.get_function(ALLOC_OBJECT).linkage = "internal"
+    passes = binding.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
 
 
 def emit(module: binding.ModuleRef, *, optimize: bool = True) -> ObjectCode:
     declared = [symbol.name for symbol in symbols_of(module) if symbol.is_declaration]
     imports = [name for name in declared if not name.startswith("llvm.")]
-    return ObjectCode(host_machine(optimize=optimize).emit_object(module), imports)
+    machine = host_machine(optimize=optimize)
+    return ObjectCode(object_code(module, machine, "native"), imports)
+
+
+def object_code(
+    module: binding.ModuleRef, machine: binding.TargetMachine, cpu: str | None
+) -> bytes:
+    if not pads_jumps(cpu):
+        return machine.emit_object(module)
+    # LLVM has this only as an option of the whole process.
+    binding.set_option("xdsl-escape", _PAD_JUMPS)
+    try:
+        return machine.emit_object(module)
+    finally:
+        binding.set_option("xdsl-escape", f"{_PAD_JUMPS}=false")
+
+
+def pads_jumps(cpu: str | None) -> bool:
+    """On these, a loop takes up to twice as long if a jump in it touches a 32-byte boundary."""
+    name = binding.get_host_cpu_name() if cpu == "native" else cpu
+    return name in ("skylake", "skylake-avx512", "cascadelake")
 
 
 def host_layout() -> str:

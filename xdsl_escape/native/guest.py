@@ -51,7 +51,7 @@ class Guest:
             raise UserError("native code runs only on Linux")
         self.host = host_for(gc)
         declarations = {symbol_of(op): op.clone_without_regions() for op in module.ops}
-        self._code = code = compile_guest(module, callbacks, count=count)
+        self._code = code = compile_guest(module, callbacks, gc=gc, count=count)
         self.cell_bytes = code.boundary.cell_bytes
         self.callback_types = code.callback_types
         self.callbacks: dict[str, Callback] = {}
@@ -120,9 +120,10 @@ class Guest:
         try:
             name, type = self._numbered[number]
             self._flush_c()
-            arguments = ctypes.string_at(block, self._code.boundary.block_bytes(type))
-            results, _alive = self.callbacks[name](arguments)
-            ctypes.memmove(block, results, len(results))
+            # A call through ctypes could turn a `RecursionError` into an `ArgumentError`.
+            cells = (ctypes.c_char * self._code.boundary.block_bytes(type)).from_address(block)
+            results, _alive = self.callbacks[name](cells.raw)
+            cells.raw = results
             self._flush_python()
             ctypes.c_bool.from_address(flag).value = True
         except BaseException as error:

@@ -32,7 +32,9 @@ class GuestCode:
     """In the order of their numbers."""
 
 
-def compile_guest(module: ModuleOp, callbacks: Collection[str], *, count: bool) -> GuestCode:
+def compile_guest(
+    module: ModuleOp, callbacks: Collection[str], *, gc: compiler.Collector, count: bool
+) -> GuestCode:
     """It consumes the module."""
     functions = [op for op in module.ops if isinstance(op, func.FuncOp)]
     public = {op.sym_name.data: op.function_type for op in functions if _is_public(op)}
@@ -62,7 +64,7 @@ def compile_guest(module: ModuleOp, callbacks: Collection[str], *, count: bool) 
         declaration = translated.globals.pop(renamed.get(name, name))
         glue.append(boundary.callback(declaration.get_reference(), number, type))
 
-    linked = compiler.optimized_program("\n".join([str(translated), *glue]), count=count)
+    linked = compiler.optimized_program("\n".join([str(translated), *glue]), gc=gc, count=count)
     return GuestCode(compiler.emit(linked), boundary, public, entries, called_back)
 
 

@@ -19,7 +19,11 @@ _LIBGC = "libgc.so.1"
 _START_HEAP = "xdsl_escape_start_heap"
 _STOP_HEAP = "xdsl_escape_stop_heap"
 _ALLOC = "xdsl_escape_alloc"
+_ALLOC_OBJECT = "xdsl_escape_alloc_object_slowly"
+_LISTS_OWNER = "xdsl_escape_lists_owner"
 _ADD_ROOT = "xdsl_escape_add_root"
+
+_NO_THREAD = ctypes.c_void_p()
 
 
 class GuestImage:
@@ -47,7 +51,9 @@ class GuestImage:
         self._heap = self._roots = None
         if host.gc == "none" or user_allocator(search_path) is not None:
             self._heap = _OwnHeap(host, search_path)
-            imports[_ALLOC] = self._heap.alloc
+            imports[_ALLOC] = imports[_ALLOC_OBJECT] = self._heap.alloc
+            # So its code never takes an object from the host's free lists.
+            imports[_LISTS_OWNER] = ctypes.addressof(_NO_THREAD)
         if host.gc == "boehm":
             self._roots = _Roots()
             imports[_ADD_ROOT] = self._roots.add

@@ -12,8 +12,6 @@ from xdsl_escape.native import compiler
 from xdsl_escape.native.child import ReportedError, libc
 from xdsl_escape.native.linker import Image, open_libraries
 
-_SHARED_PARTS = ("process", "output", "buffers", "zones", "monitors", "host")
-
 _Address = ctypes.c_void_p
 _starting = threading.Lock()
 
@@ -40,7 +38,7 @@ class Host:
         if gc == "boehm":
             _keep_python_forkable()
         parts = [compiler.compile_support(gc), compile_part("host")]
-        self._image = Image(parts, {}, _exports(f"heap_{gc}", *_SHARED_PARTS))
+        self._image = Image(parts, {}, _exports(*compiler.support_parts(gc), "host"))
         self._try = ctypes.CFUNCTYPE(ctypes.c_int, _Address, _Address, _Address)(
             self.address_of("xdsl_escape_try")
         )
@@ -77,7 +75,8 @@ _started = cache(Host)
 
 @cache
 def compile_part(name: str) -> compiler.ObjectCode:
-    return compiler.emit(compiler.optimized_program(compiler.runtime_text(name), count=False))
+    text = compiler.runtime_text(name)
+    return compiler.emit(compiler.optimized_program(text, gc="none", count=False))
 
 
 def _exports(*parts: str) -> list[str]:

@@ -112,7 +112,9 @@ def run(
             os.dup2(output.fileno(), 1)
         search_path = open_libraries(libraries, gc)
         with redirected(2, llvm_log):
-            linked = compiler.optimized_program(str(translated), count=count, optimize=optimize)
+            linked = compiler.optimized_program(
+                str(translated), gc=gc, count=count, optimize=optimize
+            )
             program = compiler.emit(linked, optimize=optimize)
             imports = resolve(
                 program, search_path, gc, {symbol_of(op): op for op in module.ops}.get

@@ -54,7 +54,9 @@ def standalone_module(
         public[_DISPLACED_MAIN] = public.pop("main")
     define_wrappers(translated, public, convention)
 
-    whole = compiler.optimized_program(str(translated), count=False, machine=machine)
+    # A runtime of the user's has no free lists.
+    heap = gc if target.has_runtime else "none"
+    whole = compiler.optimized_program(str(translated), gc=heap, count=False, machine=machine)
     if target.has_runtime:
         _add_support(whole, compiler.support_module(gc, machine, further=further), gc)
         _drop_unused(whole, machine)

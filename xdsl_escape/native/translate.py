@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from xdsl.utils.exceptions import LLVMTranslationException
 
 from xdsl_escape._errors import UserError
+from xdsl_escape.native.hints import describe_accesses, single_out_instances
 
 
 def translate(module: ModuleOp, data_layout: str, *, probe_stack: bool = True) -> ir.Module:
@@ -18,6 +19,7 @@ def translate(module: ModuleOp, data_layout: str, *, probe_stack: bool = True) -
     for op in module.walk():
         if (feature := _untranslatable(op)) is not None:
             raise UserError(f"cannot run {op.name}: {feature} is not supported", op)
+    single_out_instances(module)
     definitions = {op for op in module.ops if is_definition(op)}
     for op in definitions:
         # Zeros are put back below, without a Python object for each element.
@@ -34,6 +36,7 @@ def translate(module: ModuleOp, data_layout: str, *, probe_stack: bool = True) -
             _restore_function(op, translated.get_global(op.sym_name.data), probe_stack)
         elif isinstance(op, llvm.GlobalOp) and op in definitions:
             _restore_global(op, translated.get_global(op.sym_name.data))
+    describe_accesses(module, translated)
     return translated
 
 

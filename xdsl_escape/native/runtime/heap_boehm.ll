@@ -22,6 +22,12 @@ declare i32 @GC_thread_is_registered()
 declare i32 @GC_register_my_thread(ptr)
 declare i32 @GC_unregister_my_thread()
 declare i32 @GC_expand_hp(i64)
+declare void @GC_set_free_space_divisor(i64)
+declare void @GC_set_max_retries(i64)
+declare void @GC_set_min_bytes_allocd(i64)
+declare void @GC_set_on_collection_event(ptr)
+declare i64 @GC_get_heap_size()
+declare i64 @GC_get_free_bytes()
 declare ptr @GC_malloc(i64)
 declare ptr @GC_malloc_atomic(i64)
 declare ptr @GC_malloc_uncollectable(i64)
@@ -30,6 +36,9 @@ declare void @GC_add_roots(ptr, ptr)
 declare void @GC_gcollect()
 
 declare ptr @xdsl_escape_or_stop(ptr, i64)
+declare void @xdsl_escape_start_lists()
+declare void @xdsl_escape_define_kinds()
+declare ptr @xdsl_escape_take_listed(i64, i32, i1)
 
 ; A null `%stack_bottom` means that the process is a host's, whose threads will attach.
 define void @xdsl_escape_start_heap(ptr %stack_bottom) {
@@ -50,8 +59,13 @@ start:
   ; The collector would take the stack to be that of the process's first thread.
   call void @GC_set_stackbottom(ptr null, ptr %stack_base)
   call void @GC_set_warn_proc(ptr @GC_ignore_warn_proc)
+  ; A large heap is collected when it has doubled, and so is any heap that cannot grow.
+  call void @GC_set_free_space_divisor(i64 2)
+  call void @GC_set_max_retries(i64 2)
   call void @GC_init()
+  call void @GC_set_on_collection_event(ptr @pace)
   call i32 @GC_expand_hp(i64 4194304)
+  call void @xdsl_escape_define_kinds()
   br i1 %is_guest, label %open, label %done
 open:
   call void @GC_allow_register_threads()
@@ -60,6 +74,25 @@ open:
 join:
   call void @GC_allow_register_threads()
   call void @xdsl_escape_attach_thread()
+  br label %done
+done:
+  call void @xdsl_escape_start_lists()
+  ret void
+}
+
+; Marking is most of the cost of allocation, and a small heap can afford to do it seldom. So the
+; next collection waits for 8 times the bytes that this one left in use, or 32 MiB if that is less.
+define private void @pace(i32 %event) {
+  %is_over = icmp eq i32 %event, 4 ; GC_EVENT_RECLAIM_END
+  br i1 %is_over, label %measure, label %done
+measure:
+  %heap = call i64 @GC_get_heap_size()
+  %free = call i64 @GC_get_free_bytes()
+  %in_use = sub i64 %heap, %free
+  %wanted = mul i64 %in_use, 8
+  %capped = call i64 @llvm.umin.i64(i64 %wanted, i64 33554432)
+  %positive = or i64 %capped, 1
+  call void @GC_set_min_bytes_allocd(i64 %positive)
   br label %done
 done:
   ret void
@@ -103,7 +136,25 @@ done:
   ret void
 }
 
-define ptr @xdsl_escape_alloc(i64 %bytes, i32 %has_references) {
+; For an instance of a class, when pop_object.ll has none to give.
+define ptr @xdsl_escape_alloc_object_slowly(i64 %bytes, i32 %has_references) {
+  %allocator = load ptr, ptr @xdsl_escape_allocator
+  %is_replaced = icmp ne ptr %allocator, null
+  br i1 %is_replaced, label %other, label %ours
+ours:
+  %listed = call ptr @xdsl_escape_take_listed(i64 %bytes, i32 %has_references, i1 false)
+  %is_listed = icmp ne ptr %listed, null
+  br i1 %is_listed, label %small, label %other
+small:
+  call void @collect_if_due()
+  ret ptr %listed
+other:
+  %object = call ptr @xdsl_escape_alloc(i64 %bytes, i32 %has_references)
+  ret ptr %object
+}
+
+; It pads, since a loop over an array may keep only a pointer to its end.
+define ptr @xdsl_escape_alloc(i64 %bytes, i32 %has_references) noinline {
   %allocator = load ptr, ptr @xdsl_escape_allocator
   %is_replaced = icmp ne ptr %allocator, null
   br i1 %is_replaced, label %theirs, label %ours
@@ -113,6 +164,12 @@ theirs:
   ret ptr %their_object
 ours:
   call void @collect_if_due()
+  %listed = call ptr @xdsl_escape_take_listed(i64 %bytes, i32 %has_references, i1 true)
+  %is_listed = icmp ne ptr %listed, null
+  br i1 %is_listed, label %small, label %other
+small:
+  ret ptr %listed
+other:
   %is_scanned = icmp ne i32 %has_references, 0
   br i1 %is_scanned, label %scanned, label %plain
 scanned:

@@ -16,6 +16,11 @@ declare noalias nonnull align 8 ptr @xdsl_escape_alloc(i64, i32)
   nounwind willreturn memory(inaccessiblemem: readwrite)
   allockind("alloc,zeroed") allocsize(0) "alloc-family"="xdsl_escape"
 
+; The same for an instance of a class. It is defined once the program has been optimised.
+declare noalias nonnull align 8 ptr @xdsl_escape_alloc_object(i64, i32)
+  nounwind willreturn memory(inaccessiblemem: readwrite)
+  allockind("alloc,zeroed") allocsize(0) "alloc-family"="xdsl_escape"
+
 declare noalias nonnull align 8 ptr @xdsl_escape_alloc_buffer(i64, i32)
   nounwind willreturn memory(inaccessiblemem: readwrite)
   allockind("alloc,uninitialized") allocsize(0) "alloc-family"="xdsl_escape_buffer"
@@ -103,12 +108,14 @@ done:
 ; Zones. See zones.ll for the records and the slow paths.
 
 %zone = type { ptr, ptr, i64, ptr, [96 x i8] }
+%record = type { ptr, ptr, i64, ptr }
 %shelf = type { ptr, i64 }
 
 declare nonnull ptr @xdsl_escape_shelves() nounwind willreturn speculatable memory(none)
 declare nonnull ptr @xdsl_escape_take_chunk(ptr, i64) nounwind
 declare ptr @xdsl_escape_zone_grow(ptr, i64, i64) nounwind
 declare void @xdsl_escape_zone_free(ptr, ptr) nounwind
+declare void @xdsl_escape_free_chunks(ptr, ptr) nounwind
 
 define nonnull ptr @xdsl_escape_zone_open() alwaysinline {
 entry:
@@ -130,31 +137,67 @@ slow:
 start:
   %zone = phi ptr [ %spare, %take ], [ %new, %slow ]
   %first = getelementptr inbounds %zone, ptr %zone, i32 0, i32 4
+  call void @start_zone(ptr %zone, ptr %first, i64 96)
+  ret ptr %zone
+}
+
+; The record needs only its four words. Unlike a chunk, the room has not been cleared.
+define void @xdsl_escape_frame_zone_open(ptr %zone, ptr %room, i64 %bytes) alwaysinline {
+  call void @start_zone(ptr %zone, ptr %room, i64 %bytes)
+  %newest_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 3
+  store ptr null, ptr %newest_cell
+  ret void
+}
+
+define private void @start_zone(ptr %zone, ptr %first, i64 %bytes) alwaysinline {
   store ptr %first, ptr %zone
-  %end = getelementptr inbounds %zone, ptr %zone, i32 1
+  %end = getelementptr inbounds i8, ptr %first, i64 %bytes
   %end_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 1
   store ptr %end, ptr %end_cell
   %origin = ptrtoint ptr %first to i64
   %bias = sub i64 0, %origin
   %bias_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 2
   store i64 %bias, ptr %bias_cell
-  ret ptr %zone
+  ret void
 }
 
-; Zeroed memory, or null if the zone would then hold more than `%cap` bytes.
+; Null if the zone would then hold more than `%cap` bytes. The memory is zero unless it is a frame's.
 define ptr @xdsl_escape_zone_alloc(ptr %zone, i64 %bytes, i64 %cap) alwaysinline {
+  %object = call ptr @cut(ptr %zone, i64 %bytes, i64 %cap, ptr @xdsl_escape_zone_grow)
+  ret ptr %object
+}
+
+define ptr @xdsl_escape_frame_zone_alloc(ptr %zone, i64 %bytes, i64 %cap) alwaysinline {
+  %object = call ptr @cut(ptr %zone, i64 %bytes, i64 %cap, ptr @grow_a_copy)
+  ret ptr %object
+}
+
+; No call sees the record itself, so LLVM can keep it in registers.
+define private ptr @grow_a_copy(ptr %zone, i64 %bytes, i64 %cap) alwaysinline {
+  %copy = alloca %record
+  %before = load %record, ptr %zone
+  store %record %before, ptr %copy
+  %object = call ptr @xdsl_escape_zone_grow(ptr %copy, i64 %bytes, i64 %cap)
+  %after = load %record, ptr %copy
+  store %record %after, ptr %zone
+  ret ptr %object
+}
+
+define private ptr @cut(ptr %zone, i64 %bytes, i64 %cap, ptr %grow_zone) alwaysinline {
 entry:
-  %next = load ptr, ptr %zone, !nonnull !{}
+  %next = load ptr, ptr %zone, !tbaa !3
   %end_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 1
-  %end = load ptr, ptr %end_cell
+  %end = load ptr, ptr %end_cell, !tbaa !3
   %after = getelementptr i8, ptr %next, i64 %bytes
   %fits = icmp ule ptr %after, %end
   br i1 %fits, label %bump, label %grow, !prof !0
 bump:
-  store ptr %after, ptr %zone
+  %is_object = icmp ne ptr %next, null
+  call void @llvm.assume(i1 %is_object)
+  store ptr %after, ptr %zone, !tbaa !3
   br label %count
 grow:
-  %first = call ptr @xdsl_escape_zone_grow(ptr %zone, i64 %bytes, i64 %cap)
+  %first = call ptr %grow_zone(ptr %zone, i64 %bytes, i64 %cap)
   %is_full = icmp eq ptr %first, null
   br i1 %is_full, label %refuse, label %count
 refuse:
@@ -173,7 +216,7 @@ done:
   ret ptr %object
 }
 
-define void @xdsl_escape_zone_close(ptr %zone) alwaysinline {
+define private void @uncount_zone(ptr %zone) alwaysinline {
   %next = load ptr, ptr %zone
   %address = ptrtoint ptr %next to i64
   %bias_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 2
@@ -181,7 +224,43 @@ define void @xdsl_escape_zone_close(ptr %zone) alwaysinline {
   %held = add i64 %address, %bias
   %negated = sub i64 0, %held
   call i64 @count(i32 5, i64 %negated)
+  ret void
+}
 
+; The clearing is volatile in both: the next objects there may be of other classes, and it is all
+; that keeps their accesses after those of the last.
+define void @xdsl_escape_frame_zone_close(ptr %zone, ptr %room, i64 %bytes, i1 %clears) alwaysinline {
+entry:
+  call void @uncount_zone(ptr %zone)
+  %next = load ptr, ptr %zone
+  %top = ptrtoint ptr %next to i64
+  %bottom = ptrtoint ptr %room to i64
+  %cut = sub i64 %top, %bottom
+  %newest_cell = getelementptr inbounds %zone, ptr %zone, i32 0, i32 3
+  %newest = load ptr, ptr %newest_cell
+  %is_alone = icmp eq ptr %newest, null
+  br i1 %is_alone, label %alone, label %slow, !prof !0
+alone:
+  br i1 %clears, label %clear, label %done
+slow:
+  call void @xdsl_escape_free_chunks(ptr %newest, ptr %next)
+  br label %clear
+clear:
+  %used = phi i64 [ %cut, %alone ], [ %bytes, %slow ]
+  br label %line
+line:
+  %offset = phi i64 [ 0, %clear ], [ %further, %line ]
+  %start = getelementptr inbounds i8, ptr %room, i64 %offset
+  call void @llvm.memset.p0.i64(ptr align 8 %start, i8 0, i64 64, i1 true)
+  %further = add i64 %offset, 64
+  %has_more = icmp ult i64 %further, %used
+  br i1 %has_more, label %line, label %done, !llvm.loop !4
+done:
+  ret void
+}
+
+define void @xdsl_escape_zone_close(ptr %zone) alwaysinline {
+  call void @uncount_zone(ptr %zone)
   %shelf = call ptr @xdsl_escape_shelves()
   %room_cell = getelementptr inbounds %shelf, ptr %shelf, i32 0, i32 1
   %room = load i64, ptr %room_cell
@@ -193,7 +272,7 @@ define void @xdsl_escape_zone_close(ptr %zone) alwaysinline {
   br i1 %is_simple, label %shelve, label %slow, !prof !0
 shelve:
   %objects = getelementptr inbounds %zone, ptr %zone, i32 0, i32 4
-  call void @llvm.memset.p0.i64(ptr align 8 %objects, i8 0, i64 96, i1 false)
+  call void @llvm.memset.p0.i64(ptr align 8 %objects, i8 0, i64 96, i1 true)
   %rest = load ptr, ptr %shelf
   store ptr %rest, ptr %zone
   store ptr %zone, ptr %shelf
@@ -259,3 +338,10 @@ define double @xdsl_escape_powf(double %x, double %n) alwaysinline {
 attributes #0 = { nounwind willreturn memory(none) }
 
 !0 = !{!"branch_weights", i32 2000, i32 1}
+
+; A zone's record is apart from all the kinds of cell that the lowering names.
+!1 = !{!"xdsl_escape"}
+!2 = !{!"zone", !1, i64 0}
+!3 = !{!2, !2, i64 0}
+
+!4 = distinct !{!4, !{!"llvm.loop.unroll.disable"}}

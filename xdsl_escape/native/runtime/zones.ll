@@ -1,5 +1,6 @@
 ; The slow paths of zones. A zone is a list of chunks that the collector scans. A chunk of rank r
 ; has 128 << r bytes. The zone's record has rank 0, and each later chunk a higher one than the last.
+; A zone that starts in a frame has its record and its first objects there instead.
 ;
 ; Each thread keeps spare chunks on shelves, one for each rank, so no lock is needed. A spare is
 ; zero past its header: it keeps nothing alive, and an object cut from it needs no clearing. Its
@@ -161,7 +162,8 @@ look:
 add:
   %last_rank = phi i64 [ 0, %grow ], [ %newest_rank, %look ]
   %usual_rank = add i64 %last_rank, 1
-  %last_offset = add i64 %bytes, 15
+  %wanted = call i64 @llvm.umax.i64(i64 %bytes, i64 %held)
+  %last_offset = add i64 %wanted, 15
   %zeros = call i64 @llvm.ctlz.i64(i64 %last_offset, i1 false)
   %fitting_rank = sub i64 57, %zeros ; the bits of the last offset, less the 7 of 128
   %rank = call i64 @llvm.smax.i64(i64 %usual_rank, i64 %fitting_rank)
@@ -187,10 +189,22 @@ add:
 }
 
 define void @xdsl_escape_zone_free(ptr %shelves, ptr %zone) {
-entry:
   %next_free = load ptr, ptr %zone
   %newest_cell = getelementptr %zone, ptr %zone, i32 0, i32 3
   %newest = load ptr, ptr %newest_cell
+  call void @give_back_chunks(ptr %shelves, ptr %newest, ptr %next_free)
+  call void @give_back(ptr %shelves, ptr %zone, i64 0, i64 128)
+  ret void
+}
+
+define void @xdsl_escape_free_chunks(ptr %newest, ptr %next_free) {
+  %shelves = call ptr @xdsl_escape_shelves()
+  call void @give_back_chunks(ptr %shelves, ptr %newest, ptr %next_free)
+  ret void
+}
+
+define private void @give_back_chunks(ptr %shelves, ptr %newest, ptr %next_free) alwaysinline {
+entry:
   %top = ptrtoint ptr %next_free to i64
   %bottom = ptrtoint ptr %newest to i64
   %used_of_newest = sub i64 %top, %bottom
@@ -209,6 +223,5 @@ free:
   call void @give_back(ptr %shelves, ptr %chunk, i64 %rank, i64 %used)
   br label %next
 done:
-  call void @give_back(ptr %shelves, ptr %zone, i64 0, i64 128)
   ret void
 }

@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     LocationAttr,
+    StringAttr,
     UnknownLoc,
     i1,
     i8,
@@ -31,6 +32,9 @@ Operand = SSAValue | int
 """A number stands for a constant of the type that its place calls for."""
 
 BinaryOp = Callable[[SSAValue, SSAValue], Operation]
+
+CELL = "obj_cell"
+"""The attribute of a load or store that names its kind of cell."""
 
 _DISPOSABLE = (llvm.ConstantOp, llvm.UndefOp, llvm.InsertValueOp, llvm.ExtractValueOp)
 
@@ -167,11 +171,11 @@ class Builder:
         indices = [self.integer(count)]
         return self.value(llvm.GEPOp.from_mixed_indices(pointer, indices, type, inbounds=True))
 
-    def load(self, pointer: SSAValue, type: Attribute) -> SSAValue:
-        return self.value(llvm.LoadOp(pointer, type, alignment_of(type)))
+    def load(self, pointer: SSAValue, type: Attribute, cell: str | None = None) -> SSAValue:
+        return self.value(_naming(cell, llvm.LoadOp(pointer, type, alignment_of(type))))
 
-    def store(self, value: SSAValue, pointer: SSAValue) -> None:
-        self.emit(llvm.StoreOp(value, pointer, alignment_of(value.type)))
+    def store(self, value: SSAValue, pointer: SSAValue, cell: str | None = None) -> None:
+        self.emit(_naming(cell, llvm.StoreOp(value, pointer, alignment_of(value.type))))
 
     def clear(self, pointer: SSAValue, size: Operand) -> None:
         arguments = pointer, self.integer(0, i8), self.integer(size), self.integer(0, i1)
@@ -272,6 +276,12 @@ def constant_of(value: Operand) -> int | None:
     if isinstance(op := value.owner, llvm.ConstantOp) and isa(op.value, IntegerAttr):
         return op.value.value.data
     return None
+
+
+def _naming(cell: str | None, access: Operation) -> Operation:
+    if cell is not None:
+        access.attributes[CELL] = StringAttr(cell)
+    return access
 
 
 def _common_type(*operands: Operand) -> Attribute:

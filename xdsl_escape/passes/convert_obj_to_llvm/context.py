@@ -13,6 +13,8 @@ from xdsl_escape.analysis.homes.slots import Slot
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm.blocks import BlockGraph
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
+from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
+from xdsl_escape.passes.convert_obj_to_llvm.frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm.frames import kept_buffers
 from xdsl_escape.passes.convert_obj_to_llvm.slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
@@ -36,11 +38,13 @@ class Program:
             for op in block.ops
         ]
         self.slots = slots
+        self.cells = Cells(slots.all())
         self.checks = checks
         self.tally_indices = {op: index for index, op in enumerate(tallied)}
         self.symbols = Symbols(module)
         self.type_ids = TypeIds(classes, ops)
         self.kept_buffers = kept_buffers(functions, ops)
+        self.frame_zones = FrameZones(functions, ops)
         self.field_offsets = {
             field: offset
             for class_op in classes
@@ -79,6 +83,7 @@ class Lowering(Builder):
         self.values: dict[SSAValue, SSAValue] = {}
         self.blocks: dict[Block, Block] = {}
         self.slot_addresses: dict[Slot, SSAValue] = {}
+        self.zone_rooms: dict[SSAValue, SSAValue] = {}
         self.null_checked: set[SSAValue] = set()
         """The references that the current block of the source has already checked."""
 

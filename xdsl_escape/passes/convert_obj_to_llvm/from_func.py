@@ -29,7 +29,7 @@ def declare(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
     inputs = lower_parameters(op.function_type.inputs.data)
     is_internal = op.sym_visibility == StringAttr("private") and not op.is_declaration
     properties: dict[str, Attribute | None] = {}
-    if "no_inline" in op.attributes:
+    if "no_inline" in op.attributes or op in program.frame_zones.never_inlined:
         properties["no_inline"] = UnitAttr()
     if i1 in inputs and not is_internal:
         # C reads all eight bits of a `bool`.

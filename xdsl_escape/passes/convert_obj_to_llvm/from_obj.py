@@ -11,6 +11,7 @@ from xdsl_escape._layout import ELEMENTS_OFFSET, LENGTH_OFFSET, LOCK_OFFSET, siz
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
+from xdsl_escape.passes.convert_obj_to_llvm.cells import GLOBAL, LENGTH, TYPE_ID
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program, Rules
 from xdsl_escape.passes.convert_obj_to_llvm.from_func import call
 from xdsl_escape.passes.convert_obj_to_llvm.types import (
@@ -34,11 +35,11 @@ def dereference(b: Lowering, reference: SSAValue) -> SSAValue:
 
 
 def type_id_of(b: Builder, object: SSAValue) -> SSAValue:
-    return b.load(object, i32)
+    return b.load(object, i32, TYPE_ID)
 
 
 def length_of(b: Builder, array: SSAValue) -> SSAValue:
-    return b.load(b.advance(array, LENGTH_OFFSET), i64)
+    return b.load(b.advance(array, LENGTH_OFFSET), i64, LENGTH)
 
 
 def element_of(b: Builder, array: SSAValue, index: Operand, type: Attribute) -> SSAValue:
@@ -58,12 +59,12 @@ def _field(b: Lowering, op: obj.LoadOp | obj.StoreOp) -> SSAValue:
 
 @rules.lowers(obj.LoadOp)
 def lower_load(b: Lowering, op: obj.LoadOp) -> SSAValue:
-    return b.load(_field(b, op), lower_type(op.result.type))
+    return b.load(_field(b, op), lower_type(op.result.type), b.program.cells.field(op.field_op()))
 
 
 @rules.lowers(obj.StoreOp)
 def lower_store(b: Lowering, op: obj.StoreOp) -> None:
-    b.store(b[op.value], _field(b, op))
+    b.store(b[op.value], _field(b, op), b.program.cells.field(op.field_op()))
 
 
 def _element(b: Lowering, op: obj.LoadElementOp | obj.StoreElementOp, type: Attribute) -> SSAValue:
@@ -77,12 +78,13 @@ def _element(b: Lowering, op: obj.LoadElementOp | obj.StoreElementOp, type: Attr
 
 @rules.lowers(obj.LoadElementOp)
 def lower_load_element(b: Lowering, op: obj.LoadElementOp) -> SSAValue:
-    return b.load(_element(b, op, op.result.type), lower_type(op.result.type))
+    type = op.result.type
+    return b.load(_element(b, op, type), lower_type(type), b.program.cells.element(type))
 
 
 @rules.lowers(obj.StoreElementOp)
 def lower_store_element(b: Lowering, op: obj.StoreElementOp) -> None:
-    b.store(b[op.value], _element(b, op, op.value.type))
+    b.store(b[op.value], _element(b, op, op.value.type), b.program.cells.element(op.value.type))
 
 
 @rules.lowers(obj.LengthOp)
@@ -117,12 +119,12 @@ def _global(b: Lowering, op: obj.LoadGlobalOp | obj.StoreGlobalOp) -> SSAValue:
 
 @rules.lowers(obj.LoadGlobalOp)
 def lower_load_global(b: Lowering, op: obj.LoadGlobalOp) -> SSAValue:
-    return b.load(_global(b, op), lower_type(op.result.type))
+    return b.load(_global(b, op), lower_type(op.result.type), GLOBAL)
 
 
 @rules.lowers(obj.StoreGlobalOp)
 def lower_store_global(b: Lowering, op: obj.StoreGlobalOp) -> None:
-    b.store(b[op.value], _global(b, op))
+    b.store(b[op.value], _global(b, op), GLOBAL)
 
 
 # Identity and type

@@ -3,7 +3,7 @@
 from functools import partial
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i32, i64
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i1, i32, i64
 from xdsl.ir import Attribute, Block, SSAValue
 
 from xdsl_escape._layout import (
@@ -17,7 +17,9 @@ from xdsl_escape._layout import (
 )
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Operand, constant_of
+from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH, TYPE_ID
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program, Rules
+from xdsl_escape.passes.convert_obj_to_llvm.frame_zones import FRAME_ZONE_BYTES
 from xdsl_escape.passes.convert_obj_to_llvm.from_obj import (
     dereference,
     element_of,
@@ -29,8 +31,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import holds_references, ptr
 
 rules = Rules()
 
-_LARGEST_ARRAY_BYTES = 2**56
-"""More than any machine has, and little enough that no size overflows."""
+_ZONE_RECORD_WORDS = 4
 
 
 def _has_references(class_op: obj.ClassOp) -> bool:
@@ -45,7 +46,8 @@ def lower_object(b: Lowering, op: obj.AllocOp | obj.MaterializeOp) -> SSAValue:
     _label_object(b, object, class_op)
     if isinstance(op, obj.MaterializeOp):
         for field, value in zip(class_op.all_fields(), op.values, strict=True):
-            b.store(b[value], b.advance(object, b.program.field_offsets[field]))
+            address = b.advance(object, b.program.field_offsets[field])
+            b.store(b[value], address, b.program.cells.field(field))
     return object
 
 
@@ -58,7 +60,7 @@ def lower_reuse(b: Lowering, op: obj.ReuseOp) -> SSAValue:
 
 
 def _label_object(b: Lowering, object: SSAValue, class_op: obj.ClassOp) -> None:
-    b.store(b.integer(b.program.type_ids.classes[class_op].start, i32), object)
+    b.store(b.integer(b.program.type_ids.classes[class_op].start, i32), object, TYPE_ID)
 
 
 @rules.lowers(obj.AllocArrayOp)
@@ -69,8 +71,9 @@ def lower_alloc_array(b: Lowering, op: obj.AllocArrayOp) -> SSAValue:
 @rules.lowers(obj.MaterializeArrayOp)
 def lower_materialize_array(b: Lowering, op: obj.MaterializeArrayOp) -> SSAValue:
     array = _new_array(b, op, b.integer(len(op.values)))
+    cell = b.program.cells.element(op.element_type)
     for index, value in enumerate(op.values):
-        b.store(b[value], element_of(b, array, index, op.element_type))
+        b.store(b[value], element_of(b, array, index, op.element_type), cell)
     return array
 
 
@@ -101,12 +104,12 @@ def _new_array(
 
 
 def _label_array(b: Lowering, array: SSAValue, length: SSAValue, element_type: Attribute) -> None:
-    b.store(b.integer(b.program.type_ids.arrays[element_type], i32), array)
-    b.store(length, b.advance(array, LENGTH_OFFSET))
+    b.store(b.integer(b.program.type_ids.arrays[element_type], i32), array, TYPE_ID)
+    b.store(length, b.advance(array, LENGTH_OFFSET), LENGTH)
 
 
 def _checked_array_bytes(b: Lowering, length: SSAValue, element_type: Attribute) -> SSAValue:
-    longest = _LARGEST_ARRAY_BYTES // max(size_of(element_type), 1)
+    longest = LARGEST_ARRAY_BYTES // max(size_of(element_type), 1)
     if (known := constant_of(length)) is not None and 0 <= known <= longest:
         return b.integer(array_bytes(element_type, known))
     b.check(lambda: b.compare("sge", length, 0), "negative length {}", length)
@@ -170,9 +173,19 @@ def _define_type_table(program: Program, name: str) -> None:
 
 @rules.lowers(obj.ZoneOpenOp)
 def lower_zone_open(b: Lowering, op: obj.ZoneOpenOp) -> SSAValue:
-    return b.runtime_value("zone_open", ptr)
+    if op.results[0] not in b.program.frame_zones.zones:
+        return b.runtime_value("zone_open", ptr)
+    record = b.slot(llvm.LLVMArrayType(_ZONE_RECORD_WORDS, i64))
+    room = b.slot(llvm.LLVMArrayType(FRAME_ZONE_BYTES // WORD_BYTES, i64))
+    b.zone_rooms[op.results[0]] = room
+    b.runtime("frame_zone_open", record, room, FRAME_ZONE_BYTES)
+    return record
 
 
 @rules.lowers(obj.ZoneCloseOp)
 def lower_zone_close(b: Lowering, op: obj.ZoneCloseOp) -> None:
-    b.runtime("zone_close", b[op.zone])
+    if op.zone in b.zone_rooms:
+        clears = b.integer(int(op.zone not in b.program.frame_zones.sealed), i1)
+        b.runtime("frame_zone_close", b[op.zone], b.zone_rooms[op.zone], FRAME_ZONE_BYTES, clears)
+    else:
+        b.runtime("zone_close", b[op.zone])

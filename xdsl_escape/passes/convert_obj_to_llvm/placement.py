@@ -1,25 +1,29 @@
 """Where an object's memory comes from: the heap, a slot of the frame, or a zone."""
 
 from collections.abc import Callable
+from functools import partial
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import i64
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import UnitAttr, i64
+from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape._layout import WORD_BYTES, ZONE_BYTES
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering
+from xdsl_escape.passes.convert_obj_to_llvm.frame_zones import FRAME_ZONE_BYTES
 from xdsl_escape.passes.convert_obj_to_llvm.from_obj import is_object
 from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
+
+INSTANCE = "obj_instance"
+"""The attribute of a call to the allocator that is not for an array."""
 
 
 def allocate(b: Lowering, op: AllocatingOp, size: SSAValue, scanned: SSAValue) -> SSAValue:
     """Memory where the op asks for it. It is zeroed, unless a copy is about to fill it."""
     if op.zone is not None:
-        cut = b.runtime_value("zone_alloc", ptr, b[op.zone], size, ZONE_BYTES)
-        return b.choose(is_object(b, cut), lambda: cut, lambda: on_heap(b, size, scanned))
+        return _in_zone(b, op.zone, size, scanned)
     if op.stack is not None:
         return _if_fits(
             b,
@@ -33,7 +37,25 @@ def allocate(b: Lowering, op: AllocatingOp, size: SSAValue, scanned: SSAValue) -
 
 def on_heap(b: Lowering, size: SSAValue, scanned: SSAValue) -> SSAValue:
     b.count_allocation(size)
-    return b.runtime_value("alloc", ptr, size, scanned)
+    return _uncounted(b, size, scanned)
+
+
+def _uncounted(b: Lowering, size: SSAValue, scanned: SSAValue) -> SSAValue:
+    object = b.runtime_value("alloc", ptr, size, scanned)
+    if isinstance(b.op, obj.AllocOp | obj.MaterializeOp):
+        assert isinstance(object.owner, Operation)
+        object.owner.attributes[INSTANCE] = UnitAttr()
+    return object
+
+
+def _in_zone(b: Lowering, zone: SSAValue, size: SSAValue, scanned: SSAValue) -> SSAValue:
+    name = "frame_zone_alloc" if zone in b.zone_rooms else "zone_alloc"
+    cut = b.runtime_value(name, ptr, b[zone], size, ZONE_BYTES)
+    object = b.choose(is_object(b, cut), lambda: cut, lambda: on_heap(b, size, scanned))
+    # Only a frame's room is dirty. LLVM drops what the stores that follow would overwrite.
+    if b.program.frame_zones.may_include(zone) and not isinstance(b.op, obj.CopyOp):
+        b.clear(object, b.select(b.compare("ule", size, FRAME_ZONE_BYTES), size, 0))
+    return object
 
 
 def _in_slot(b: Lowering, op: AllocatingOp, size: SSAValue) -> SSAValue:
@@ -48,10 +70,7 @@ def _in_slot(b: Lowering, op: AllocatingOp, size: SSAValue) -> SSAValue:
 
 def _past_slot(b: Lowering, op: AllocatingOp, size: SSAValue, scanned: SSAValue) -> SSAValue:
     """Only passing a stated capacity counts. Other limits are this engine's own."""
-
-    def uncounted() -> SSAValue:
-        return b.runtime_value("alloc", ptr, size, scanned)
-
+    uncounted = partial(_uncounted, b, size, scanned)
     if op.capacity is None:
         return uncounted()
     if op.capacity.value.data == b.program.slots.room(op):

@@ -40,13 +40,16 @@ class Slots:
                 for op in nested_ops(function)
                 if isinstance(op, AllocatingOp) and op.stack is not None
             }
-            self._slots |= {op: Slot(None, bytes) for op, bytes in rooms.items()}
+            self._slots |= {op: Slot(None, bytes, [op]) for op, bytes in rooms.items()}
             can_share = len(rooms) > 1 and isinstance(function, func.FuncOp)
             if can_share and (timeline := program.of(function.body)) is not None:
                 self._slots |= {op: slot for slot in _shared(timeline, rooms) for op in slot.sites}
 
     def __getitem__(self, op: Operation) -> Slot:
         return self._slots[op]
+
+    def all(self) -> set[Slot]:
+        return set(self._slots.values())
 
     def room(self, op: AllocatingOp) -> int:
         """The size of the largest object that the op puts in its slot."""

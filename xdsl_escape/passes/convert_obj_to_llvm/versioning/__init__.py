@@ -14,19 +14,30 @@ This runs on a function that is already lowered. By then no op has a region, and
 is a slot in the entry block, which all versions share.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from xdsl.dialects import llvm
-from xdsl.ir import Block, Region
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Block, Region, SSAValue
 
-from xdsl_escape.analysis.graphs import block_successors, post_order
+from xdsl_escape.analysis.graphs import Dominators, block_successors, post_order
+from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import Versioner
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.flags import (
     Flag,
+    ending_flag,
     maybe_undefined,
     one_way_flags,
 )
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import Loop, flagged_loops, size_of
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import (
+    Loop,
+    edges_from,
+    headers_of,
+    natural_loops,
+    redirect,
+    size_of,
+)
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.resuming import Nest, merge, resuming_nests
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.tails import Tail, tails_of
 
 __all__ = ["version_loops"]
@@ -43,7 +54,11 @@ _UNIQUE = (llvm.InlineAsmOp, llvm.AllocaOp)
 
 def version_loops(body: Region) -> None:
     order = _in_order(body)
-    loops = [loop for loop in flagged_loops(order, _MOST_OPS // 2) if _can_copy(loop)]
+    if nests := resuming_nests(order):
+        _merge_nests(body, nests, maybe_undefined(order))
+        order = _in_order(body)
+    flagged = [header for header in headers_of(order) if i1 in header.arg_types]
+    loops = [loop for loop in natural_loops(order, flagged, _MOST_OPS // 2) if _can_copy(loop)]
     if not loops:
         return
     # A version keeps the meaning of its loop, so what is proved here outlasts the edits.
@@ -67,6 +82,33 @@ def version_loops(body: Region) -> None:
 
     if versioner.has_edited:
         _tidy(body)
+
+
+def _merge_nests(body: Region, nests: Sequence[Nest], undefined: Collection[SSAValue]) -> None:
+    """A flag that ends the inner loop gets its version first, or the one loop would carry it."""
+    plan = [
+        (nest, ending_flag(nest.inner, nest.start, undefined))
+        for nest in nests
+        # The outer loop would reset such a flag, which would then no longer be one-way.
+        if _can_copy(nest.inner)
+        and all(
+            constant_of(nest.start[flag.index]) is None
+            for flag in one_way_flags(nest.inner, undefined)
+        )
+    ]
+    versioner = Versioner(body)
+    for nest, flag in plan:
+        if flag is not None:
+            versioner.version(nest.inner.blocks, [flag], tails_of(nest.inner.blocks, flag))
+            redirect([nest.entry], edges_from(nest.entry)[0][0], nest.inner.header)
+    _tidy(body)
+    dominators = Dominators(body.blocks[0], block_successors)
+    for nest, _ in plan:
+        header = nest.outer.header
+        body.add_block(
+            merge(nest, [end for end in header.predecessors() if dominators.dominates(header, end)])
+        )
+    _tidy(body)
 
 
 def _tidy(body: Region) -> None:

@@ -4,7 +4,7 @@ A version is entered at its header only, and hands over only to one with more fl
 is a natural loop of its own. A flag that has not settled is tested at the end of every trip.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 from xdsl.dialects import llvm
@@ -15,7 +15,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_escape._layout import WORD_BYTES
 from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.flags import Flag
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import Loop
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import Loop, redirect
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.tails import Tail
 
 _State = tuple[bool, ...]
@@ -55,7 +55,7 @@ class Versioner:
         copies = {state: _copy(blocks) for state in others}
         versions = {first: dict(zip(blocks, blocks, strict=True)), **copies}
         choices = _Choices(flags, {state: twins[header] for state, twins in versions.items()})
-        _redirect(entries, header, choices.block((None,) * len(flags)))
+        redirect(entries, header, choices.block((None,) * len(flags)))
 
         added = [twin for twins in copies.values() for twin in twins.values()]
         for state, twins in versions.items():
@@ -72,10 +72,10 @@ class Versioner:
                 if tail.flag in unsettled
             ]
             for source, rest in rests:
-                _redirect([source], *next(iter(rest.items())))
-                _redirect(rest.values(), start, choices.block(pattern))
+                redirect([source], *next(iter(rest.items())))
+                redirect(rest.values(), start, choices.block(pattern))
                 added += rest.values()
-            _redirect(twins.values(), start, choices.block(pattern))
+            redirect(twins.values(), start, choices.block(pattern))
 
         self._added[header] = [*added, *choices.tests]
         self._body.add_block(self._added[header])
@@ -168,9 +168,3 @@ def _copy(blocks: Sequence[Block]) -> dict[Block, Block]:
     for op, clone in clones:
         clone.operands = [values.get(operand, operand) for operand in op.operands]
     return twins
-
-
-def _redirect(sources: Iterable[Block], old: Block, new: Block) -> None:
-    for source in sources:
-        if (end := source.last_op) is not None and old in end.successors:
-            end.successors = [new if target is old else target for target in end.successors]

@@ -45,6 +45,21 @@ def one_way_flags(loop: Loop, undefined: Collection[SSAValue]) -> list[Flag]:
     return sorted(gains, key=lambda flag: -gains[flag])
 
 
+def ending_flag(
+    loop: Loop, start: Sequence[SSAValue], undefined: Collection[SSAValue]
+) -> Flag | None:
+    """One that starts as a constant, and whose other value always ends the loop, as a `break`."""
+    flags = [
+        Flag(argument.index, not constant_of(value))
+        for argument, value in zip(loop.header.args, start, strict=True)
+        if argument.type == i1 and argument not in undefined and constant_of(value) is not None
+    ]
+    for flag in flags[:_MOST_CANDIDATES]:
+        if not _Trip(loop, {loop.header.args[flag.index]: flag.settled}).passes(flag.index):
+            return flag
+    return None
+
+
 def maybe_undefined(blocks: Sequence[Block]) -> set[SSAValue]:
     """The `i1` values that it is not safe to add a branch on.
 

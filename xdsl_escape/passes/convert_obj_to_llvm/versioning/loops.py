@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, SSAValue
 
 from xdsl_escape.analysis.graphs import Dominators, block_successors
@@ -40,18 +39,28 @@ def size_of(blocks: Iterable[Block]) -> int:
     return sum(len(block.ops) for block in blocks)
 
 
-def flagged_loops(order: Sequence[Block], most_ops: int) -> list[Loop]:
-    """The loops that carry an `i1` and have at most so many ops, inner ones first."""
+def redirect(sources: Iterable[Block], old: Block, new: Block) -> None:
+    for source in sources:
+        if (end := source.last_op) is not None and old in end.successors:
+            end.successors = [new if target is old else target for target in end.successors]
+
+
+def headers_of(order: Sequence[Block]) -> list[Block]:
+    """The blocks that a backward edge leads to."""
     position = {block: index for index, block in enumerate(order)}
-    headers = [
+    return [
         block
         for block in order
-        if i1 in block.arg_types
-        and any(position[source] >= position[block] for source in block.predecessors())
+        if any(position[source] >= position[block] for source in block.predecessors())
     ]
+
+
+def natural_loops(order: Sequence[Block], headers: Sequence[Block], most_ops: int) -> list[Loop]:
+    """The loops of these headers that have at most so many ops, inner ones first."""
     if not headers:
         return []
 
+    position = {block: index for index, block in enumerate(order)}
     dominators = Dominators(order[0], block_successors)
     sizes = {block: len(block.ops) for block in order}
     loops: list[Loop] = []

@@ -1,0 +1,58 @@
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+# pyright: reportAttributeAccessIssue=false
+"""Tells LLVM what the lowering has noted in attributes, since xDSL's translation cannot."""
+
+from llvmlite import ir
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+
+from xdsl_escape.native.compiler import ALLOC_OBJECT
+from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
+from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH
+from xdsl_escape.passes.convert_obj_to_llvm.placement import INSTANCE
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX, symbol_of
+
+_ALLOC = RUNTIME_PREFIX + "alloc"
+_WORD = ir.IntType(64)
+
+
+def single_out_instances(module: ModuleOp) -> None:
+    """They get an allocator of their own, which is inlined and adds no padding."""
+    declaration = next((op for op in module.ops if symbol_of(op) == _ALLOC), None)
+    if not isinstance(declaration, llvm.FuncOp):
+        return
+    module.body.block.add_op(twin := declaration.clone())
+    twin.sym_name = StringAttr(ALLOC_OBJECT)
+    general = SymbolRefAttr(_ALLOC)
+    for op in module.walk():
+        if isinstance(op, llvm.CallOp) and op.callee == general and INSTANCE in op.attributes:
+            op.callee = SymbolRefAttr(ALLOC_OBJECT)
+
+
+def describe_accesses(module: ModuleOp, translated: ir.Module) -> None:
+    """Gives each kind of cell a type for alias analysis, and each length its range."""
+    tags: dict[str, ir.MDValue] = {}
+    for function in (op for op in module.ops if isinstance(op, llvm.FuncOp)):
+        ops = [op for op in function.walk() if isinstance(op, llvm.LoadOp | llvm.StoreOp)]
+        accesses = [
+            instruction
+            for block in translated.get_global(function.sym_name.data).blocks
+            for instruction in block.instructions
+            if isinstance(instruction, ir.LoadInstr | ir.StoreInstr)
+        ]
+        for op, access in zip(ops, accesses, strict=True):
+            if not isinstance(cell := op.attributes.get(CELL), StringAttr):
+                continue
+            if cell.data not in tags:
+                tags[cell.data] = _tag(translated, f"cell {len(tags)}")
+            access.set_metadata("tbaa", tags[cell.data])
+            if cell.data == LENGTH and access.type == _WORD:
+                bounds = [_WORD(0), _WORD(LARGEST_ARRAY_BYTES + 1)]
+                access.set_metadata("range", translated.add_metadata(bounds))
+
+
+def _tag(module: ir.Module, name: str) -> ir.MDValue:
+    """It has the same root as that of zones in inline.ll."""
+    type = module.add_metadata([name, module.add_metadata(["xdsl_escape"]), _WORD(0)])
+    return module.add_metadata([type, type, _WORD(0)])
