@@ -1,19 +1,28 @@
 """How each compiler builds and runs a kernel. Those that are not installed are left out."""
 
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from llvmlite.binding import ObjectFileRef
 
+from xdsl_escape import api, cli
+from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.cli._reader import read_module
+from xdsl_escape.native.compiler import pads_jumps
+
 KERNELS = Path(__file__).parent / "kernels"
 PEERS = Path(__file__).parent / "peers"
+
+CONTROL = "trees"
+"""Every object escapes there, so it times the collector, and is left out of the means."""
 
 LIMIT = "limit.c"
 PIPELINES = {
@@ -25,6 +34,8 @@ PIPELINES = {
 
 _RUNS = 3
 """As each peer takes the least of."""
+
+_COUNTED_PART = 32
 
 Command = Sequence[str | Path | int]
 
@@ -41,11 +52,15 @@ class Sample:
     peak_bytes: int | None = None
 
 
+Runner = Callable[[int], Sample]
+"""Runs a kernel for so many iterations."""
+
+
 @dataclass(frozen=True)
 class Contender:
     name: str
-    prepare: Callable[[str, int], Callable[[], Sample]]
-    """Builds a kernel, and gives what runs it for that many iterations."""
+    prepare: Callable[[str, int], Runner]
+    """Builds a kernel, given its name and its full size."""
 
 
 def output_of(command: Command) -> str:
@@ -57,6 +72,7 @@ def output_of(command: Command) -> str:
 def contenders(scratch: Path) -> Iterator[Contender]:
     if clang := shutil.which("clang-22") or shutil.which("clang"):
         flags = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno"]
+        flags += ["-mbranches-within-32B-boundaries"] * pads_jumps("native")  # As ours has.
         output_of([clang, *flags, PEERS / LIMIT, "-lm", "-o", scratch / "limit"])
         yield _peer(LIMIT, [scratch / "limit"])
     for name, pipeline in PIPELINES.items():
@@ -85,44 +101,58 @@ def _version(command: Command, pattern: str = r"\d+\.\d+") -> str:
 
 def _peer(name: str, command: Command) -> Contender:
     def run(kernel: str, n: int) -> Sample:
-        checksum, nanoseconds, heap = output_of([*command, kernel, n]).split()
-        return Sample(int(checksum), float(nanoseconds), None if heap == "-" else float(heap))
+        printed, peak = _with_peak([*command, kernel, n])
+        checksum, nanoseconds, heap = printed.split()
+        heap_bytes = None if heap == "-" else float(heap)
+        return Sample(int(checksum), float(nanoseconds), heap_bytes, peak_bytes=peak)
 
-    return Contender(name, lambda kernel, n: lambda: run(kernel, n))
+    return Contender(name, lambda kernel, _: partial(run, kernel))
 
 
 def _ours(name: str, pipeline: str, scratch: Path) -> Contender:
-    def xdsl_escape(command: str, file: Path, *options: str | Path | int) -> None:
-        common = [file, "-p", pipeline, "--entry", "run", "--gc", "boehm"]
-        output_of([sys.executable, "-m", "xdsl_escape", command, *common, *options])
-
-    def text_bytes(file: Path) -> int:
-        xdsl_escape("build", file, "--cpu", "native", "--emit", "obj", "-o", scratch / "object")
-        sections = ObjectFileRef.from_path(str(scratch / "object")).sections()
-        return sum(section.size() for section in sections if section.is_text())
-
-    (empty := scratch / "empty.mlir").write_text(
-        "func.func @run(%n: i64) -> i64 { return %n : i64 }"
-    )
-    runtime_bytes = text_bytes(empty)
-
-    def prepare(kernel: str, n: int) -> Callable[[], Sample]:
+    def prepare(kernel: str, full_size: int) -> Runner:
         source, program = KERNELS / f"{kernel}.mlir", scratch / f"{kernel} {name}"
-        xdsl_escape("build", source, "--cpu", "native", "-o", program)
-        # Counting adds code, so it has a run of its own.
-        xdsl_escape("run", source, "--arg", n, "--stats-json", scratch / "counts")
-        counts = json.loads((scratch / "counts").read_text())
-        heap, locks = counts["heap_bytes"] / n, counts["lock_acquisitions"] / n
-        code = text_bytes(source) - runtime_bytes
-        peak = _peak_bytes([program, n], scratch / "peak")
+        code = _build(source, pipeline, program) - _empty_program_bytes(scratch)
+        heap, locks = _counts(source, pipeline, full_size // _COUNTED_PART)
+        peak = _with_peak([program, full_size])[1] if kernel == CONTROL else None
 
-        def run() -> Sample:
+        def run(n: int) -> Sample:
             seconds, checksum = min(_time([program, n]) for _ in range(_RUNS))
             return Sample(checksum, seconds * 1e9 / n, heap, locks, code, peak)
 
         return run
 
     return Contender(name, prepare)
+
+
+def _build(source: Path, pipeline: str, program: Path) -> int:
+    """It gives the bytes of the program's code."""
+    options = ["-p", pipeline, "--entry", "run", "--gc", "boehm", "--cpu", "native"]
+    if status := cli.main(["build", str(source), *options, "-o", str(program)]):
+        sys.exit(status)
+    sections = ObjectFileRef.from_path(str(program)).sections()
+    return sum(section.size() for section in sections if section.is_text())
+
+
+@cache
+def _empty_program_bytes(scratch: Path) -> int:
+    (source := scratch / "empty.mlir").write_text(
+        "func.func @run(%n: i64) -> i64 { return %n : i64 }"
+    )
+    return _build(source, "", scratch / "empty")
+
+
+def _counts(source: Path, pipeline: str, n: int) -> tuple[float, float]:
+    """Heap bytes and locks per iteration, less the setup. Counting would slow a timed run."""
+    module = read_module(new_context(), str(source))
+    api.optimize(module, pipeline)
+    with api.jit(module, gc="boehm", count=True) as program:
+        program["run"](0)
+        setup = program.counters()
+        program["run"](n)
+        both = program.counters()
+    heap, locks = ((both[key] - 2 * setup[key]) / n for key in ("heap_bytes", "lock_acquisitions"))
+    return heap, locks
 
 
 def _time(command: Command) -> tuple[float, int]:
@@ -136,9 +166,10 @@ def _time(command: Command) -> tuple[float, int]:
     return usage.ru_utime + usage.ru_stime, int(printed)
 
 
-def _peak_bytes(command: Command, report: Path) -> int | None:
+def _with_peak(command: Command) -> tuple[str, int | None]:
     """By GNU time, since the peak of a child of this process starts at this one's size."""
     if not shutil.which("time"):
-        return None
-    output_of(["time", "-f", "%M", "-o", report, *command])
-    return int(report.read_text()) * 1024
+        return output_of(command), None
+    with tempfile.NamedTemporaryFile("r") as report:
+        printed = output_of(["time", "-f", "%M", "-o", report.name, *command])
+        return printed, int(report.read()) * 1024
