@@ -25,9 +25,6 @@ from xdsl_escape.passes.obj_forward import ObjForwardPass, forward
 from xdsl_escape.passes.obj_inline import ObjInlinePass
 from xdsl_escape.passes.obj_inline._driver import Inliner
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
-from xdsl_escape.passes.obj_reuse import ObjReusePass, reuse_objects
-from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass, promote_to_stack
-from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass, promote_to_zones
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home, Meaning
 
 __all__ = ["ObjOptimizePass"]
@@ -85,6 +82,16 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     yield from alternate(across_calls)
     replacer.start_moving(_left_for_the_stack(analyses))
     yield from alternate([_Stage(ObjForwardPass.name, forward), *across_calls])
+    if analyses.has(_takes_heap):
+        yield from _give_homes(analyses)
+
+
+def _give_homes(analyses: Analyses) -> Iterator[str]:
+    # They take longer to import than a small module takes to optimise.
+    from xdsl_escape.passes.obj_reuse import ObjReusePass, reuse_objects
+    from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass, promote_to_stack
+    from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass, promote_to_zones
+
     placements = {
         ObjStackPromotePass.name: lambda: promote_to_stack(ObjStackPromotePass(), analyses),
         ObjReusePass.name: lambda: reuse_objects(ObjReusePass(), analyses),

@@ -1,0 +1,57 @@
+"""Times `xdsl-escape run` on each kernel at a tiny size: `python benchmarks/startup.py`."""
+
+import os
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+REPEATS = 5
+KERNELS = sorted((Path(__file__).parent / "kernels").glob("*.mlir"))
+
+EMPTY_OPT = "from xdsl.tools.xdsl_opt import main; main()"
+# All that llvmlite asks of LLVM goes through one method.
+RUN = """
+import sys, time
+from llvmlite.binding.ffi import _lib_fn_wrapper as wrapper
+from xdsl_escape.__main__ import main
+
+spent, call = 0.0, wrapper.__call__
+
+def timed(*arguments):
+    global spent
+    start = time.process_time()
+    result = call(*arguments)
+    spent += time.process_time() - start
+    return result
+
+wrapper.__call__ = timed
+status = main()
+print(spent)
+sys.exit(status)
+"""
+
+
+def run(script: str, *arguments: str) -> tuple[float, str]:
+    """CPU seconds from start to finish, and the output. Bytecode is cached, as pip leaves it."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-c", script, *arguments]
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    output = subprocess.check_output(command, input="builtin.module {}", env=environment, text=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, output
+
+
+def main() -> None:
+    print("| kernel | run, s | in LLVM, s | empty xdsl-opt, s | rest / empty |")
+    print("| --- | ---: | ---: | ---: | ---: |")
+    for kernel in KERNELS:
+        arguments = "run", str(kernel), "-p", "obj-optimize", "--entry", "run", "--arg", "10"
+        turns = [(run(EMPTY_OPT)[0], run(RUN, *arguments)) for _ in range(REPEATS)]
+        empty, (total, output) = map(min, zip(*turns, strict=True))
+        llvm = float(output.split()[-1])
+        figures = (f"{figure:.2f}" for figure in (total, llvm, empty, (total - llvm) / empty))
+        print(f"| `{kernel.stem}` | {' | '.join(figures)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
