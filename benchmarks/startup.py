@@ -5,6 +5,7 @@ import resource
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 
 REPEATS = 5
 KERNELS = sorted((Path(__file__).parent / "kernels").glob("*.mlir"))
@@ -41,15 +42,19 @@ def run(script: str, *arguments: str) -> tuple[float, str]:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, output
 
 
+def one_turn(kernel: Path) -> tuple[float, ...]:
+    empty, _ = run(EMPTY_OPT)
+    total, output = run(RUN, "run", str(kernel), "-p", "obj-optimize", "--entry=run", "--arg=10")
+    llvm = float(output.split()[-1])
+    return total, llvm, empty, (total - llvm) / empty
+
+
 def main() -> None:
     print("| kernel | run, s | in LLVM, s | empty xdsl-opt, s | rest / empty |")
     print("| --- | ---: | ---: | ---: | ---: |")
     for kernel in KERNELS:
-        arguments = "run", str(kernel), "-p", "obj-optimize", "--entry", "run", "--arg", "10"
-        turns = [(run(EMPTY_OPT)[0], run(RUN, *arguments)) for _ in range(REPEATS)]
-        empty, (total, output) = map(min, zip(*turns, strict=True))
-        llvm = float(output.split()[-1])
-        figures = (f"{figure:.2f}" for figure in (total, llvm, empty, (total - llvm) / empty))
+        turns = [one_turn(kernel) for _ in range(REPEATS)]
+        figures = (f"{median(column):.2f}" for column in zip(*turns, strict=True))
         print(f"| `{kernel.stem}` | {' | '.join(figures)} |", flush=True)
 
 

@@ -21,7 +21,7 @@ from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes._scalar_replacer import ScalarReplacer
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
-from xdsl_escape.passes.obj_forward import ObjForwardPass, forward
+from xdsl_escape.passes.obj_forward import ObjForwardPass, forward_with
 from xdsl_escape.passes.obj_inline import ObjInlinePass
 from xdsl_escape.passes.obj_inline._driver import Inliner
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
@@ -81,7 +81,7 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     yield first.name
     yield from alternate(across_calls)
     replacer.start_moving(_left_for_the_stack(analyses))
-    yield from alternate([_Stage(ObjForwardPass.name, forward), *across_calls])
+    yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
     if analyses.has(_takes_heap):
         yield from _give_homes(analyses)
 

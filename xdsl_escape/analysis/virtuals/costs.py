@@ -95,7 +95,7 @@ class _Ledger:
     def _useful_slots(self) -> dict[Junction, AbstractSet[Slot]]:
         """Those from which a warm gain can be reached. It works backwards, and sets only grow."""
         solver, segments = self._solver, self._solver.graph.segments
-        at_top = dict[Segment, AbstractSet[Slot]].fromkeys(segments, frozenset[Slot]())
+        at_top = {segment: set[Slot]() for segment in segments}
 
         def through(junction: Junction) -> AbstractSet[Slot]:
             return set[Slot]().union(*(at_top[segment] for segment in junction.segments))

@@ -37,11 +37,15 @@ class ObjForwardPass(ModulePass):
     name = "obj-forward"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        forward(Analyses(op))
+        forward(op)
 
 
-def forward(analyses: Analyses) -> bool:
+def forward(module: ModuleOp) -> bool:
     """Whether anything changed."""
+    return forward_with(Analyses(module))
+
+
+def forward_with(analyses: Analyses) -> bool:
     if not analyses.has(lambda meaning: isinstance(meaning, _ACCESSES)):
         return False
     program = analyses.program

@@ -49,4 +49,9 @@ class ObjInlinePass(ModulePass):
                 raise ValueError(f"{self.name}: max-{option.replace('_', '-')} cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        Inliner(self, Analyses(op)).run()
+        inline(self, op)
+
+
+def inline(options: ObjInlinePass, module: ModuleOp) -> bool:
+    """Apply the pass, and say whether anything changed."""
+    return Inliner(options, Analyses(module)).run()

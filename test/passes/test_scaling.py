@@ -1,0 +1,95 @@
+"""Large programs take work in proportion to their size. Calls are counted, so nothing is timed."""
+
+import cProfile
+import gc
+import pstats
+from dataclasses import replace
+
+import large_programs
+import pytest
+from random_programs.generator import generate
+from random_programs.oracle import Success, check, parse
+
+from xdsl_escape import api
+from xdsl_escape.analysis.sound_graphs import SoundGraphs
+from xdsl_escape.analysis.virtuals import parts
+from xdsl_escape.dialects.obj._allocation import AllocatingOp
+
+
+@pytest.mark.parametrize(
+    ("kind", "pipeline"),
+    [
+        *((kind, "obj-optimize") for kind in large_programs.KINDS),
+        ("linked_objects", "obj-stack-promote"),
+        ("nested_loops", "obj-zone-promote"),
+    ],
+)
+def test_work_grows_with_the_input(kind, pipeline, monkeypatch):
+    monkeypatch.setattr(large_programs, "NESTING", 8)
+
+    def calls_per_op(ops):
+        monkeypatch.setattr(large_programs, "LIVE_OBJECTS", ops // 10)
+        module = parse(large_programs.program(kind, ops))
+        size = len(list(module.walk()))
+        with cProfile.Profile() as profile:
+            api.optimize(module, pipeline)
+        return pstats.Stats(profile).total_calls / size
+
+    calls_per_op(120)  # Imports.
+    assert calls_per_op(1200) < 1.2 * calls_per_op(300)
+
+
+@pytest.mark.parametrize("kind", ["call_chain", "call_cycle"])
+def test_public_functions_are_flattened_and_not_copied_into_each_other(kind):
+    module = parse(large_programs.program(kind, 600).replace("private @f", "@f"))
+    size = len(list(module.walk()))
+    api.optimize(module)
+    assert not any(isinstance(op, AllocatingOp) for op in module.walk())
+    assert len(list(module.walk())) < 1.6 * size
+
+
+def test_a_long_chain_is_inlined_where_flattening_fails():
+    text = large_programs.program("call_chain", 150).replace("private @f", "@f")
+    sometimes_kept = """
+      %rare = arith.cmpi eq, %s, %n : i64
+      scf.if %rare { func.call @keep(%p) : (!obj.ref) -> () }
+      %r = func.call @f1("""
+    module = parse(text.replace("%r = func.call @f1(", sometimes_kept))
+    api.optimize(module)
+    main = next(op for op in module.ops if op.sym_name.data == "main")
+    made = [op.parent_op().name for op in main.walk() if isinstance(op, AllocatingOp)]
+    assert made == ["scf.if"]
+
+
+def with_pipeline(seed, *passes):
+    return replace(generate(seed), passes=passes)
+
+
+@pytest.mark.parametrize("seed", range(200, 210))
+def test_small_states_can_be_cut_into_parts_too(seed, monkeypatch):
+    monkeypatch.setattr(parts, "_FEWEST_HOLDERS", 0)
+    verdict = check(with_pipeline(seed, "obj-partial-sroa"), native=None, seconds=120)
+    assert isinstance(verdict, Success), verdict
+
+
+@pytest.mark.parametrize("seed", range(210, 216))
+def test_no_stage_is_given_the_graph_of_code_that_has_changed(seed, monkeypatch):
+    as_built, graph_of, reuses = {}, SoundGraphs.graph_of, []
+
+    def checked_graph_of(self, root):
+        graph = graph_of(self, root)
+        code = [(op, *op.operands, *op.results, *op.successors) for op in root.walk()]
+        if graph is not None:
+            reuses.append(graph in as_built)
+            assert as_built.setdefault(graph, code) == code
+        return graph
+
+    monkeypatch.setattr(SoundGraphs, "graph_of", checked_graph_of)
+    api.optimize(parse(generate(seed).text))
+    assert any(reuses)
+
+
+def test_pythons_collector_is_left_as_it_was():
+    before = gc.get_threshold()
+    api.optimize(parse(large_programs.program("straight", 20)))
+    assert gc.get_threshold() == before
