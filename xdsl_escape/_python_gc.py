@@ -1,10 +1,12 @@
 """Python's full collections, which walk all of the IR again and again while the heap grows."""
 
 import gc
-from collections.abc import Generator
+import sys
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 
 _NEVER = 1 << 30
+_GROWTH_BETWEEN_COLLECTIONS = 4
 
 
 @contextmanager
@@ -19,3 +21,13 @@ def full_collections_deferred() -> Generator[None]:
         yield
     finally:
         gc.set_threshold(young, middle, old)
+
+
+@full_collections_deferred()
+def run_steps(steps: Iterable[object]) -> None:
+    """Collects only between steps, when little is live, and once the heap has grown a lot."""
+    blocks = sys.getallocatedblocks()
+    for _ in steps:
+        if gc.isenabled() and sys.getallocatedblocks() > _GROWTH_BETWEEN_COLLECTIONS * blocks:
+            gc.collect()
+            blocks = sys.getallocatedblocks()

@@ -15,6 +15,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
+from xdsl_escape._python_gc import run_steps
 from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.homes.lending import lent_in_loops
 from xdsl_escape.passes._remarks import Remark, record
@@ -50,8 +51,7 @@ class ObjOptimizePass(ModulePass):
             raise ValueError(f"{self.name}: max-rounds cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for _ in optimize_in_steps(self, op):
-            pass
+        run_steps(optimize_in_steps(self, op))
 
 
 def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[str]:
