@@ -124,3 +124,34 @@ def test_the_deepest_attribute_in_the_deepest_op(command):
     closing = '"scf.yield"() : () -> () }) : () -> ()\n'
     text = program(nest('"scf.execute_region"() ({ ^entry:\n', inner, closing, MAX_NESTING - 1))
     assert command(text, *ENGINES[0], "-p", "") == (0, "7\n", "")
+
+
+BUFFER = "%m = memref.alloc() : memref<4xi64"
+AFFINE = {
+    "layout": (BUFFER + ", affine_map<(d0) -> ({})>>", "d0", "7:54"),
+    "set": ("obj.lock %box {{note = affine_set<(d0) : ({} >= 0)>}}", "d0", "7:40"),
+    "subscript": (
+        BUFFER + ">\n%i = arith.constant 0 : index\n%x = affine.load %m[{}] : memref<4xi64>",
+        "%i",
+        "9:20",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", AFFINE)
+def test_a_long_affine_sum(command, kind):
+    body, term, position = AFFINE[kind]
+
+    def explain(terms):
+        return command(program(body.format(" + ".join([term] * terms))), "explain")
+
+    status, output, error = explain(MAX_NESTING - 1)
+    assert (status, error) == (0, "")
+    assert "%box = obj.alloc @Box" in output
+    cause = "an affine expression is too long or deep: over 1000 levels"
+    assert explain(20_000) == (1, "", f"f:{position}: error: {cause}\n")
+
+
+def test_an_integer_type_that_is_too_wide(command):
+    error = "f:7:31: error: an integer type has at most 16777215 bits\n"
+    assert command(program("%w = arith.constant 1 : i99999999999"), "explain") == (1, "", error)

@@ -4,20 +4,23 @@ import io
 import re
 import sys
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     FileLineColLoc,
+    IndexType,
     IntAttr,
+    IntegerType,
     LocationAttr,
     ModuleOp,
     StringAttr,
     UnknownLoc,
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineExpr, AffineMap, AffineSet
 from xdsl.parser import Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import DiagnosticException, MultipleSpansParseError, ParseError
 from xdsl.utils.hints import isa
@@ -32,6 +35,8 @@ MAX_NESTING = 1000
 """Of ops. The attributes and types of each may be as deep again."""
 RECURSION_LIMIT = 30 * MAX_NESTING
 """xDSL's parser, printer and walkers take up to 15 Python frames for each level of either kind."""
+MAX_INTEGER_BITS = 2**24 - 1
+"""As in MLIR. xDSL computes two to the power of a width."""
 
 _EMPTY = "the input is empty"
 
@@ -147,7 +152,7 @@ class _Lexer(MLIRLexer):
 
 
 class _ShallowParser(Parser):
-    """Refuses attributes, types and locations that are too deep, as written or through aliases.
+    """Refuses attributes, types and locations that are too deep or wide, through aliases too.
 
     Python hashes and compares them on the C stack, which no recursion limit can make longer.
     """
@@ -170,6 +175,37 @@ class _ShallowParser(Parser):
 
     def _parse_tensor_literal(self) -> Any:
         return self._one_level(super()._parse_tensor_literal)
+
+    def parse_affine_map(self) -> AffineMap:
+        start, map = self.pos, super().parse_affine_map()
+        self._limit_expressions(map.results, start)
+        return map
+
+    def parse_affine_map_of_ssa_ids(self) -> tuple[AffineMap, Sequence[SSAValue[IndexType]]]:
+        start, (map, operands) = self.pos, super().parse_affine_map_of_ssa_ids()
+        self._limit_expressions(map.results, start)
+        return map, operands
+
+    def parse_affine_set(self) -> AffineSet:
+        start, set = self.pos, super().parse_affine_set()
+        self._limit_expressions((side for c in set.constraints for side in (c.lhs, c.rhs)), start)
+        return set
+
+    def _limit_expressions(self, expressions: Iterable[AffineExpr], start: Position) -> None:
+        """A sum is flat as written, but its tree has a level for each term."""
+        level, depth = list(expressions), len(self._starts)
+        while operators := [it for it in level if isinstance(it, AffineBinaryOpExpr)]:
+            if depth > MAX_NESTING:
+                cause = f"an affine expression is too long or deep: over {MAX_NESTING} levels"
+                self.raise_error(cause, start)
+            self._deepest = max(self._deepest, depth)
+            level, depth = [side for it in operators for side in (it.lhs, it.rhs)], depth + 1
+
+    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+        start, type = self.pos, super()._parse_optional_integer_or_float_type()
+        if isa(type, IntegerType) and type.bitwidth > MAX_INTEGER_BITS:
+            self.raise_error(f"an integer type has at most {MAX_INTEGER_BITS} bits", start)
+        return type
 
     def _parse_alias_def(self) -> None:
         name, self._deepest = self._current_token.text, 0
