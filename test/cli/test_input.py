@@ -127,6 +127,12 @@ def test_locations_defined_at_the_end_as_mlir_prints_them(run):
     assert run(unknown, "interp")[2].startswith(f"{FILE}:3:1: error: assertion failed")
 
 
+@pytest.mark.parametrize("place", ['"f.py":7:2 to :9', '"name"("f.py":7:2 to 8:1)'])
+def test_a_range_is_at_its_start(run, place):
+    text = main_of(f'%no = arith.constant false\ncf.assert %no, "no" loc({place})')
+    assert run(text, "interp") == (1, "", "f.py:7:2: error: assertion failed: no\n")
+
+
 def taken_names():
     """What the runtime defines or calls, and what LLVM, libc, the linker and the lowering use."""
     parts = (ROOT / "xdsl_escape/native/runtime").glob("*.ll")

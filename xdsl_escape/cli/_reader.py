@@ -294,7 +294,13 @@ class _LocatingParser(_ShallowParser):
         token = self._current_token
         is_alias = token.kind is MLIRTokenKind.HASH_IDENT and not self._starts
         if not is_alias or token.text in self.attribute_aliases:
-            return super()._parse_location()
+            location = super()._parse_location()
+            if isinstance(location, FileLineColLoc) and self.parse_optional_keyword("to"):
+                # MLIR prints a range as `"f":1:2 to 3:4` or `to :4`. Its start is the position.
+                self.parse_optional_integer(allow_boolean=False, allow_negative=False)
+                self.parse_punctuation(":")
+                self.parse_integer(allow_boolean=False, allow_negative=False)
+            return location
         placeholder = UnknownLoc()
         self.later_locations[id(placeholder)] = placeholder, self._consume_token()
         return placeholder
