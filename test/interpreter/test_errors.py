@@ -99,6 +99,20 @@ CASES = {
        "memref.copy"(%m, %n) : (memref<?xi64>, memref<?xi64>) -> () HERE""": "[2] to sizes [1]",
     """memref.subview %m[1] [2] [1]
        : memref<?xi64> to memref<2xi64, strided<[1], offset: 1>> HERE""": "out of range",
+    """memref.subview %m[0] [1] [1]
+       : memref<?xi64> to memref<1xi64, strided<[1], offset: 1>> HERE""": "offset 0 is not a",
+    """memref.subview %m[0, 0] [1, 1] [1, 1]
+       : memref<?xi64> to memref<1x1xi64> HERE""": "a stride for each dimension",
+    "memref.subview %m[0] [1] [] : memref<?xi64> to memref<1xi64> HERE": "as many strides as",
+    """memref.reinterpret_cast %m to offset: [1], sizes: [1], strides: [1]
+       : memref<?xi64> to memref<1xi64> HERE""": "offset 1 is not a memref<1xi64>",
+    """memref.collapse_shape %m [[0, 1]]
+       : memref<?xi64> into memref<?xi64> HERE""": "[[0, 1]] do not divide 1 dimensions",
+    "memref.collapse_shape %m [[0]] : memref<?xi64> into memref<3xi64> HERE": "not a memref<3x",
+    """memref.expand_shape %m [[0], [1]] output_shape [2, 1]
+       : memref<?xi64> into memref<2x1xi64> HERE""": "a group for each dimension",
+    """memref.expand_shape %m [[0, 1]] output_shape [2, 1]
+       : memref<?xi64> into memref<1x2xi64> HERE""": "is not a memref<1x2xi64>",
     "arith.divui %c1, %c0 : index HERE": "division by zero",
     "arith.remsi %c1, %c0 : index HERE": "division by zero",
     "arith.divsi %least, %minus : index HERE": "division overflow",

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
@@ -33,20 +34,22 @@ def _has_type(view: MemRef, type: MemRefType) -> bool:
     )
 
 
+def _typed(view: MemRef, type: Attribute) -> MemRef:
+    """Native code and the passes believe the type, and xDSL does not verify it."""
+    if isa(type, MemRefType) and not _has_type(view, type):
+        raise Trap(
+            f"a memref with sizes {list(view.sizes)}, strides {list(view.strides)} "
+            f"and offset {view.offset} is not a {type}"
+        )
+    return view
+
+
 @BEHAVIOURS.of(memref.CastOp, memref.MemorySpaceCastOp, memref.AssumeAlignmentOp)
-def cast(op: Operation, machine: Machine) -> Behaviour:
+def cast(op: Operation, machine: Machine) -> Callable[[MemRef], MemRef]:
     type = op.results[0].type
-    ranked = type if isa(type, MemRefType) and isinstance(op, memref.CastOp) else None
-
-    def check(view: MemRef) -> MemRef:
-        if ranked is not None and not _has_type(view, ranked):
-            raise Trap(
-                f"a memref with sizes {list(view.sizes)}, strides {list(view.strides)} "
-                f"and offset {view.offset} is not a {ranked}"
-            )
-        return view
-
-    return check
+    if isinstance(op, memref.CastOp):
+        return lambda view: _typed(view, type)
+    return lambda view: view
 
 
 def _offsets_sizes_strides(
@@ -55,6 +58,8 @@ def _offsets_sizes_strides(
     offsets, sizes = op.static_offsets.get_values(), op.static_sizes.get_values()
     static = (*offsets, *sizes, *op.static_strides.get_values())
     first, second = len(offsets), len(offsets) + len(sizes)
+    if len(static) - second != len(sizes):
+        raise Trap(f"{op.name} needs as many strides as sizes")
 
     def split(operands: Sequence[int]) -> tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...]]:
         numbers = with_dynamic(static, operands)
@@ -69,7 +74,8 @@ def reinterpret_cast(op: memref.ReinterpretCastOp, machine: Machine) -> Behaviou
 
     def reinterpret(source: MemRef, *operands: int) -> MemRef:
         offsets, sizes, strides = split(operands)
-        return replace(source, offset=sum(offsets), sizes=sizes, strides=strides)
+        view = replace(source, offset=sum(offsets), sizes=sizes, strides=strides)
+        return _typed(view, op.result.type)
 
     return reinterpret
 
@@ -92,6 +98,8 @@ def subview(op: memref.SubviewOp, machine: Machine) -> Behaviour:
 
     def narrow(source: MemRef, *operands: int) -> MemRef:
         starts, sizes, steps = split(operands)
+        if not len(starts) == len(sizes) == len(source.sizes):
+            raise Trap(f"{op.name} needs an offset, a size and a stride for each dimension")
         offset = source.offset
         for start, size, step, length, stride in zip(
             starts, sizes, steps, source.sizes, source.strides, strict=True
@@ -102,23 +110,30 @@ def subview(op: memref.SubviewOp, machine: Machine) -> Behaviour:
                     f"are out of range for length {length}"
                 )
             offset += start * stride
-        return replace(
+        view = replace(
             source,
             offset=offset,
             sizes=tuple(sizes[dimension] for dimension in kept),
             strides=tuple(steps[dimension] * source.strides[dimension] for dimension in kept),
         )
+        return _typed(view, op.result.type)
 
     return narrow
 
 
-def _groups(op: memref.CollapseShapeOp | memref.ExpandShapeOp) -> list[list[int]]:
-    return [[dimension.value.data for dimension in group] for group in op.reassociation]
+def _groups(op: memref.CollapseShapeOp | memref.ExpandShapeOp, rank: int) -> list[list[int]]:
+    """Of the dimensions of the side that has more. A memref of rank 0 has no groups."""
+    groups = [[dimension.value.data for dimension in group] for group in op.reassociation]
+    if groups and not (all(groups) and list(chain(*groups)) == list(range(rank))):
+        raise Trap(f"the groups {groups} do not divide {rank} dimensions in order")
+    return groups
 
 
 @BEHAVIOURS.of(memref.CollapseShapeOp)
 def collapse_shape(op: memref.CollapseShapeOp, machine: Machine) -> Behaviour:
-    groups = _groups(op)
+    type = op.src.type
+    assert isa(type, MemRefType)
+    groups = _groups(op, type.get_num_dims())
 
     def merge(source: MemRef, group: list[int]) -> tuple[int, int]:
         size, stride = 1, source.strides[group[-1]]
@@ -132,21 +147,25 @@ def collapse_shape(op: memref.CollapseShapeOp, machine: Machine) -> Behaviour:
 
     def collapse(source: MemRef) -> MemRef:
         merged = [merge(source, group) for group in groups]
-        return replace(
+        view = replace(
             source,
             sizes=tuple(size for size, _ in merged),
             strides=tuple(stride for _, stride in merged),
         )
+        return _typed(view, op.result.type)
 
     return collapse
 
 
 @BEHAVIOURS.of(memref.ExpandShapeOp)
 def expand_shape(op: memref.ExpandShapeOp, machine: Machine) -> Behaviour:
-    groups, static = _groups(op), op.static_output_shape.get_values()
+    static = op.static_output_shape.get_values()
+    groups = _groups(op, len(static))
 
     def expand(source: MemRef, *operands: int) -> MemRef:
         sizes = checked_sizes(with_dynamic(static, operands))
+        if len(groups) != len(source.sizes):
+            raise Trap(f"{op.name} needs a group for each dimension of its source")
         strides = [1] * len(sizes)
         for group, length, stride in zip(groups, source.sizes, source.strides, strict=True):
             parts = [sizes[dimension] for dimension in group]
@@ -154,7 +173,7 @@ def expand_shape(op: memref.ExpandShapeOp, machine: Machine) -> Behaviour:
                 raise Trap(f"cannot expand length {length} to sizes {parts}")
             for dimension, step in zip(group, row_major(parts), strict=True):
                 strides[dimension] = step * stride
-        return replace(source, sizes=sizes, strides=tuple(strides))
+        return _typed(replace(source, sizes=sizes, strides=tuple(strides)), op.result.type)
 
     return expand
 
