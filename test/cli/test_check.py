@@ -10,7 +10,7 @@ from xdsl.rewriter import Rewriter
 from xdsl_escape.analysis.escape import Escape, EscapeAnalysis
 from xdsl_escape.cli import _check, main
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes import obj_optimize
+from xdsl_escape.passes import obj_reuse
 from xdsl_escape.passes.convert_obj_to_llvm import module as lowering
 from xdsl_escape.passes.obj_simplify import ObjSimplifyPass
 
@@ -166,7 +166,7 @@ def test_the_objects_of_native_code_are_compared(check, monkeypatch, edit, text)
 
 
 def test_a_step_of_obj_optimize_is_named(check, monkeypatch):
-    monkeypatch.setattr(obj_optimize.ObjReusePass, "apply", lambda _, __, m: drop("obj.lock")(m))
+    monkeypatch.setattr(obj_reuse, "reuse_objects", lambda _, known: drop("obj.lock")(known.module))
     assert ", obj-reuse, changes the program in the interpreter: @first was locked" in check()
 
 
@@ -204,3 +204,72 @@ def test_with_an_external_function_only_native_code_is_compared(check):
         "native code: same results and output; objects not compared",
     ]
     assert lines[-1].startswith("peak_zone_bytes")
+
+
+def small(declarations, body, result="%n"):
+    return f"""obj.class @Box {{ obj.field @v : i64 }}
+    {declarations}
+    func.func @main(%n: i64) -> i64 {{
+      {body}
+      func.return {result} : i64
+    }}"""
+
+
+SAME = [
+    "interpreter: same results, output and objects, and every verdict holds",
+    "native code: same results, output and objects",
+]
+KEPT = {
+    "!obj.ref": "%v = obj.alloc stack @Box",
+    "!obj.zone": "%v = obj.zone_open",
+    "memref<i64>": "%v = memref.alloca() : memref<i64>\nmemref.store %n, %v[] : memref<i64>",
+    "memref<9xi64>": """%m = memref.alloc() : memref<2xi64>
+        %v = memref.reinterpret_cast %m to offset: [0], sizes: [9], strides: [1]
+          : memref<2xi64> to memref<9xi64>""",
+    "memref<*xi64>": """%m = memref.alloc() : memref<2xi64>
+        %v = "memref.cast"(%m) : (memref<2xi64>) -> memref<*xi64>""",
+}
+
+
+@pytest.mark.parametrize("type", KEPT)
+def test_what_else_a_global_may_hold(check, type):
+    text = small(f"obj.global @g : {type}", f"{KEPT[type]}\nobj.store_global %v, @g : {type}")
+    assert check("--verdicts", text=text).splitlines()[:2] == SAME
+
+
+def test_a_cell_of_a_matrix_is_named_and_the_zeros_differ(check, monkeypatch):
+    type = "memref<2x3xf64>"
+    body = f"""%m = memref.alloc() : {type}
+      %i = arith.constant 1 : index
+      %j = arith.constant 2 : index
+      %plus = arith.constant 0.0 : f64
+      %minus = arith.negf %plus : f64
+      memref.store %plus, %m[%i, %j] : {type}
+      obj.store_global %m, @g : {type}"""
+    monkeypatch.setattr(_check, "parse_passes", lambda _: [Wrong(swap("memref.store", 0, "minus"))])
+    error = check(text=small(f"obj.global @g : {type}", body))
+    assert error.endswith(": @g[1, 2] was 0.0 and is now -0.0\n")
+
+
+def test_an_op_that_never_runs_and_cannot_be_lowered(check):
+    body = '%no = arith.constant false\n      scf.if %no { "test.op"() : () -> () }'
+    assert check(text=small("", body)) == (
+        "p.mlir:5:20: error: cannot lower test.op: there is no lowering for this op "
+        "(in native code before any pass, so nothing is compared)\n"
+    )
+
+
+def test_no_pass_is_blamed_for_a_program_that_varies(check):
+    body = "%p = func.call @getpid() : () -> i32\n%r = arith.extsi %p : i32 to i64"
+    assert check(text=small("func.func private @getpid() -> i32", body, "%r")).startswith(
+        "error: two runs of the original differ, so no pass can be judged: the results were ("
+    )
+
+
+def test_a_pass_is_blamed_though_only_native_code_runs(check, monkeypatch):
+    body = "%m = func.call @labs(%n) : (i64) -> i64\n%answer = arith.constant 42 : i64"
+    monkeypatch.setattr(_check, "parse_passes", lambda _: [Wrong(change_the_answer)])
+    assert check(text=small("func.func private @labs(i64) -> i64", body, "%answer")) == (
+        "error: pass 1, wrong, changes the program in native code: "
+        "the results were (42) and are now (7)\n"
+    )

@@ -42,6 +42,12 @@ class Difference(Exception):
         self.kind = kind
 
 
+class Failure(Difference):
+    def __init__(self, error: UserError):
+        super().__init__("failure", f"it now fails: {cause_of(error)}")
+        self.error = error
+
+
 class Baseline:
     def __init__(self, module: ModuleOp, invocation: Invocation):
         """Runs the original, natively if the interpreter cannot. Raises the program's error.
@@ -75,7 +81,7 @@ class Baseline:
         except CannotInterpret:
             raise
         except UserError as error:
-            raise _failure(error) from None
+            raise Failure(error) from None
         self._compare(run.outcome)
         if text := graph_difference(self._run.machine, Interpreted(run.machine)):
             raise Difference("objects", text)
@@ -86,7 +92,7 @@ class Baseline:
         try:
             outcome = self._compile(module)
         except UserError as error:
-            raise _failure(error) from None
+            raise Failure(error) from None
         self._compare(outcome)
         if outcome.inspection:
             raise Difference("objects", outcome.inspection)
@@ -132,10 +138,6 @@ class Baseline:
 
 def _quote(line: bytes | None) -> str:
     return "missing" if line is None else repr(line.decode(errors="replace"))
-
-
-def _failure(error: UserError) -> Difference:
-    return Difference("failure", f"it now fails: {cause_of(error)}")
 
 
 def cause_of(error: UserError) -> str:

@@ -4,11 +4,12 @@ The run of the original leads the walk. Where it left a value undefined, or a re
 object, the other run may have anything, and its memory is not read.
 """
 
+import math
 import sys
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from itertools import count, product
+from functools import cache
 from typing import NamedTuple, Protocol
 
 from xdsl.dialects import memref
@@ -23,9 +24,10 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
+from xdsl_escape.checking.publications import is_reference
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.memref_ops import elements, global_buffer
+from xdsl_escape.interpreter.memref_ops import elements, global_buffer, row_major
 from xdsl_escape.interpreter.numbers import number_format
 from xdsl_escape.interpreter.obj_ops import global_value
 from xdsl_escape.interpreter.values import UNDEFINED, MemRef, Object, Trap, Value, identity_of
@@ -121,6 +123,7 @@ class _Walk:
         self._other = other
         self._first_paths: tuple[dict[Hashable, _Path], dict[Hashable, _Path]] = {}, {}
         self._compared: set[tuple[Value, Value]] = set()
+        self._fields = cache(_fields)
 
     def compare(self, path: _Path, type: Attribute, old: Value, new: Value) -> str | None:
         identity = identity_of(old)
@@ -128,7 +131,9 @@ class _Walk:
             return None
         if new is UNDEFINED:
             return "is now undefined"
-        if isa(type, IntegerType | IndexType | AnyFloat):
+        if not is_reference(type):
+            if not isa(type, IntegerType | IndexType | AnyFloat):
+                return None  # Such as a zone, which each engine holds in its own way.
             # As text, NaN equals itself and the two zeros differ.
             was, now = (repr(number_format(type).to_python(value)) for value in (old, new))
             return None if was == now else f"was {was} and is now {now}"
@@ -144,7 +149,11 @@ class _Walk:
     def _compare_objects(
         self, path: _Path, type: Attribute, old: Object | MemRef, new: Value
     ) -> str | None:
-        was, now = self.original.open(old, type, old), self._other.open(new, type, old)
+        try:
+            was = self.original.open(old, type, old)
+        except Trap:
+            return None  # A view that reaches outside its buffer may be held, but not read.
+        now = self._other.open(new, type, old)
         first_old = self._first_paths[0].setdefault(was.identity, path)
         first_new = self._first_paths[1].setdefault(now.identity, path)
         if first_old is not first_new:
@@ -157,23 +166,33 @@ class _Walk:
             return f"had length {len(was.cells)} and now has length {len(now.cells)}"
         if min(was.lock_depth, self._other.deepest_lock) != now.lock_depth:
             return f"was locked {was.lock_depth} deep and is now locked {now.lock_depth} deep"
-        self.pending += (
-            (_Path(step, path), cell_type, a, b)
-            for a, b, (step, cell_type) in zip(
-                was.cells, now.cells, _cells(old, type), strict=False
-            )
-        )
+        for position, (a, b) in enumerate(zip(was.cells, now.cells, strict=True)):
+            # Most cells need no second look, and naming one takes far longer than this test.
+            if a is not UNDEFINED and not _is_same_plain_value(a, b):
+                step, cell_type = self._cell(old, type, position)
+                self.pending.append((_Path(step, path), cell_type, a, b))
         return None
 
+    def _cell(
+        self, reference: Object | MemRef, type: Attribute, position: int
+    ) -> tuple[str, Attribute]:
+        """The step to it, and its type."""
+        if isinstance(reference, MemRef):
+            axes = zip(row_major(reference.sizes), reference.sizes, strict=True)
+            return str([position // stride % size for stride, size in axes]), element_type_of(type)
+        if isinstance(origin := reference.shape.origin, obj.ClassOp):
+            return self._fields(origin)[position]
+        return f"[{position}]", origin
 
-def _cells(reference: Object | MemRef, type: Attribute) -> Iterator[tuple[str, Attribute]]:
-    """The step to each cell, and its type."""
-    if isinstance(reference, MemRef):
-        indices = product(*map(range, reference.sizes))
-        return ((str(list(index)), element_type_of(type)) for index in indices)
-    if isinstance(origin := reference.shape.origin, obj.ClassOp):
-        return ((f".{field.sym_name.data}", field.type) for field in origin.all_fields())
-    return ((f"[{index}]", origin) for index in count())
+
+def _fields(declaration: obj.ClassOp) -> list[tuple[str, Attribute]]:
+    return [(f".{field.sym_name.data}", field.type) for field in declaration.all_fields()]
+
+
+def _is_same_plain_value(a: Value, b: Value) -> bool:
+    if isinstance(a, float):
+        return a == b and math.copysign(1, a) == math.copysign(1, b)
+    return (a is None or isinstance(a, int)) and a == b
 
 
 def element_type_of(type: Attribute) -> Attribute:

@@ -3,7 +3,7 @@
 import ctypes
 import operator
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import product
 from typing import NamedTuple
 
@@ -52,14 +52,14 @@ class NativeMemory:
         self._classes = {
             family[0]: (
                 f"an object of class {op.symbol}",
-                [*zip(layout.field_offsets(op), (f.type for f in op.all_fields()), strict=True)],
+                [*zip(layout.field_offsets(op), _field_readers(op), strict=True)],
             )
             for op, family in ids.classes.items()
         }
 
     def root(self, name: str) -> Value:
         if isinstance(op := self.globals[name], obj.GlobalOp):
-            return _read(self.addresses[name], op.type)
+            return _reader(op.type)(self.addresses[name])
         sizes = op.type.get_shape()
         return _Descriptor(self.addresses[name], 0, sizes, row_major(sizes))
 
@@ -70,13 +70,13 @@ class NativeMemory:
         lock_depth = _bits(reference + layout.LOCK_OFFSET, 4) & self.deepest_lock
         if type_id in self._classes:
             description, fields = self._classes[type_id]
-            cells = [_read(reference + offset, field_type) for offset, field_type in fields]
+            cells = [read(reference + offset) for offset, read in fields]
             return Contents(reference, description, lock_depth, cells)
         if isinstance(element := like.shape.origin, obj.ClassOp):
             return Contents(reference, "an array", lock_depth, ())
         first, size = reference + layout.ELEMENTS_OFFSET, layout.size_of(element)
         length = _bits(reference + layout.LENGTH_OFFSET)
-        cells = [_read(first + index * size, element) for index in range(length)]
+        cells = list(map(_reader(element), (first + index * size for index in range(length))))
         return Contents(reference, like.shape.description, lock_depth, cells)
 
 
@@ -87,21 +87,30 @@ def _open_buffer(
     size = layout.size_of(element)
     indices = product(*map(range, view.sizes)) if view.sizes == like.sizes else ()
     positions = (view.offset + sum(map(operator.mul, index, view.strides)) for index in indices)
-    cells = [_read(view.base + size * position, element) for position in positions]
+    cells = list(map(_reader(element), (view.base + size * position for position in positions)))
     return Contents(view.base, describe_buffer(view.sizes), 0, cells)
 
 
-def _read(address: int, type: Attribute) -> Value:
-    """It follows no pointer, since the cell may be undefined."""
+def _field_readers(declaration: obj.ClassOp) -> list[Callable[[int], Value]]:
+    return [_reader(field.type) for field in declaration.all_fields()]
+
+
+def _reader(type: Attribute) -> Callable[[int], Value]:
+    """Of the cell at an address. It follows no pointer, since the cell may be undefined."""
+    size = layout.size_of(type)
     if isa(type, IntegerType | IndexType):
-        return _bits(address, layout.size_of(type)) & integer_format(type).mask
+        mask = integer_format(type).mask
+        return lambda address: _bits(address, size) & mask
     if isinstance(type, AnyFloat):
-        return float_format(type).from_bits(_bits(address, layout.size_of(type)))
+        return lambda address: float_format(type).from_bits(_bits(address, size))
     if isa(type, MemRefType):
-        return _read_descriptor(type.get_num_dims(), address)
+        rank = type.get_num_dims()
+        return lambda address: _read_descriptor(rank, address)
     if isinstance(type, UnrankedMemRefType):
-        return _bits(address), _bits(address + layout.WORD_BYTES)
-    return _bits(address) or None if type == obj.ref else None
+        return lambda address: (_bits(address), _bits(address + layout.WORD_BYTES))
+    if type == obj.ref:
+        return lambda address: _bits(address) or None
+    return lambda address: None
 
 
 def _read_descriptor(rank: int, address: int) -> _Descriptor:

@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 from xdsl_escape._errors import UserError
 from xdsl_escape._outcome import Counters
 from xdsl_escape.analysis.verify import verify
-from xdsl_escape.checking.baseline import Baseline, Difference, Invocation, cause_of
+from xdsl_escape.checking.baseline import Baseline, Difference, Failure, Invocation, cause_of
 from xdsl_escape.checking.verdicts import check_verdicts
 from xdsl_escape.interpreter.values import CannotInterpret
 from xdsl_escape.passes.obj_optimize import ObjOptimizePass, optimize_in_steps
@@ -33,6 +33,10 @@ class Trial:
         if self.baseline.uninterpreted is None:
             try:
                 self.baseline.run_natively(self._original)
+            except Failure as failure:
+                error = failure.error
+                error.args = (f"{error} (in native code before any pass, so nothing is compared)",)
+                raise error from None
             except Difference as difference:
                 cause = f"before any pass, native code differs from the interpreter: {difference}"
                 raise UserError(cause) from None
@@ -47,6 +51,7 @@ class Trial:
             try:
                 return engine(self._module)
             except Difference as difference:
+                self._require_repeatable()
                 culprit, first = self._blame(context, passes, engine) or ("a pass", difference)
                 raise UserError(f"{culprit} changes the program {where}: {first}") from None
 
@@ -70,6 +75,15 @@ class Trial:
         else:
             self.findings.append("native code: same results and output; objects not compared")
         return counters
+
+    def _require_repeatable(self) -> None:
+        """An external function, such as a clock, may answer differently each time."""
+        if self.baseline.uninterpreted is not None:
+            try:
+                self.baseline.run_natively(self._original)
+            except Difference as difference:
+                cause = f"two runs of the original differ, so no pass can be judged: {difference}"
+                raise UserError(cause) from None
 
     def _check_verdicts(self, module: ModuleOp) -> None:
         if self._checks_verdicts:

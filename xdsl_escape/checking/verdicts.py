@@ -9,7 +9,7 @@ from functools import cache, partial
 from io import BytesIO
 
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnrankedMemRefType
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_escape import interpreter
@@ -57,6 +57,10 @@ def check_verdicts(module: ModuleOp, entry: str, arguments: Sequence[int | float
     assert isinstance(function, func.FuncOp)
     watched = partial(_Watched, witness=_Witness(EscapeAnalysis()))
     interpreter.call(machine, function, arguments, watched)
+
+
+def _is_unranked(value: SSAValue) -> bool:
+    return isinstance(value.type, UnrankedMemRefType)
 
 
 class _Frame:
@@ -153,7 +157,8 @@ class _Witness:
                 continue
             expired = self._expired.get(object)
             frame.require(expired is None, "an object outlives its iteration", expired or value)
-            if value in (names := frame.names[object]):
+            # The analysis does not follow an unranked buffer, so it has no verdict on one.
+            if value in (names := frame.names[object]) or _is_unranked(value):
                 continue
             # The answer does not depend on the order of ops, so it holds for the whole call.
             for other in names:

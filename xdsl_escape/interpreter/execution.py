@@ -52,9 +52,9 @@ def execute(
                 registers, segment = _open_frame(code, transfer.arguments(registers)), code.entry
             else:
                 results = transfer.results(registers)
+                _close_frame(code, registers)
                 if not callers:
                     return list(map(observed, results))
-                _close_frame(code, registers)
                 code, registers, call = callers.pop()
                 stack_values -= len(registers)
                 registers[call.results] = results
