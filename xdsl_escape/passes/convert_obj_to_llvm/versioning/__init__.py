@@ -37,6 +37,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import (
     redirect,
     size_of,
 )
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.peeling import loops_to_peel
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.resuming import Nest, merge, resuming_nests
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.tails import Tail, tails_of
 
@@ -57,6 +58,11 @@ def version_loops(body: Region) -> None:
     if nests := resuming_nests(order):
         _merge_nests(body, nests, maybe_undefined(order))
         order = _in_order(body)
+    _version_flags(body, order)
+    _peel(body)
+
+
+def _version_flags(body: Region, order: Sequence[Block]) -> None:
     flagged = [header for header in headers_of(order) if i1 in header.arg_types]
     loops = [loop for loop in natural_loops(order, flagged, _MOST_OPS // 2) if _can_copy(loop)]
     if not loops:
@@ -81,6 +87,14 @@ def version_loops(body: Region) -> None:
             versioner.version(blocks, flags, tails)
 
     if versioner.has_edited:
+        _tidy(body)
+
+
+def _peel(body: Region) -> None:
+    if loops := [loop for loop in loops_to_peel(_in_order(body)) if _can_copy(loop)]:
+        versioner = Versioner(body)
+        for loop in loops:
+            versioner.peel(loop.blocks)
         _tidy(body)
 
 

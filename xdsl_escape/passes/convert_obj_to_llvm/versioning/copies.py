@@ -45,11 +45,7 @@ class Versioner:
     def version(
         self, blocks: Sequence[Block], flags: Sequence[Flag], tails: Sequence[Tail]
     ) -> None:
-        header, inside = blocks[0], set(blocks)
-        for block in blocks:
-            for value in [*block.args, *(result for op in block.ops for result in op.results)]:
-                self._export(value, inside)
-        entries = [block for block in header.predecessors() if block not in inside]
+        header, entries = blocks[0], self._prepare(blocks)
 
         first, *others = product(*((not flag.settled, flag.settled) for flag in flags))
         copies = {state: _copy(blocks) for state in others}
@@ -79,6 +75,22 @@ class Versioner:
 
         self._added[header] = [*added, *choices.tests]
         self._body.add_block(self._added[header])
+
+    def peel(self, blocks: Sequence[Block]) -> None:
+        """Puts a copy of the first trip in front of the loop."""
+        header, entries = blocks[0], self._prepare(blocks)
+        twins = _copy(blocks)
+        redirect(twins.values(), twins[header], header)
+        redirect(entries, header, twins[header])
+        self._body.add_block(twins.values())
+
+    def _prepare(self, blocks: Sequence[Block]) -> list[Block]:
+        """Makes the loop safe to copy, and gives the blocks that enter it."""
+        inside = set(blocks)
+        for block in blocks:
+            for value in [*block.args, *(result for op in block.ops for result in op.results)]:
+                self._export(value, inside)
+        return [block for block in blocks[0].predecessors() if block not in inside]
 
     def _export(self, value: SSAValue, inside: set[Block]) -> None:
         """Lets code after the loop read the value from whichever version defined it last.
