@@ -98,6 +98,8 @@ def _is_reserved(name: str, op: Operation) -> bool:
     """Whether the runtime or LLVM would misread this symbol, or take it for one of their own."""
     if isinstance(op, llvm.FuncOp) and (op.body.first_block is None or name == REGISTER_ROOTS):
         return False  # It is one of theirs: the module has been lowered before.
+    if name.isdigit():
+        return True  # llvmlite numbers its metadata in the same scope.
     if isinstance(op, func.FuncOp) and op.is_declaration:
         return name.startswith(RUNTIME_PREFIX) or "\0" in name
     return (
