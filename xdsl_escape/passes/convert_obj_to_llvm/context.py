@@ -40,6 +40,7 @@ class Program:
         self.slots = slots
         self.cells = Cells(slots.all())
         self.checks = checks
+        self.is_audited = any(isinstance(op, obj.AuditOp) for op in ops)
         self.tally_indices = {op: index for index, op in enumerate(tallied)}
         self.symbols = Symbols(module)
         self.type_ids = TypeIds(classes, ops)

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Rules
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, lower_type, ptr
+from xdsl_escape.semantics.constants import has_zero
 
 rules = Rules()
 
@@ -75,7 +76,13 @@ def lower_stack_restore(b: Lowering, op: llvm.StackRestoreOp) -> None:
 
 @rules.lowers(ub.PoisonOp)
 def lower_poison(b: Lowering, op: ub.PoisonOp) -> SSAValue:
-    return b.value(llvm.UndefOp(lower_type(op.result.type)))
+    type = lower_type(op.result.type)
+    # An audit branches on values that the program only copies, so it needs them defined.
+    if not (b.program.is_audited and has_zero(op.result.type)):
+        return b.value(llvm.UndefOp(type))
+    if type == ptr:
+        return b.value(llvm.ZeroOp(result_types=[ptr]))
+    return b.real(0.0, type) if isinstance(type, AnyFloat) else b.integer(0, type)
 
 
 @rules.lowers(ub.UnreachableOp)
