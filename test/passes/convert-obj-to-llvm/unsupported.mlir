@@ -62,3 +62,19 @@ func.func @casts(%object: !obj.ref) {
   %number = builtin.unrealized_conversion_cast %pointer : !llvm.ptr to f32
   func.return
 }
+
+// -----
+
+// CHECK: error: cannot lower memref.collapse_shape: the groups {{.*}} do not divide 2 dimensions into 1
+func.func @group_past_the_rank(%m: memref<2x3xi64>) {
+  %flat = memref.collapse_shape %m [[0, 1, 2]] : memref<2x3xi64> into memref<6xi64>
+  func.return
+}
+
+// -----
+
+// CHECK: error: cannot lower memref.expand_shape: the groups {{.*}} do not divide 2 dimensions into 1
+func.func @too_many_groups(%m: memref<6xi64>) {
+  %grid = memref.expand_shape %m [[0], [1]] output_shape [2, 3] : memref<6xi64> into memref<2x3xi64>
+  func.return
+}

@@ -137,7 +137,14 @@ def lower_view(b: Lowering, op: memref.ViewOp) -> SSAValue:
 
 
 def _groups(op: memref.CollapseShapeOp | memref.ExpandShapeOp) -> list[list[int]]:
-    return [[axis.value.data for axis in group] for group in op.reassociation]
+    """xDSL does not verify them. A memref of rank 0 has none."""
+    ranks = [ranked(value.type).get_num_dims() for value in (op.src, op.result)]
+    narrow, wide = ranks if isinstance(op, memref.ExpandShapeOp) else reversed(ranks)
+    groups = [[axis.value.data for axis in group] for group in op.reassociation]
+    axes = [axis for group in groups for axis in group]
+    if len(groups) != narrow or (groups and not (all(groups) and axes == list(range(wide)))):
+        raise Unsupported(f"the groups {groups} do not divide {wide} dimensions into {narrow}")
+    return groups
 
 
 @rules.lowers(memref.CollapseShapeOp)
