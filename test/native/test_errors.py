@@ -133,3 +133,21 @@ def test_what_translation_would_drop_silently():
     }"""
     expected = "test.mlir:3:7: error: cannot run llvm.load: an atomic access is not supported"
     assert failure(text, arguments=[0]) == expected
+
+
+def test_globals_that_code_could_not_reach():
+    def buffer(name):
+        return (
+            f'"memref.global"() <{{sym_name = "{name}", sym_visibility = "private", '
+            "type = memref<1100x1024x1024xi8>, initial_value}> : () -> ()\n"
+        )
+
+    main = """func.func @main(%i: index) -> index {
+      %buffer = memref.get_global @first : memref<1100x1024x1024xi8>
+      %one = arith.constant 1 : i8
+      memref.store %one, %buffer[%i, %i, %i] : memref<1100x1024x1024xi8>
+      func.return %i : index
+    }"""
+    assert run(buffer("first") + main, arguments=[1000]).results == (1000,)
+    message = failure(buffer("first") + buffer("second") + main, arguments=[0])
+    assert message == "test.mlir:2:1: error: globals may take at most 2000 MiB in all"

@@ -11,7 +11,11 @@ from xdsl.ir import Operation
 from xdsl.utils.exceptions import LLVMTranslationException
 
 from xdsl_escape._errors import UserError
+from xdsl_escape._layout import size_of
 from xdsl_escape.native.hints import describe_accesses, single_out_instances
+
+_GLOBALS_MIB = 2000
+"""Code reaches globals by 32-bit offsets, so both must fit in 2 GiB."""
 
 
 def translate(module: ModuleOp, data_layout: str, *, probe_stack: bool = True) -> ir.Module:
@@ -19,6 +23,7 @@ def translate(module: ModuleOp, data_layout: str, *, probe_stack: bool = True) -
     for op in module.walk():
         if (feature := _untranslatable(op)) is not None:
             raise UserError(f"cannot run {op.name}: {feature} is not supported", op)
+    _limit_globals(module)
     single_out_instances(module)
     definitions = {op for op in module.ops if is_definition(op)}
     for op in definitions:
@@ -58,6 +63,15 @@ def _untranslatable(op: Operation) -> str | None:
             return "an atomic access"
         case _:
             return None
+
+
+def _limit_globals(module: ModuleOp) -> None:
+    total = 0
+    for op in module.ops:
+        if isinstance(op, llvm.GlobalOp) and is_definition(op):
+            total += size_of(op.global_type)
+            if total > _GLOBALS_MIB * 2**20:
+                raise UserError(f"globals may take at most {_GLOBALS_MIB} MiB in all", op)
 
 
 def _is_all_zeros(op: llvm.GlobalOp) -> bool:
