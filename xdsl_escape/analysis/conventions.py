@@ -4,7 +4,7 @@ The callee would work on a copy of an argument, and the caller on a copy of a re
 same thing only if nothing keeps the one object while it uses the other.
 """
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -17,10 +17,12 @@ from xdsl_escape.analysis.call_sites import CallSite
 from xdsl_escape.analysis.flow_graph import Segment
 from xdsl_escape.analysis.flows.function import Access, FunctionFlows
 from xdsl_escape.analysis.flows.nodes import NULL, Effect, argument, may_overlap
+from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.flows.summaries import Link, Result, Summary
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.semantics.shape import Place, Shape
+from xdsl_escape.semantics.vocabulary import Dispatches
 
 _MOST_SHAPES = 4
 
@@ -83,6 +85,24 @@ def result_layout(flows: FunctionFlows, position: int, most_cells: int) -> Layou
         return Refusal.TOO_LARGE
     cases = tuple(Case(shape, tuple(shape.positions)) for shape in shapes)
     return Layout(cases, _is_nullable(flows, nodes))
+
+
+def all_can_send(
+    program: ProgramFlows, targets: Iterable[FuncOp], position: int, most: int
+) -> bool:
+    """Whether each target of an invoke could return this result as at most so many cells."""
+
+    def can_send(target: FuncOp) -> bool:
+        if (timeline := program.of(target.body)) is None or position not in timeline.flows.results:
+            return False
+        flows = timeline.flows
+        nodes = flows.members(flows.results[position].nodes & flows.points_to.objects)
+        makers = [flows.graph.meanings.get(node.op) if node.op else None for node in nodes]
+        # What an invoke gives has no settled shape until it is a call. The other targets decide.
+        hands_on = None not in makers and any(isinstance(it, Dispatches) for it in makers)
+        return hands_on or isinstance(result_layout(flows, position, most), Layout)
+
+    return all(map(can_send, targets))
 
 
 class Caller:

@@ -1,6 +1,6 @@
 """Where an invoke may go, and which class tests tell its targets apart."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.func import FuncOp
@@ -48,6 +48,14 @@ def by_flows(invoke: obj.InvokeOp, flows: FunctionFlows) -> Dispatch | None:
             if target is not None and shape not in targets.setdefault(target, []):
                 targets[target].append(shape)
     return _choose_among(targets, is_complete=True)
+
+
+def among(invoke: obj.InvokeOp, hierarchy: Hierarchy, targets: Collection[FuncOp]) -> Dispatch:
+    """For an invoke that reaches only these, however many they are."""
+    classes = hierarchy.targets(invoke.method.data, invoke.signature)
+    dispatch = _choose_among({to: classes[to] for to in classes if to in targets}, is_complete=True)
+    assert dispatch is not None
+    return dispatch
 
 
 def _choose_among(

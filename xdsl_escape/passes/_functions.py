@@ -34,10 +34,13 @@ class Cloner:
         names = (op.get_attr_or_prop("sym_name") for op in nested_ops(module))
         self._taken = {name.data for name in names if isinstance(name, StringAttr)}
 
-    def copy(self, function: FuncOp, suffix: str) -> tuple[FuncOp, dict[Operation, Operation]]:
-        stem = f"{function.sym_name.data}.{suffix}"
+    def new_name(self, stem: str) -> str:
         names = (f"{stem}.{number}" if number else stem for number in count())
         self._taken.add(name := next(name for name in names if name not in self._taken))
+        return name
+
+    def copy(self, function: FuncOp, suffix: str) -> tuple[FuncOp, dict[Operation, Operation]]:
+        name = self.new_name(f"{function.sym_name.data}.{suffix}")
         copy, copies = clone(function)
         assert isinstance(copy, FuncOp)
         copy.sym_name, copy.sym_visibility = StringAttr(name), StringAttr("private")

@@ -27,7 +27,7 @@ def replace_by_calls(invoke: obj.InvokeOp, dispatch: Dispatch) -> list[Operation
             emitter.insert(scf.YieldOp(*op.results))
 
     for target, shapes in dispatch.tested:
-        condition = _test_for(emitter, invoke.arguments[0], shapes)
+        condition = is_any_of(emitter, invoke.arguments[0], shapes)
         taken, other = Block(), Block()
         finish(scf.IfOp(condition, invoke.result_types, Region(taken), Region(other)))
         emitter.point = InsertPoint.at_end(taken)
@@ -43,7 +43,7 @@ def replace_by_calls(invoke: obj.InvokeOp, dispatch: Dispatch) -> list[Operation
     return emitter.made
 
 
-def _test_for(emitter: InPlace, receiver: SSAValue, shapes: Sequence[Shape]) -> SSAValue:
+def is_any_of(emitter: InPlace, receiver: SSAValue, shapes: Sequence[Shape]) -> SSAValue:
     condition = shapes[0].test(emitter, receiver)
     for shape in shapes[1:]:
         condition = emitter.insert(arith.OrIOp(condition, shape.test(emitter, receiver))).result

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeVar
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
@@ -88,7 +88,7 @@ class Specialiser:
     @cached_property
     def _budget(self) -> int:
         """It is asked for before the first copy."""
-        return self._max_growth * max(size_of(self._module), _SMALLEST_SIZE) // 100
+        return budget_of(self._module, self._max_growth)
 
     def explore(
         self, roots: Iterable[Region], plan: Callable[[Variant], _PlanT]
@@ -146,6 +146,10 @@ class Specialiser:
         for heir, original in heirs.items():
             heir.sym_name = original.sym_name
             remember(heir)
+
+
+def budget_of(module: ModuleOp, max_growth: int) -> int:
+    return max_growth * max(size_of(module), _SMALLEST_SIZE) // 100
 
 
 def leading_to(goals: Iterable[Variant], plans: Mapping[Variant, Plan]) -> set[Variant]:

@@ -96,6 +96,11 @@ class Timeline:
 
         return any(map(is_stale, self.flows.members(nodes)))
 
+    @cached_property
+    def dying(self) -> int:
+        """The fresh nodes whose object may be dropped on some path, not escaped."""
+        return union(map(self.dying_in, self._segments))
+
     def dying_in(self, segment: Segment) -> int:
         """The fresh nodes whose object may be dropped on the way in or within, not escaped."""
         leaving = self.arriving[segment] & self.needed[segment] | self.made[segment]

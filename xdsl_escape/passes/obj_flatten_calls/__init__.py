@@ -16,7 +16,11 @@ from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.call_graph import may_run_a_body
+from xdsl_escape.analysis.conventions import all_can_send
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.dialects import obj
 from xdsl_escape.passes._building import Builder
+from xdsl_escape.passes._dispatchers import add_dispatchers
 from xdsl_escape.passes._remarks import Remark, listening, record
 from xdsl_escape.passes._specialiser import Specialiser, leading_to
 from xdsl_escape.passes.obj_flatten_calls._attempt import NAME, Attempt, Port, convention_of
@@ -54,7 +58,20 @@ def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses) -> bool:
     if not analyses.has(may_run_a_body):
         return False
     has_passed_classes = pass_classes(analyses, options.max_growth)
-    return _pass_fields(analyses, options) or has_passed_classes
+    has_dispatchers = _dispatch_for_results(analyses, options)
+    return _pass_fields(analyses, options) or has_passed_classes or has_dispatchers
+
+
+def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
+    def gains(timeline: Timeline, invoke: obj.InvokeOp) -> bool:
+        flows, targets = timeline.flows, timeline.flows.bindings[invoke]
+        return any(
+            flows.objects_of(result) & flows.made.get(invoke, 0) & timeline.dying
+            and all_can_send(analyses.program, targets, result.index, options.max_cells)
+            for result in invoke.results
+        )
+
+    return add_dispatchers(analyses, gains, options.max_growth)
 
 
 def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:

@@ -89,7 +89,7 @@ class Attempt:
         flows, caller = timeline.flows, Caller(timeline)
         calls = list(call_sites(flows))
         # An object that escapes on every path has nothing to gain.
-        gaining = wanted | union(map(timeline.dying_in, flows.graph.segments if calls else ()))
+        gaining = wanted | (timeline.dying if calls else 0)
 
         def gains(value: SSAValue) -> bool:
             return is_reference(value.type) and bool(flows.objects_of(value) & gaining)

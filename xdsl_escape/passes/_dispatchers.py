@@ -1,0 +1,95 @@
+"""Gives an invoke with several targets one callee, which a pass can then copy.
+
+    %r = obj.invoke "eval"(%node)      =>      %r = func.call @eval.dispatch(%node)
+
+The new function tests the class and calls the method, as the lowering of the invoke would.
+"""
+
+from collections.abc import Callable
+
+from xdsl.dialects import cf
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Block
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_escape.analysis.analyses import Analyses
+from xdsl_escape.analysis.dispatch import Dispatch, among
+from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._symbols import remember
+from xdsl_escape.passes._functions import Cloner
+from xdsl_escape.passes._invokes import is_any_of
+from xdsl_escape.passes._replacing import InPlace
+from xdsl_escape.passes._specialiser import budget_of, redirect
+
+_Choice = tuple[str, frozenset[FuncOp]]
+
+
+def add_dispatchers(
+    analyses: Analyses, gains: Callable[[Timeline, obj.InvokeOp], bool], max_growth: int
+) -> bool:
+    """Whether anything changed.
+
+    All invokes of a method that choose among the same functions go with the one that gains, or a
+    method that hands on another's result would stand in the way.
+    """
+    program, edits = analyses.program, analyses.edits
+    groups: dict[_Choice, list[obj.InvokeOp]] = {}
+    gaining: dict[_Choice, None] = {}
+    for timeline in filter(None, map(program.of, reversed(analyses.roots))):
+        for invoke in _choosing(timeline.flows):
+            choice = invoke.method.data, frozenset(timeline.flows.bindings[invoke])
+            groups.setdefault(choice, []).append(invoke)
+            if choice not in gaining and gains(timeline, invoke):
+                gaining[choice] = None
+    if not gaining:
+        return False
+
+    names, budget = Cloner(analyses.module), budget_of(analyses.module, max_growth)
+    for method, targets in gaining:
+        first, *_ = invokes = groups[method, targets]
+        dispatch = among(first, program.calls.hierarchy_at(first), targets)
+        if (size := 2 * dispatch.tests + 2 * len(targets) + 1) <= budget:
+            budget -= size
+            dispatcher = _define(names.new_name(f"{method}.dispatch"), first, dispatch)
+            for invoke in invokes:
+                redirect(invoke, dispatcher)
+            analyses.note_edit()
+    return analyses.edits > edits
+
+
+def _choosing(flows: FunctionFlows) -> list[obj.InvokeOp]:
+    """The invokes with several targets, none of them unknown code."""
+    invokes = (op for op in flows.graph.meanings if isinstance(op, obj.InvokeOp))
+    return [op for op in invokes if len(flows.bindings.get(op, ())) > 1 and op not in flows.opaque]
+
+
+def _define(name: str, invoke: obj.InvokeOp, dispatch: Dispatch) -> FuncOp:
+    """In blocks, since an `scf.if` for each class would nest as deep as there are classes."""
+    assert dispatch.otherwise is not None
+    function = FuncOp(name, invoke.signature, visibility="private")
+    function.location = invoke.location
+    arguments = function.args
+    emitter = InPlace(InsertPoint.at_end(function.body.block), invoke)
+
+    def enter(block: Block) -> None:
+        function.body.add_block(block)
+        emitter.point = InsertPoint.at_end(block)
+
+    def call(target: FuncOp) -> None:
+        op = CallOp(SymbolRefAttr(target.sym_name), arguments, invoke.result_types)
+        emitter.insert(ReturnOp(*emitter.insert(op).results))
+
+    for target, shapes in dispatch.tested:
+        taken, other = Block(), Block()
+        condition = is_any_of(emitter, arguments[0], shapes)
+        emitter.insert(cf.ConditionalBranchOp(condition, taken, (), other, ()))
+        enter(taken)
+        call(target)
+        enter(other)
+    call(dispatch.otherwise)
+    Rewriter.insert_op(function, InsertPoint.after(dispatch.otherwise))
+    remember(function)
+    return function
