@@ -33,9 +33,9 @@ class Functions:
         self._callees = []
 
     def add_helpers(self, count):
-        makers = [self._role, self._free_form, self._cycle, self._method]
+        makers = [self._role, self._free_form, self._cycle, self._method, self._evaluator]
         for number in range(count):
-            self._callees += self.random.choices(makers, [12, 3, 1, 2])[0](number)
+            self._callees += self.random.choices(makers, [12, 3, 1, 2, 2])[0](number)
 
     def add_body(self, budget):
         body = Signature("@body", [Slot(NODE)], [Slot(INT), Slot(ANY)])
@@ -74,18 +74,26 @@ class Functions:
 
     def _method(self, number):
         """A method of every Node, some overrides, and perhaps a namesake in an unrelated class."""
-        base = self._signature(f'"method{number}"')
+        owners = self.random.sample([PAIR, LEAF, HOLDER, BOX], self.random.randint(0, 2))
+        return self._overridden(self._signature(f'"method{number}"'), [NODE, *owners])
+
+    def _evaluator(self, number):
+        """Like the `eval` of an interpreter: each class invokes it again, and returns an object."""
+        result = Slot(self.random.choice([NODE, BOX]), self.random.choice([0, BORROWED]))
+        base = Signature(f'"eval{number}"', [], [result])
+        return self._overridden(base, [NODE, PAIR, LEAF], control.recurse)
+
+    def _overridden(self, base, owners, first=None):
         life = self.random.choice([0, BORROWED])
 
         def taking(receiver):
             return replace(base, parameters=[Slot(receiver, life), *base.parameters])
 
-        owners = [NODE, *self.random.sample([PAIR, LEAF, HOLDER, BOX], self.random.randint(0, 2))]
         for owner in owners:
-            signature = replace(taking(owner), name=f"@method{number}_{owner.name}")
+            signature = replace(taking(owner), name=f"@{base.name[1:-1]}_{owner.name}")
             w = self._writer(signature, self.random.choice([0, 1, 2]))
             w.peers = [taking(NODE)]
-            self._fill(w)
+            self._fill(w, first)
             self.methods.append((owner, f"obj.method {base.name} = {signature.name}"))
         return [taking(owner) for owner in owners if owner in (NODE, BOX)]
 
