@@ -4,7 +4,8 @@
                                            %r = func.call @make.in_place(%x, %slot)
 
 The callee allocates its result exactly once, so this moves one allocation up, to where it can
-be put on the stack or reused.
+be put on the stack or reused. If the caller's memory is sure of a slot, it costs nothing, and the
+callee may also leave it unused and return null or an older object.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from xdsl.dialects import memref
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
@@ -20,9 +22,11 @@ from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.call_graph import may_run_a_body
 from xdsl_escape.analysis.call_sites import call_site
 from xdsl_escape.analysis.flow_graph import Segment
+from xdsl_escape.analysis.flows.summaries import RETURNED, image
 from xdsl_escape.analysis.flows.timeline import Timeline
-from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._code import Code
 from xdsl_escape.passes._remarks import Remark, record
@@ -37,8 +41,15 @@ from xdsl_escape.semantics.vocabulary import Allocates
 @dataclass(frozen=True)
 class _Plan:
     calls: Mapping[Operation, Variant]
+    """Those that are given the memory that this function was."""
     sites: Sequence[Operation] = ()
     is_possible: bool = True
+
+
+@dataclass(frozen=True)
+class _Requests:
+    calls: Mapping[Operation, Variant]
+    """All that are given memory."""
 
 
 def build_results_in_place(
@@ -46,27 +57,34 @@ def build_results_in_place(
     wanted_by: Callable[[FuncOp, Timeline], Mapping[Operation, Shape]],
     pass_name: str,
     max_growth: int,
+    *,
+    on_stack: bool = False,
 ) -> None:
-    """`wanted_by` picks among the calls of a function."""
+    """`wanted_by` picks among the calls of a function. With `on_stack`, it vouches for slots."""
     if not analyses.has(may_run_a_body):
         return
     program = analyses.program
+    plans: dict[Variant, _Plan] = {}
 
-    def plan(variant: Variant) -> _Plan:
+    def requests_of(variant: Variant) -> _Requests:
         if (timeline := program.of(variant.root)) is None:
-            return _Plan({}, is_possible=False)
-        if variant.context is None:
-            calls, bindings = wanted_by(variant.function, timeline), timeline.flows.bindings
-            return _Plan({op: Variant(f.body, calls[op]) for op in calls for f in bindings[op]})
-        return _plan_callee(timeline, cast(Shape, variant.context))
+            plans[variant] = _Plan({}, is_possible=False)
+            return _Requests({})
+        is_copy = variant.context is not None
+        plans[variant] = _plan_callee(timeline, _shape(variant), on_stack) if is_copy else _Plan({})
+        # Nothing later would give slots to the calls in a copy.
+        calls = wanted_by(variant.function, timeline) if on_stack or not is_copy else {}
+        bindings = timeline.flows.bindings
+        own = {op: Variant(f.body, calls[op]) for op in calls for f in bindings[op]}
+        return _Requests({**own, **plans[variant].calls})
 
     specialiser = Specialiser(analyses, max_growth)
-    plans = specialiser.explore((function.body for function in analyses.functions), plan)
-    wanted = (callee for plan in plans.values() for callee in plan.calls.values())
+    requests = specialiser.explore((function.body for function in analyses.functions), requests_of)
+    wanted = (callee for one in requests.values() for callee in one.calls.values())
     spoilt = leading_to((v for v in wanted if v not in plans or not plans[v].is_possible), plans)
 
     def calls_of(variant: Variant) -> dict[Operation, Variant]:
-        return {op: to for op, to in plans[variant].calls.items() if to not in spoilt}
+        return {op: to for op, to in requests[variant].calls.items() if to not in spoilt}
 
     def callees(variant: Variant) -> list[Variant]:
         return list(calls_of(variant).values())
@@ -80,16 +98,18 @@ def build_results_in_place(
     }
 
     def first_site(variant: Variant) -> Operation:
-        return next(
-            site for callee in post_order([variant], callees) for site in plans[callee].sites
-        )
+        fillers = post_order([variant], lambda one: plans[one].calls.values())
+        return next(site for callee in fillers for site in plans[callee].sites)
 
     for variant, copy in copies.items():
         builder = Builder(copy.root)
         for call, callee in calls_of(variant).items():
-            slot = slots.get(variant)
-            if slot is None:
+            if call in plans[variant].calls:
+                slot = slots[variant]
+            else:
                 slot = _provide(builder, copy[call], _shape(callee), first_site(callee))
+                if on_stack:
+                    _put_on_stack(slot, pass_name)
             redirect(copy[call], copies[callee].function, [slot])
         for site in plans[variant].sites:
             text = "is built in memory that its caller provides"
@@ -103,13 +123,16 @@ def _shape(variant: Variant) -> Shape:
     return cast(Shape, variant.context)
 
 
-def _plan_callee(timeline: Timeline, shape: Shape) -> _Plan:
-    """The result must always be fresh, and no run may make two objects that could be it."""
-    flows = timeline.flows
+def _plan_callee(timeline: Timeline, shape: Shape, may_go_unused: bool) -> _Plan:
+    """No run may make two objects that could be the result."""
+    flows, filling = timeline.flows, timeline.flows.returned
+    if may_go_unused:
+        private = (node for node in flows.members(filling) if image(flows, node) == RETURNED)
+        filling = union(map(flows.points_to.bit, private))
     calls, sites = dict[Operation, Variant](), list[Operation]()
-    if len(flows.results) != 1 or flows.returned & _made_again(timeline, flows.returned):
+    if len(flows.results) != 1 or _made_again(timeline, filling):
         return _Plan({}, is_possible=False)
-    for node in flows.members(flows.returned):
+    for node in flows.members(filling):
         if node.op is None or list(flows.settled_shapes(node) or ()) != [shape]:
             return _Plan({}, is_possible=False)
         if (call := call_site(flows, node.op)) is not None:
@@ -140,6 +163,12 @@ def _provide(builder: Builder, call: Operation, shape: Shape, site: Operation) -
         slot = _allocate(code, shape)
     slot.name_hint = "slot"
     return slot
+
+
+def _put_on_stack(slot: SSAValue, pass_name: str) -> None:
+    assert isinstance(slot.owner, AllocatingOp)
+    slot.owner.stack = UnitAttr()
+    record(Remark(slot.owner, pass_name, True, "is on the stack, for a callee to fill"))
 
 
 def _allocate(code: Code, shape: Shape) -> SSAValue:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.flows.nodes import Effect
+from xdsl_escape.analysis.flows.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.moves import Move, Moves
 from xdsl_escape.analysis.homes.sites import Site, Sites, results_in, sites_in
 from xdsl_escape.analysis.homes.slots import Frame, Slot
+from xdsl_escape.semantics.obj import Instance
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Frees, Home
 
@@ -37,6 +38,32 @@ def results_for_the_stack(timeline: Timeline, largest: int) -> dict[Operation, S
     dying = union(timeline.dying_in(s) for s in flows.graph.segments if not s.cold)
     fitting = (dying | ~flows.outlasting) & ~timeline.carried
     return {op: shape for op, node, shape in results if node & fitting}
+
+
+def results_sure_of_a_slot(
+    timeline: Timeline, largest: int, frame_bytes: int, barred: int
+) -> dict[Operation, Shape]:
+    """The calls whose fresh result would stay in the frame on every path."""
+    flows = timeline.flows
+    sites = {
+        Site(op, node, shape, shape.bytes): shape.bytes
+        for op, node, shape in results_in(flows)
+        if _is_small_instance(shape, largest) and not node & (flows.outlasting | barred)
+    }
+    granted = StackPlanner(timeline, sites, frame_bytes).plan().bytes if sites else {}
+    return {site.op: site.shape for site in granted if site.shape is not None}
+
+
+def would_suit_a_slot(timeline: Timeline, invoke: Operation, largest: int) -> bool:
+    """Whether all targets give fresh results of one small class, which die in this frame."""
+    flows, node = timeline.flows, Node(Kind.RETURNED, invoke)
+    shape, *others = flows.shapes.get(node) or [None]
+    is_lasting = flows.points_to.known_bit(node) & (flows.outlasting | timeline.carried)
+    return _is_small_instance(shape, largest) and not (others or is_lasting)
+
+
+def _is_small_instance(shape: Shape | None, largest: int) -> bool:
+    return isinstance(shape, Instance) and shape.bytes <= largest
 
 
 class StackPlanner:

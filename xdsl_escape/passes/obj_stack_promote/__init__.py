@@ -22,8 +22,15 @@ from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.homes.callers import dying_in_callers
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
 from xdsl_escape.analysis.homes.sites import Site, sites_in
-from xdsl_escape.analysis.homes.stack import StackPlan, StackPlanner, results_for_the_stack
+from xdsl_escape.analysis.homes.stack import (
+    StackPlan,
+    StackPlanner,
+    results_for_the_stack,
+    results_sure_of_a_slot,
+    would_suit_a_slot,
+)
 from xdsl_escape.passes._building import Builder, negation, when
+from xdsl_escape.passes._dispatchers import add_dispatchers
 from xdsl_escape.passes._in_place import build_results_in_place
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_stack_promote._heapify import NAME, Heapifier
@@ -99,6 +106,28 @@ def promote_to_stack(options: ObjStackPromotePass, analyses: Analyses) -> None:
         frame_bytes = sum(slot.bytes for slot in plan.slots)
         if function in helpers and frame_bytes > options.max_recursive_frame_bytes:
             function.attributes["no_inline"] = UnitAttr()
+    if analyses.recursion.cycles:
+        _give_slots_in_cycles(options, analyses)
+
+
+def _give_slots_in_cycles(options: ObjStackPromotePass, analyses: Analyses) -> None:
+    """For results that are only sometimes fresh. A zone at each level costs more than the heap."""
+    frame_bytes = min(options.max_frame_bytes, options.max_recursive_frame_bytes)
+    largest = min(frame_bytes, options.max_object_bytes)
+
+    def gains(timeline: Timeline, invoke: Operation) -> bool:
+        is_in_cycle = timeline.flows.graph.root.parent in analyses.recursion.cycles
+        return is_in_cycle and would_suit_a_slot(timeline, invoke, largest)
+
+    add_dispatchers(analyses, gains, options.max_growth)
+    queues = Queues(analyses.program)
+
+    def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
+        if function not in analyses.recursion.cycles:
+            return {}
+        return results_sure_of_a_slot(timeline, largest, frame_bytes, queues.nodes(timeline))
+
+    build_results_in_place(analyses, wanted, options.name, options.max_growth, on_stack=True)
 
 
 def _plan(
