@@ -10,6 +10,7 @@ from xdsl.ir import Region
 from xdsl_escape.analysis.flow_graph import root_regions
 from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.homes.recursion import Recursion
+from xdsl_escape.analysis.homes.stale import Staleness
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.semantics.vocabulary import Meaning
 
@@ -38,6 +39,11 @@ class Analyses(SoundGraphs):
     @cached_property
     def recursion(self) -> Recursion:
         return Recursion(self.program.calls, self.functions)
+
+    @cached_property
+    def staleness(self) -> Staleness:
+        """Kept through edits. Asked again, it would take a move to the heap for a leak."""
+        return Staleness(filter(None, map(self.program.of, self.roots)))
 
     def has(self, test: Callable[[Meaning | None], bool]) -> bool:
         """Whether any op that a pass could work on has such a meaning."""

@@ -18,6 +18,7 @@ from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.live import live_before, reached_by
 from xdsl_escape.analysis.homes.sites import Site, Sites
+from xdsl_escape.analysis.homes.stale import Staleness
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.shape import Place
 
@@ -38,11 +39,12 @@ class Move:
 
 
 class Moves:
-    def __init__(self, timeline: Timeline, sites: Sequence[Site]):
+    def __init__(self, timeline: Timeline, sites: Sequence[Site], staleness: Staleness):
         """`sites` are all that would be on the stack."""
         self.before: dict[Operation, list[Move]] = {}
         self.refusals: dict[Site, str] = {}
         self._timeline, self._flows = timeline, timeline.flows
+        self._staleness = staleness
         self._movable = Sites(site for site in sites if site.node & self._flows.outlasting)
         self._containers = [site for site in sites if _links_of(site) is not None]
         if self._movable.nodes:
@@ -124,7 +126,7 @@ class Moves:
                 return None
             fits = all(shape.can_view_as(value.type) for value in references)
             return Move(site, (), references, ()) if fits else None
-        if self._timeline.may_be_stale(union(holding)):
+        if not self._staleness.may_compare(self._timeline, union(holding)):
             return None
 
         operands = [value for value in flows.graph.uses(op) if is_reference(value.type)]

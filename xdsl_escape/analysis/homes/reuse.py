@@ -17,6 +17,7 @@ from xdsl_escape.analysis.homes.handovers import Handovers
 from xdsl_escape.analysis.homes.live import live_before, loop_headers, loop_span
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE
 from xdsl_escape.analysis.homes.sites import Site, results_in, sites_in
+from xdsl_escape.analysis.homes.stale import Staleness
 from xdsl_escape.semantics.memref import Buffer, is_plain
 from xdsl_escape.semantics.obj import Array, Instance
 from xdsl_escape.semantics.shape import Shape
@@ -44,6 +45,7 @@ class Reuse:
 def plan_reuse(
     timeline: Timeline,
     handovers: Handovers,
+    staleness: Staleness,
     queues: int,
     recursive_calls: Mapping[Operation, int],
     most_generations: int,
@@ -85,7 +87,7 @@ def plan_reuse(
             return "it holds objects that a zone could free along with it"
         if site.is_collected and not site.node & flows.outlasting and looping & set(recursions):
             return "each level of a recursion would hold a spare, and a zone can take it"
-        rivals = _rivals(timeline, site.node, live, can_compare=site.is_collected)
+        rivals = _rivals(timeline, staleness, site.node, live, can_compare=site.is_collected)
         if rivals is None or len(rivals) >= most_generations:
             return "earlier objects may still be needed when its op runs again"
         own = [op for op, nodes in escapes if nodes & site.node]
@@ -101,6 +103,7 @@ def plan_reuse(
 def results_for_reuse(
     timeline: Timeline,
     handovers: Handovers,
+    staleness: Staleness,
     recursive_calls: Collection[Operation],
     most_generations: int,
 ) -> dict[Operation, Shape]:
@@ -122,7 +125,7 @@ def results_for_reuse(
         is_buffer = isinstance(shape, Buffer)
         if node & flows.affected(Effect.FREE):
             return is_buffer
-        rivals = _rivals(timeline, node, live, can_compare=not is_buffer)
+        rivals = _rivals(timeline, staleness, node, live, can_compare=not is_buffer)
         if rivals is None or len(rivals) >= most_generations or not node & recurring:
             return False
         return is_buffer or (bool(node & zoneless) and not _is_left_for_a_zone(timeline, node))
@@ -184,7 +187,7 @@ def _recurring(timeline: Timeline, doubts: Mapping[Operation, int]) -> int:
 
 
 def _rivals(
-    timeline: Timeline, node: int, live: list[SSAValue], *, can_compare: bool
+    timeline: Timeline, staleness: Staleness, node: int, live: list[SSAValue], *, can_compare: bool
 ) -> list[SSAValue] | None:
     """None if an earlier object may be in a cell, or a reference to it cannot be tested."""
     flows = timeline.flows
@@ -193,7 +196,7 @@ def _rivals(
     if not can_compare or flows.contents(union(map(flows.nodes_of, live))) & node:
         return None
     rivals = [value for value in live if flows.nodes_of(value) & node]
-    return None if timeline.may_be_stale(union(map(flows.nodes_of, rivals))) else rivals
+    return rivals if staleness.may_compare(timeline, union(map(flows.nodes_of, rivals))) else None
 
 
 def _is_left_for_a_zone(timeline: Timeline, node: int) -> bool:

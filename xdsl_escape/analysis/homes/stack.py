@@ -11,6 +11,7 @@ from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.moves import Move, Moves
 from xdsl_escape.analysis.homes.sites import Site, Sites, results_in, sites_in
 from xdsl_escape.analysis.homes.slots import Frame, Slot
+from xdsl_escape.analysis.homes.stale import Staleness
 from xdsl_escape.semantics.obj import Instance
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Frees, Home
@@ -41,7 +42,7 @@ def results_for_the_stack(timeline: Timeline, largest: int) -> dict[Operation, S
 
 
 def results_sure_of_a_slot(
-    timeline: Timeline, largest: int, frame_bytes: int, barred: int
+    timeline: Timeline, largest: int, frame_bytes: int, barred: int, staleness: Staleness
 ) -> dict[Operation, Shape]:
     """The calls whose fresh result would stay in the frame on every path."""
     flows = timeline.flows
@@ -50,7 +51,7 @@ def results_sure_of_a_slot(
         for op, node, shape in results_in(flows)
         if _is_small_instance(shape, largest) and not node & (flows.outlasting | barred)
     }
-    granted = StackPlanner(timeline, sites, frame_bytes).plan().bytes if sites else {}
+    granted = StackPlanner(timeline, sites, frame_bytes, staleness).plan().bytes if sites else {}
     return {site.op: site.shape for site in granted if site.shape is not None}
 
 
@@ -67,11 +68,14 @@ def _is_small_instance(shape: Shape | None, largest: int) -> bool:
 
 
 class StackPlanner:
-    def __init__(self, timeline: Timeline, wanted: Mapping[Site, int], frame_bytes: int):
+    def __init__(
+        self, timeline: Timeline, wanted: Mapping[Site, int], frame_bytes: int, staleness: Staleness
+    ):
         """`wanted` has the size of slot that each site would take."""
         self._timeline, self._flows = timeline, timeline.flows
         self._wanted = dict(wanted)
         self._frame_bytes = frame_bytes
+        self._staleness = staleness
         self._refusals: dict[Site, str] = {}
         self._sites = Sites(wanted)
         self._frees = [
@@ -89,7 +93,7 @@ class StackPlanner:
                 entangled = self._flows.outlasting | union(nodes for _, nodes in self._frees)
                 text = "it depends on too many other objects"
                 self._refuse({site: text for site in self._wanted if site.node & entangled})
-            moves = Moves(self._timeline, list(self._wanted))
+            moves = Moves(self._timeline, list(self._wanted), self._staleness)
             if self._refuse(moves.refusals) or self._refuse(dict(self._wrongly_freed())):
                 continue
             frame, too_many = self._lay_out()

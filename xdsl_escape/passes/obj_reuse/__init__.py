@@ -32,6 +32,7 @@ from xdsl_escape.analysis.homes.handovers import Handovers, Question
 from xdsl_escape.analysis.homes.queues import Queues
 from xdsl_escape.analysis.homes.recursion import Recursion
 from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse, results_for_reuse
+from xdsl_escape.analysis.homes.stale import Staleness
 from xdsl_escape.dialects.obj._internal import REFILL
 from xdsl_escape.passes._building import Builder, Variable, boolean, when
 from xdsl_escape.passes._in_place import build_results_in_place
@@ -75,11 +76,11 @@ class ObjReusePass(ModulePass):
 
 
 def reuse_objects(options: ObjReusePass, analyses: Analyses) -> None:
-    handovers = Handovers(analyses.program)
+    handovers, staleness = Handovers(analyses.program), analyses.staleness
 
     def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
         deep = analyses.recursion.calls_in(timeline, function)
-        return results_for_reuse(timeline, handovers, deep, options.max_generations)
+        return results_for_reuse(timeline, handovers, staleness, deep, options.max_generations)
 
     build_results_in_place(analyses, wanted, options.name, _MAX_GROWTH)
     if copies := _reuse_in(options, analyses, analyses.functions, _MAX_GROWTH):
@@ -92,7 +93,8 @@ def _reuse_in(
     """Gives the copies of callees that it made, whose own loops it has not looked at."""
     program, recursion = analyses.program, analyses.recursion
     specialiser = Specialiser(analyses, max_growth)
-    plan = partial(_plan, options, program, Handovers(program), Queues(program), recursion)
+    handovers, queues = Handovers(program), Queues(program)
+    plan = partial(_plan, options, program, handovers, analyses.staleness, queues, recursion)
     plans = specialiser.explore((function.body for function in functions), plan)
 
     def callees(variant: Variant) -> list[Variant]:
@@ -121,6 +123,7 @@ def _plan(
     options: ObjReusePass,
     program: ProgramFlows,
     handovers: Handovers,
+    staleness: Staleness,
     queues: Queues,
     recursion: Recursion,
     variant: Variant,
@@ -133,7 +136,8 @@ def _plan(
         return _Plan()
     reuses: list[Reuse] = []
     links, deep = queues.nodes(timeline), recursion.calls_in(timeline, variant.function)
-    for site, decision in plan_reuse(timeline, handovers, links, deep, options.max_generations):
+    decisions = plan_reuse(timeline, handovers, staleness, links, deep, options.max_generations)
+    for site, decision in decisions:
         if REFILL in site.op.attributes:
             continue
         if isinstance(decision, str):

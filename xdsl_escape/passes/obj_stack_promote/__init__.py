@@ -29,6 +29,7 @@ from xdsl_escape.analysis.homes.stack import (
     results_sure_of_a_slot,
     would_suit_a_slot,
 )
+from xdsl_escape.analysis.homes.stale import Staleness
 from xdsl_escape.passes._building import Builder, negation, when
 from xdsl_escape.passes._dispatchers import add_dispatchers
 from xdsl_escape.passes._in_place import build_results_in_place
@@ -92,7 +93,8 @@ def promote_to_stack(options: ObjStackPromotePass, analyses: Analyses) -> None:
     timelines = {f: t for f in analyses.functions if (t := program.of(f.body)) is not None}
     queues, for_zones = Queues(program), dying_in_callers(timelines)
     plans = {
-        f: _plan(options, t, budget(f), queues.nodes(t), for_zones[f]) for f, t in timelines.items()
+        f: _plan(options, t, budget(f), queues.nodes(t), for_zones[f], analyses.staleness)
+        for f, t in timelines.items()
     }
     helpers = analyses.recursion.inlinable_helpers()
     for function, plan in plans.items():
@@ -125,13 +127,19 @@ def _give_slots_in_cycles(options: ObjStackPromotePass, analyses: Analyses) -> N
     def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
         if function not in analyses.recursion.cycles:
             return {}
-        return results_sure_of_a_slot(timeline, largest, frame_bytes, queues.nodes(timeline))
+        links = queues.nodes(timeline)
+        return results_sure_of_a_slot(timeline, largest, frame_bytes, links, analyses.staleness)
 
     build_results_in_place(analyses, wanted, options.name, options.max_growth, on_stack=True)
 
 
 def _plan(
-    options: ObjStackPromotePass, timeline: Timeline, frame_bytes: int, queues: int, for_zones: int
+    options: ObjStackPromotePass,
+    timeline: Timeline,
+    frame_bytes: int,
+    queues: int,
+    for_zones: int,
+    staleness: Staleness,
 ) -> StackPlan:
     wanted: dict[Site, int] = {}
     bounded = min(options.bounded_bytes, options.max_object_bytes, frame_bytes)
@@ -150,7 +158,7 @@ def _plan(
             wanted[site] = bounded
         elif OVERSIZE not in site.op.attributes:
             _decline(site, "its size has no bound")
-    return StackPlanner(timeline, wanted, frame_bytes).plan()
+    return StackPlanner(timeline, wanted, frame_bytes, staleness).plan()
 
 
 def _decline(site: Site, why: str) -> None:
