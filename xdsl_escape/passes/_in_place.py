@@ -73,7 +73,9 @@ def build_results_in_place(
         is_copy = variant.context is not None
         plans[variant] = _plan_callee(timeline, _shape(variant), on_stack) if is_copy else _Plan({})
         # Nothing later would give slots to the calls in a copy.
-        calls = wanted_by(variant.function, timeline) if on_stack or not is_copy else {}
+        if is_copy and not on_stack:
+            return _Requests(plans[variant].calls)
+        calls = wanted_by(variant.function, timeline)
         bindings = timeline.flows.bindings
         own = {op: Variant(f.body, calls[op]) for op in calls for f in bindings[op]}
         return _Requests({**own, **plans[variant].calls})

@@ -51,7 +51,9 @@ def results_sure_of_a_slot(
         for op, node, shape in results_in(flows)
         if _is_small_instance(shape, largest) and not node & (flows.outlasting | barred)
     }
-    granted = StackPlanner(timeline, sites, frame_bytes, staleness).plan().bytes if sites else {}
+    if not sites:
+        return {}
+    granted = StackPlanner(timeline, sites, frame_bytes, staleness).plan().bytes
     return {site.op: site.shape for site in granted if site.shape is not None}
 
 
