@@ -83,7 +83,9 @@ def build_results_in_place(
     specialiser = Specialiser(analyses, max_growth)
     requests = specialiser.explore((function.body for function in analyses.functions), requests_of)
     wanted = (callee for one in requests.values() for callee in one.calls.values())
-    spoilt = leading_to((v for v in wanted if v not in plans or not plans[v].is_possible), plans)
+    # In a cycle of calls, a summary may promise a fresh result that then turns out to leak.
+    filling = leading_to((variant for variant, plan in plans.items() if plan.sites), plans)
+    spoilt = leading_to((v for v in wanted if v not in filling or not plans[v].is_possible), plans)
 
     def calls_of(variant: Variant) -> dict[Operation, Variant]:
         return {op: to for op, to in requests[variant].calls.items() if to not in spoilt}

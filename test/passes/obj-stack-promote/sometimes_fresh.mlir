@@ -99,3 +99,32 @@ func.func @a_result_that_may_escape(%n: i64) -> i64 {
   }
   func.return %n : i64
 }
+
+// Only the next level publishes the result, so it seems private at first.
+// CHECK-LABEL: func.func @published_by_the_next_level(
+// CHECK-NOT:     stack
+// CHECK:         func.call @published_by_the_next_level(
+func.func @published_by_the_next_level(%old: !obj.ref, %n: i64) -> !obj.ref {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  obj.store_global %old, @kept : !obj.ref
+  %more = arith.cmpi sgt, %n, %c0 : i64
+  %result = scf.if %more -> (!obj.ref) {
+    %box = obj.materialize @Int(%n : i64)
+    %less = arith.subi %n, %c1 : i64
+    %inner = func.call @published_by_the_next_level(%box, %less) : (!obj.ref, i64) -> !obj.ref
+    scf.yield %box : !obj.ref
+  } else {
+    %null = obj.null
+    scf.yield %null : !obj.ref
+  }
+  func.return %result : !obj.ref
+}
+
+// EXEC: (3) allocates 3
+func.func @no_private_result_to_fill_a_slot(%n: i64) -> i64 {
+  %null = obj.null
+  %box = func.call @published_by_the_next_level(%null, %n) : (!obj.ref, i64) -> !obj.ref
+  %v = obj.load %box[@Int::@v] : i64
+  func.return %v : i64
+}
