@@ -61,6 +61,47 @@ def test_a_long_chain_is_inlined_where_flattening_fails():
     assert made == ["scf.if"]
 
 
+def test_copies_of_callees_do_not_compound_over_the_rounds():
+    """Each level rotates rings of 3, 5 and 7 arguments, so 105 levels differ in their classes."""
+    rings = [[f"%p{length}_{i}" for i in range(length)] for length in (3, 5, 7)]
+    names = [name for ring in rings for name in ring]
+    rotated = ", ".join(name for ring in rings for name in (*ring[1:], ring[0]))
+    given = ", ".join("%a" if name.endswith("_0") else "%b" for name in names)
+    signature = f"({'!obj.ref, ' * len(names)}i64) -> i64"
+    tests = "".join(
+        f"""%is{i} = obj.instance_of {name}, @A
+        scf.if %is{i} {{ obj.store_global {name}, @kept : !obj.ref }}
+        """
+        for i, name in enumerate(names)
+    )
+
+    def powers(count):
+        return "".join(f"%v{i + 1} = arith.muli %v{i}, %v0 : i64\n" for i in range(count))
+
+    module = parse(f"""
+    obj.class @A {{}}
+    obj.class @B {{}}
+    obj.global @kept : !obj.ref
+    func.func @f({", ".join(f"{name}: !obj.ref" for name in names)}, %v0: i64) -> i64
+        attributes {{no_inline}} {{
+      {tests} {powers(100)}
+      %more = arith.cmpi sgt, %v0, %v100 : i64
+      obj.guard %more else {{ obj.exit %v0 : i64 }}
+      %r = func.call @f({rotated}, %v100) : {signature}
+      func.return %r : i64
+    }}
+    func.func @main(%v0: i64) -> i64 {{
+      {powers(800)}
+      %a = obj.alloc @A
+      %b = obj.alloc @B
+      %r = func.call @f({given}, %v800) : {signature}
+      func.return %r : i64
+    }}""")
+    size = len(list(module.walk()))
+    api.optimize(module)
+    assert len(list(module.walk())) < 4 * size
+
+
 def with_pipeline(seed, *passes):
     return replace(generate(seed), passes=passes)
 

@@ -149,7 +149,11 @@ class Specialiser:
 
 
 def budget_of(module: ModuleOp, max_growth: int) -> int:
-    return max_growth * max(size_of(module), _SMALLEST_SIZE) // 100
+    return max_growth * nominal_size(module) // 100
+
+
+def nominal_size(module: ModuleOp) -> int:
+    return max(size_of(module), _SMALLEST_SIZE)
 
 
 def leading_to(goals: Iterable[Variant], plans: Mapping[Variant, Plan]) -> set[Variant]:

@@ -5,9 +5,8 @@ that outlast that are worth a copy of their callee. An allocation is moved only 
 since the passes across calls see less of an object that is built under a tag.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -18,8 +17,10 @@ from xdsl.passes import ModulePass
 from xdsl_escape._python_gc import run_steps
 from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.homes.lending import lent_in_loops
+from xdsl_escape.passes._functions import size_of
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes._scalar_replacer import ScalarReplacer
+from xdsl_escape.passes._specialiser import nominal_size
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
 from xdsl_escape.passes.obj_forward import ObjForwardPass, forward_with
@@ -32,6 +33,8 @@ __all__ = ["ObjOptimizePass"]
 
 # Copying each function of a longer chain into the one above would use up the whole budget.
 _LONGEST_CHAIN = 8
+# Copies of callees stop when the module is this many times as large as inlining alone makes it.
+_MOST_GROWTH = 3
 
 
 @dataclass(frozen=True)
@@ -71,10 +74,11 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
             yield stage.name
 
     inlining = _Inlining(ObjInlinePass(profile=options.profile))
+    copying = _Copying(nominal_size(module), inlining)
     across_calls = [
         first := _Stage(ObjInlinePass.name, inlining.short_chains),
-        _Stage(ObjElideLocksPass.name, partial(elide_locks, ObjElideLocksPass())),
-        _Stage(ObjFlattenCallsPass.name, partial(flatten_calls, ObjFlattenCallsPass())),
+        _Stage(ObjElideLocksPass.name, copying.elide_locks),
+        _Stage(ObjFlattenCallsPass.name, copying.flatten_calls),
         _Stage(ObjInlinePass.name, inlining.long_chains),
     ]
     first.run(analyses)
@@ -125,15 +129,43 @@ class _Inlining:
     options: ObjInlinePass
     spared: set[FuncOp] = field(default_factory=set[FuncOp])
     """For good, or each round would eat a little further up the chain."""
+    growth: int = 0
+    """How many ops it has added."""
 
     def short_chains(self, analyses: Analyses) -> bool:
         inliner = Inliner(self.options, analyses)
         self.spared |= inliner.cycles.heading_chains(_LONGEST_CHAIN)
-        return inliner.run(self.spared)
+        return self._run(inliner, analyses.module, self.spared)
 
     def long_chains(self, analyses: Analyses) -> bool:
         is_needed = bool(self.spared) and analyses.has(_takes_heap)
-        return is_needed and Inliner(self.options, analyses).run()
+        return is_needed and self._run(Inliner(self.options, analyses), analyses.module, ())
+
+    def _run(self, inliner: Inliner, module: ModuleOp, spared: Collection[FuncOp]) -> bool:
+        before = size_of(module)
+        if changed := inliner.run(spared):
+            self.growth += size_of(module) - before
+        return changed
+
+
+@dataclass(frozen=True)
+class _Copying:
+    """One limit for all rounds. A share of the module's size would compound with each."""
+
+    first_size: int
+    inlining: _Inlining
+
+    def elide_locks(self, analyses: Analyses) -> bool:
+        growth = min(ObjElideLocksPass.max_growth, self._percent_left(analyses.module))
+        return elide_locks(ObjElideLocksPass(max_growth=growth), analyses)
+
+    def flatten_calls(self, analyses: Analyses) -> bool:
+        growth = min(ObjFlattenCallsPass.max_growth, self._percent_left(analyses.module))
+        return flatten_calls(ObjFlattenCallsPass(max_growth=growth), analyses)
+
+    def _percent_left(self, module: ModuleOp) -> int:
+        largest = _MOST_GROWTH * (self.first_size + max(self.inlining.growth, 0))
+        return max(100 * largest // nominal_size(module) - 100, 0)
 
 
 def _takes_heap(meaning: Meaning | None) -> bool:
