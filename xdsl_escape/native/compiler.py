@@ -17,6 +17,7 @@ from typing import Literal
 from llvmlite import binding
 
 from xdsl_escape._errors import UserError
+from xdsl_escape.native import cpus
 from xdsl_escape.native.anchors import with_anchors
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 
@@ -46,8 +47,8 @@ def host_machine(*, optimize: bool = True) -> binding.TargetMachine:
     binding.initialize_native_asmprinter()
     binding.initialize_native_asmparser()
     return binding.Target.from_default_triple().create_target_machine(
-        cpu=binding.get_host_cpu_name(),
-        features=binding.get_host_cpu_features().flatten(),
+        cpu=cpus.name_of("native"),
+        features=cpus.features_of("native"),
         opt=3 if optimize else 0,
         reloc="pic",
         codemodel="small",
@@ -146,7 +147,7 @@ def emit(module: binding.ModuleRef, *, optimize: bool = True) -> ObjectCode:
 def object_code(
     module: binding.ModuleRef, machine: binding.TargetMachine, cpu: str | None
 ) -> bytes:
-    if not pads_jumps(cpu):
+    if cpu is None or not cpus.pads_jumps(cpu):
         return machine.emit_object(module)
     # LLVM has this only as an option of the whole process.
     binding.set_option("xdsl-escape", _PAD_JUMPS)
@@ -154,12 +155,6 @@ def object_code(
         return machine.emit_object(module)
     finally:
         binding.set_option("xdsl-escape", f"{_PAD_JUMPS}=false")
-
-
-def pads_jumps(cpu: str | None) -> bool:
-    """On these, a loop takes up to twice as long if a jump in it touches a 32-byte boundary."""
-    name = binding.get_host_cpu_name() if cpu == "native" else cpu
-    return name in ("skylake", "skylake-avx512", "cascadelake")
 
 
 def host_layout() -> str:

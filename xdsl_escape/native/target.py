@@ -9,6 +9,7 @@ from llvmlite import binding
 
 from xdsl_escape._errors import UserError
 from xdsl_escape._layout import WORD_BYTES
+from xdsl_escape.native import cpus
 from xdsl_escape.native.child import contents, redirected, shared_file
 
 _BASELINE_CPUS = {"x86_64": "x86-64", "aarch64": "generic", "riscv64": "generic-rv64"}
@@ -68,10 +69,10 @@ class Target:
     def machine(self, cpu: str | None) -> binding.TargetMachine:
         """LLVM may end the process over a CPU that it dislikes, so call this in a child."""
         features = abi = ""
-        if cpu == "native":
-            if not self.is_host:
-                raise UserError(f"--cpu native is this machine's, which is not {self.triple}")
-            cpu, features = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+        if cpu == "native" and not self.is_host:
+            raise UserError(f"--cpu native is this machine's, which is not {self.triple}")
+        if cpu is not None:
+            cpu, features = cpus.name_of(cpu), cpus.features_of(cpu)
         if self.architecture == "riscv64":
             # RV64GC with floats in registers, as its distributions have it.
             features, abi = features or "+m,+a,+f,+d,+c", "lp64d"
