@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
+from xdsl_escape.analysis.sparse_bits import NO_BITS, SparseBits
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.control import RunsRegions
 
@@ -23,8 +24,8 @@ class Liveness:
         self._graph = graph
         self._bits: dict[SSAValue, int] = {}
         self._values: list[SSAValue] = []
-        self._at_top = dict.fromkeys(graph.segments, 0)
-        self._at_bottom = dict.fromkeys(graph.segments, 0)
+        self._at_top = dict.fromkeys(graph.segments, NO_BITS)
+        self._at_bottom = dict.fromkeys(graph.segments, NO_BITS)
 
         for op in graph.meanings:
             if references := [value for value in graph.uses(op) if is_reference(value.type)]:
@@ -53,7 +54,7 @@ class Liveness:
 
     def lost_on(self, edge: Edge) -> Iterator[SSAValue]:
         """What is needed no more, under its own name, once the edge has forwarded its values."""
-        return self._members(self._at_bottom[edge.source] & ~self._through(edge.target))
+        return self._members(self._at_bottom[edge.source] - self._through(edge.target))
 
     def lost_entering(self, segment: Segment) -> Iterator[SSAValue]:
         """What only the segment's siblings need."""
@@ -61,7 +62,7 @@ class Liveness:
         if origin is None:
             return iter(())
         before = self._through(origin) if isinstance(origin, Junction) else self._at_bottom[origin]
-        return self._members(before & ~self._at_top[segment])
+        return self._members(before - self._at_top[segment])
 
     def _solve(self) -> None:
         segments = self._graph.segments
@@ -79,13 +80,13 @@ class Liveness:
                     continue
                 pending.remove(segment)
                 bottom = self._at_bottom[segment] = self._needed_after(segment)
-                top = exposed[segment] | (bottom & ~defined[segment])
+                top = exposed[segment] | (bottom - defined[segment])
                 if top != self._at_top[segment]:
                     self._at_top[segment] = top
                     pending.update(segment.predecessors())
 
-    def _needed_after(self, segment: Segment) -> int:
-        live = 0
+    def _needed_after(self, segment: Segment) -> SparseBits:
+        live = NO_BITS
         for follower in segment.followers:
             live |= self._at_top[follower]
         for edge in segment.edges:
@@ -94,10 +95,10 @@ class Liveness:
                 live |= self._known_mask(sent[i] for i in self.live_positions(edge.target))
         return live
 
-    def _through(self, junction: Junction) -> int:
-        live = 0
+    def _through(self, junction: Junction) -> SparseBits:
+        live = NO_BITS
         for segment in junction.segments:
-            live |= self._at_top[segment] & ~self._known_mask(segment.parameters)
+            live |= self._at_top[segment] - self._known_mask(segment.parameters)
         return live
 
     def _results(self, op: Operation) -> Iterable[SSAValue]:
@@ -121,23 +122,20 @@ class Liveness:
                     self.dying.setdefault(op, []).append(value)
                 seen.add(value)
 
-    def _mask(self, values: Iterable[SSAValue]) -> int:
-        mask = 0
-        for value in values:
-            if value not in self._bits:
-                self._bits[value] = len(self._values)
-                self._values.append(value)
-            mask |= 1 << self._bits[value]
-        return mask
+    def _mask(self, values: Iterable[SSAValue]) -> SparseBits:
+        return SparseBits.of(map(self._bit, values))
 
-    def _known_mask(self, values: Iterable[SSAValue]) -> int:
-        return self._mask(value for value in values if value in self._bits)
+    def _bit(self, value: SSAValue) -> int:
+        if value not in self._bits:
+            self._bits[value] = len(self._values)
+            self._values.append(value)
+        return self._bits[value]
 
-    def _contains(self, mask: int, value: SSAValue) -> bool:
-        return value in self._bits and bool(mask >> self._bits[value] & 1)
+    def _known_mask(self, values: Iterable[SSAValue]) -> SparseBits:
+        return SparseBits.of(self._bits[value] for value in values if value in self._bits)
 
-    def _members(self, mask: int) -> Iterator[SSAValue]:
-        while mask:
-            bit = mask.bit_length() - 1
-            mask ^= 1 << bit
-            yield self._values[bit]
+    def _contains(self, mask: SparseBits, value: SSAValue) -> bool:
+        return value in self._bits and self._bits[value] in mask
+
+    def _members(self, mask: SparseBits) -> Iterator[SSAValue]:
+        return (self._values[bit] for bit in mask.descending())
