@@ -16,7 +16,7 @@ from llvmlite.binding import ObjectFileRef
 from xdsl_escape import api, cli
 from xdsl_escape.api._pipeline import new_context
 from xdsl_escape.cli._reader import read_module
-from xdsl_escape.native.compiler import pads_jumps
+from xdsl_escape.native import cpus
 
 KERNELS = Path(__file__).parent / "kernels"
 PEERS = Path(__file__).parent / "peers"
@@ -72,7 +72,10 @@ def output_of(command: Command) -> str:
 def contenders(scratch: Path) -> Iterator[Contender]:
     if clang := shutil.which("clang-22") or shutil.which("clang"):
         flags = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno"]
-        flags += ["-mbranches-within-32B-boundaries"] * pads_jumps("native")  # As ours has.
+        # It gets the tuning that ours has.
+        flags += ["-mbranches-within-32B-boundaries"] * cpus.pads_jumps("native")
+        for feature in cpus.tuning_of("native"):
+            flags += ["-Xclang", "-target-feature", "-Xclang", feature]
         output_of([clang, *flags, PEERS / LIMIT, "-lm", "-o", scratch / "limit"])
         yield _peer(LIMIT, [scratch / "limit"])
     for name, pipeline in PIPELINES.items():

@@ -10,11 +10,13 @@ def name_of(cpu: str) -> str:
 
 
 def features_of(cpu: str) -> str:
-    features = [binding.get_host_cpu_features().flatten() if cpu == "native" else ""]
-    if name_of(cpu).startswith("znver"):
-        # A sum by `lea` takes twice as long from `rbp` or `r13`, and LLVM then swaps its operands.
-        features.append("+slow-3ops-lea")
-    return ",".join(filter(None, features))
+    detected = [binding.get_host_cpu_features().flatten()] if cpu == "native" else []
+    return ",".join([*detected, *tuning_of(cpu)])
+
+
+def tuning_of(cpu: str) -> list[str]:
+    """On Zen, a sum by `lea` takes twice as long with `rbp` or `r13` as its first operand."""
+    return ["+slow-3ops-lea"] if name_of(cpu).startswith("znver") else []
 
 
 def pads_jumps(cpu: str) -> bool:
