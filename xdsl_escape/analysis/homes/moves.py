@@ -81,7 +81,8 @@ class Moves:
             references = defaultdict[Site, list[SSAValue]](list)
             for value in live:
                 for site in self._movable.among(self._flows.nodes_of(value) & points[op]):
-                    references[site] += [] if value is site.result else [value]
+                    if value is not site.result and site.can_be_named_by(value.type):
+                        references[site].append(value)
             operands = (v for v in self._flows.graph.uses(op) if is_reference(v.type))
             within = self._flows.contents(union(map(self._flows.nodes_of, operands)))
             for site in self._movable.among(points[op] & needed):
@@ -108,7 +109,8 @@ class Moves:
         for container in self._containers:
             for place in _links_of(container) or ():
                 for site in self._movable.among(self._held_in(container, place)):
-                    cells[site].append((container, place))
+                    if site.can_be_named_by(place.type):
+                        cells[site].append((container, place))
         return cells
 
     def _move(
@@ -129,7 +131,7 @@ class Moves:
         if not self._staleness.may_compare(self._timeline, union(holding)):
             return None
 
-        operands = [value for value in flows.graph.uses(op) if is_reference(value.type)]
+        operands = [value for value in flows.graph.uses(op) if site.can_be_named_by(value.type)]
         handed = [value for value in operands if flows.nodes_of(value) & site.node]
         is_certain = within & site.node or site.result in handed
         return Move(site, () if is_certain else handed, references, cells)

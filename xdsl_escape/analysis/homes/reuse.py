@@ -18,6 +18,7 @@ from xdsl_escape.analysis.homes.live import live_before, loop_headers, loop_span
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE
 from xdsl_escape.analysis.homes.sites import Site, results_in, sites_in
 from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.memref import Buffer, is_plain
 from xdsl_escape.semantics.obj import Array, Instance
 from xdsl_escape.semantics.shape import Shape
@@ -195,7 +196,7 @@ def _rivals(
         return []
     if not can_compare or flows.contents(union(map(flows.nodes_of, live))) & node:
         return None
-    rivals = [value for value in live if flows.nodes_of(value) & node]
+    rivals = [value for value in live if value.type == obj.ref and flows.nodes_of(value) & node]
     return rivals if staleness.may_compare(timeline, union(map(flows.nodes_of, rivals))) else None
 
 

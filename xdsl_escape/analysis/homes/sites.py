@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.analysis.call_sites import call_sites
 from xdsl_escape.analysis.flows.function import FunctionFlows
@@ -35,6 +35,10 @@ class Site:
     @property
     def is_plain_buffer(self) -> bool:
         return isinstance(self.shape, Buffer)
+
+    def can_be_named_by(self, reference_type: Attribute) -> bool:
+        """The flows ignore types: in a copy, a buffer's cell seems to hold the objects too."""
+        return type(reference_type) is type(self.result.type)
 
 
 class Sites:
