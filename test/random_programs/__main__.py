@@ -72,7 +72,7 @@ def _write(path, case, failure):
     path.write_text("".join(f"// {line}\n" for line in header) + case.text, encoding="utf-8")
     if "unknown" in case.text and failure.stage != ORIGINAL:
         Unknown(module := parse(case.text))
-        path.with_suffix(".as-passes-see-it.mlir").write_text(f"{module}\n", encoding="utf-8")
+        path.with_suffix(".as-passes-see-it.mlir").write_text(f"{module!s}\n", encoding="utf-8")
 
 
 def main(argv=None):

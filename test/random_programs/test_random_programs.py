@@ -89,3 +89,13 @@ def test_a_failure_is_shrunk_and_written(monkeypatch, tmp_path):
     assert "-p drop --verdicts --arg 5\n" in text
     body = oracle.parse(text).body.block.last_op.body
     assert [op.name for op in body.ops] == ["obj.alloc", "obj.store", "obj.load", "func.return"]
+
+
+def test_a_failure_is_also_written_as_the_passes_saw_it(monkeypatch, tmp_path):
+    hidden = 'func.func private @hidden() attributes {unknown = "call"} { func.return }'
+    case = replace(LOCKED, text=hidden + LOCKED.text)
+    monkeypatch.setattr("random_programs.__main__.generate", lambda seed: case)
+    monkeypatch.setattr(oracle, "parse_passes", lambda spec: [Drop(obj.StoreOp)])
+    assert main(["--count", "1", "--native", "0", "--shrink", "0", "--out", str(tmp_path)]) == 1
+    seen = oracle.parse((tmp_path / "seed-0.as-passes-see-it.mlir").read_text())
+    assert seen.body.block.first_op.is_declaration
