@@ -22,6 +22,7 @@ class Analyses(SoundGraphs):
         super().__init__()
         self.module = module
         self.edits = 0
+        self._originals: dict[FuncOp, FuncOp] = {}
 
     @cached_property
     def roots(self) -> list[Region]:
@@ -49,6 +50,13 @@ class Analyses(SoundGraphs):
         """Whether any op that a pass could work on has such a meaning."""
         graphs = filter(None, map(self.graph_of, self.roots))
         return any(any(map(test, graph.meanings.values())) for graph in graphs)
+
+    def original_of(self, function: FuncOp) -> FuncOp:
+        """The user's function, of which this may be a specialised copy."""
+        return self._originals.get(function, function)
+
+    def note_copy(self, copy: FuncOp, source: FuncOp) -> None:
+        self._originals[copy] = self.original_of(source)
 
     def note_edit(self, root: Region | None = None) -> None:
         super().note_edit(root)

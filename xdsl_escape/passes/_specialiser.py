@@ -120,6 +120,7 @@ class Specialiser:
             return Copy(variant.root, None)
         function, ops = self._cloner.copy(variant.function, suffix)
         self._copies.setdefault(variant.function, []).append(function)
+        self._analyses.note_copy(function, variant.function)
         self._spent += len(ops)
         return Copy(function.body, ops)
 

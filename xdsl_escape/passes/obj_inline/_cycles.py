@@ -5,7 +5,7 @@ A cycle through an invoke may be no recursion at all, as when a filter asks a ma
 range. Its methods are inlined along the objects, and each call counts the copies that it lies in.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.dialects.func import FuncOp
@@ -34,7 +34,9 @@ def set_depth(call: Operation, depth: int) -> None:
 class Cycles:
     """As they were before any edit. Inlining and devirtualising make no new ones."""
 
-    def __init__(self, functions: Sequence[FuncOp], calls: CallGraph):
+    def __init__(
+        self, functions: Sequence[FuncOp], calls: CallGraph, original_of: Callable[[FuncOp], FuncOp]
+    ):
         self._calls = calls
         self.direct: dict[FuncOp, list[FuncOp]] = {function: [] for function in functions}
         """The callee of each plain call."""
@@ -70,12 +72,14 @@ class Cycles:
         entries = [node for node in order if isinstance(node, FuncOp)]
         self.callees_first = post_order(entries, self.direct.__getitem__)
         rank = {function: index for index, function in enumerate(self.callees_first)}
-        self.breakers = {
-            callee
+        recursive = {
+            original_of(callee)
             for caller, callees in self.direct.items()
             for callee in callees
             if rank[callee] >= rank[caller]
-        } | on_themselves
+        } | set(map(original_of, on_themselves))
+        # A copy may lie outside the cycle. To inline it in every round would unroll the recursion.
+        self.breakers = {function for function in functions if original_of(function) in recursive}
 
     def heading_chains(self, length: int) -> set[FuncOp]:
         """Those with a chain of more plain calls than this below them, or round to them."""

@@ -64,7 +64,7 @@ class Inliner:
         self._functions = [f for f in analyses.functions if isinstance(f.parent_op(), ModuleOp)]
         self._program = ProgramFlows(analyses)
         self._escapes = Escapes(self._program)
-        self.cycles = Cycles(self._functions, self._program.calls)
+        self.cycles = Cycles(self._functions, self._program.calls, analyses.original_of)
         self._ledger = Ledger(module, self._functions, options.max_growth)
         self._policy = Policy(options, analyses, self.cycles, self._ledger)
         self._ranking = Ranking(module, profile)
