@@ -13,6 +13,7 @@
 @thread_key = private global i32 0
 
 declare i32 @gettid()
+declare ptr @malloc(i64)
 declare i32 @pthread_key_create(ptr, ptr)
 declare ptr @pthread_getspecific(i32)
 declare i32 @pthread_setspecific(i32, ptr)
@@ -20,8 +21,10 @@ declare i32 @pthread_mutex_lock(ptr)
 declare i32 @pthread_mutex_unlock(ptr)
 declare i32 @pthread_cond_wait(ptr, ptr)
 declare i32 @pthread_cond_broadcast(ptr)
+declare void @_pthread_cleanup_push(ptr, ptr, ptr)
+declare void @_pthread_cleanup_pop(ptr, i32)
 
-declare ptr @xdsl_escape_alloc_buffer(i64, i32)
+declare ptr @xdsl_escape_or_stop(ptr, i64)
 
 define void @xdsl_escape_start_monitors() {
   call i32 @pthread_key_create(ptr @thread_key, ptr null)
@@ -126,9 +129,12 @@ define private i32 @depth_held(ptr %word, i32 %held_once) {
 ; A thread marks the word and sleeps under the room's mutex. The owner needs that mutex to release
 ; a marked word, and then wakes everyone, so no wake-up is lost.
 define private void @wait_and_take(ptr %word, i32 %held_once) {
+  %cleanup = alloca [4 x ptr]
   %room = call ptr @room_of(ptr %word)
   %condition = getelementptr %room, ptr %room, i32 0, i32 1
   call i32 @pthread_mutex_lock(ptr %room)
+  ; A thread that is cancelled in its sleep takes the mutex again before it ends.
+  call void @_pthread_cleanup_push(ptr %cleanup, ptr @pthread_mutex_unlock, ptr %room)
   br label %try
 try:
   %attempt = cmpxchg ptr %word, i32 0, i32 %held_once acquire monotonic
@@ -144,7 +150,7 @@ sleep:
   call i32 @pthread_cond_wait(ptr %condition, ptr %room)
   br label %try
 done:
-  call i32 @pthread_mutex_unlock(ptr %room)
+  call void @_pthread_cleanup_pop(ptr %cleanup, i32 1)
   ret void
 }
 
@@ -166,15 +172,20 @@ compare:
   %matches = icmp eq ptr %key, %word
   br i1 %matches, label %found, label %next
 append:
-  %new = call ptr @xdsl_escape_alloc_buffer(i64 24, i32 0)
+  %new = call ptr @malloc(i64 24)
+  %has_failed = icmp eq ptr %new, null
+  br i1 %has_failed, label %found, label %fill
+fill:
   %contents = insertvalue %record zeroinitializer, ptr %word, 1
   store %record %contents, ptr %new
   store ptr %new, ptr %link
   br label %found
 found:
-  %record = phi ptr [ %candidate, %compare ], [ %new, %append ]
+  %record = phi ptr [ %candidate, %compare ], [ null, %append ], [ %new, %fill ]
   call i32 @pthread_mutex_unlock(ptr %room)
-  %count = getelementptr %record, ptr %record, i32 0, i32 2
+  ; A host outlives this failure, so it must come after the mutex is released.
+  %checked = call ptr @xdsl_escape_or_stop(ptr %record, i64 24)
+  %count = getelementptr %record, ptr %checked, i32 0, i32 2
   ret ptr %count
 }
 
