@@ -1,6 +1,7 @@
 """What is within a stated limit works, and what is beyond one is refused."""
 
 import io
+import re
 import sys
 from pathlib import Path
 
@@ -155,3 +156,43 @@ def test_a_long_affine_sum(command, kind):
 def test_an_integer_type_that_is_too_wide(command):
     error = "f:7:31: error: an integer type has at most 16777215 bits\n"
     assert command(program("%w = arith.constant 1 : i99999999999"), "explain") == (1, "", error)
+
+
+def doubling(sigil, first, twice, levels):
+    lines = (f"{sigil}a{i + 1} = {twice.replace('X', f'{sigil}a{i}')}\n" for i in range(levels))
+    return f"{sigil}a0 = {first}\n" + "".join(lines)
+
+
+DOUBLING = {
+    "type": ("!", "i64", "tuple<X, X>"),
+    "function": ("!", "i64", "(X) -> X"),
+    "array": ("#", "1", "[X, X]"),
+    "dictionary": ("#", '"text"', "{a = X, b = X}"),
+    "location": ("#", "loc(unknown)", "loc(callsite(X at X))"),
+}
+
+
+@pytest.mark.parametrize("kind", DOUBLING)
+def test_aliases_that_double(command, kind):
+    def text(levels):
+        use = f"obj.lock %box {{note = {DOUBLING[kind][0]}a{levels}}}"
+        return program(use, doubling(*DOUBLING[kind], levels))
+
+    assert command(text(10), *ENGINES[0]) == (0, "7\n", "")
+    status, _, error = command(text(40), *ENGINES[0])
+    assert status == 1
+    assert re.fullmatch(r"f:1\d:\d+: error: aliases expand to over \d+ characters, .*\n", error)
+
+
+@pytest.mark.parametrize("use", ["{note = #a14}", "loc(#a14)"])
+@pytest.mark.parametrize("is_defined_first", [True, False])
+def test_each_use_of_an_alias_counts(command, use, is_defined_first):
+    def status_and_error(uses):
+        definitions = doubling(*DOUBLING["location"], 14)
+        body = f"obj.lock %box {use}\n" * uses
+        is_first = is_defined_first or "loc" not in use
+        text = program(body, definitions) if is_first else program(body) + definitions
+        return command(text, *ENGINES[0], "-p", "")[::2]
+
+    assert status_and_error(1) == (0, "")
+    assert "error: aliases expand to over" in status_and_error(100)[1]

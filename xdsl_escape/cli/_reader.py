@@ -37,6 +37,10 @@ RECURSION_LIMIT = 30 * MAX_NESTING
 """xDSL's parser, printer and walkers take up to 15 Python frames for each level of either kind."""
 MAX_INTEGER_BITS = 2**24 - 1
 """As in MLIR. xDSL computes two to the power of a width."""
+MAX_EXPANSION = 1000
+"""How many times as long as the input its aliases may be, if each use were written out."""
+MIN_EXPANSION_LIMIT = 1 << 20
+"""They may be this long in any input."""
 
 _EMPTY = "the input is empty"
 
@@ -154,7 +158,8 @@ class _Lexer(MLIRLexer):
 class _ShallowParser(Parser):
     """Refuses attributes, types and locations that are too deep or wide, through aliases too.
 
-    Python hashes and compares them on the C stack, which no recursion limit can make longer.
+    Python hashes and compares them on the C stack, which no recursion limit can make longer. And it
+    visits a shared part once for each use, so forty aliases that each double would take for ever.
     """
 
     def __init__(self, context: Context, text: str, name: str):
@@ -163,6 +168,9 @@ class _ShallowParser(Parser):
         self._starts: list[Position] = []
         self._deepest = 0
         self._alias_depths: dict[str, int] = {}
+        self._alias_lengths: dict[str, int] = {}
+        self._expansion = 0
+        self._expansion_limit = max(MIN_EXPANSION_LIMIT, MAX_EXPANSION * len(text))
 
     def parse_optional_attribute(self) -> Attribute | None:
         return self._one_level(super().parse_optional_attribute)
@@ -209,8 +217,18 @@ class _ShallowParser(Parser):
 
     def _parse_alias_def(self) -> None:
         name, self._deepest = self._current_token.text, 0
+        # A definition costs nothing until an op uses it, so it is measured apart from the ops.
+        start, in_ops, self._expansion = self.pos, self._expansion, 0
         super()._parse_alias_def()
         self._alias_depths[name] = self._deepest
+        self._alias_lengths[name] = self.pos - start + self._expansion
+        self._expansion = in_ops
+
+    def _count_expansion(self, token: MLIRToken) -> None:
+        self._expansion += self._alias_lengths.get(token.text, 0)
+        if self._expansion > self._expansion_limit:
+            cause = f"aliases expand to over {self._expansion_limit} characters"
+            self.raise_error(f"{cause}, which is too much for an input of this size", token.span)
 
     def _one_level(self, parse: Callable[[], _ParsedT]) -> _ParsedT:
         token = self._current_token
@@ -224,9 +242,12 @@ class _ShallowParser(Parser):
         self._deepest = max(self._deepest, depth)
         self._starts.append(token.span.start)
         try:
-            return parse()
+            parsed = parse()
         finally:
             self._starts.pop()
+        if parsed is not None:
+            self._count_expansion(token)
+        return parsed
 
 
 class _LocatingParser(_ShallowParser):
@@ -256,6 +277,7 @@ class _LocatingParser(_ShallowParser):
         for op, alias in self.located_later.items():
             if not isa(location := self.attribute_aliases.get(alias.text), LocationAttr):
                 self.raise_error(f"{alias.text} is not defined as a location", alias.span)
+            self._count_expansion(alias)
             if not isinstance(location, UnknownLoc):
                 op.location = location
         return module
