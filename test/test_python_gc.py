@@ -1,7 +1,18 @@
+"""Python's collector is tuned in a process that only compiles, and in no other."""
+
+import gc
+import os
+import subprocess
 import sys
 import weakref
+from pathlib import Path
 
-from xdsl_escape._python_gc import run_steps
+import pytest
+from native.programs import parse
+
+from xdsl_escape import _python_gc, api
+
+KEY = Path(__file__).parents[1] / "examples" / "cache_key.mlir"
 
 
 class Cycle:
@@ -10,14 +21,48 @@ class Cycle:
         self.ballast = [[] for _ in range(50_000)], [object() for _ in range(blocks)]
 
 
-def test_old_garbage_waits_until_the_heap_has_grown_severalfold():
+def test_old_garbage_waits_until_the_heap_has_grown_severalfold(monkeypatch):
+    monkeypatch.setattr(_python_gc, "_is_a_command", lambda: True)
     is_freed = []
 
     def steps():
         for blocks in 0, 4 * sys.getallocatedblocks():
             garbage = weakref.ref(Cycle(blocks))
-            yield
+            yield "step"
             is_freed.append(garbage() is None)
 
-    run_steps(steps())
+    _python_gc.run_steps(steps())
     assert is_freed == [False, True]
+
+
+@pytest.mark.parametrize("pipeline", ["obj-optimize", "obj-partial-sroa"])
+def test_a_host_keeps_its_collector(monkeypatch, pipeline):
+    calls = []
+    for name in ("set_threshold", "collect", "disable", "freeze"):
+        monkeypatch.setattr(gc, name, lambda *_, name=name: calls.append(name))
+    api.optimize(parse(KEY.read_text()), pipeline)
+    assert calls == []
+
+
+@pytest.mark.parametrize(
+    ("program", "is_tuned"),
+    [
+        (["xdsl-opt"], True),
+        (["python", "-m", "xdsl.tools.xdsl_opt"], True),
+        (["xdsl-escape", "explain"], True),
+        (["python", "-m", "xdsl_escape", "explain"], True),
+        (["python", "-c", "from xdsl.xdsl_opt_main import *; xDSLOptMain().run()"], False),
+    ],
+)
+def test_only_the_commands_defer_full_collections(tmp_path, program, is_tuned):
+    spy = "import gc, sys; gc.set_threshold = lambda *values: print(*values, file=sys.stderr)"
+    (tmp_path / "sitecustomize.py").write_text(spy)
+    executable, *words = program
+    ended = subprocess.run(
+        [Path(sys.executable).with_name(executable), *words, KEY, "-p", "obj-optimize"],
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        check=True,
+        text=True,
+    )
+    assert (str(_python_gc._NEVER) in ended.stderr) == is_tuned

@@ -192,7 +192,7 @@ def test_bad_input(error_of, text, message):
         ("--arg 1 -p convert-obj-to-llvm", "run does its own lowering"),
         ("--arg 1 -p mlir-opt{executable=no-such-tool}", "pass mlir-opt failed: "),
         ("--arg 1 --stats-json nowhere/stats.json", "cannot write nowhere/stats.json: No such"),
-        ("--arg 1 --stats-json .", "cannot write .: Is a directory"),
+        ("--arg 1 --stats-json .", "cannot write .: it is a directory"),
     ],
 )
 def test_bad_options(error_of, options, message):

@@ -9,6 +9,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from xdsl_escape._steps import step
 from xdsl_escape.analysis.verify import verify
 from xdsl_escape.api._error import public_errors
 from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
@@ -64,9 +65,11 @@ def explain_passes(context: Context, module: ModuleOp, passes: Sequence[ModulePa
     # It brings in analyses that others need not wait for.
     from xdsl_escape.passes._report.recorder import Recorder
 
-    recorder = Recorder(module)
+    with step("find the allocations"):
+        recorder = Recorder(module)
     apply_passes(context, module, passes, recorder.watching)
-    return Report(recorder.finish())
+    with step("explain"):
+        return Report(recorder.finish())
 
 
 def check_module(module: object) -> None:

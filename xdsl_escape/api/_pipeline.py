@@ -13,6 +13,7 @@ from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError
 
 from xdsl_escape._errors import UserError
+from xdsl_escape._steps import step
 from xdsl_escape.analysis.verify import verify
 from xdsl_escape.api._messages import describe
 
@@ -60,14 +61,15 @@ def apply_passes(
         return
     for module_pass in passes:
         try:
-            with around_each(module_pass):
+            with step(module_pass.name), around_each(module_pass):
                 module_pass.apply(context, module)
         except UserError:
             raise
         except Exception as error:
             raise UserError(f"pass {module_pass.name} failed: {describe(error)}") from error
     try:
-        verify(module)
+        with step("verify"):
+            verify(module)
     except UserError as error:
         error.args = (f"{error} (in the IR that the pipeline left)",)
         raise

@@ -8,10 +8,13 @@ from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 
 from xdsl_escape._errors import UserError, error_line
+from xdsl_escape._steps import watched_by
 from xdsl_escape.api._messages import describe, one_line
 from xdsl_escape.cli import _build, _check, _explain, _run
 from xdsl_escape.cli._entry import attach_argument_values
+from xdsl_escape.cli._progress import showing_progress
 from xdsl_escape.cli._reader import RECURSION_LIMIT
+from xdsl_escape.cli._timing import Timer
 
 __all__ = ["main"]
 
@@ -24,19 +27,29 @@ def main(argv: Sequence[str] | None = None) -> int:
     if sys.stdout is None:
         print(error_line("standard output is closed"), file=sys.stderr)
         return 1
+    timer = Timer()
     try:
-        with _process_settings():
+        with _process_settings(), watched_by(timer), showing_progress():
             _COMMANDS[options.command].execute(options)
             sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has gone. Without this, Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
     except Exception as error:
-        message = str(error) if isinstance(error, UserError) else error_line(describe(error))
-        print(one_line(message), file=sys.stderr)
+        _flush_or_drop_output()
+        if not isinstance(error, BrokenPipeError):  # A reader that has gone is no news.
+            message = str(error) if isinstance(error, UserError) else error_line(describe(error))
+            print(one_line(message), file=sys.stderr)
         return 1
+    if options.time_passes:
+        print(timer.table(), end="", file=sys.stderr)
     return 0
+
+
+def _flush_or_drop_output() -> None:
+    """Otherwise Python would fail to write it once more as it exits, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -60,7 +73,8 @@ def _process_settings() -> Generator[None]:
     recursion_limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(recursion_limit, RECURSION_LIMIT))
     # Python's own handler can't interrupt native code, and ends in a traceback.
-    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if (on_interrupt := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         yield
     finally:

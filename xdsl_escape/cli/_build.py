@@ -1,19 +1,19 @@
 """`xdsl-escape build`."""
 
 import argparse
-import os
 from contextlib import suppress
 
 from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from xdsl_escape._errors import UserError
+from xdsl_escape._steps import step
 from xdsl_escape.api._messages import one_line
 from xdsl_escape.api._pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._options import add_input, add_runtime
-from xdsl_escape.cli._output import replacing
+from xdsl_escape.cli._output import check_output, profiles, replacing, sources
 
 SUMMARY = "optimise a module and compile it to an executable, a library or an object file"
 
@@ -42,11 +42,12 @@ def execute(options: argparse.Namespace) -> None:
     passes = parse_passes(options.pipeline)
     context = new_context()
     module = load_module(context, options.file)
-    if "-" not in (options.file, options.output) and _is_same_file(options.file, options.output):
-        raise UserError(f"cannot write {options.output}: it is the input")
-    with replacing(options.output) as draft:
-        entry = apply_passes_keeping(_entry_of(module, options), context, module, passes, "build")
-        flatten_messages(module)
+    if options.output != "-":
+        needed = {**sources(options.file, options.libraries), **profiles(passes)}
+        check_output(options.output, needed)
+    entry = apply_passes_keeping(_entry_of(module, options), context, module, passes, "build")
+    flatten_messages(module)
+    with replacing(options.output) as draft, step("compile"):
         builder.build(module, entry, draft)
 
 
@@ -67,7 +68,3 @@ def _entry_of(module: ModuleOp, options: argparse.Namespace) -> func.FuncOp | No
         with suppress(UserError):
             return find_entry(module, "main")
     return None
-
-
-def _is_same_file(source: str, output: str) -> bool:
-    return os.path.isfile(output) and os.path.samefile(source, output)

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict
 
 from xdsl_escape._outcome import Counters
+from xdsl_escape._steps import step
 from xdsl_escape.api._messages import one_line
 from xdsl_escape.api._pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
@@ -38,10 +39,12 @@ def execute(options: argparse.Namespace) -> None:
     entry.sym_visibility = None
 
     invocation = Invocation(options.entry, arguments, options.gc, options.libraries)
-    trial = Trial(module, invocation, checks_verdicts=options.verdicts)
-    after = trial.judge(
-        context, passes, lambda: apply_passes_keeping(entry, context, module, passes, "check")
-    )
+    with step("run the original"):
+        trial = Trial(module, invocation, checks_verdicts=options.verdicts)
+    with step("optimise and compare"):
+        after = trial.judge(
+            context, passes, lambda: apply_passes_keeping(entry, context, module, passes, "check")
+        )
     _print_findings(trial.findings, trial.baseline.outcome.counters, after)
     if (escapes := trial.baseline.escapes) is not None:
         print(f"objects that really escaped: {escapes}")

@@ -1,13 +1,13 @@
 """`xdsl-escape explain`."""
 
 import argparse
-import sys
 
 from xdsl_escape.api import Report
 from xdsl_escape.api._passes import explain_passes
 from xdsl_escape.api._pipeline import new_context, parse_passes
 from xdsl_escape.cli._loading import load_module
 from xdsl_escape.cli._options import add_input
+from xdsl_escape.cli._output import write_standard_output
 
 SUMMARY = "say what becomes of each allocation of a module, and why"
 
@@ -29,4 +29,4 @@ def execute(options: argparse.Namespace) -> None:
     context = new_context()
     report = explain_passes(context, load_module(context, options.file), passes)
     # Like the input, it is UTF-8 whatever the locale.
-    sys.stdout.buffer.write(_FORMATS[options.format](report).encode())
+    write_standard_output(_FORMATS[options.format](report).encode())

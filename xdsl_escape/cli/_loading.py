@@ -1,5 +1,6 @@
 """From a file to an optimised module, as every command goes."""
 
+import os
 from collections.abc import Sequence
 
 from xdsl.context import Context
@@ -8,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.passes import ModulePass
 
 from xdsl_escape._errors import UserError
+from xdsl_escape._steps import step
 from xdsl_escape.analysis.verify import verify
 from xdsl_escape.api._pipeline import apply_passes
 from xdsl_escape.cli._entry import find_function
@@ -17,9 +19,12 @@ from xdsl_escape.cli._upstream import adopt_properties
 
 def load_module(context: Context, file: str) -> ModuleOp:
     """It is valid."""
-    module = read_module(context, file)
-    adopt_properties(module)
-    verify(module)
+    # A terminal echoes what is typed.
+    with step("read", prints=file == "-" and os.isatty(0)):
+        module = read_module(context, file)
+        adopt_properties(module)
+    with step("verify"):
+        verify(module)
     return module
 
 

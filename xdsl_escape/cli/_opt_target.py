@@ -1,9 +1,7 @@
 """`xdsl-opt -t obj-llvm`."""
 
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Literal
 
 from xdsl.context import Context
@@ -12,6 +10,7 @@ from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp
 from xdsl.utils.target import Target
 
 from xdsl_escape._errors import UserError
+from xdsl_escape._signals import scratch_folder
 from xdsl_escape.analysis.verify import verify
 from xdsl_escape.cli._build import flatten_messages
 from xdsl_escape.cli._entry import find_entry
@@ -35,8 +34,8 @@ class ObjLLVMTarget(Target):
         builder = Builder("llvm", self.target, self.cpu, self.gc)
         verify(module)
         flatten_messages(module)
-        with tempfile.TemporaryDirectory(prefix="xdsl-escape-") as scratch:
-            builder.build(module, self._entry_of(module), draft := Path(scratch, "program.ll"))
+        with scratch_folder() as scratch:
+            builder.build(module, self._entry_of(module), draft := scratch / "program.ll")
             output.write(draft.read_text(encoding="utf-8"))
 
     def _entry_of(self, module: ModuleOp) -> EntryOp | None:

@@ -11,6 +11,9 @@ def add_input(parser: argparse.ArgumentParser) -> None:
         default="obj-optimize",
         help="passes, written as for xdsl-opt; '' runs none (default: %(default)s)",
     )
+    parser.add_argument(
+        "--time-passes", action="store_true", help="print the time of each step on stderr"
+    )
 
 
 def add_call(parser: argparse.ArgumentParser) -> None:

@@ -1,38 +1,116 @@
-"""Writing a file so that a failure leaves what was there."""
+"""Writing a file whole or not at all, and never over one that the command still needs."""
 
 import os
-import shutil
+import stat
 import sys
 import tempfile
-from collections.abc import Generator
-from contextlib import contextmanager
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from xdsl.passes import ModulePass
+
 from xdsl_escape._errors import UserError
+from xdsl_escape._signals import scratch_folder
 from xdsl_escape.api._messages import describe
+
+Files = Mapping[str | int, str]
+"""Paths or descriptors, each with what a message calls it."""
+
+_STDIN, _STDOUT, _STDERR = range(3)
+
+
+def sources(file: str, libraries: Sequence[str]) -> Files:
+    linked: Files = dict.fromkeys(libraries, "a library to link")
+    return {**linked, _STDIN if file == "-" else file: "the input"}
+
+
+def profiles(passes: Sequence[ModulePass]) -> Files:
+    paths = (getattr(module_pass, "profile", None) for module_pass in passes)
+    return {path: "the pipeline's profile" for path in paths if isinstance(path, str)}
+
+
+def check_output(output: str, needed: Files) -> None:
+    """Refuses what it can before any time is spent."""
+    if os.path.isdir(output) or output.endswith(os.sep):
+        raise UserError(f"cannot write {output}: it is a directory")
+    for file, role in needed.items():
+        if _would_overwrite(output, file):
+            raise UserError(f"cannot write {output}: it is {role}")
+
+
+def write_report(output: str, text: str) -> None:
+    with _naming(output):
+        _install(text.encode(), Path(output), is_executable=False)
 
 
 @contextmanager
 def replacing(output: str) -> Generator[Path]:
     """A path to write, which becomes `output` if the block succeeds. `-` is standard output."""
-    if output != "-" and (os.path.isdir(output) or output.endswith(os.sep)):
-        raise UserError(f"cannot write {output}: it is a directory")
-    with tempfile.TemporaryDirectory(prefix="xdsl-escape-") as scratch:
-        yield (draft := Path(scratch, "output"))
-        if output == "-":
-            sys.stdout.buffer.write(draft.read_bytes())
-            return
-        try:
-            _install(draft, Path(output))
-        except OSError as error:
-            raise UserError(f"cannot write {output}: {describe(error)}") from None
-
-
-def _install(draft: Path, output: Path) -> None:
-    if output.exists() and not output.is_file():  # A device or a pipe must stay one.
-        output.write_bytes(draft.read_bytes())
+    with scratch_folder() as scratch, _temporary_files_in(scratch):
+        yield (draft := scratch / "output")
+        content, is_executable = draft.read_bytes(), bool(draft.stat().st_mode & stat.S_IXUSR)
+    if output == "-":
+        write_standard_output(content)
         return
-    output = Path(os.path.realpath(output))
-    # A rename is atomic, but only within a file system.
-    with tempfile.TemporaryDirectory(prefix=".xdsl-escape-", dir=output.parent) as beside:
-        os.replace(shutil.copy(draft, beside), output)
+    with _naming(output):
+        _install(content, Path(output), is_executable=is_executable)
+
+
+def write_standard_output(content: bytes) -> None:
+    # Without a buffer, as under `python -u`, a write may take only a part.
+    rest = memoryview(content)
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+
+
+@contextmanager
+def _temporary_files_in(folder: Path) -> Generator[None]:
+    """Whoever makes them, they then go with the folder, also when a signal ends the command."""
+    usual, tempfile.tempdir = tempfile.tempdir, str(folder)
+    try:
+        yield
+    finally:
+        tempfile.tempdir = usual
+
+
+@contextmanager
+def _naming(output: str) -> Generator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"cannot write {output}: {describe(error)}") from None
+
+
+def _install(content: bytes, output: Path, *, is_executable: bool) -> None:
+    if (descriptor := _stream_behind(output)) is not None:
+        # Opening it again would erase what has been printed there.
+        with open(descriptor, "wb", closefd=False) as stream:
+            stream.write(content)
+    elif output.exists() and not output.is_file():  # A device or a pipe must stay one.
+        output.write_bytes(content)
+    else:
+        output = Path(os.path.realpath(output))
+        # A rename is atomic, but only within a file system.
+        with scratch_folder(output.parent) as beside:
+            (draft := beside / "output").touch(0o777 if is_executable else 0o666)
+            draft.write_bytes(content)
+            draft.replace(output)
+
+
+def _stream_behind(output: Path) -> int | None:
+    """Such as for `/dev/stdout`, `/dev/fd/3`, or the file that the shell has sent a stream to."""
+    named = [int(output.name)] if output.name.isdecimal() and output.is_symlink() else []
+    return next((fd for fd in (*named, _STDOUT, _STDERR) if _is_same_file(output, fd)), None)
+
+
+def _would_overwrite(output: str, file: str | int) -> bool:
+    if os.path.exists(output):
+        return os.path.isfile(output) and _is_same_file(output, file)
+    return isinstance(file, str) and os.path.realpath(output) == os.path.realpath(file)
+
+
+def _is_same_file(path: str | Path, other: str | int) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(os.stat(path), os.stat(other))
+    return False

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from copy import copy
-from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -10,7 +9,7 @@ from xdsl.ir import Operation
 from xdsl_escape._outcome import Tally
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.analysis.profile import Entry, Site, is_heap_allocation, profile_text, sites_of
-from xdsl_escape.cli._stats import write_report
+from xdsl_escape.cli._output import write_report
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 
@@ -18,7 +17,7 @@ from xdsl_escape.dialects.obj._allocation import AllocatingOp
 class Profiler:
     """Make it before the pipeline runs."""
 
-    def __init__(self, module: ModuleOp, path: Path):
+    def __init__(self, module: ModuleOp, path: str):
         self._module = module
         self._path = path
         sites = sites_of(module)

@@ -3,16 +3,18 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
+from xdsl.passes import ModulePass
 
 from xdsl_escape._outcome import Outcome
+from xdsl_escape._steps import step
 from xdsl_escape.api._pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._options import add_call, add_input, add_runtime
+from xdsl_escape.cli._output import check_output, profiles, sources
 from xdsl_escape.cli._profiler import Profiler
 from xdsl_escape.cli._stats import print_stats, write_stats
 
@@ -31,11 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_call(parser)
     add_runtime(parser, gc="none")
     add("--stats", action="store_true", help="print allocation and lock counts on stderr")
-    add("--stats-json", metavar="PATH", type=Path, help="write those counts as JSON")
+    add("--stats-json", metavar="PATH", help="write those counts as JSON")
     add(
         "--profile",
         metavar="PATH",
-        type=Path,
         help="write the heap allocations of each site, for obj-inline{profile=PATH}",
     )
 
@@ -44,6 +45,7 @@ def execute(options: argparse.Namespace) -> None:
     passes = parse_passes(options.pipeline)
     context = new_context()
     module = load_module(context, options.file)
+    _check_reports(options, passes)
     entry = find_entry(module, options.entry)
     arguments = parse_arguments(entry, options.arguments)
 
@@ -63,6 +65,16 @@ def execute(options: argparse.Namespace) -> None:
         print_stats(outcome.counters)
 
 
+def _check_reports(options: argparse.Namespace, passes: Sequence[ModulePass]) -> None:
+    needed = sources(options.file, options.libraries)
+    if options.profile is not None:
+        # It may renew the profile that the pipeline reads.
+        check_output(options.profile, needed)
+        needed = {**needed, options.profile: "also given to --profile"}
+    if options.stats_json is not None:
+        check_output(options.stats_json, {**needed, **profiles(passes)})
+
+
 def _call(
     module: ModuleOp,
     arguments: Sequence[int | float],
@@ -73,7 +85,8 @@ def _call(
     if options.engine == "interp":
         from xdsl_escape import interpreter
 
-        return interpreter.run(module, options.entry, arguments, tallied=tallied)
+        with step("run", prints=True):
+            return interpreter.run(module, options.entry, arguments, tallied=tallied)
 
     from xdsl_escape import native
 

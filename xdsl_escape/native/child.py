@@ -13,6 +13,7 @@ from typing import BinaryIO, NoReturn
 from xdsl.utils.exceptions import DiagnosticException
 
 from xdsl_escape._errors import UserError, error_line
+from xdsl_escape._signals import on_fatal_signal
 
 libc = ctypes.CDLL(None)
 
@@ -54,21 +55,39 @@ def run_in_child(work: Callable[[BinaryIO], None]) -> int:
 
     An exception in `work` is raised here, and so is whatever it writes to the file it is given.
     """
+    with child_process(work) as wait:
+        return wait()
+
+
+@contextmanager
+def child_process(work: Callable[[BinaryIO], None]) -> Generator[Callable[[], int]]:
+    """Starts the child, and gives the rest of `run_in_child`. It does not outlive the block."""
     # Otherwise both processes would print what is waiting in a buffer.
     sys.stdout.flush()
     libc.fflush(None)
+    status: int | None = None
+
+    def wait() -> int:
+        nonlocal status
+        _, status = os.waitpid(child, 0)
+        if text := contents(report):
+            raise ReportedError(text.decode(errors="replace"))
+        return os.waitstatus_to_exitcode(status)
+
+    def stop() -> None:
+        if status is None:
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+
     with shared_file() as report:
         if (child := os.fork()) == 0:
             _live_and_exit(work, report)
         try:
-            _, status = os.waitpid(child, 0)
-        except BaseException:
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
-            raise
-        if text := contents(report):
-            raise ReportedError(text.decode(errors="replace"))
-    return os.waitstatus_to_exitcode(status)
+            # It must not write to a folder that is being removed.
+            with on_fatal_signal(stop):
+                yield wait
+        finally:
+            stop()
 
 
 def describe_status(status: int) -> str:
@@ -78,17 +97,21 @@ def describe_status(status: int) -> str:
 
 
 def _live_and_exit(work: Callable[[BinaryIO], None], report: BinaryIO) -> NoReturn:
+    # On a full disk the report is lost, and only the status tells of a failure.
+    status = 1
     try:
         if sys.platform == "linux":
             libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
         # Python's handlers would wait for the native code to return.
         faulthandler.disable()
-        for number in (signal.SIGINT, signal.SIGPIPE):
+        handled = (number for number in signal.Signals if callable(signal.getsignal(number)))
+        for number in (*handled, signal.SIGPIPE):
             signal.signal(number, signal.SIG_DFL)
         work(report)
+        status = 0
     except UserError as error:
         report.write(str(error).encode(errors="replace"))
     except BaseException as error:
         report.write(error_line(f"cannot run the module: {error!r}").encode(errors="replace"))
     finally:
-        os._exit(0)
+        os._exit(status)

@@ -8,6 +8,7 @@ import ctypes
 import mmap
 import os
 import signal
+import socket
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
@@ -18,15 +19,16 @@ from xdsl.ir import Operation
 
 from xdsl_escape._errors import UserError, error_line
 from xdsl_escape._outcome import Counters, Outcome, Tally
+from xdsl_escape._steps import step
 from xdsl_escape.native import compiler
 from xdsl_escape.native.allocator import ALLOCATOR, install_allocator
 from xdsl_escape.native.c_abi import Convention, portable_functions
 from xdsl_escape.native.child import (
     ReportedError,
+    child_process,
     contents,
     describe_status,
     redirected,
-    run_in_child,
     shared_file,
 )
 from xdsl_escape.native.entry import ADDRESSES, CELLS, MAIN, Entry, define_addresses
@@ -89,8 +91,9 @@ def run(
     if sys.platform != "linux":
         raise UserError("native code runs only on Linux; use --engine interp")
     convention = Convention(compiler.host_machine(), portable_functions(module))
-    renamed = lower_module(module, tallied=tallied)
-    translated = translate(module, compiler.host_layout())
+    with step("lower"):
+        renamed = lower_module(module, tallied=tallied)
+        translated = translate(module, compiler.host_layout())
     convention.adapt_calls(translated)
     call = Entry(translated, renamed.get(entry, entry))
     call.define_main()
@@ -98,7 +101,8 @@ def run(
     if inspection is not None:
         define_addresses(translated, [renamed.get(name, name) for name in inspection.globals])
         exports.append(ADDRESSES)
-    support = compiler.compile_support(gc, collect_every=collect_every)
+    with step("compile the runtime"):
+        support = compiler.compile_support(gc, collect_every=collect_every)
 
     tally_table = ctypes.c_uint64 * 2 * len(tallied)
     cells_start = ctypes.sizeof(_Shared) + ctypes.sizeof(tally_table)
@@ -125,6 +129,9 @@ def run(
             image = Image([support, program], imports, exports)
         install_allocator(image, search_path)
         ctypes.c_int.from_address(image.address_of(_ERROR_DESCRIPTOR)).value = report.fileno()
+        # The parent clears the terminal of its status line before the program may print.
+        child_end.sendall(b".")
+        child_end.recv(1)
         shared.stage = _Stage.RUNNING
         ctypes.CFUNCTYPE(None, ctypes.c_void_p)(image.address_of(_RUN))(image.address_of(MAIN))
         shared.stage = _Stage.FINISHED
@@ -132,8 +139,15 @@ def run(
             inspected.write(inspection.of(image).encode(errors="replace"))
         os._exit(0)  # Before `image` unloads code that another thread may still be running.
 
+    parent_end, child_end = socket.socketpair()
     with shared_file() as output, shared_file() as llvm_log, shared_file() as inspected:
-        status = run_in_child(compile_and_call)
+        with parent_end, child_end, child_process(compile_and_call) as wait:
+            child_end.close()
+            with step("compile"):
+                parent_end.recv(1)
+            with step("run", prints=not capture):
+                parent_end.shutdown(socket.SHUT_WR)
+                status = wait()
         if shared.stage == _Stage.COMPILING:
             reason = contents(llvm_log).decode(errors="replace") or describe_status(status)
             raise ReportedError(error_line(f"LLVM cannot compile the module: {reason}"))

@@ -4,13 +4,17 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from xdsl.ir import Operation
 
 from xdsl_escape._errors import UserError
+from xdsl_escape._signals import on_fatal_signal
+from xdsl_escape._steps import step
 from xdsl_escape.native.compiler import Collector
 from xdsl_escape.native.target import Target
 
@@ -48,20 +52,13 @@ class Linker:
         kind = ["-shared", "-Wl,-z,nodelete"] if shared else []
         name = shlex.join(self._command)
         try:
-            linked = subprocess.run(
-                [*self._command, *kind, "-o", output, code, *self._libraries],
-                env=os.environ | {"LC_ALL": "C"},  # Its messages are read below.
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                errors="replace",
-            )
+            with step("link"):
+                status, log = _run([*self._command, *kind, "-o", output, code, *self._libraries])
         except OSError as error:
             raise UserError(f"cannot run the linker {name}: {error.strerror}") from None
-        if linked.returncode != 0 or not output.exists():
-            self._raise_known_cause(linked.stdout, declaration)
-            reason = linked.stdout.strip() or f"it made no file, with status {linked.returncode}"
+        if status != 0 or not output.exists():
+            self._raise_known_cause(log, declaration)
+            reason = log.strip() or f"it made no file, with status {status}"
             raise UserError(f"{name} cannot link the program: {reason}")
 
     def _raise_known_cause(self, log: str, declaration: Callable[[str], Operation | None]) -> None:
@@ -89,6 +86,32 @@ class Linker:
                 )
             cause = f"unresolved symbol @{name}: no library defines it; add one with --link"
             raise UserError(cause, declaration(name))
+
+
+def _run(command: Sequence[str | Path]) -> tuple[int, str]:
+    """Gives its status and what it said. If we are interrupted, nothing of it is left."""
+
+    def stop() -> None:
+        if linker.returncode is None:
+            os.killpg(linker.pid, signal.SIGKILL)
+            os.waitpid(linker.pid, 0)
+
+    with (
+        subprocess.Popen(
+            command,
+            # Its messages are read in English, and its temporary files go where ours do.
+            env=os.environ | {"LC_ALL": "C", "TMPDIR": tempfile.gettempdir()},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            process_group=0,  # The compiler starts other programs, which must stop with it.
+        ) as linker,
+        on_fatal_signal(stop),
+    ):
+        log, _ = linker.communicate()
+    return linker.returncode, log
 
 
 def _find_compiler(target: Target) -> list[str]:

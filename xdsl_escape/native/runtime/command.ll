@@ -1,7 +1,6 @@
 ; The command line of a built executable. It reads arguments and prints results as `run` does.
 ; The builder defines %cell, an integer type with four bits to spare over any of the entry's.
 
-@stdout = external global ptr
 @arguments = private global ptr null
 
 @one_word = private constant [6 x i8] c"%s %c\00"
@@ -14,11 +13,9 @@
 @not_integer = private constant [66 x i8] c"error: the argument '%s' is not a decimal integer, which %s needs\00"
 @not_number = private constant [57 x i8] c"error: the argument '%s' is not a number, which %s needs\00"
 @too_large = private constant [44 x i8] c"error: the argument '%s' does not fit in %s\00"
-@unwritten = private constant [35 x i8] c"error: cannot write all the output\00"
 
 declare i64 @atol(ptr)
 declare void @_exit(i32) noreturn
-declare i32 @ferror(ptr)
 declare i32 @printf(ptr, ...)
 declare i32 @putchar(i32)
 declare i32 @puts(ptr)
@@ -48,14 +45,6 @@ run:
   store ptr %first, ptr @arguments
   call ptr @signal(i32 13, ptr @reader_has_gone) ; SIGPIPE
   call void @xdsl_escape_run(ptr %program)
-  %stream = load ptr, ptr @stdout
-  %trouble = call i32 @ferror(ptr %stream)
-  %is_written = icmp eq i32 %trouble, 0
-  br i1 %is_written, label %done, label %report
-report:
-  call void @xdsl_escape_fail(ptr @unwritten, i64 0, i64 0)
-  unreachable
-done:
   ret void
 }
 

@@ -4,6 +4,8 @@
 %sigaction = type { ptr, [16 x i64], i32, ptr } ; handler, mask, flags, restorer
 %signal_stack = type { ptr, i32, i64 }          ; start, flags, size
 
+@stdout = external global ptr
+
 ; The host may change it.
 @xdsl_escape_error_descriptor = global i32 2
 
@@ -19,8 +21,11 @@
 @crash = private constant [31 x i8] c"error: the program crashed: %s\00"
 @no_space = private constant [48 x i8] c"error: out of memory: cannot reserve %llu bytes\00"
 @no_thread = private constant [41 x i8] c"error: cannot start the program's thread\00"
+@unwritten = private constant [35 x i8] c"error: cannot write all the output\00"
 
 declare i32 @fflush(ptr)
+declare i32 @ferror(ptr)
+declare i32 @__cxa_atexit(ptr, ptr, ptr)
 declare i32 @dprintf(i32, ptr, ...)
 declare void @_exit(i32) noreturn
 declare ptr @strsignal(i32)
@@ -32,6 +37,7 @@ declare i32 @pthread_attr_init(ptr)
 declare i32 @pthread_attr_setstack(ptr, ptr, i64)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_join(i64, ptr)
+declare i32 @pthread_setcancelstate(i32, ptr)
 
 declare void @xdsl_escape_start_heap(ptr)
 declare void @xdsl_escape_start_monitors()
@@ -46,6 +52,8 @@ handle:
   call void %handler(ptr %message, i64 %first, i64 %second)
   br label %stop
 stop:
+  ; A thread that has been cancelled would end at its first write, and the error would be lost.
+  call i32 @pthread_setcancelstate(i32 1, ptr null) ; PTHREAD_CANCEL_DISABLE
   call i32 @fflush(ptr null)
   %descriptor = load i32, ptr @xdsl_escape_error_descriptor
   call i32 (i32, ptr, ...) @dprintf(i32 %descriptor, ptr %message, i64 %first, i64 %second)
@@ -79,6 +87,8 @@ define void @xdsl_escape_start_guest() {
 define void @xdsl_escape_run(ptr %program) {
   %attributes = alloca [16 x i64]
   %thread_cell = alloca i64
+  ; The program may also end by calling C's `exit`.
+  call i32 @__cxa_atexit(ptr @finish_output, ptr null, ptr null)
   %stack_bytes = load i64, ptr @stack_bytes
   %guard_bytes = load i64, ptr @guard_bytes
   %stack = call ptr @xdsl_escape_reserve(i64 %stack_bytes)
@@ -95,7 +105,21 @@ refuse:
 wait:
   %thread = load i64, ptr %thread_cell
   call i32 @pthread_join(i64 %thread, ptr null)
+  call void @finish_output(ptr null)
+  ret void
+}
+
+; C remembers a write that failed, so no print needs a check of its own.
+define private void @finish_output(ptr %unused) {
   call i32 @fflush(ptr null)
+  %stream = load ptr, ptr @stdout
+  %trouble = call i32 @ferror(ptr %stream)
+  %is_written = icmp eq i32 %trouble, 0
+  br i1 %is_written, label %done, label %report
+report:
+  call void @xdsl_escape_fail(ptr @unwritten, i64 0, i64 0)
+  unreachable
+done:
   ret void
 }
 

@@ -1,0 +1,45 @@
+"""The steps of a command, for whoever is watching, such as a timer or a status line."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Protocol
+
+
+class Watcher(Protocol):
+    def step(self, name: str, prints: bool) -> AbstractContextManager[None]:
+        """Surrounds a step. Steps may nest."""
+        ...
+
+    def part_done(self, name: str) -> None:
+        """Names the work that the innermost step has done since it began, or since the last."""
+        ...
+
+
+_watchers = ContextVar[tuple[Watcher, ...]]("watchers", default=())
+
+
+@contextmanager
+def watched_by(watcher: Watcher) -> Generator[None]:
+    token = _watchers.set((*_watchers.get(), watcher))
+    try:
+        yield
+    finally:
+        _watchers.reset(token)
+
+
+@contextmanager
+def step(name: str, *, prints: bool = False) -> Generator[None]:
+    """A step that `prints` may write to the terminal, so nothing else is drawn there meanwhile."""
+    with ExitStack() as stack:
+        for watcher in _watchers.get():
+            stack.enter_context(watcher.step(name, prints))
+        yield
+
+
+def reporting_parts(names: Iterable[str]) -> Iterator[str]:
+    """Tells the watchers of each part of a step that names its parts once they have run."""
+    for name in names:
+        for watcher in _watchers.get():
+            watcher.part_done(name)
+        yield name
