@@ -64,8 +64,8 @@ class _Graph:
 
     def _chain(self, source: str, chain: Chain) -> None:
         for link in chain:
-            label = [where(link.position), link.text]
-            target = self.node((link.position, link.function, link.text), label, "style=rounded")
+            label = [where(link.point.position), link.text]
+            target = self.node((link.point, link.function, link.text), label, "style=rounded")
             self.edge(source, target)
             source = target
 

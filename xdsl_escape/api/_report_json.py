@@ -48,8 +48,9 @@ def _fate(fate: Fate) -> object:
     return {
         "kind": fate.kind,
         "function": fate.function,
-        "inlined_at": [*map(_position, fate.inlined_at)],
-        "built_at": _position(fate.built_at),
+        "inlined_at": [_position(call.position) for call in fate.inlined_at],
+        "moved": fate.built_at is not None,
+        "built_at": fate.built_at and _position(fate.built_at.position),
         "decisions": _decisions(fate.decisions),
     }
 
@@ -67,5 +68,5 @@ def _decisions(decisions: Sequence[Decision]) -> object:
 
 
 def _link(link: Link) -> object:
-    position = _position(link.position)
+    position = _position(link.point.position)
     return {"position": position, "function": link.function, "text": link.text, "depth": link.depth}

@@ -56,8 +56,8 @@ def exit_of(guard: Guard) -> str:
 def summary(fate: Fate) -> str:
     text = VERDICTS[fate.kind]
     if fate.built_at is not None:
-        text = f"{text.replace('kept', 'allocated')} at {fate.built_at}"
-    calls = "".join(f", inlined at {where(call)}" for call in fate.inlined_at)
+        text = f"{text.replace('kept', 'allocated')} at {where(fate.built_at.position)}"
+    calls = "".join(f", inlined at {where(call.position)}" for call in fate.inlined_at)
     return f"{text}{_within(fate.function)}{calls}"
 
 
@@ -85,4 +85,4 @@ def _decisions(decisions: Sequence[Decision], indent: str) -> Iterator[str]:
         for chain in decision.chains:
             for index, link in enumerate(chain):
                 lead = "  " * link.depth + ("  " if index else "- ")
-                yield f"{indent}  {lead}{where(link.position)}: {link.text}"
+                yield f"{indent}  {lead}{where(link.point.position)}: {link.text}"

@@ -195,7 +195,7 @@ class Fates:
     def _kept(self, survivor: Survivor, late: Sequence[Event]) -> Fate:
         context = self._lineage.context_of(survivor.place)
         build = survivor.entry and survivor.entry.build
-        built_at = next((link.position for *_, link in build.needs), None) if build else None
+        built_at = next((link.point for *_, link in build.needs), None) if build else None
         decisions = self._reasons.of(survivor, late)
         return Fate(home_of(survivor.op), context.function, context.inlined_at, built_at, decisions)
 

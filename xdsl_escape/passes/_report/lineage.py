@@ -23,11 +23,11 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 
-from xdsl_escape._errors import Position, find_position
+from xdsl_escape._errors import find_position
 from xdsl_escape.analysis.flows.chains import Need, Step
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.passes._remarks import Remark
-from xdsl_escape.passes._report.model import Chain, Link
+from xdsl_escape.passes._report.model import Chain, Link, Point
 from xdsl_escape.passes._report.subjects import ancestors, function_name, is_guard, subject_of
 
 
@@ -38,6 +38,7 @@ class Origin:
         self.op = op
         self.index = index
         self.subject = subject_of(op)
+        self.point = Point(index, self.subject.position)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Context:
     """Where one copy of an op is."""
 
     function: str | None
-    inlined_at: tuple[Position | None, ...]
+    inlined_at: tuple[Point, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +111,12 @@ class Lineage:
 
     def context_of(self, op: Operation) -> Context:
         calls = self.inlined_through(op)
-        return Context(function_name(op), tuple(call.subject.position for call in calls))
+        return Context(function_name(op), tuple(call.point for call in calls))
 
     def link(self, step: Step) -> Link:
         if (origin := self.origin_of(step.op)) is None:
-            return Link(find_position(step.op), function_name(step.op), step.text, step.depth)
-        return Link(origin.subject.position, origin.subject.function, step.text, step.depth)
+            return Link(self._point_near(step.op), function_name(step.op), step.text, step.depth)
+        return Link(origin.point, origin.subject.function, step.text, step.depth)
 
     def hear(self, remark: Remark) -> None:
         op = remark.op if remark.built_by is None else remark.built_by
@@ -166,6 +167,11 @@ class Lineage:
 
         for op in nested_ops(self._module):
             op.location = cast(LocationAttr, bare(op.location))
+
+    def _point_near(self, op: Operation) -> Point:
+        """For an op that a pass made, that of the nearest op of the input around it."""
+        around = next(filter(None, map(self.origin_of, ancestors(op))), self.origins[0])
+        return Point(around.index, find_position(op))
 
     def _entries_in(self, frame: Attribute) -> Sequence[Entry]:
         if isinstance(frame, FusedLoc):

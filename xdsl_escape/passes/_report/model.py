@@ -12,6 +12,14 @@ Verdict: TypeAlias = Kind | Literal["sunk", "mixed"]
 
 
 @dataclass(frozen=True)
+class Point:
+    """Where an op of the input is. Ops that share a position, or have none, are still apart."""
+
+    index: int
+    position: Position | None
+
+
+@dataclass(frozen=True)
 class Subject:
     """An op, as it was written."""
 
@@ -22,7 +30,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Link:
-    position: Position | None
+    point: Point
     function: str | None
     text: str
     depth: int
@@ -45,8 +53,9 @@ class Fate:
 
     kind: Kind
     function: str | None
-    inlined_at: tuple[Position | None, ...] = ()
-    built_at: Position | None = None
+    inlined_at: tuple[Point, ...] = ()
+    built_at: Point | None = None
+    """None if it has not moved."""
     decisions: tuple[Decision, ...] = ()
 
 
