@@ -12,7 +12,7 @@
 ; A host that outlives errors puts a function here. It takes what `xdsl_escape_fail` does.
 @xdsl_escape_on_failure = global ptr null
 
-@stack_bytes = private constant i64 1073741824
+@stack_bytes = private global i64 1073741824
 @guard_bytes = private constant i64 1048576
 @stack_start = private global ptr null
 
@@ -30,6 +30,7 @@ declare i32 @dprintf(i32, ptr, ...)
 declare void @_exit(i32) noreturn
 declare ptr @strsignal(i32)
 declare ptr @mmap(ptr, i64, i32, i32, i32, i64)
+declare i32 @munmap(ptr, i64)
 declare i32 @mprotect(ptr, i64, i32)
 declare i32 @sigaction(i32, ptr, ptr)
 declare i32 @sigaltstack(ptr, ptr)
@@ -64,14 +65,50 @@ stop:
 
 ; Address space that costs nothing until it is touched.
 define ptr @xdsl_escape_reserve(i64 %bytes) {
-  ; PROT_READ | PROT_WRITE, and MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
-  %memory = call ptr @mmap(ptr null, i64 %bytes, i32 3, i32 u0x4022, i32 -1, i64 0)
+  %memory = call ptr @map(i64 %bytes)
   %failed = icmp eq ptr %memory, inttoptr (i64 -1 to ptr)
   br i1 %failed, label %refuse, label %done
 refuse:
   call void @xdsl_escape_fail(ptr @no_space, i64 %bytes, i64 0)
   unreachable
 done:
+  ret ptr %memory
+}
+
+; As much as the cell asks for, or less if address space is limited, as by `ulimit -v`. The cell
+; is left holding the size.
+define ptr @xdsl_escape_reserve_at_most(ptr %bytes_cell) {
+entry:
+  %wanted = load i64, ptr %bytes_cell
+  %whole = call ptr @map(i64 %wanted)
+  %is_refused = icmp eq ptr %whole, inttoptr (i64 -1 to ptr)
+  br i1 %is_refused, label %halve, label %done
+done:
+  ret ptr %whole
+halve:
+  %refused = phi i64 [ %wanted, %entry ], [ %half, %probe ]
+  %half = lshr i64 %refused, 1
+  %is_least = icmp ult i64 %half, 16777216
+  br i1 %is_least, label %settle, label %probe
+probe:
+  %trial = call ptr @map(i64 %half)
+  %has_failed = icmp eq ptr %trial, inttoptr (i64 -1 to ptr)
+  br i1 %has_failed, label %halve, label %release
+release:
+  call i32 @munmap(ptr %trial, i64 %half)
+  br label %settle
+settle:
+  ; It takes half of what fits, in whole MiB, since the rest of the program needs room too.
+  %share = lshr i64 %half, 1
+  %bytes = and i64 %share, -1048576
+  store i64 %bytes, ptr %bytes_cell
+  %part = call ptr @xdsl_escape_reserve(i64 %bytes)
+  ret ptr %part
+}
+
+define private ptr @map(i64 %bytes) {
+  ; PROT_READ | PROT_WRITE, and MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
+  %memory = call ptr @mmap(ptr null, i64 %bytes, i32 3, i32 u0x4022, i32 -1, i64 0)
   ret ptr %memory
 }
 
@@ -89,9 +126,9 @@ define void @xdsl_escape_run(ptr %program) {
   %thread_cell = alloca i64
   ; The program may also end by calling C's `exit`.
   call i32 @__cxa_atexit(ptr @finish_output, ptr null, ptr null)
+  %stack = call ptr @xdsl_escape_reserve_at_most(ptr @stack_bytes)
   %stack_bytes = load i64, ptr @stack_bytes
   %guard_bytes = load i64, ptr @guard_bytes
-  %stack = call ptr @xdsl_escape_reserve(i64 %stack_bytes)
   store ptr %stack, ptr @stack_start
   call i32 @mprotect(ptr %stack, i64 %guard_bytes, i32 0)
   call i32 @pthread_attr_init(ptr %attributes)
