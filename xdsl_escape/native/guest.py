@@ -7,7 +7,9 @@ import ctypes
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cache
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 
@@ -90,13 +92,12 @@ class Guest:
                 raise UserError("the program is closed")
             self._running += 1
         try:
-            self._flush_python()
-            self.host.call(self._entries[name], block)
+            with self._printing() if self._may_print else nullcontext():
+                self.host.call(self._entries[name], block)
             return bytes(block)
         except CallbackFailedError:
             pass
         finally:
-            self._flush_c()
             with self._state:
                 self._running -= 1
                 self._unload_if_done()
@@ -131,10 +132,30 @@ class Guest:
 
     # Python and C each have a buffer, and what they print must come out in order.
 
+    @contextmanager
+    def _printing(self) -> Generator[None]:
+        self._flush_python()
+        # C's mark of a failed write is for the whole process, and an earlier one is not ours.
+        was_marked = libc.ferror(stdout := _stdout())
+        try:
+            yield
+        finally:
+            is_lost = libc.fflush(stdout) != 0
+            if not was_marked and libc.ferror(stdout):
+                libc.clearerr(stdout)
+                is_lost = True
+        if is_lost:
+            raise UserError("cannot write all the output")
+
     def _flush_python(self) -> None:
         if self._may_print and sys.stdout:
             sys.stdout.flush()
 
     def _flush_c(self) -> None:
         if self._may_print:
-            libc.fflush(ctypes.c_void_p.in_dll(libc, "stdout"))
+            libc.fflush(_stdout())
+
+
+@cache
+def _stdout() -> ctypes.c_void_p:
+    return ctypes.c_void_p.in_dll(libc, "stdout")

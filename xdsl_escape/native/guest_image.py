@@ -1,7 +1,6 @@
 """Links a guest's code to the host's runtime and to libraries, and gives it a heap."""
 
 import ctypes
-import mmap
 import os
 from collections.abc import Callable, Mapping, Sequence
 
@@ -15,7 +14,6 @@ from xdsl_escape.native.host import Host, compile_part
 from xdsl_escape.native.linker import Image, resolve
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 
-_LIBGC = "libgc.so.1"
 _START_HEAP = "xdsl_escape_start_heap"
 _STOP_HEAP = "xdsl_escape_stop_heap"
 _ALLOC = "xdsl_escape_alloc"
@@ -38,8 +36,6 @@ class GuestImage:
     ):
         """`own` has the addresses of the runtime's symbols that the guest defines itself."""
         search_path = [*map(_open_privately, libraries), libc]
-        if libraries and host.gc == "boehm":
-            ctypes.CDLL(_LIBGC).GC_set_no_dls(False)  # A library's data may hold references.
         try:
             outside = resolve(code, search_path, host.gc, declaration)
         except UserError as error:
@@ -55,7 +51,7 @@ class GuestImage:
             # So its code never takes an object from the host's free lists.
             imports[_LISTS_OWNER] = ctypes.addressof(_NO_THREAD)
         if host.gc == "boehm":
-            self._roots = _Roots()
+            self._roots = _Roots(host)
             imports[_ADD_ROOT] = self._roots.add
         try:
             self._image = Image([code], _from_host(host, code, imports), exports)
@@ -91,24 +87,28 @@ class _OwnHeap:
         ctypes.CFUNCTYPE(None)(self._image.address_of(_STOP_HEAP))()
 
 
+class _Range(ctypes.Structure):
+    """The `%range` of guest_roots.ll."""
+
+    _fields_ = [(name, ctypes.c_void_p) for name in ("next", "previous", "start", "end")]
+
+
 class _Roots:
     """The globals that the collector scans. It must forget them before they are unloaded."""
 
-    def __init__(self) -> None:
-        self._collector = ctypes.CDLL(_LIBGC)
-        self._ranges: list[tuple[ctypes.c_void_p, ctypes.c_void_p]] = []
+    def __init__(self, host: Host):
+        self._host = host
+        self._ranges: list[_Range] = []
         self._add_root = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_size_t)(self._add)
         self.add = ctypes.cast(self._add_root, ctypes.c_void_p).value or 0
 
     def _add(self, start: int, size: int) -> None:
-        # As in heap_boehm.ll, the globals of one page become one range.
-        page = start - start % mmap.PAGESIZE
-        self._ranges.append(bounds := (ctypes.c_void_p(page), ctypes.c_void_p(start + size)))
-        self._collector.GC_add_roots(*bounds)
+        self._ranges.append(range := _Range(start=start, end=start + size))
+        self._host.call_with_collector_locked("xdsl_escape_link_roots", ctypes.byref(range))
 
     def release(self) -> None:
-        for bounds in self._ranges:
-            self._collector.GC_remove_roots(*bounds)
+        for range in self._ranges:
+            self._host.call_with_collector_locked("xdsl_escape_unlink_roots", ctypes.byref(range))
 
 
 def _from_host(host: Host, code: ObjectCode, known: Mapping[str, int]) -> dict[str, int]:

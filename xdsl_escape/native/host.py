@@ -8,12 +8,16 @@ import re
 import threading
 from functools import cache
 
+from xdsl_escape._errors import UserError
 from xdsl_escape.native import compiler
 from xdsl_escape.native.child import ReportedError, libc
-from xdsl_escape.native.linker import Image, open_libraries
+from xdsl_escape.native.linker import Image, open_collector, open_libraries
 
 _Address = ctypes.c_void_p
 _starting = threading.Lock()
+
+# Each collection scans the data of Python and LLVM, some 5 MiB, so collections had better be rare.
+_EXTRA_HEAP_BYTES = 12 << 20
 
 
 class CallbackFailedError(Exception):
@@ -35,10 +39,9 @@ class Host:
     def __init__(self, gc: compiler.Collector):
         self.gc: compiler.Collector = gc
         open_libraries((), gc)
-        if gc == "boehm":
-            _keep_python_forkable()
-        parts = [compiler.compile_support(gc), compile_part("host")]
-        self._image = Image(parts, {}, _exports(*compiler.support_parts(gc), "host"))
+        own = ["host", "guest_roots"] if gc == "boehm" else ["host"]
+        parts = [compiler.compile_support(gc), *map(compile_part, own)]
+        self._image = Image(parts, {}, _exports(*compiler.support_parts(gc), *own))
         self._try = ctypes.CFUNCTYPE(ctypes.c_int, _Address, _Address, _Address)(
             self.address_of("xdsl_escape_try")
         )
@@ -47,7 +50,21 @@ class Host:
         )
         ctypes.CFUNCTYPE(None)(self.address_of("xdsl_escape_start_host"))()
         if gc == "boehm":
-            ctypes.CFUNCTYPE(None, _Address)(self.address_of("xdsl_escape_start_heap"))(None)
+            self._start_collector()
+
+    def _start_collector(self) -> None:
+        """Other libraries may use libgc, now or later, so it keeps every root that it has."""
+        collector = open_collector()
+        if not collector.GC_get_all_interior_pointers():
+            cause = "gc='boehm' needs interior pointers, which this process has turned off in libgc"
+            raise UserError(cause)
+        # Its settings belong to whoever starts it.
+        if is_first := not collector.GC_is_init_called():
+            _keep_python_forkable(collector)
+        ctypes.CFUNCTYPE(None, _Address)(self.address_of("xdsl_escape_start_heap"))(None)
+        if is_first:
+            collector.GC_expand_hp(ctypes.c_size_t(_EXTRA_HEAP_BYTES))
+        self.call_with_collector_locked("xdsl_escape_hook_roots", None)
 
     def address_of(self, symbol: str) -> int:
         return self._image.address_of(symbol)
@@ -57,6 +74,9 @@ class Host:
         failure = _Failure()
         if not self._try(function, argument, ctypes.byref(failure)):
             raise ReportedError(failure.message()) if failure.format else CallbackFailedError
+
+    def call_with_collector_locked(self, symbol: str, argument: object) -> None:
+        open_collector().GC_call_with_alloc_lock(_Address(self.address_of(symbol)), argument)
 
     def pinned_at(self, pin: int) -> int:
         return ctypes.c_size_t.from_address(pin).value
@@ -84,8 +104,7 @@ def _exports(*parts: str) -> list[str]:
     return re.findall(r"^(?:define [^@]*)?@(xdsl_escape_\w+)", text, re.M)
 
 
-def _keep_python_forkable() -> None:
-    collector = ctypes.CDLL("libgc.so.1")
+def _keep_python_forkable(collector: ctypes.CDLL) -> None:
     collector.GC_set_handle_fork(1)
     # Python warns of a fork in a process with threads. libgc has this setting since 8.2.
     if hasattr(collector, "GC_set_markers_count"):

@@ -32,7 +32,7 @@ from xdsl_escape.native.child import (
     shared_file,
 )
 from xdsl_escape.native.entry import ADDRESSES, CELLS, MAIN, Entry, define_addresses
-from xdsl_escape.native.linker import Image, open_libraries, resolve
+from xdsl_escape.native.linker import Image, open_collector, open_libraries, resolve
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
@@ -115,6 +115,9 @@ def run(
         if capture:
             os.dup2(output.fileno(), 1)
         search_path = open_libraries(libraries, gc)
+        if gc == "boehm" and not libraries:
+            # Scanning every loaded library is slow, and only the user's can hold a reference.
+            open_collector().GC_set_no_dls(True)
         with redirected(2, llvm_log):
             linked = compiler.optimized_program(
                 str(translated), gc=gc, count=count, optimize=optimize

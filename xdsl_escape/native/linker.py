@@ -5,6 +5,7 @@
 import ctypes
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 from llvmlite import binding
 from xdsl.ir import Operation
@@ -21,16 +22,19 @@ def open_libraries(paths: Sequence[str], gc: Collector) -> list[ctypes.CDLL]:
     """Where to look for a symbol, in order."""
     libraries = [_open(path) for path in paths]
     if gc == "boehm":
-        try:
-            collector = ctypes.CDLL("libgc.so.1", ctypes.RTLD_GLOBAL)
-        except OSError:
-            raise UserError("--gc boehm needs libgc: install it (Debian: libgc-dev)") from None
-        # Scanning every loaded library is slow, and only the user's can hold a reference.
-        collector.GC_set_no_dls(not paths)
+        open_collector()
     # Code generation calls on these for what the CPU has no instruction for.
     for name in ("libm.so.6", "libgcc_s.so.1"):
         ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
     return [*libraries, ctypes.CDLL(None)]
+
+
+@cache
+def open_collector() -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL("libgc.so.1", ctypes.RTLD_GLOBAL)
+    except OSError:
+        raise UserError("--gc boehm needs libgc: install it (Debian: libgc-dev)") from None
 
 
 def _open(path: str) -> ctypes.CDLL:
@@ -83,7 +87,10 @@ class Image:
             builder.import_symbol(name, address)
         for name in exports:
             builder.export_symbol(name)
-        self._jit = binding.create_lljit_compiler(host_machine(), suppress_errors=True)
+        # The default linker maps each section on its own, and aborts if two are 2 GiB apart.
+        self._jit = binding.create_lljit_compiler(
+            host_machine(), use_jit_link=True, suppress_errors=True
+        )
         try:
             self._library = builder.link(self._jit, "program")
         except RuntimeError as error:
