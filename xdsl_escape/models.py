@@ -12,7 +12,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
-from xdsl_escape.analysis.call_graph import signature_of
+from xdsl_escape.analysis.calls.functions import signature_of
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._symbols import lookup
 from xdsl_escape.semantics import is_reference, regions, registry

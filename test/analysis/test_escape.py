@@ -4,7 +4,7 @@ import pytest
 from xdsl.parser import Parser
 
 from xdsl_escape.analysis.escape import Alias, Effect, Escape, EscapeAnalysis, Fate
-from xdsl_escape.analysis.flows import program
+from xdsl_escape.analysis.points_to import program
 from xdsl_escape.api._pipeline import new_context
 from xdsl_escape.dialects import obj
 

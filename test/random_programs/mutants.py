@@ -25,7 +25,7 @@ class Mutant(NamedTuple):
     wrong: str
 
 
-_SROA, _FLOWS = "obj-partial-sroa", "analysis/flows/constraints.py"
+_SROA, _FLOWS = "obj-partial-sroa", "analysis/points_to/constraints.py"
 MUTANTS = (
     Mutant(
         "a rebuilt object is not locked again",
@@ -121,7 +121,7 @@ MUTANTS = (
     Mutant(
         "an invoke has one target",
         "obj-inline",
-        "analysis/dispatch.py",
+        "analysis/calls/dispatch.py",
         "Dispatch(arms[:-1], arms[-1][0])",
         "Dispatch([], arms[-1][0])",
     ),

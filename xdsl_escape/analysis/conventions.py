@@ -4,7 +4,7 @@ The callee would work on a copy of an argument, and the caller on a copy of a re
 same thing only if nothing keeps the one object while it uses the other.
 """
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -13,14 +13,15 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
-from xdsl_escape.analysis.call_sites import CallSite
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.function import Access, FunctionFlows
-from xdsl_escape.analysis.flows.nodes import NULL, Effect, argument, may_overlap
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.flows.summaries import Link, Result, Summary
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
+from xdsl_escape.analysis.points_to.call_sites import CallSite
+from xdsl_escape.analysis.points_to.function import Access, FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import NULL, Effect, argument
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, FamilySet, ObjectSet
+from xdsl_escape.analysis.points_to.summaries import Summary
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics.shape import Place, Shape
 from xdsl_escape.semantics.vocabulary import Dispatches
 
@@ -68,14 +69,14 @@ def result_layout(flows: FunctionFlows, position: int, most_cells: int) -> Layou
     """For a result that is null, or a fresh object to which nothing else leads."""
     function = flows.graph.root.parent
     assert isinstance(function, FuncOp)
-    nodes = flows.results[position].nodes if position in flows.results else 0
-    objects = nodes & flows.points_to.objects
+    nodes = flows.results.get(position, NO_OBJECTS)
+    objects = nodes & flows.objects
     shapes = _shapes(flows, nodes, function.function_type.outputs.data[position])
     if not shapes or any(node in flows.off_heap for node in flows.members(objects)):
         return Refusal.UNKNOWN_SHAPE
     if is_linked(flows, objects, shapes):
         return Refusal.LINKED
-    others = union(holder.nodes for i, holder in flows.results.items() if i != position)
+    others = union(nodes for i, nodes in flows.results.items() if i != position)
     if objects & (flows.exposed | flows.reach(others)):
         return Refusal.KEPT
     # A copy would be neither locked nor dead.
@@ -96,7 +97,7 @@ def all_can_send(
         if (timeline := program.of(target.body)) is None or position not in timeline.flows.results:
             return False
         flows = timeline.flows
-        nodes = flows.members(flows.results[position].nodes & flows.points_to.objects)
+        nodes = flows.members(flows.results[position] & flows.objects)
         makers = [flows.graph.meanings.get(node.op) if node.op else None for node in nodes]
         # What an invoke gives has no settled shape until it is a call. The other targets decide.
         hands_on = None not in makers and any(isinstance(it, Dispatches) for it in makers)
@@ -122,7 +123,7 @@ class Caller:
             return Refusal.TOO_LARGE
         if is_linked(flows, objects, shapes):
             return Refusal.LINKED
-        if any(isinstance(fact, Link | Result) and fact.value == name for fact in callee):
+        if any(fact.value == name for fact in (*callee.links, *callee.results)):
             return Refusal.KEPT
         if self._may_be_dead(call.op, objects):
             return Refusal.MAY_BE_DEAD
@@ -131,64 +132,67 @@ class Caller:
 
         def places(shape: Shape, effect: Effect) -> tuple[Place, ...]:
             families = _families(own, effect)
-            return tuple(p for p in shape.positions if _overlaps(shape.family(p), families))
+            return tuple(p for p in shape.positions if flows.family(shape.family(p)) & families)
 
         touched, written = Effect.READ | Effect.WRITE, Effect.WRITE
         cases = tuple(Case(s, places(s, touched), places(s, written)) for s in shapes)
         layout = Layout(cases, _is_nullable(flows, nodes))
         return layout if layout.width <= most_cells else Refusal.TOO_LARGE
 
-    def _is_observable(self, call: Operation, objects: int, own: list[Access]) -> bool:
+    def _is_observable(self, call: Operation, objects: ObjectSet, own: list[Access]) -> bool:
         """Whether working on a copy would show, to the callee or to another thread."""
         flows, escaped = self._flows, self._timeline.escaped_by(call)
         used, written = _families(own, Effect.READ | Effect.WRITE), _families(own, Effect.WRITE)
-        if _families(own, Effect.LOCK | Effect.FREE) or (written and objects & escaped):
+        effects = {access.effect for access in own}
+        if effects & {Effect.LOCK, Effect.FREE} or (written and objects & escaped):
             return True
         for other in flows.accesses.get(call, ()):
-            if objects & escaped and Effect.LOCK in other.effect and other.holder.nodes & escaped:
+            if objects & escaped and Effect.LOCK in other.effect and other.nodes & escaped:
                 return True
-            if other in own or not flows.may_share(other.holder.nodes, objects, escaped):
+            if other in own or not flows.may_share(other.nodes, objects, escaped):
                 continue
             if (
-                (Effect.WRITE in other.effect and _overlaps(other.family, used))
-                or (Effect.READ in other.effect and _overlaps(other.family, written))
-                or (Effect.COMPARE in other.effect and _families(own, Effect.COMPARE))
+                (Effect.WRITE in other.effect and other.families & used)
+                or (Effect.READ in other.effect and other.families & written)
+                or (Effect.COMPARE in other.effect and Effect.COMPARE in effects)
             ):
                 return True
         return False
 
-    def _may_be_dead(self, call: Operation, objects: int) -> bool:
+    def _may_be_dead(self, call: Operation, objects: ObjectSet) -> bool:
         """Passing a dead object is legal, but its cells can no longer be read or written back."""
-        return self._timeline.may_be_stale(objects) or bool(objects & self._freed_by.get(call, 0))
+        return self._timeline.may_be_stale(objects) or bool(
+            objects & self._freed_by.get(call, NO_OBJECTS)
+        )
 
     @cached_property
-    def _freed_by(self) -> dict[Operation, int]:
+    def _freed_by(self) -> dict[Operation, ObjectSet]:
         """What may have been freed by the end of each op."""
-        flows, freed_by = self._flows, dict[Operation, int]()
-        buffers = union(h.nodes for v, h in flows.holders.items() if isinstance(v.type, MemRefType))
+        flows, freed_by = self._flows, dict[Operation, ObjectSet]()
+        buffers = flows.nodes_of_type(MemRefType)
 
-        def over(segment: Segment, freed: int) -> int:
+        def over(segment: Segment, freed: ObjectSet) -> ObjectSet:
             for op in segment.ops:
-                if renewed := flows.made.get(op, 0) & freed:
+                if renewed := flows.made.get(op, NO_OBJECTS) & freed:
                     freed &= ~renewed | self._timeline.carried
                 for access in flows.accesses.get(op, ()):
-                    nodes, escaped = access.holder.nodes, self._timeline.escaped_by(op)
+                    nodes, escaped = access.nodes, self._timeline.escaped_by(op)
                     if Effect.FREE in access.effect:
-                        freed |= nodes | (escaped if nodes & flows.points_to.outer else 0)
+                        freed |= nodes | (escaped if nodes & flows.outer else NO_OBJECTS)
                     # Another thread may have its turn, and free a buffer that it was given.
                     if Effect.LOCK in access.effect and nodes & escaped:
                         freed |= escaped & buffers
                 freed_by[op] = freed
             return freed
 
-        flows.graph.forward(0, over)
+        flows.graph.forward(NO_OBJECTS, over)
         return freed_by
 
 
-def _shapes(flows: FunctionFlows, nodes: int, type: Attribute) -> list[Shape] | None:
+def _shapes(flows: FunctionFlows, nodes: ObjectSet, type: Attribute) -> list[Shape] | None:
     """None unless each node is null or has known shapes, which a test can tell apart."""
     shapes: dict[Shape, None] = {}
-    for node in flows.members(nodes & ~flows.points_to.known_bit(NULL)):
+    for node in flows.members(nodes & ~flows.set_of(NULL)):
         if (known := flows.settled_shapes(node)) is None:
             return None
         shapes |= dict.fromkeys(known)
@@ -197,19 +201,15 @@ def _shapes(flows: FunctionFlows, nodes: int, type: Attribute) -> list[Shape] | 
     return list(shapes) if fit else None
 
 
-def is_linked(flows: FunctionFlows, objects: int, shapes: Collection[Shape]) -> bool:
+def is_linked(flows: FunctionFlows, objects: ObjectSet, shapes: Collection[Shape]) -> bool:
     """Spreading the first link of a list or a tree would only uncover the next."""
     held = flows.members(flows.contents(objects))
     return any(shape in shapes for node in held for shape in flows.shapes.get(node, ()))
 
 
-def _is_nullable(flows: FunctionFlows, nodes: int) -> bool:
-    return bool(nodes & flows.points_to.known_bit(NULL))
+def _is_nullable(flows: FunctionFlows, nodes: ObjectSet) -> bool:
+    return bool(nodes & flows.set_of(NULL))
 
 
-def _families(accesses: list[Access], effect: Effect) -> list[Hashable]:
-    return [access.family for access in accesses if access.effect & effect]
-
-
-def _overlaps(family: Hashable, families: Collection[Hashable]) -> bool:
-    return any(may_overlap(family, other) for other in families)
+def _families(accesses: list[Access], effects: Effect) -> FamilySet:
+    return union(access.families for access in accesses if access.effect in effects)

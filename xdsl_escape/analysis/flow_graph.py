@@ -15,15 +15,25 @@ counts as one opaque user of all that it takes from outside.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar, cast
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
-from xdsl_escape.analysis.graphs import Dominators, block_successors, nested_ops, ops_of, post_order
-from xdsl_escape.semantics import describe
+from xdsl_escape.analysis.graphs import (
+    Dominators,
+    block_successors,
+    children,
+    nested_ops,
+    ops_of,
+    post_order,
+)
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics import describe, known_integer
 from xdsl_escape.semantics.control import (
     Branches,
     Exits,
@@ -33,7 +43,9 @@ from xdsl_escape.semantics.control import (
     Sender,
     Yields,
 )
-from xdsl_escape.semantics.vocabulary import MarksCold, Meaning
+from xdsl_escape.semantics.vocabulary import Asserts, MarksCold, Meaning, Unreachable
+
+_MaskT = TypeVar("_MaskT", bound=int)
 
 
 @dataclass(eq=False, repr=False)
@@ -130,7 +142,9 @@ class FlowGraph:
     def dominators(self) -> Dominators[Segment]:
         return Dominators(self.segments[0], Segment.successors)
 
-    def forward(self, initial: int, transfer: Callable[[Segment, int], int]) -> dict[Segment, int]:
+    def forward(
+        self, initial: _MaskT, transfer: Callable[[Segment, _MaskT], _MaskT]
+    ) -> dict[Segment, _MaskT]:
         """Solve a dataflow over bit masks that only grow, and give the mask at the top of each."""
         tops = dict.fromkeys(self.segments, initial)
         pending = set(self.segments)
@@ -141,7 +155,7 @@ class FlowGraph:
                     bottom = transfer(segment, tops[segment])
                     for successor in segment.successors():
                         if bottom & ~tops[successor]:
-                            tops[successor] |= bottom
+                            tops[successor] = cast(_MaskT, tops[successor] | bottom)
                             pending.add(successor)
         return tops
 
@@ -224,11 +238,29 @@ class FlowGraph:
 
     def _mark_cold(self) -> None:
         marked = {op.parent for op, m in self.meanings.items() if isinstance(m, MarksCold)}
+        failing = self._failing()
         for segment in self.segments:
-            earlier = [p.cold for p in segment.predecessors() if p.index < segment.index]
-            segment.cold = (
-                segment.in_exit or segment.block in marked or (bool(earlier) and all(earlier))
-            )
+            if segment.in_exit or segment.block in marked or segment in failing:
+                segment.cold = True
+            elif earlier := [p.cold for p in segment.predecessors() if p.index < segment.index]:
+                segment.cold = all(earlier)
+
+    def _failing(self) -> set[Segment]:
+        """Those from which every path ends in an error, without going round a loop."""
+        errors = {op for op, meaning in self.meanings.items() if _always_fails(meaning)}
+        failing: set[Segment] = set()
+        for segment in reversed(self.segments) if errors else ():
+            onward = [to for to in segment.successors() if to.in_exit == segment.in_exit]
+            if not errors.isdisjoint(segment.ops) or (onward and failing.issuperset(onward)):
+                failing.add(segment)
+        # A function that ends in `exit(); unreachable` has no warmer path to prefer.
+        return set() if self.segments and self.segments[0] in failing else failing
+
+
+def _always_fails(meaning: Meaning | None) -> bool:
+    if isinstance(meaning, Asserts):
+        return known_integer(meaning.condition, 0) == 0
+    return isinstance(meaning, Unreachable)
 
 
 def _captures(op: Operation) -> list[SSAValue]:
@@ -252,10 +284,16 @@ def root_of(node: Operation | Block) -> Region | None:
 
 def root_regions(top: Operation) -> list[Region]:
     """The regions that each get a graph of their own, inner ones first."""
-    return [
-        region
-        for op in nested_ops(top)
-        if op.regions and not isinstance(describe(op), RunsRegions)
-        for region in op.regions
-        if region.first_block is not None
-    ][::-1]
+    return roots_among(nested_ops(top))[::-1]
+
+
+def roots_among(ops: Iterable[Operation]) -> list[Region]:
+    holders = (op for op in ops if op.regions and not isinstance(describe(op), RunsRegions))
+    return [region for op in holders for region in op.regions if region.first_block is not None]
+
+
+def holds_only_symbols(root: Region) -> bool:
+    """True of a class, and of a module that has no code outside its functions."""
+    if isinstance(root.parent, ModuleOp):
+        return all(op.get_attr_or_prop("sym_name") is not None for op in children(root.parent))
+    return isinstance(root.parent, obj.ClassOp)

@@ -1,12 +1,13 @@
 """Orders and dominators for any graph. xDSL's own are wrong or quadratic. Nothing recurses."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cache, reduce
-from typing import Generic, TypeVar
+from functools import cache
+from typing import Generic, TypeVar, cast
 
 from xdsl.ir import Block, Operation
 
 _NodeT = TypeVar("_NodeT", bound=Hashable)
+_MaskT = TypeVar("_MaskT", bound=int)
 
 
 def post_order(
@@ -51,15 +52,25 @@ def strong_components(
     return components[::-1]
 
 
+def cycles_of(
+    roots: Iterable[_NodeT], successors: Callable[[_NodeT], Iterable[_NodeT]]
+) -> list[list[_NodeT]]:
+    """The strong components in which a node can reach itself."""
+    components = strong_components(roots, successors)
+    return [c for c in components if len(c) > 1 or c[0] in successors(c[0])]
+
+
 def in_cycles(
     roots: Iterable[_NodeT], successors: Callable[[_NodeT], Iterable[_NodeT]]
 ) -> list[_NodeT]:
-    components = strong_components(roots, successors)
-    return [node for c in components if len(c) > 1 or c[0] in successors(c[0]) for node in c]
+    return [node for cycle in cycles_of(roots, successors) for node in cycle]
 
 
-def union(masks: Iterable[int]) -> int:
-    return reduce(int.__or__, masks, 0)
+def union(masks: Iterable[_MaskT]) -> _MaskT:
+    total = 0
+    for mask in masks:
+        total |= mask
+    return cast(_MaskT, total)
 
 
 def bits(mask: int) -> Iterator[int]:

@@ -15,7 +15,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from xdsl_escape._errors import UserError, position_of
-from xdsl_escape.analysis.call_graph import functions_of
+from xdsl_escape.analysis.calls.functions import functions_of
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import describe

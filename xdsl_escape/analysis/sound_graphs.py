@@ -31,16 +31,15 @@ class SoundGraphs:
     def is_sound(self, root: Region) -> bool:
         return self._is_sound[root] if root in self._is_sound else self.graph_of(root) is not None
 
-    def note_edit(self, root: Region | None = None) -> None:
-        """Of this root, or else of any."""
-        if root is None:
-            self._graphs.clear()
-        else:
-            self._graphs.pop(root, None)
+    def note_edit(self, root: Region) -> None:
+        self._graphs.pop(root, None)
 
     def rebuilt(self, root: Region) -> FlowGraph:
         """For a sound root that has just been edited."""
         self.note_edit(root)
+        return self.sound_graph_of(root)
+
+    def sound_graph_of(self, root: Region) -> FlowGraph:
         graph = self.graph_of(root)
         assert graph is not None
         return graph

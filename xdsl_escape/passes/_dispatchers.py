@@ -13,10 +13,10 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Block
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.dispatch import Dispatch, among
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.calls.dispatch import Dispatch, among
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._symbols import remember
 from xdsl_escape.passes._functions import Cloner
@@ -40,30 +40,31 @@ def add_dispatchers(
     gaining: dict[_Choice, None] = {}
     for timeline in filter(None, map(program.of, reversed(analyses.roots))):
         for invoke in _choosing(timeline.flows):
-            choice = invoke.method.data, frozenset(timeline.flows.bindings[invoke])
+            choice = invoke.method.data, frozenset(timeline.flows.callees(invoke))
             groups.setdefault(choice, []).append(invoke)
             if choice not in gaining and gains(timeline, invoke):
                 gaining[choice] = None
     if not gaining:
         return False
 
-    names, budget = Cloner(analyses.module), budget_of(analyses.module, max_growth)
+    names, budget = Cloner(analyses), budget_of(analyses, max_growth)
     for method, targets in gaining:
         first, *_ = invokes = groups[method, targets]
-        dispatch = among(first, program.calls.hierarchy_at(first), targets)
+        dispatch = among((program.calls.targets(invoke, method) for invoke in invokes), targets)
         if (size := 2 * dispatch.tests + 2 * len(targets) + 1) <= budget:
             budget -= size
             dispatcher = _define(names.new_name(f"{method}.dispatch"), first, dispatch)
             for invoke in invokes:
+                analyses.note_edit_at(invoke)
                 redirect(invoke, dispatcher)
-            analyses.note_edit()
+            analyses.note_edit(dispatcher.body)
     return analyses.edits > edits
 
 
 def _choosing(flows: FunctionFlows) -> list[obj.InvokeOp]:
     """The invokes with several targets, none of them unknown code."""
     invokes = (op for op in flows.graph.meanings if isinstance(op, obj.InvokeOp))
-    return [op for op in invokes if len(flows.bindings.get(op, ())) > 1 and op not in flows.opaque]
+    return [op for op in invokes if len(flows.callees(op)) > 1 and op not in flows.opaque]
 
 
 def _define(name: str, invoke: obj.InvokeOp, dispatch: Dispatch) -> FuncOp:

@@ -18,13 +18,15 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.call_graph import may_run_a_body
-from xdsl_escape.analysis.call_sites import call_site
+from xdsl_escape.analysis.calls.functions import may_run_a_body
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.summaries import RETURNED, image
-from xdsl_escape.analysis.flows.timeline import Timeline
-from xdsl_escape.analysis.graphs import post_order, union
+from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.call_sites import call_site
+from xdsl_escape.analysis.points_to.nodes import RETURNED
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.summaries import image
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.passes._building import Builder
@@ -76,8 +78,7 @@ def build_results_in_place(
         if is_copy and not on_stack:
             return _Requests(plans[variant].calls)
         calls = wanted_by(variant.function, timeline)
-        bindings = timeline.flows.bindings
-        own = {op: Variant(f.body, calls[op]) for op in calls for f in bindings[op]}
+        own = {op: Variant(f.body, calls[op]) for op in calls for f in timeline.flows.callees(op)}
         return _Requests({**own, **plans[variant].calls})
 
     specialiser = Specialiser(analyses, max_growth)
@@ -132,7 +133,7 @@ def _plan_callee(timeline: Timeline, shape: Shape, may_go_unused: bool) -> _Plan
     flows, filling = timeline.flows, timeline.flows.returned
     if may_go_unused:
         private = (node for node in flows.members(filling) if image(flows, node) == RETURNED)
-        filling = union(map(flows.points_to.bit, private))
+        filling = flows.set_of(*private)
     calls, sites = dict[Operation, Variant](), list[Operation]()
     if len(flows.results) != 1 or _made_again(timeline, filling):
         return _Plan({}, is_possible=False)
@@ -146,18 +147,18 @@ def _plan_callee(timeline: Timeline, shape: Shape, may_go_unused: bool) -> _Plan
     return _Plan(calls, sites)
 
 
-def _made_again(timeline: Timeline, nodes: int) -> int:
+def _made_again(timeline: Timeline, nodes: ObjectSet) -> ObjectSet:
     """Those that may be made after one of them already was."""
-    again = 0
+    again = NO_OBJECTS
 
-    def over(segment: Segment, made: int) -> int:
+    def over(segment: Segment, made: ObjectSet) -> ObjectSet:
         nonlocal again
-        for new in (timeline.flows.made.get(op, 0) & nodes for op in segment.ops):
-            again |= new if made else 0
+        for new in (timeline.flows.made.get(op, NO_OBJECTS) & nodes for op in segment.ops):
+            again |= new if made else NO_OBJECTS
             made |= new
         return made
 
-    timeline.flows.graph.forward(0, over)
+    timeline.flows.graph.forward(NO_OBJECTS, over)
     return again
 
 

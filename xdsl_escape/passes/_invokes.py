@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from xdsl_escape.analysis.dispatch import Dispatch
+from xdsl_escape.analysis.calls.dispatch import Dispatch
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._replacing import InPlace, give_results
 from xdsl_escape.semantics.shape import Shape

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.flows.chains import Need, Step
+from xdsl_escape.analysis.points_to.chains import Need, Step
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Literal
 
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.graphs import children, nested_ops, ops_of
+from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
 from xdsl_escape.passes.obj_simplify import simplify
@@ -21,7 +20,8 @@ class ScalarReplacer:
         self._analyses = analyses
         self._materialize: Literal["anywhere", "never"] = "never"
         self._spared: Collection[Operation] = ()
-        self._as_left: dict[Region, list[Operation]] = {}
+        self._as_left: dict[Region, int] = {}
+        """The count of edits when each root was last simplified."""
         self._tried: set[Region] = set()
         self._growth = Counter[Region]()
 
@@ -31,38 +31,37 @@ class ScalarReplacer:
         self._tried.clear()
         self._growth.clear()
 
+    def simplify(self) -> None:
+        for root in self._analyses.roots:
+            self._simplify_if_edited(root)
+
     def run(self) -> None:
         for root in self._analyses.roots:
-            ops = _own_ops(root)
-            if self._as_left.get(root) == ops and root in self._tried:
-                continue
             # Simplifying first removes escapes on paths that cannot run.
-            if self._as_left.get(root) != ops and simplify(root, self._analyses):
-                ops = _own_ops(root)
-            self._as_left[root] = self._replace(root, ops)
-            self._tried.add(root)
+            self._simplify_if_edited(root)
+            if root not in self._tried and (graph := self._analyses.graph_of(root)) is not None:
+                self._replace(root, graph)
+                self._as_left[root] = self._analyses.edits
+                self._tried.add(root)
 
-    def _replace(self, root: Region, ops: list[Operation]) -> list[Operation]:
-        """Gives the ops that it leaves."""
-        originals = set(ops).difference(self._spared)
+    def _simplify_if_edited(self, root: Region) -> None:
+        if self._as_left.get(root, -1) < self._analyses.last_edit(root):
+            simplify(root, self._analyses)
+            self._as_left[root] = self._analyses.edits
+            self._tried.discard(root)
+
+    def _replace(self, root: Region, graph: FlowGraph) -> None:
+        originals, size = set(graph.meanings).difference(self._spared), len(graph.meanings)
         # Simplifying may find the length or index that an array was waiting for.
         for _ in range(2):
-            size, grown = len(ops), self._growth[root]
+            grown = self._growth[root]
             allowed = ObjPartialSROAPass.max_growth * (size - grown) - 100 * grown
             percent = max(allowed, 0) // max(size, 1)
             options = ObjPartialSROAPass(materialize=self._materialize, max_growth=percent)
             if not replace_objects(options, root, originals, self._analyses):
                 break
             has_folded = simplify(root, self._analyses)
-            ops = _own_ops(root)
-            self._growth[root] = max(grown + len(ops) - size, 0)
+            before, size = size, len(self._analyses.sound_graph_of(root).meanings)
+            self._growth[root] = max(grown + size - before, 0)
             if not has_folded:
                 break
-        return ops
-
-
-def _own_ops(root: Region) -> list[Operation]:
-    """A module does not change when one of its functions does."""
-    ops = [op for block in root.blocks for op in ops_of(block)]
-    holders = (op for op in ops if op.regions and not isinstance(op, FuncOp))
-    return ops + [inner for op in holders for child in children(op) for inner in nested_ops(child)]

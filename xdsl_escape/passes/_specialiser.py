@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeVar
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.graphs import nested_ops, post_order
+from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects.obj._symbols import remember
-from xdsl_escape.passes._functions import Cloner, drop_unused, size_of
+from xdsl_escape.passes._functions import Cloner, drop_unused
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Calls
 
@@ -75,20 +75,20 @@ class Specialiser:
     def __init__(self, analyses: Analyses, max_growth: int):
         """The copies may total `max_growth` percent of the module's ops."""
         self._analyses = analyses
-        self._module = analyses.module
+        self._size_of = analyses.inventory.size_of
         self._max_growth = max_growth
         self._spent = 0
         self._copies: dict[FuncOp, list[FuncOp]] = {}
-        self._has_edits = False
+        self._edited: dict[Region, None] = {}
 
     @cached_property
     def _cloner(self) -> Cloner:
-        return Cloner(self._module)
+        return Cloner(self._analyses)
 
     @cached_property
     def _budget(self) -> int:
         """It is asked for before the first copy."""
-        return budget_of(self._module, self._max_growth)
+        return budget_of(self._analyses, self._max_growth)
 
     def explore(
         self, roots: Iterable[Region], plan: Callable[[Variant], _PlanT]
@@ -103,7 +103,7 @@ class Specialiser:
             for wanted in plans[variant].calls.values():
                 if (
                     wanted not in seen
-                    and spent + (size := size_of(wanted.function)) <= self._budget
+                    and spent + (size := self._size_of(wanted.function)) <= self._budget
                 ):
                     spent += size
                     queue.append(wanted)
@@ -111,50 +111,60 @@ class Specialiser:
         return plans
 
     def affords(self, variant: Variant) -> bool:
-        return self._spent + size_of(variant.function) <= self._budget
+        return self._spent + self._size_of(variant.function) <= self._budget
+
+    def original(self, root: Region) -> Copy:
+        """To be edited in place."""
+        self._edited[root] = None
+        return Copy(root, None)
 
     def copy(self, variant: Variant, suffix: str) -> Copy:
         """Take all copies before editing any original."""
-        self._has_edits = True
         if variant.context is None:
-            return Copy(variant.root, None)
+            return self.original(variant.root)
         function, ops = self._cloner.copy(variant.function, suffix)
         self._copies.setdefault(variant.function, []).append(function)
-        self._analyses.note_copy(function, variant.function)
+        self._edited[function.body] = None
         self._spent += len(ops)
         return Copy(function.body, ops)
 
     def discard(self) -> None:
         """Erase the copies, which no original may call."""
-        drop_unused(self._module, (copy for copies in self._copies.values() for copy in copies))
+        drop_unused(self._analyses, (copy for copies in self._copies.values() for copy in copies))
 
     def finish(self) -> None:
-        """Once the edits are done. The analyses are out of date if anything was copied."""
-        if not self._has_edits:
-            return
-        self._analyses.note_edit()
+        """Once the edits are done, to tell the analyses of them."""
+        for root in self._edited:
+            self._analyses.note_edit(root)
         copies = [copy for copies in self._copies.values() for copy in copies]
-        dropped = drop_unused(self._module, [*self._copies, *copies])
+        dropped = drop_unused(self._analyses, [*self._copies, *copies])
         heirs: dict[FuncOp, FuncOp] = {}
         for original, copies in self._copies.items():
             left = [copy for copy in copies if copy not in dropped]
             if original in dropped and len(left) == 1:
                 heirs[left[0]] = original
-        calls = [(op, describe(op)) for op in nested_ops(self._module) if isinstance(op, CallOp)]
-        for call, meaning in calls if heirs else ():
-            if isinstance(meaning, Calls) and meaning.callee in heirs:
+        if heirs:
+            self._pass_on_names(heirs)
+
+    def _pass_on_names(self, heirs: Mapping[FuncOp, FuncOp]) -> None:
+        new_names = {heir.sym_name.data for heir in heirs}
+        parts = (p for p in self._analyses.inventory.parts() if not new_names.isdisjoint(p.names))
+        for call in [op for part in parts for op in part.ops if isinstance(op, CallOp)]:
+            if isinstance(meaning := describe(call), Calls) and meaning.callee in heirs:
                 call.callee = SymbolRefAttr(heirs[meaning.callee].sym_name)
+                self._analyses.note_edit_at(call)
         for heir, original in heirs.items():
             heir.sym_name = original.sym_name
             remember(heir)
+            self._analyses.note_edit(heir.body)
 
 
-def budget_of(module: ModuleOp, max_growth: int) -> int:
-    return max_growth * nominal_size(module) // 100
+def budget_of(analyses: Analyses, max_growth: int) -> int:
+    return max_growth * nominal_size(analyses) // 100
 
 
-def nominal_size(module: ModuleOp) -> int:
-    return max(size_of(module), _SMALLEST_SIZE)
+def nominal_size(analyses: Analyses) -> int:
+    return max(analyses.inventory.size_of(analyses.module), _SMALLEST_SIZE)
 
 
 def leading_to(goals: Iterable[Variant], plans: Mapping[Variant, Plan]) -> set[Variant]:

@@ -13,7 +13,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation
 from xdsl.passes import ModulePass
 
-from xdsl_escape.analysis.call_graph import is_defined
+from xdsl_escape.analysis.calls.functions import is_defined
 from xdsl_escape.analysis.escape import ArgumentSummary, Effect, EscapeAnalysis, Fate
 from xdsl_escape.analysis.flow_graph import root_regions
 from xdsl_escape.analysis.graphs import nested_ops

@@ -15,9 +15,9 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from xdsl_escape._python_gc import run_steps
-from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.homes.lending import lent_in_loops
-from xdsl_escape.passes._functions import size_of
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.passes._functions import drop_unused_methods
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes._scalar_replacer import ScalarReplacer
 from xdsl_escape.passes._specialiser import nominal_size
@@ -74,13 +74,16 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
             yield stage.name
 
     inlining = _Inlining(ObjInlinePass(profile=options.profile))
-    copying = _Copying(nominal_size(module), inlining)
+    copying = _Copying(nominal_size(analyses), inlining)
     across_calls = [
         first := _Stage(ObjInlinePass.name, inlining.short_chains),
         _Stage(ObjElideLocksPass.name, copying.elide_locks),
         _Stage(ObjFlattenCallsPass.name, copying.flatten_calls),
         _Stage(ObjInlinePass.name, inlining.long_chains),
     ]
+    drop_unused_methods(analyses)
+    replacer.simplify()
+    yield "obj-simplify"
     first.run(analyses)
     yield first.name
     yield from alternate(across_calls)
@@ -135,16 +138,16 @@ class _Inlining:
     def short_chains(self, analyses: Analyses) -> bool:
         inliner = Inliner(self.options, analyses)
         self.spared |= inliner.cycles.heading_chains(_LONGEST_CHAIN)
-        return self._run(inliner, analyses.module, self.spared)
+        return self._run(inliner, analyses, self.spared)
 
     def long_chains(self, analyses: Analyses) -> bool:
         is_needed = bool(self.spared) and analyses.has(_takes_heap)
-        return is_needed and self._run(Inliner(self.options, analyses), analyses.module, ())
+        return is_needed and self._run(Inliner(self.options, analyses), analyses, ())
 
-    def _run(self, inliner: Inliner, module: ModuleOp, spared: Collection[FuncOp]) -> bool:
-        before = size_of(module)
+    def _run(self, inliner: Inliner, analyses: Analyses, spared: Collection[FuncOp]) -> bool:
+        before = analyses.inventory.size_of(analyses.module)
         if changed := inliner.run(spared):
-            self.growth += size_of(module) - before
+            self.growth += analyses.inventory.size_of(analyses.module) - before
         return changed
 
 
@@ -156,16 +159,16 @@ class _Copying:
     inlining: _Inlining
 
     def elide_locks(self, analyses: Analyses) -> bool:
-        growth = min(ObjElideLocksPass.max_growth, self._percent_left(analyses.module))
+        growth = min(ObjElideLocksPass.max_growth, self._percent_left(analyses))
         return elide_locks(ObjElideLocksPass(max_growth=growth), analyses)
 
     def flatten_calls(self, analyses: Analyses) -> bool:
-        growth = min(ObjFlattenCallsPass.max_growth, self._percent_left(analyses.module))
+        growth = min(ObjFlattenCallsPass.max_growth, self._percent_left(analyses))
         return flatten_calls(ObjFlattenCallsPass(max_growth=growth), analyses)
 
-    def _percent_left(self, module: ModuleOp) -> int:
+    def _percent_left(self, analyses: Analyses) -> int:
         largest = _MOST_GROWTH * (self.first_size + max(self.inlining.growth, 0))
-        return max(100 * largest // nominal_size(module) - 100, 0)
+        return max(100 * largest // nominal_size(analyses) - 100, 0)
 
 
 def _takes_heap(meaning: Meaning | None) -> bool:

@@ -24,17 +24,19 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from xdsl_escape._layout import ZONE_BYTES
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.call_sites import CallSite, call_sites
+from xdsl_escape.analysis.calls.graph import Callee
 from xdsl_escape.analysis.flow_graph import Edge
-from xdsl_escape.analysis.flows.nodes import Node
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.flows.summaries import image
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
 from xdsl_escape.analysis.homes.sites import sites_in
 from xdsl_escape.analysis.homes.zones import Action, Group, Lives
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.call_sites import CallSite, call_sites
+from xdsl_escape.analysis.points_to.nodes import Node
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.summaries import image
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._building import Builder, Variable
 from xdsl_escape.passes._code import Code
@@ -102,10 +104,10 @@ def promote_to_zones(options: ObjZonePromotePass, analyses: Analyses) -> None:
 class _Plan:
     timeline: Timeline
     lives: Lives
-    sites: Mapping[Operation, int]
+    sites: Mapping[Operation, ObjectSet]
     """The node of each."""
     calls: Mapping[Operation, Variant]
-    lent: int
+    lent: ObjectSet
     """The nodes that go in the caller's zone."""
     groups: Sequence[Group]
     """For each zone of its own."""
@@ -115,11 +117,11 @@ class _Plan:
     def fills_lent_zone(self) -> bool:
         return any(node & self.lent for node in self.sites.values())
 
-    def nodes_of(self, op: Operation) -> int:
+    def nodes_of(self, op: Operation) -> ObjectSet:
         return self.timeline.flows.made[op] & self._zoned
 
     @cached_property
-    def _zoned(self) -> int:
+    def _zoned(self) -> ObjectSet:
         return union([self.lent, *(group.nodes for group in self.groups)])
 
 
@@ -138,18 +140,18 @@ def _lending(plans: Mapping[Variant, _Plan]) -> dict[Variant, _Lending]:
 def _called_repeatedly(
     program: ProgramFlows, functions: Sequence[FuncOp], recursive: Collection[FuncOp]
 ) -> Collection[FuncOp]:
-    in_loops = set(recursive)
+    in_loops = set[Callee](recursive)
     for timeline in filter(None, (program.of(function.body) for function in functions)):
         for op in (op for segment in timeline.looping for op in segment.ops):
-            in_loops.update(timeline.flows.bindings.get(op, ()))
-    return set(post_order(in_loops, program.calls.callees))
+            in_loops.update(callee for callee, _ in timeline.flows.bindings.get(op, ()))
+    return program.calls.reachable(in_loops)
 
 
 def _plan(
     timeline: Timeline,
     context: frozenset[Node],
-    queues: int,
-    recursive_calls: Mapping[Operation, int],
+    queues: ObjectSet,
+    recursive_calls: Mapping[Operation, ObjectSet],
     is_frequent: bool,
 ) -> _Plan:
     """`context` is what the caller's zone takes."""
@@ -168,7 +170,7 @@ def _plan(
     groups = [g for g in lives.groups(candidates & ~flows.outlasting) if g.loop or g.nodes & many]
     own = union(group.nodes for group in groups)
     lent = union(
-        flows.points_to.bit(node)
+        flows.set_of(node)
         for node in flows.members(candidates)
         if node.op is not None and image(flows, node) in context and not flows.made[node.op] & own
     )

@@ -1,14 +1,14 @@
 from functools import lru_cache
 from typing import cast
 
-from xdsl.dialects import cf
+from xdsl.dialects import cf, ub
 from xdsl.dialects.builtin import DenseArrayBase, IntegerType, i32
 from xdsl.ir import Operation
 
 from xdsl_escape.semantics.arith import wrap
 from xdsl_escape.semantics.control import Branches, Successor, Trailing
 from xdsl_escape.semantics.registry import known_integer, model
-from xdsl_escape.semantics.vocabulary import Asserts
+from xdsl_escape.semantics.vocabulary import Asserts, Unreachable
 
 _SEGMENTS = "operandSegmentSizes"
 _CASE_SEGMENTS = "case_operand_segments"
@@ -86,3 +86,8 @@ def _switch(op: cf.SwitchOp) -> Branches:
 @model(cf.AssertOp)
 def _assert(op: cf.AssertOp) -> Asserts:
     return Asserts(op.arg)
+
+
+@model(ub.UnreachableOp)
+def _unreachable(op: ub.UnreachableOp) -> Unreachable:
+    return Unreachable()

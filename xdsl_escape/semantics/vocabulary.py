@@ -201,5 +201,10 @@ class Asserts(Meaning):
 
 
 @dataclass(frozen=True)
+class Unreachable(Meaning):
+    """A terminator that ends the program with an error, and touches no object or global."""
+
+
+@dataclass(frozen=True)
 class MarksCold(Meaning):
     """The op's block rarely runs."""

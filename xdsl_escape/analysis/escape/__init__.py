@@ -18,11 +18,11 @@ from xdsl_escape.analysis.escape._answers import (
 )
 from xdsl_escape.analysis.escape._mod_ref import mod_ref
 from xdsl_escape.analysis.escape._summary import summarise, summarise_unknown
-from xdsl_escape.analysis.flows import chains
-from xdsl_escape.analysis.flows.chains import Step
-from xdsl_escape.analysis.flows.nodes import EVERY_EFFECT, Effect
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.points_to import chains
+from xdsl_escape.analysis.points_to.chains import Step
+from xdsl_escape.analysis.points_to.nodes import EVERY_EFFECT, Effect
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import AccessesCell, Aliases
 

@@ -6,7 +6,7 @@ from enum import Enum, IntEnum, auto
 
 from xdsl.ir import Block
 
-from xdsl_escape.analysis.flows.nodes import Effect
+from xdsl_escape.analysis.points_to.nodes import Effect
 
 
 class Escape(IntEnum):

@@ -1,18 +1,19 @@
 """From the facts that a call site replays to the few that people ask about."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import reduce
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
-from xdsl_escape.analysis.call_graph import uncaptured_arguments
+from xdsl_escape.analysis.calls.functions import uncaptured_arguments
 from xdsl_escape.analysis.escape._answers import ArgumentSummary, Fate, Summary
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import EVERY_EFFECT, WORLD, Effect, Kind, Node, argument
-from xdsl_escape.analysis.flows.summaries import Fact, Link, Result, Use
 from xdsl_escape.analysis.graphs import post_order, union
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import EVERY_EFFECT, WORLD, Effect, Node, argument
+from xdsl_escape.analysis.points_to.summaries import Summary as Facts
+from xdsl_escape.analysis.points_to.summaries import Use
 from xdsl_escape.semantics import is_reference
 
 
@@ -30,19 +31,19 @@ def summarise_unknown(function: FuncOp) -> Summary:
     return Summary({i: summary_of(i) for i in arguments}, frozenset(), EVERY_EFFECT)
 
 
-def summarise(function: FuncOp, facts: Collection[Fact], flows: FunctionFlows) -> Summary:
-    links = [fact for fact in facts if isinstance(fact, Link)]
-    results = [fact for fact in facts if isinstance(fact, Result)]
-    uses = [fact for fact in facts if isinstance(fact, Use)]
+def summarise(function: FuncOp, facts: Facts, flows: FunctionFlows) -> Summary:
+    results, uses = facts.results, facts.uses
     stored_in = defaultdict[Node, list[Node]](list)
-    for link in links:
+    for link in facts.links:
         stored_in[link.value].append(link.container)
     named = {*stored_in, *(fact.value for fact in results), *(use.node for use in uses)}
 
+    loaded_from = defaultdict[Node, list[Node]](list)
+    for load in facts.loads:
+        loaded_from[load.value] += (load.container, argument(load.value.position))
+
     def containers(node: Node) -> list[Node]:
-        natural = [argument(node.position)] if node.kind in (Kind.FIELD, Kind.BEYOND) else []
-        field = [node._replace(kind=Kind.FIELD)] if node.kind is Kind.BEYOND else []
-        return [*stored_in[node], *natural, *field]
+        return [*stored_in[node], *loaded_from[node]]
 
     def fate(own: set[Node], carriers: set[Node]) -> Fate:
         around = set(post_order(own | carriers, containers))
@@ -62,8 +63,8 @@ def summarise(function: FuncOp, facts: Collection[Fact], flows: FunctionFlows) -
         return ArgumentSummary(fate(itself, set()), fate(contents, itself))
 
     def is_fresh(position: int) -> bool:
-        own = union(holder.nodes for i, holder in flows.results.items() if i == position)
-        others = union(holder.nodes for i, holder in flows.results.items() if i != position)
+        own = union(nodes for i, nodes in flows.results.items() if i == position)
+        others = union(nodes for i, nodes in flows.results.items() if i != position)
         return not own & (flows.exposed | flows.reach(others))
 
     return Summary(

@@ -4,38 +4,47 @@ from collections.abc import Iterator, Mapping
 
 from xdsl.dialects.func import FuncOp
 
-from xdsl_escape.analysis.call_graph import is_public
-from xdsl_escape.analysis.call_sites import call_site
-from xdsl_escape.analysis.flows.nodes import WORLD, Node
-from xdsl_escape.analysis.flows.summaries import HELD, RETURNED, image
-from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.calls.functions import is_public
+from xdsl_escape.analysis.calls.graph import Callee
+from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.graphs import post_order, union
+from xdsl_escape.analysis.points_to.call_sites import call_site
+from xdsl_escape.analysis.points_to.nodes import HELD, RETURNED, WORLD, Node
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.summaries import image
+from xdsl_escape.analysis.points_to.timeline import Timeline
 
-_Output = tuple[FuncOp, Node]
+_Output = tuple[Callee, Node]
 
 
-def dying_in_callers(timelines: Mapping[FuncOp, Timeline]) -> dict[FuncOp, int]:
+def dying_in_callers(timelines: Mapping[FuncOp, Timeline]) -> dict[FuncOp, ObjectSet]:
     """The nodes of each function that outlast it, and that a caller's zone could take."""
     sources: dict[_Output, list[_Output]] = {}
-    lost = [(f, name) for f in timelines if is_public(f) for name in (RETURNED, HELD)]
-    called = set[FuncOp]()
+    lost: list[_Output] = [
+        (f, name) for f in timelines if is_public(f) for name in (RETURNED, HELD)
+    ]
+    called = set[Callee]()
     for function, timeline in timelines.items():
         flows = timeline.flows
-        for call, callees in flows.bindings.items():
-            called.update(callees)
-            for node in flows.members(flows.made.get(call, 0)):
-                outputs = [(callee, node._replace(op=None)) for callee in callees]
+        called.update(flows.called)
+        for call, bindings in flows.bindings.items():
+            for node in flows.members(flows.made.get(call, NO_OBJECTS)):
+                outputs = [(binding.callee, node._replace(op=None)) for binding in bindings]
                 if (name := image(flows, node)) == WORLD or call_site(flows, call) is None:
                     lost += outputs
                 elif name is not None:
                     sources.setdefault((function, name), []).extend(outputs)
+    for targets in [callee for callee in called if isinstance(callee, Targets)]:
+        called.update(targets.functions)
+        for name in (RETURNED, HELD):
+            sources[targets, name] = [(function, name) for function in targets.functions]
     escaping = set(post_order(lost, lambda output: sources.get(output, ())))
 
-    def dying(function: FuncOp) -> Iterator[int]:
+    def dying(function: FuncOp) -> Iterator[ObjectSet]:
         flows = timelines[function].flows
-        for node in flows.members(flows.outlasting if function in called else 0):
+        for node in flows.members(flows.outlasting if function in called else NO_OBJECTS):
             name = image(flows, node)
             if name in (RETURNED, HELD) and (function, name) not in escaping:
-                yield flows.points_to.bit(node)
+                yield flows.set_of(node)
 
     return {function: union(dying(function)) for function in timelines}

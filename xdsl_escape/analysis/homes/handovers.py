@@ -7,12 +7,12 @@ from typing import NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.call_sites import call_site
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import argument
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.graphs import union
+from xdsl_escape.analysis.points_to.call_sites import call_site
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import argument
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.semantics.vocabulary import Returns
 
 _DEEPEST_CALL = 16
@@ -43,12 +43,16 @@ class Handovers:
         self._depth = 0
 
     def question(
-        self, flows: FunctionFlows, op: Operation, nodes: int, containers: int = 0
+        self,
+        flows: FunctionFlows,
+        op: Operation,
+        nodes: ObjectSet,
+        containers: ObjectSet = NO_OBJECTS,
     ) -> Question | None:
         """About these nodes, and all within the containers. None if the answer would not help."""
         if (call := call_site(flows, op)) is None:
             return None
-        given = {i: flows.objects_of(v) for i, v in enumerate(op.operands) if v in flows.holders}
+        given = {i: flows.objects_of(v) for i, v in enumerate(op.operands) if flows.follows(v)}
         contents = (
             i for i, m in given.items() if flows.contents(m) & nodes or flows.reach(m) & containers
         )
@@ -68,13 +72,14 @@ class Handovers:
         return self._answers.get(question)
 
     def _work_out(self, flows: FunctionFlows, question: Question) -> Answer:
-        bit = flows.points_to.known_bit
-        containers = union(bit(n) for n in flows.points_to.nodes if n.position in question.contents)
-        nodes = containers | union(bit(argument(position)) for position in question.arguments)
+        containers = flows.set_of(*(n for n in flows.nodes if n.position in question.contents))
+        nodes = containers | flows.set_of(*map(argument, question.arguments))
         keeping = [
             op
             for op, stores in flows.stores.items()
-            if any(to.nodes & flows.outlasting and flows.reach(v.nodes) & nodes for to, v in stores)
+            if any(
+                s.containers & flows.outlasting and flows.reach(s.values) & nodes for s in stores
+            )
         ]
         asking = {op: q for op in keeping if (q := self.question(flows, op, nodes, containers))}
         sure = set(keeping).difference(asking)
@@ -83,7 +88,7 @@ class Handovers:
             is_reached = top or not segment.index
             return int(bool(is_reached) and not segment.cold and sure.isdisjoint(segment.ops))
 
-        ends = flows.graph.forward(0, unkept).items()
+        ends = flows.graph.forward(NO_OBJECTS, unkept).items()
         may_say_no = any(
             unkept(segment, top) and isinstance(flows.graph.meanings[segment.ops[-1]], Returns)
             for segment, top in ends

@@ -9,10 +9,11 @@ the trip, and could have no slot.
 
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.flows.nodes import Kind
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.live import alive_at, loop_headers, loop_span, reached_by
+from xdsl_escape.analysis.points_to.nodes import Kind
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics.vocabulary import AccessesCell
 
 
@@ -20,12 +21,11 @@ def lent_in_loops(timeline: Timeline) -> list[Operation]:
     """The sites whose object a later loop needs in memory, at an op where it does not escape."""
     flows, lent = timeline.flows, 0
 
-    def needed_by(op: Operation) -> int:
+    def needed_by(op: Operation) -> ObjectSet:
         meaning = flows.graph.meanings[op]
         if isinstance(meaning, AccessesCell) and meaning.place is None:
             return reached_by(timeline, [meaning.reference])
-        references = (value for value in op.operands if value in flows.holders)
-        return reached_by(timeline, references) if op in flows.bindings else 0
+        return flows.reach(flows.operands_of(op)) if op in flows.bindings else NO_OBJECTS
 
     needed = [
         union(needed_by(op) & ~timeline.escaping_at(op) for op in segment.ops)

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Junction, Segment
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order, union
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics import is_reference
 
 
@@ -27,16 +28,16 @@ def live_before(
                 live.pop(value, None)
 
 
-def reached_by(timeline: Timeline, values: Iterable[SSAValue]) -> int:
+def reached_by(timeline: Timeline, values: Iterable[SSAValue]) -> ObjectSet:
     return timeline.flows.reach(union(map(timeline.flows.nodes_of, values)))
 
 
-def needed_at(timeline: Timeline, ops: Collection[Operation]) -> dict[Operation, int]:
+def needed_at(timeline: Timeline, ops: Collection[Operation]) -> dict[Operation, ObjectSet]:
     """The nodes that are needed at or after each of these ops."""
     return {op: reached_by(timeline, live) for op, live in live_before(timeline, ops)}
 
 
-def alive_at(timeline: Timeline, segment: Segment) -> int:
+def alive_at(timeline: Timeline, segment: Segment) -> ObjectSet:
     """The fresh nodes that may have an object which is still needed at its top."""
     return timeline.arriving[segment] & timeline.needed[segment]
 

@@ -13,12 +13,13 @@ from functools import cached_property
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.nodes import Kind, Node, may_overlap
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.live import live_before, reached_by
 from xdsl_escape.analysis.homes.sites import Site, Sites
 from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.analysis.points_to.nodes import Kind, Node
+from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.shape import Place
 
@@ -50,26 +51,26 @@ class Moves:
         if self._movable.nodes:
             self._plan(self._find_points())
 
-    def _find_points(self) -> dict[Operation, int]:
-        flows, points = self._flows, dict[Operation, int]()
+    def _find_points(self) -> dict[Operation, ObjectSet]:
+        flows, points = self._flows, dict[Operation, ObjectSet]()
         movable = self._movable.nodes
-        beyond_repair = ~union(site.node for site in self._containers) & flows.points_to.objects
+        beyond_repair = ~union(site.node for site in self._containers) & flows.objects
 
-        def over(segment: Segment, moved: int) -> int:
+        def over(segment: Segment, moved: ObjectSet) -> ObjectSet:
             for op in segment.ops:
-                moved &= ~flows.made.get(op, 0)
+                moved &= ~flows.made.get(op, NO_OBJECTS)
                 if handed := flows.handed_over(op, beyond_repair | moved) & movable:
                     points[op] = handed
                     moved |= handed
             return moved
 
-        flows.graph.forward(0, over)
+        flows.graph.forward(NO_OBJECTS, over)
         return points
 
-    def _plan(self, points: dict[Operation, int]) -> None:
+    def _plan(self, points: dict[Operation, ObjectSet]) -> None:
         gaining = self._dying_in_place(points)
         counts = Counter(site for nodes in points.values() for site in self._movable.among(nodes))
-        for site in self._movable.among(-1):
+        for site in self._movable.among(ALL_OBJECTS):
             if not site.node & gaining:
                 self.refusals[site] = "it escapes on every path that is not cold"
             elif counts[site] > _MOST_POINTS:
@@ -92,13 +93,13 @@ class Moves:
                 else:
                     self.before.setdefault(op, []).append(move)
 
-    def _dying_in_place(self, points: dict[Operation, int]) -> int:
-        def unmoved(segment: Segment, nodes: int) -> int:
+    def _dying_in_place(self, points: dict[Operation, ObjectSet]) -> ObjectSet:
+        def unmoved(segment: Segment, nodes: ObjectSet) -> ObjectSet:
             for op in segment.ops:
-                nodes = (nodes | self._flows.made.get(op, 0)) & ~points.get(op, 0)
+                nodes = (nodes | self._flows.made.get(op, NO_OBJECTS)) & ~points.get(op, NO_OBJECTS)
             return nodes
 
-        tops = self._flows.graph.forward(0, unmoved).items()
+        tops = self._flows.graph.forward(NO_OBJECTS, unmoved).items()
         dying_in = self._timeline.dying_in
         return union(dying_in(s) & unmoved(s, nodes) for s, nodes in tops if not s.cold)
 
@@ -114,7 +115,12 @@ class Moves:
         return cells
 
     def _move(
-        self, site: Site, op: Operation, references: list[SSAValue], cells: list[_Cell], within: int
+        self,
+        site: Site,
+        op: Operation,
+        references: list[SSAValue],
+        cells: list[_Cell],
+        within: ObjectSet,
     ) -> Move | None:
         """`within` is what the op's operands hold."""
         flows = self._flows
@@ -136,11 +142,10 @@ class Moves:
         is_certain = within & site.node or site.result in handed
         return Move(site, () if is_certain else handed, references, cells)
 
-    def _held_in(self, container: Site, place: Place) -> int:
+    def _held_in(self, container: Site, place: Place) -> ObjectSet:
         assert container.shape is not None
-        family = container.shape.family(place)
-        cells = self._flows.points_to.cells.get(Node(Kind.SITE, container.op), {})
-        return union(cell.nodes for stored, cell in cells.items() if may_overlap(stored, family))
+        family = self._flows.family(container.shape.family(place))
+        return self._flows.cells_of(Node(Kind.SITE, container.op), family)
 
 
 def _links_of(site: Site) -> list[Place] | None:

@@ -1,37 +1,38 @@
 """Cycles of calls. What one level holds while it calls the next, every level holds."""
 
 from collections.abc import Sequence
-from functools import cache
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.call_graph import CallGraph, is_no_inline
-from xdsl_escape.analysis.flows.timeline import Timeline
-from xdsl_escape.analysis.graphs import post_order, strong_components
+from xdsl_escape.analysis.calls.functions import is_no_inline
+from xdsl_escape.analysis.calls.graph import Callee, CallGraph
+from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.homes.live import needed_at
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 
 
 class Recursion:
     def __init__(self, calls: CallGraph, functions: Sequence[FuncOp]):
-        self._callees = cache(calls.callees)
-        self.cycles: dict[FuncOp, frozenset[FuncOp]] = {}
-        """For each function that may call itself, those that it may do so through."""
-        recursive = calls.recursive(functions)
-        for members in strong_components(functions, self._callees):
-            if members[0] in recursive:
-                self.cycles |= dict.fromkeys(members, frozenset(members))
+        self._calls = calls
+        self.cycles: dict[FuncOp, frozenset[Callee]] = {}
+        """For each function that may call itself, all that it may do so through."""
+        for cycle in map(frozenset, calls.cycles(functions)):
+            self.cycles |= {member: cycle for member in cycle if isinstance(member, FuncOp)}
 
-    def calls_in(self, timeline: Timeline, function: FuncOp) -> dict[Operation, int]:
+    def calls_in(self, timeline: Timeline, function: FuncOp) -> dict[Operation, ObjectSet]:
         """Those that may come round to `function` again, with the nodes that are needed there."""
-        cycle = self.cycles.get(function, frozenset())
-        calls = {op for op, to in timeline.flows.bindings.items() if not cycle.isdisjoint(to)}
-        return needed_at(timeline, calls)
+        cycle, bindings = self.cycles.get(function, frozenset()), timeline.flows.bindings.items()
+        calls = {op for op, own in bindings if any(binding.callee in cycle for binding in own)}
+        return needed_at(timeline, calls) if calls else {}
 
     def inlinable_helpers(self) -> set[FuncOp]:
         """The functions outside cycles whose frames inlining could make part of one."""
 
-        def inlinable(function: FuncOp) -> list[FuncOp]:
-            return [callee for callee in self._callees(function) if not is_no_inline(callee)]
+        def inlinable(caller: Callee) -> list[Callee]:
+            callees = self._calls.successors(caller)
+            return [to for to in callees if not (isinstance(to, FuncOp) and is_no_inline(to))]
 
-        return set(post_order(self.cycles, inlinable)).difference(self.cycles)
+        below = post_order(self.cycles, inlinable)
+        return {to for to in below if isinstance(to, FuncOp) and to not in self.cycles}

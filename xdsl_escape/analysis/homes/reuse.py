@@ -9,8 +9,6 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.nodes import UNDEFINED, Effect
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.generations import outliving_next_trip
 from xdsl_escape.analysis.homes.handovers import Handovers
@@ -18,6 +16,9 @@ from xdsl_escape.analysis.homes.live import live_before, loop_headers, loop_span
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE
 from xdsl_escape.analysis.homes.sites import Site, results_in, sites_in
 from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.analysis.points_to.nodes import UNDEFINED, Effect
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.memref import Buffer, is_plain
 from xdsl_escape.semantics.obj import Array, Instance
@@ -47,8 +48,8 @@ def plan_reuse(
     timeline: Timeline,
     handovers: Handovers,
     staleness: Staleness,
-    queues: int,
-    recursive_calls: Mapping[Operation, int],
+    queues: ObjectSet,
+    recursive_calls: Mapping[Operation, ObjectSet],
     most_generations: int,
 ) -> Iterator[tuple[Site, Reuse | str]]:
     """For each allocation in a loop: how, or else why not."""
@@ -92,7 +93,7 @@ def plan_reuse(
         if rivals is None or len(rivals) >= most_generations:
             return "earlier objects may still be needed when its op runs again"
         own = [op for op, nodes in escapes if nodes & site.node]
-        asked = [op for op in own if doubts.get(op, 0) & site.node]
+        asked = [op for op in own if doubts.get(op, NO_OBJECTS) & site.node]
         # To forget a buffer that nothing frees would only leak it.
         recursions = recursions if site.is_collected else []
         return Reuse(site, shape, rivals, own, asked, frees_latest=True, recursions=recursions)
@@ -122,7 +123,7 @@ def results_for_reuse(
     recurring = _recurring(timeline, _doubts(timeline, handovers, nodes))
     zoneless = flows.outlasting | _long_lived(timeline, nodes & timeline.carried)
 
-    def gains(node: int, shape: Shape, live: list[SSAValue]) -> bool:
+    def gains(node: ObjectSet, shape: Shape, live: list[SSAValue]) -> bool:
         is_buffer = isinstance(shape, Buffer)
         if node & flows.affected(Effect.FREE):
             return is_buffer
@@ -135,7 +136,7 @@ def results_for_reuse(
     return {op: results[op][1] for op, live in calls if gains(*results[op], live)}
 
 
-def _long_lived(timeline: Timeline, nodes: int) -> int:
+def _long_lived(timeline: Timeline, nodes: ObjectSet) -> ObjectSet:
     """Those that no loop drops within two trips."""
     segments = timeline.flows.graph.segments
     for header in loop_headers(timeline):
@@ -144,14 +145,16 @@ def _long_lived(timeline: Timeline, nodes: int) -> int:
     return nodes
 
 
-def _doubts(timeline: Timeline, handovers: Handovers, nodes: int) -> dict[Operation, int]:
+def _doubts(
+    timeline: Timeline, handovers: Handovers, nodes: ObjectSet
+) -> dict[Operation, ObjectSet]:
     """For each call, the nodes that escape there only on some paths of the callee."""
     flows = timeline.flows
     return {
         op: union(
             node
-            for node in map(flows.points_to.bit, flows.members(timeline.escaping_at(op) & nodes))
-            if not node & flows.made.get(op, 0) and handovers.question(flows, op, node)
+            for node in flows.each(timeline.escaping_at(op) & nodes)
+            if not node & flows.made.get(op, NO_OBJECTS) and handovers.question(flows, op, node)
         )
         for op in flows.bindings
     }
@@ -171,24 +174,31 @@ def _has_run_time_lengths(site: Site) -> bool:
     return is_plain(type) and DYNAMIC_INDEX in type.get_shape()
 
 
-def _recurring(timeline: Timeline, doubts: Mapping[Operation, int]) -> int:
+def _recurring(timeline: Timeline, doubts: Mapping[Operation, ObjectSet]) -> ObjectSet:
     """The nodes whose op can come round again, by a warm path on which they do not escape."""
-    recurring = 0
+    recurring = NO_OBJECTS
 
-    def over(segment: Segment, unescaped: int) -> int:
+    def over(segment: Segment, unescaped: ObjectSet) -> ObjectSet:
         nonlocal recurring
         for op in segment.ops:
-            made = timeline.flows.made.get(op, 0)
+            made = timeline.flows.made.get(op, NO_OBJECTS)
             recurring |= unescaped & made
-            unescaped = (unescaped | made) & (~timeline.escaping_at(op) | doubts.get(op, 0))
-        return 0 if segment.cold else unescaped
+            unescaped = (unescaped | made) & (
+                ~timeline.escaping_at(op) | doubts.get(op, NO_OBJECTS)
+            )
+        return NO_OBJECTS if segment.cold else unescaped
 
-    timeline.flows.graph.forward(0, over)
+    timeline.flows.graph.forward(NO_OBJECTS, over)
     return recurring
 
 
 def _rivals(
-    timeline: Timeline, staleness: Staleness, node: int, live: list[SSAValue], *, can_compare: bool
+    timeline: Timeline,
+    staleness: Staleness,
+    node: ObjectSet,
+    live: list[SSAValue],
+    *,
+    can_compare: bool,
 ) -> list[SSAValue] | None:
     """None if an earlier object may be in a cell, or a reference to it cannot be tested."""
     flows = timeline.flows
@@ -200,7 +210,7 @@ def _rivals(
     return rivals if staleness.may_compare(timeline, union(map(flows.nodes_of, rivals))) else None
 
 
-def _is_left_for_a_zone(timeline: Timeline, node: int) -> bool:
+def _is_left_for_a_zone(timeline: Timeline, node: ObjectSet) -> bool:
     flows = timeline.flows
     held = flows.members(flows.contents(node) & ~flows.outlasting)
     return not node & flows.outlasting and any(inner not in flows.off_heap for inner in held)
@@ -213,7 +223,7 @@ def _frees_of(timeline: Timeline, site: Site, heap: Sequence[Site]) -> Iterator[
         return site.shape or (site.result.type, site.op.properties.get("alignment"))
 
     alike = union(other.node for other in heap if kind(other) == kind(site))
-    alike |= timeline.flows.points_to.known_bit(UNDEFINED)
+    alike |= timeline.flows.set_of(UNDEFINED)
     for op in timeline.flows.accesses:
         if isinstance(meaning := timeline.flows.graph.meanings[op], Frees):
             nodes = timeline.flows.nodes_of(meaning.reference)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from xdsl_escape.analysis.call_sites import call_sites
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import Kind, Node
 from xdsl_escape.analysis.graphs import bits, union
+from xdsl_escape.analysis.points_to.call_sites import call_sites
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import Kind, Node
+from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.memref import Buffer
 from xdsl_escape.semantics.shape import Shape
@@ -18,7 +19,7 @@ from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home
 @dataclass(frozen=True, eq=False)
 class Site:
     op: Operation
-    node: int
+    node: ObjectSet
     shape: Shape | None
     bytes: int | None
     """The most that it takes, or None if only run time tells."""
@@ -48,7 +49,7 @@ class Sites:
         self._by_position = {site.node.bit_length() - 1: site for site in sites}
         self.nodes = union(site.node for site in self._by_position.values())
 
-    def among(self, nodes: int) -> list[Site]:
+    def among(self, nodes: ObjectSet) -> list[Site]:
         return [self._by_position[position] for position in bits(nodes & self.nodes)]
 
 
@@ -62,17 +63,17 @@ def sites_in(flows: FunctionFlows, home: Home) -> Iterator[Site]:
             yield Site(op, flows.made[op], None, most_bytes(flows, originals))
 
 
-def results_in(flows: FunctionFlows) -> Iterator[tuple[Operation, int, Shape]]:
+def results_in(flows: FunctionFlows) -> Iterator[tuple[Operation, ObjectSet, Shape]]:
     """Each call whose fresh results are all of one shape, with their node."""
     for call in call_sites(flows):
         node = Node(Kind.RETURNED, call.op)
-        if bit := flows.points_to.known_bit(node):
+        if bit := flows.set_of(node):
             shape, *others = flows.settled_shapes(node) or [None]
             if shape is not None and not others:
                 yield call.op, bit, shape
 
 
-def most_bytes(flows: FunctionFlows, nodes: int) -> int | None:
+def most_bytes(flows: FunctionFlows, nodes: ObjectSet) -> int | None:
     """The size of the largest of their objects, or None if only run time tells."""
     sizes: list[int] = []
     for node in flows.members(nodes):

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.homes.live import needed_at
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 
 
 @dataclass(eq=False)
@@ -15,8 +16,8 @@ class Slot:
     """Only objects of one kind share."""
     bytes: int = 0
     sites: list[Operation] = field(default_factory=list[Operation])
-    nodes: int = 0
-    conflicts: int = 0
+    nodes: ObjectSet = NO_OBJECTS
+    conflicts: ObjectSet = NO_OBJECTS
     """The nodes that are needed while one of its sites runs."""
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.flows.nodes import Effect, Kind, Node
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.moves import Move, Moves
 from xdsl_escape.analysis.homes.sites import Site, Sites, results_in, sites_in
 from xdsl_escape.analysis.homes.slots import Frame, Slot
 from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics.obj import Instance
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Frees, Home
@@ -42,7 +43,7 @@ def results_for_the_stack(timeline: Timeline, largest: int) -> dict[Operation, S
 
 
 def results_sure_of_a_slot(
-    timeline: Timeline, largest: int, frame_bytes: int, barred: int, staleness: Staleness
+    timeline: Timeline, largest: int, frame_bytes: int, barred: ObjectSet, staleness: Staleness
 ) -> dict[Operation, Shape]:
     """The calls whose fresh result would stay in the frame on every path."""
     flows = timeline.flows
@@ -61,7 +62,7 @@ def would_suit_a_slot(timeline: Timeline, invoke: Operation, largest: int) -> bo
     """Whether all targets give fresh results of one small class, which die in this frame."""
     flows, node = timeline.flows, Node(Kind.RETURNED, invoke)
     shape, *others = flows.shapes.get(node) or [None]
-    is_lasting = flows.points_to.known_bit(node) & (flows.outlasting | timeline.carried)
+    is_lasting = flows.set_of(node) & (flows.outlasting | timeline.carried)
     return _is_small_instance(shape, largest) and not (others or is_lasting)
 
 
@@ -81,7 +82,7 @@ class StackPlanner:
         self._refusals: dict[Site, str] = {}
         self._sites = Sites(wanted)
         self._frees = [
-            (op, access.holder.nodes & self._flows.points_to.objects)
+            (op, access.nodes & self._flows.objects)
             for op, accesses in self._flows.accesses.items()
             for access in accesses
             if Effect.FREE in access.effect
@@ -105,7 +106,7 @@ class StackPlanner:
         frees = {op: sites for op, sites in frees.items() if sites}
         return StackPlan(frame.slots, self._wanted, frees, moves.before, self._refusals)
 
-    def _wanted_among(self, nodes: int) -> list[Site]:
+    def _wanted_among(self, nodes: ObjectSet) -> list[Site]:
         return [site for site in self._sites.among(nodes) if site in self._wanted]
 
     def _refuse(self, reasons: Mapping[Site, str]) -> bool:

@@ -12,8 +12,6 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
-from xdsl_escape.analysis.flows.nodes import Kind, Node
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.generations import outliving_next_trip
 from xdsl_escape.analysis.homes.live import (
@@ -24,12 +22,15 @@ from xdsl_escape.analysis.homes.live import (
     needed_at,
 )
 from xdsl_escape.analysis.homes.sites import most_bytes
+from xdsl_escape.analysis.points_to.nodes import Kind, Node
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 
 _LARGE_BYTES = 4096
 
 
 class Group(NamedTuple):
-    nodes: int
+    nodes: ObjectSet
     loop: Junction | None = None
     """None if they die with the call."""
     takes_turns: bool = False
@@ -50,19 +51,19 @@ class Switch(NamedTuple):
 
 
 class Lives:
-    def __init__(self, timeline: Timeline, recursive_calls: Mapping[Operation, int]):
+    def __init__(self, timeline: Timeline, recursive_calls: Mapping[Operation, ObjectSet]):
         """`recursive_calls` has the nodes that each of them needs."""
         self._timeline, self._flows = timeline, timeline.flows
         self._recursive_calls = recursive_calls
 
-    def groups(self, nodes: int) -> Iterator[Group]:
+    def groups(self, nodes: ObjectSet) -> Iterator[Group]:
         """What a recursive call does not need is kept apart, or each level would hold its own."""
         deep = self._whole_calls(union(self._recursive_calls.values()), nodes)
         for group in self._by_loop(nodes):
             parts = (group.nodes & deep, group.nodes & ~deep)
             yield from (group._replace(nodes=part) for part in parts if part)
 
-    def _by_loop(self, nodes: int) -> Iterator[Group]:
+    def _by_loop(self, nodes: ObjectSet) -> Iterator[Group]:
         timeline, segments = self._timeline, self._flows.graph.segments
         for header in reversed(loop_headers(timeline)):
             made = nodes & union(timeline.made[segments[index]] for index in loop_span(header))
@@ -77,7 +78,7 @@ class Lives:
                 nodes &= ~outliving
         yield Group(nodes)
 
-    def pinning(self, groups: Sequence[Group], lent: int) -> int:
+    def pinning(self, groups: Sequence[Group], lent: ObjectSet) -> ObjectSet:
         """The nodes whose dead objects could pile up in a zone, each holding a large heap object.
 
         The collector scans a zone whole, and the zone's cap counts only the holders.
@@ -91,26 +92,26 @@ class Lives:
             # Its size is not known, but it is judged at the site in the cycle that makes it.
             if node.kind is Kind.HELD and node.op in self._recursive_calls:
                 return False
-            bytes = most_bytes(flows, flows.points_to.bit(node))
+            bytes = most_bytes(flows, flows.set_of(node))
             return node not in flows.off_heap and (bytes is None or bytes > _LARGE_BYTES)
 
-        held = flows.members(flows.contents(piling) & ~flows.points_to.outer & ~zoned)
-        large = union(flows.points_to.bit(node) for node in held if is_large(node))
+        held = flows.members(flows.contents(piling) & ~flows.outer & ~zoned)
+        large = union(flows.set_of(node) for node in held if is_large(node))
 
-        def pins(node: int) -> bool:
+        def pins(node: ObjectSet) -> bool:
             # A large object that is made once, for many holders, does not pile up.
             as_many = large & timeline.repeated if node & timeline.repeated else large
             return bool(flows.contents(node) & as_many)
 
-        return union(filter(pins, map(flows.points_to.bit, flows.members(piling if large else 0))))
+        return union(filter(pins, flows.each(piling if large else NO_OBJECTS)))
 
-    def _whole_calls(self, some: int, among: int) -> int:
+    def _whole_calls(self, some: ObjectSet, among: ObjectSet) -> ObjectSet:
         """One call takes one zone, for all that it makes."""
         ops = (node.op for node in self._flows.members(some & among))
         return among & union(self._flows.made[op] for op in ops if op is not None)
 
     @cached_property
-    def _needed(self) -> dict[Operation, int]:
+    def _needed(self) -> dict[Operation, ObjectSet]:
         return needed_at(self._timeline, self._flows.graph.meanings)
 
     def switches(self, group: Group) -> Iterator[Switch]:
@@ -130,7 +131,7 @@ class Lives:
                 alive &= self._needed[op]
                 if was_open and not alive:
                     yield Switch(op, Action.CLOSE)
-                if (made := self._flows.made.get(op, 0) & nodes) and not alive:
+                if (made := self._flows.made.get(op, NO_OBJECTS) & nodes) and not alive:
                     yield Switch(op, Action.OPEN)
                 was_open = bool(alive := alive | made)
             if was_open:

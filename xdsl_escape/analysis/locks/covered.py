@@ -10,14 +10,18 @@ A caller can vouch for either condition, which gives its callee a `Cover`.
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
-from xdsl_escape.analysis.call_sites import CallSite, call_targets
-from xdsl_escape.analysis.flows.nodes import Effect, Kind, Node
-from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.locks import Elision
 from xdsl_escape.analysis.locks.regions import LockRegion, LockRegions
+from xdsl_escape.analysis.points_to.function import Binding, FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics.vocabulary import Locks
 
 
@@ -26,13 +30,20 @@ class Cover:
     """What holds for the whole of a call."""
 
     private: frozenset[Node] = frozenset()
+    """By their names in the callee's summary."""
     held: frozenset[int] = frozenset()
     """Positions of arguments."""
 
+    def __and__(self, other: "Cover") -> "Cover":
+        return Cover(self.private & other.private, self.held & other.held)
+
 
 class CoveredLocks:
-    def __init__(self, timelines: dict[Region, Timeline], has_unread_code: bool):
+    def __init__(
+        self, program: ProgramFlows, timelines: dict[Region, Timeline], has_unread_code: bool
+    ):
         """`has_unread_code` says that the module has a region that could not be analysed."""
+        self._program = program
         self._timelines = timelines
         self._regions = {root: LockRegions(t.flows.graph) for root, t in timelines.items()}
         unpaired = [
@@ -44,31 +55,35 @@ class CoveredLocks:
         self._unknown_code_releases = has_unread_code or bool(unpaired)
         if self._unknown_code_releases:
             unpaired += (root for root, timeline in timelines.items() if timeline.flows.opaque)
-        callers: dict[Region, list[Region]] = {}
+        callers: dict[Operation | Targets | None, list[Operation | Targets | None]] = {}
         for root, timeline in timelines.items():
-            for callee in (to for targets in timeline.flows.bindings.values() for to in targets):
-                callers.setdefault(callee.body, []).append(root)
-        self._releasing = set(post_order(unpaired, lambda root: callers.get(root, ())))
+            for callee in timeline.flows.called:
+                if isinstance(callee, Targets) and callee not in callers:
+                    for function in callee.functions:
+                        callers.setdefault(function, []).append(callee)
+                callers.setdefault(callee, []).append(root.parent)
+        owners: list[Operation | Targets | None] = [root.parent for root in unpaired]
+        self._releasing = set(post_order(owners, lambda callee: callers.get(callee, ())))
 
     def elision(self, root: Region, cover: Cover) -> Elision:
         timeline = self._timelines[root]
         flows = timeline.flows
-        vouched = union(map(flows.points_to.known_bit, cover.private))
+        vouched = self._vouched_for(root, cover)
 
-        def is_private(objects: int, during: Iterable[Operation]) -> bool:
+        def is_private(objects: ObjectSet, during: Iterable[Operation]) -> bool:
             return not any(objects & timeline.escaped_by(op) & ~vouched for op in during)
 
         # What is surely held at each op, not counting what the op itself takes.
         always_held = {flows.graph.segments[0].block.args[position] for position in cover.held}
         held_at: dict[Operation, set[SSAValue]] = {}
         ops: list[Operation] = []
-        sites = 0
+        sites = NO_OBJECTS
         for region in sorted(self._regions[root].regions, key=lambda region: region.depth):
             objects = flows.objects_of(region.value)
             if any(self._may_release(root, op, objects) for op in region.within):
                 continue
             is_nested = region.value in always_held or _is_inside(region, held_at)
-            may_stay_open = not objects & flows.points_to.outer
+            may_stay_open = not objects & flows.outer
             if is_private(objects, region.within) and (may_stay_open or not region.left_open):
                 ops += region.own
                 sites |= objects
@@ -78,25 +93,40 @@ class CoveredLocks:
                 for op in region.within:
                     held_at.setdefault(op, set()).add(region.value)
 
-        def cover_at(call: CallSite) -> Cover:
-            locked = {a.alias for a in flows.accesses.get(call.op, ()) if Effect.LOCK in a.effect}
-            nodes = [node for node in call.bound if node.position >= 0 and node in locked]
-            private = {node for node in nodes if is_private(call.bound[node].nodes, [call.op])}
-            held = always_held.union(held_at.get(call.op, ()))
-            positions = (node.position for node in nodes if node.kind is Kind.ARGUMENT)
+        def cover_by(op: Operation, binding: Binding) -> Cover:
+            names = {a.alias for a in flows.accesses[op] if a.effect is Effect.LOCK}
+            locked = [name for name in binding.variables if name.position >= 0 and name in names]
+            if isinstance(binding.callee, Targets):
+                # A join has its own names for all else.
+                locked = [name for name in locked if name.kind is Kind.ARGUMENT]
+            held = always_held.union(held_at.get(op, ()))
+            positions = (name.position for name in locked if name.kind is Kind.ARGUMENT)
             return Cover(
-                frozenset(private), frozenset(i for i in positions if call.op.operands[i] in held)
+                frozenset(name for name in locked if is_private(binding.objects(name), [op])),
+                frozenset(position for position in positions if op.operands[position] in held),
             )
 
-        covers = [(call, cover_at(call)) for call in call_targets(flows)]
-        sites |= union(call.bound[node].nodes for call, given in covers for node in given.private)
+        covers: dict[tuple[Operation, FuncOp], Cover] = {}
+        for op in _locking_calls(flows):
+            for binding in flows.bindings[op]:
+                given = cover_by(op, binding)
+                sites |= union(map(binding.objects, given.private))
+                for callee in binding.functions:
+                    covers[op, callee] = given & covers.get((op, callee), given)
         return Elision(
             ops,
-            {(call.op, call.callee): given for call, given in covers if given != Cover()},
+            {call: given for call, given in covers.items() if given != Cover()},
             [node.op for node in flows.members(sites) if node.op and node.kind is Kind.SITE],
         )
 
-    def _may_release(self, root: Region, op: Operation, objects: int) -> bool:
+    def _vouched_for(self, root: Region, cover: Cover) -> ObjectSet:
+        flows, function = self._timelines[root].flows, root.parent
+        summary = self._program.summary(function) if isinstance(function, FuncOp) else None
+        if summary is None or not cover.private:
+            return NO_OBJECTS
+        return flows.set_of(*(n for n in flows.nodes if summary.name_of(n) in cover.private))
+
+    def _may_release(self, root: Region, op: Operation, objects: ObjectSet) -> bool:
         """Whether the op may give up a lock that it did not take.
 
         obj.lock %p
@@ -110,9 +140,14 @@ class CoveredLocks:
             is_suspect = meaning.change < 0 and op in self._regions[root].irregular
         else:
             is_suspect = (op in flows.opaque and self._unknown_code_releases) or any(
-                callee.body in self._releasing for callee in flows.bindings.get(op, ())
+                callee in self._releasing for callee, _ in flows.bindings.get(op, ())
             )
         return is_suspect and Effect.LOCK in self._timelines[root].effects(op, objects)
+
+
+def _locking_calls(flows: FunctionFlows) -> list[Operation]:
+    calls = (op for op in flows.bindings if op not in flows.opaque)
+    return [op for op in calls if any(a.effect is Effect.LOCK for a in flows.accesses.get(op, ()))]
 
 
 def _is_inside(region: LockRegion, held_at: dict[Operation, set[SSAValue]]) -> bool:

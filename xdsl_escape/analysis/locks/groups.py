@@ -12,14 +12,17 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
-from xdsl_escape.analysis.call_sites import call_site
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import WORLD, Effect, Kind, Node
-from xdsl_escape.analysis.flows.summaries import image
 from xdsl_escape.analysis.graphs import strong_components
 from xdsl_escape.analysis.locks import Elision
+from xdsl_escape.analysis.points_to.call_sites import call_site, call_sites
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.summaries import image
 from xdsl_escape.semantics.vocabulary import Locks
 
 
@@ -41,15 +44,18 @@ _Vertex: TypeAlias = _Member | Node
 
 
 class LockGroups:
-    def __init__(self, flows: dict[Region, FunctionFlows], fixed: Collection[Region]):
+    def __init__(
+        self, program: ProgramFlows, flows: dict[Region, FunctionFlows], fixed: Collection[Region]
+    ):
         """The functions in `fixed` cannot be copied."""
+        self._program = program
         self._flows = flows
         self._fixed = fixed
         self._groups: dict[Region, list[_Group]] = {root: [] for root in flows}
         callers: dict[Region, dict[Region, None]] = {}
         for root, own in flows.items():
-            for callee in (to for targets in own.bindings.values() for to in targets):
-                callers.setdefault(callee.body, {})[root] = None
+            for call in call_sites(own):
+                callers.setdefault(call.callee.body, {})[root] = None
 
         # What a function shows only ever gains nodes and merges.
         queue, waiting = deque(flows), set(flows)
@@ -70,10 +76,10 @@ class LockGroups:
         for op, inner in members:
             if inner:
                 contexts[op] = inner.union(contexts.get(op, ()))
-        bindings = self._flows[root].bindings
+        callees = self._flows[root].callees
         return Elision(
             [op for op, inner in members if not inner],
-            {(op, next(iter(bindings[op]))): context for op, context in contexts.items()},
+            {(op, callees(op)[0]): context for op, context in contexts.items()},
             [site for group in going for site in group.sites],
         )
 
@@ -87,11 +93,15 @@ class LockGroups:
             neighbours.setdefault(one, []).append(other)
             neighbours.setdefault(other, []).append(one)
 
-        members = list(self._members(flows))
-        for member, objects in members:
-            for node in flows.members(objects & flows.points_to.objects):
+        function = flows.graph.root.parent
+        summary = self._program.summary(function) if isinstance(function, FuncOp) else None
+        names: dict[Node, Node] = {}
+        for member, objects in self._members(flows):
+            for node in flows.members(objects & flows.objects):
                 join(member, node)
-                join(node, image(flows, node) or node)
+                seen = image(flows, node) or node
+                names[node] = seen if summary is None else summary.name_of(seen)
+                join(node, names[node])
 
         groups: list[_Group] = []
         for component in strong_components(neighbours, neighbours.__getitem__):
@@ -100,21 +110,21 @@ class LockGroups:
                 _Group(
                     [vertex for vertex in component if isinstance(vertex, _Member)],
                     [node.op for node in nodes if node.op and node.kind is Kind.SITE],
-                    frozenset(node for node in nodes if node.op is None),
+                    frozenset(name for n in nodes if (name := names.get(n, n)).op is None),
                 )
             )
         return groups
 
-    def _members(self, flows: FunctionFlows) -> Iterator[tuple[_Member, int]]:
+    def _members(self, flows: FunctionFlows) -> Iterator[tuple[_Member, ObjectSet]]:
         """Each with some objects that it may lock."""
-        world = flows.points_to.bit(WORLD)
+        world = flows.world
         for op, accesses in flows.accesses.items():
-            locked = [access.holder.nodes for access in accesses if Effect.LOCK in access.effect]
+            locked = [access.nodes for access in accesses if Effect.LOCK in access.effect]
             call = call_site(flows, op) if locked else None
             if call is not None and call.callee.body not in self._fixed:
                 for inner in self._shown(call.callee.body):
-                    for node in sorted(inner, key=str):
-                        objects = world if node == WORLD else call.bound[node].nodes
+                    for node in sorted(inner):
+                        objects = world if node == WORLD else call.binding.objects(node)
                         yield _Member(op, inner), objects
             else:
                 can_go = isinstance(flows.graph.meanings[op], Locks)

@@ -2,14 +2,16 @@
 
 from enum import Flag, auto
 
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
+from xdsl_escape.analysis.calls.graph import Callee
 from xdsl_escape.analysis.flow_graph import FlowGraph, Junction
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.graphs import strong_components
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.program import ProgramFlows
 from xdsl_escape.semantics.control import RunsRegions
-from xdsl_escape.semantics.vocabulary import Asserts
+from xdsl_escape.semantics.vocabulary import Asserts, Unreachable
 
 
 class Hazard(Flag):
@@ -23,30 +25,25 @@ class Hazard(Flag):
 class Callees:
     def __init__(self, program: ProgramFlows):
         self._program = program
-        self._hazards: dict[Region, Hazard] = {}
+        self._hazards: dict[Callee, Hazard] = {}
 
     def hazards(self, flows: FunctionFlows, call: Operation) -> Hazard:
         total = Hazard.NONE
-        for callee in flows.bindings.get(call, ()):
-            if callee.body not in self._hazards:
-                for component in strong_components([callee.body], self._unsolved_callees):
+        for callee, _ in flows.bindings.get(call, ()):
+            if callee not in self._hazards:
+                for component in strong_components([callee], self._unsolved_callees):
                     self._solve(component)
-            total |= self._hazards[callee.body]
+            total |= self._hazards[callee]
         return total
 
-    def _callees(self, root: Region) -> list[Region]:
-        timeline = self._program.of(root)
-        calls = () if timeline is None else timeline.flows.bindings.values()
-        return [callee.body for callees in calls for callee in callees]
+    def _unsolved_callees(self, caller: Callee) -> list[Callee]:
+        return [to for to in self._program.successors(caller) if to not in self._hazards]
 
-    def _unsolved_callees(self, root: Region) -> list[Region]:
-        return [callee for callee in self._callees(root) if callee not in self._hazards]
-
-    def _solve(self, component: list[Region]) -> None:
+    def _solve(self, component: list[Callee]) -> None:
         total = Hazard.NONE
-        for root in component:
-            total |= self._own_hazards(root)
-            for callee in self._callees(root):
+        for member in component:
+            total |= self._own_hazards(member.body) if isinstance(member, FuncOp) else Hazard.NONE
+            for callee in self._program.successors(member):
                 # One that has no answer yet is in this cycle.
                 total |= self._hazards.get(callee, Hazard.STOPS)
         self._hazards.update(dict.fromkeys(component, total))
@@ -55,10 +52,12 @@ class Callees:
         if (timeline := self._program.of(root)) is None:
             return Hazard.STOPS  # What unknown code hands over is never fresh.
         flows, graph, total = timeline.flows, timeline.flows.graph, Hazard.NONE
-        asserts = any(isinstance(meaning, Asserts) for meaning in graph.meanings.values())
+        asserts = any(
+            isinstance(meaning, Asserts | Unreachable) for meaning in graph.meanings.values()
+        )
         if asserts or any(may_loop_forever(graph, junction) for junction in graph.junctions):
             total |= Hazard.STOPS
-        if any(flows.points_to.bit(node) & flows.outlasting for node in flows.off_heap):
+        if any(flows.set_of(node) & flows.outlasting for node in flows.off_heap):
             total |= Hazard.OFF_HEAP
         return total
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.nodes import GLOBALS, VIEW, Effect
-from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.points_to.nodes import GLOBALS, VIEW, Effect
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics import is_reference, known_integer
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.registry import may_be_a_view
@@ -23,17 +24,15 @@ _MAY_STOP = v.Asserts | v.Calls | v.Dispatches
 class Name(NamedTuple):
     base: SSAValue | None
     """None for a global."""
-    family: int
-    """Numbered, since attributes are slow to compare."""
+    family: Hashable
     indices: tuple[SSAValue | int, ...] | None
     """None for a cell that has lost its name: it may be any of its family."""
 
 
 class Cell(NamedTuple):
     name: Name
-    family: Hashable
     place: Place | None
-    nodes: int
+    nodes: ObjectSet
     """What its object may be, with marks."""
 
     @property
@@ -43,7 +42,7 @@ class Cell(NamedTuple):
         return [part for part in parts if isinstance(part, SSAValue)]
 
     def unnamed(self) -> "Cell":
-        return Cell(self.name._replace(indices=None), self.family, None, self.nodes)
+        return Cell(self.name._replace(indices=None), None, self.nodes)
 
 
 class Cells:
@@ -54,9 +53,8 @@ class Cells:
         self.accessed: dict[Operation, Cell] = {}
         """By each load and store."""
         self._names: dict[SSAValue, SSAValue] = {}
-        self._nodes: dict[SSAValue, int] = {}
-        self._families: dict[Hashable, int] = {}
-        self._may_be_views = flows.points_to.outer | flows.points_to.known_bit(VIEW)
+        self._nodes: dict[SSAValue, ObjectSet] = {}
+        self._may_be_views = flows.outer | flows.set_of(VIEW)
 
         for op in graph.meanings:
             self.rename(op)
@@ -87,18 +85,18 @@ class Cells:
             case v.Aliases(reference):
                 self.equate(op.results[0], reference)
             case v.AccessesCell(reference, place, family=family, indices=indices):
-                name = Name(self.name_of(reference), self._number(family), self.indices(indices))
-                self.accessed[op] = Cell(name, family, place, self.nodes_of(reference))
+                name = Name(self.name_of(reference), family, self.indices(indices))
+                self.accessed[op] = Cell(name, place, self.nodes_of(reference))
             case v.ReadsGlobal(family) | v.WritesGlobal(family):
-                name = Name(None, self._number((GLOBALS, family)), ())
-                self.accessed[op] = Cell(name, family, None, self.flows.points_to.bit(GLOBALS))
+                name = Name(None, family, ())
+                self.accessed[op] = Cell(name, None, self.flows.set_of(GLOBALS))
             case _:
                 pass
 
     def name_of(self, value: SSAValue) -> SSAValue:
         return self._names.get(value, value)
 
-    def nodes_of(self, value: SSAValue) -> int:
+    def nodes_of(self, value: SSAValue) -> ObjectSet:
         return self._nodes.get(value) or self.flows.nodes_of(value)
 
     def indices(self, values: Sequence[SSAValue | int]) -> tuple[SSAValue | int, ...]:
@@ -107,7 +105,7 @@ class Cells:
     def moved(self, cell: Cell, reference: SSAValue) -> Cell:
         """The cell at the same indices of an object, whose reference must be live."""
         name = cell.name._replace(base=self.name_of(reference))
-        return Cell(name, cell.family, cell.place, self.nodes_of(reference))
+        return Cell(name, cell.place, self.nodes_of(reference))
 
     def may(self, effect: Effect, op: Operation, cell: Cell) -> bool:
         """Whether the op, or another thread during it, may read or may write the cell."""
@@ -116,8 +114,8 @@ class Cells:
                 return False
         elif op not in self.flows.accesses:
             return False
-        objects = cell.nodes & self.flows.points_to.objects
-        return effect in self.timeline.effects(op, objects, cell.family)
+        objects = cell.nodes & self.flows.objects
+        return self.timeline.may(effect, op, objects, self.flows.family(cell.name.family))
 
     def are_apart(self, cell: Cell, other: Cell) -> bool:
         """Whether they are different cells, wherever in the function they are accessed."""
@@ -137,9 +135,6 @@ class Cells:
     def _index(self, value: SSAValue) -> SSAValue | int:
         value = self.name_of(value)
         return value if (known := known_integer(value)) is None else known
-
-    def _number(self, family: Hashable) -> int:
-        return self._families.setdefault(family, len(self._families))
 
 
 def is_defined_on_entry(value: SSAValue, segment: Segment) -> bool:

@@ -16,11 +16,12 @@ from functools import cached_property
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.nodes import VIEW, Effect, Kind, Node
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.memory.callees import Callees, Hazard
 from xdsl_escape.analysis.memory.cells import MOST_STEPS, is_defined_on_entry
+from xdsl_escape.analysis.points_to.nodes import VIEW, Effect, Kind, Node
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.vocabulary import CopiesAll
@@ -52,7 +53,7 @@ class _Copies:
         self._gone = gone
         self._flows = timeline.flows
         self._graph = timeline.flows.graph
-        self._reaches: dict[SSAValue, int] = {}
+        self._reaches: dict[SSAValue, ObjectSet] = {}
 
     def within(self, segment: Segment) -> Iterator[NeedlessCopy]:
         meanings = self._graph.meanings
@@ -85,7 +86,7 @@ class _Copies:
                 return None
         flows = self._flows
         objects = flows.objects_of(original)
-        unfit = self._timeline.escaped_by(op) | self._locked | flows.points_to.known_bit(VIEW)
+        unfit = self._timeline.escaped_by(op) | self._locked | flows.set_of(VIEW)
         if original.type != copy.type or not objects or flows.nodes_of(original) & unfit:
             return None
         if objects.bit_count() > MOST_STEPS or original is copy:
@@ -163,16 +164,16 @@ class _Copies:
                     pending.append((successor, 0))
         return frees
 
-    def _reach(self, value: SSAValue) -> int:
+    def _reach(self, value: SSAValue) -> ObjectSet:
         if (reach := self._reaches.get(value)) is None:
             reach = self._reaches[value] = self._flows.reach(self._flows.nodes_of(value))
         return reach
 
     @cached_property
-    def _locked(self) -> int:
+    def _locked(self) -> ObjectSet:
         accesses = (access for accesses in self._flows.accesses.values() for access in accesses)
-        locked = union(access.holder.nodes for access in accesses if Effect.LOCK in access.effect)
-        return locked & self._flows.points_to.objects
+        locked = union(access.nodes for access in accesses if Effect.LOCK in access.effect)
+        return locked & self._flows.objects
 
 
 def _is_made_like(node: Node, allocation: Operation) -> bool:

@@ -13,7 +13,6 @@ from typing import NamedTuple, TypeAlias
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
-from xdsl_escape.analysis.flows.nodes import Effect
 from xdsl_escape.analysis.memory.cells import (
     MOST_STEPS,
     STEPS_PER_SEGMENT,
@@ -22,6 +21,7 @@ from xdsl_escape.analysis.memory.cells import (
     Name,
     is_defined_on_entry,
 )
+from xdsl_escape.analysis.points_to.nodes import Effect
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Receiver

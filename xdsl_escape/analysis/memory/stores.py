@@ -5,12 +5,12 @@ overwritten, or its object dies, before anything may read it. A cell that others
 counts as read wherever the function may return, stop or go on for ever.
 """
 
-from collections.abc import Container, Hashable
+from collections.abc import Container
 
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.flow_graph import Junction, Segment
-from xdsl_escape.analysis.flows.nodes import GLOBALS, Effect, Wildcard
+from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.memory.callees import Callees, Hazard, may_loop_forever
 from xdsl_escape.analysis.memory.cells import (
     MOST_STEPS,
@@ -19,6 +19,8 @@ from xdsl_escape.analysis.memory.cells import (
     Cells,
     is_defined_on_entry,
 )
+from xdsl_escape.analysis.points_to.nodes import GLOBALS, Effect
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, FamilySet, ObjectSet
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.vocabulary import CopiesAll
 
@@ -41,21 +43,25 @@ class _Stores:
         self._callees = callees
         self._gone = gone
         self._flows = flows = cells.flows
-        self._globals = flows.points_to.bit(GLOBALS)
+        self._globals = flows.set_of(GLOBALS)
         self._steps_left = 0
-        self._read: dict[Hashable, int] = {}
-        """For each family, the nodes that are read anywhere."""
+        self._read: dict[FamilySet, ObjectSet] = {}
+        """For some families, the nodes that are read there anywhere."""
         for op, accesses in flows.accesses.items():
-            for effect, holder, family, _ in () if op in gone else accesses:
-                if Effect.READ in effect:
-                    family = Wildcard.ANY if isinstance(family, Wildcard) else family
-                    self._read[family] = self._read.get(family, 0) | holder.nodes
+            for access in () if op in gone else accesses:
+                if access.effect is Effect.READ:
+                    self._read[access.families] = (
+                        self._read.get(access.families, NO_OBJECTS) | access.nodes
+                    )
+
+    def _read_in(self, cell: Cell) -> ObjectSet:
+        family = self._flows.family(cell.name.family)
+        return union(nodes for families, nodes in self._read.items() if families & family)
 
     def is_dead(self, cell: Cell, segment: Segment, position: int) -> bool:
-        if not (objects := cell.nodes & self._flows.points_to.objects):
+        if not (objects := cell.nodes & self._flows.objects):
             return False
-        read = self._read.get(cell.family, 0) | self._read.get(Wildcard.ANY, 0)
-        if self._is_private(cell) and not objects & read:
+        if self._is_private(cell) and not objects & self._read_in(cell):
             return True
 
         self._steps_left = MOST_STEPS
@@ -106,7 +112,7 @@ class _Stores:
                 return False
             if cell.name.indices is not None and self._ends(op, meaning, cell):
                 return True
-            if op in definers or flows.made.get(op, 0) & cell.nodes:
+            if op in definers or flows.made.get(op, NO_OBJECTS) & cell.nodes:
                 if (unnamed := self._unnamed(cell)) is None:
                     return False
                 cell = unnamed

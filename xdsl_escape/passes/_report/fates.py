@@ -10,9 +10,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.call_graph import CallGraph, is_public, symbols_named_by
-from xdsl_escape.analysis.flows.journeys import Journeys
-from xdsl_escape.analysis.graphs import nested_ops, post_order
+from xdsl_escape.analysis.calls.functions import is_public, symbols_named_by
+from xdsl_escape.analysis.calls.graph import CallGraph
+from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.points_to.journeys import Journeys
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._report.lineage import Context, Entry, Event, Lineage, Origin
 from xdsl_escape.passes._report.model import (
@@ -190,7 +191,7 @@ class Fates:
         others = (op for op in self._ops if not isinstance(op, obj.MethodOp | CallOp))
         named = {name for op in others for name in symbols_named_by(op)}
         entries = (f for f in functions if is_public(f) or f.sym_name.data in named)
-        return set(post_order(entries, CallGraph().callees))
+        return CallGraph().reachable(entries)
 
     def _kept(self, survivor: Survivor, late: Sequence[Event]) -> Fate:
         context = self._lineage.context_of(survivor.place)

@@ -24,8 +24,8 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from xdsl_escape._errors import find_position
-from xdsl_escape.analysis.flows.chains import Need, Step
 from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.points_to.chains import Need, Step
 from xdsl_escape.passes._remarks import Remark
 from xdsl_escape.passes._report.model import Chain, Link, Point
 from xdsl_escape.passes._report.subjects import ancestors, function_name, is_guard, subject_of

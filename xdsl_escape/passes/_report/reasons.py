@@ -7,8 +7,8 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import root_of
-from xdsl_escape.analysis.flows.chains import Need
-from xdsl_escape.analysis.flows.journeys import Journeys
+from xdsl_escape.analysis.points_to.chains import Need
+from xdsl_escape.analysis.points_to.journeys import Journeys
 from xdsl_escape.passes._report.lineage import Entry, Event, Lineage, Origin
 from xdsl_escape.passes._report.model import Chain, Decision, Link
 from xdsl_escape.passes._report.subjects import is_reused

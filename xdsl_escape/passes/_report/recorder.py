@@ -8,8 +8,8 @@ from xdsl.ir import Operation, OpResult, Use
 from xdsl.passes import ModulePass
 from xdsl.traits import IsTerminator, is_side_effect_free
 
-from xdsl_escape.analysis.flows.journeys import Journeys
 from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.points_to.journeys import Journeys
 from xdsl_escape.passes import _remarks
 from xdsl_escape.passes._report.fates import Fates, Loss, Site
 from xdsl_escape.passes._report.lineage import Lineage, Origin

@@ -15,7 +15,7 @@ from itertools import islice
 from xdsl.dialects import func, llvm
 from xdsl.ir import Block, Operation, SSAValue
 
-from xdsl_escape.analysis.call_graph import CallGraph
+from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
@@ -46,7 +46,7 @@ class FrameZones:
 
         calls = CallGraph()
         recursive = calls.recursive(functions)
-        below_cycles = set(post_order([f for f in functions if f in recursive], calls.callees))
+        below_cycles = calls.reachable(recursive)
         kept = _kept_zones(functions, ops)
         for function in functions:
             if function in recursive or function not in opened:

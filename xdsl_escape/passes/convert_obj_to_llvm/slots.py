@@ -14,10 +14,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from xdsl_escape._layout import array_bytes, object_bytes
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.analysis.homes.slots import Frame, Slot
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.semantics.registry import known_integer

@@ -18,16 +18,17 @@ from xdsl.ir import Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.call_graph import CallGraph
-from xdsl_escape.analysis.dispatch import Dispatch, by_flows, by_hierarchy
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import Node
-from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.calls.dispatch import Dispatch, by_class_flow, by_points_to
+from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.locks import Elision
 from xdsl_escape.analysis.locks.covered import Cover, CoveredLocks
 from xdsl_escape.analysis.locks.groups import LockGroups
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import Node
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._invokes import replace_by_calls
 from xdsl_escape.passes._remarks import Remark, record
@@ -62,7 +63,7 @@ def elide_locks(options: ObjElideLocksPass, analyses: Analyses) -> bool:
         if analyses.has(lambda meaning: isinstance(meaning, Locks)):
             program, specialiser = analyses.program, Specialiser(analyses, options.max_growth)
             timelines = {root: program.of(root) for root in reversed(analyses.roots)}
-            changed |= _apply(specialiser, plan(specialiser, timelines, program.calls))
+            changed |= _apply(specialiser, plan(specialiser, timelines, program))
     return changed
 
 
@@ -80,8 +81,9 @@ class _Plan:
         calls: dict[tuple[Operation, FuncOp], Variant] = {}
         dispatches: dict[Operation, Dispatch] = {}
         for (op, callee), context in elision.calls.items():
-            if isinstance(op, obj.InvokeOp) and (count := len(flows.bindings[op])) > 1:
-                dispatch = by_flows(op, flows) or by_hierarchy(op, graph.hierarchy_at(op))
+            if isinstance(op, obj.InvokeOp) and (count := len(flows.callees(op))) > 1:
+                targets = graph.targets(op, op.method.data)
+                dispatch = by_points_to(op, targets, flows) or by_class_flow(targets)
                 if dispatch is None or not dispatch.is_within(count):
                     continue
                 dispatches[op] = dispatch
@@ -93,14 +95,14 @@ _Timelines = Mapping[Region, Timeline | None]
 
 
 def _plan_regions(
-    specialiser: Specialiser, timelines: _Timelines, graph: CallGraph
+    specialiser: Specialiser, timelines: _Timelines, program: ProgramFlows
 ) -> dict[Variant, _Plan]:
     known = {root: timeline for root, timeline in timelines.items() if timeline is not None}
-    locks = CoveredLocks(known, has_unread_code=len(known) < len(timelines))
+    locks = CoveredLocks(program, known, has_unread_code=len(known) < len(timelines))
 
     def plan(variant: Variant) -> _Plan:
         elision = locks.elision(variant.root, cast(Cover, variant.context or Cover()))
-        return _Plan.of(elision, known[variant.root].flows, graph)
+        return _Plan.of(elision, known[variant.root].flows, program.calls)
 
     plans = specialiser.explore(known, plan)
     gaining = (v for v, plan in plans.items() if set(plan.ops) - set(plans[Variant(v.root)].ops))
@@ -112,21 +114,23 @@ def _plan_regions(
 
 
 def _plan_groups(
-    specialiser: Specialiser, timelines: _Timelines, graph: CallGraph
+    specialiser: Specialiser, timelines: _Timelines, program: ProgramFlows
 ) -> dict[Variant, _Plan]:
     flows = {root: timeline.flows for root, timeline in timelines.items() if timeline is not None}
 
     def explore(groups: LockGroups) -> dict[Variant, _Plan]:
         def plan(variant: Variant) -> _Plan:
             released = cast(frozenset[Node], variant.context or frozenset())
-            return _Plan.of(groups.elision(variant.root, released), flows[variant.root], graph)
+            return _Plan.of(
+                groups.elision(variant.root, released), flows[variant.root], program.calls
+            )
 
         return specialiser.explore(flows, plan)
 
     # A group goes whole, so a copy that the budget refuses means planning again without it.
     fixed: set[Region] = set()
     while True:
-        plans = explore(LockGroups(flows, fixed))
+        plans = explore(LockGroups(program, flows, fixed))
         wanted = (variant for plan in plans.values() for variant in plan.calls.values())
         if not (refused := {variant.root for variant in wanted if variant not in plans}):
             return plans

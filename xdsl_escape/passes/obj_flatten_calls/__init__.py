@@ -14,10 +14,10 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.call_graph import may_run_a_body
+from xdsl_escape.analysis.calls.functions import may_run_a_body
 from xdsl_escape.analysis.conventions import all_can_send
-from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._dispatchers import add_dispatchers
@@ -64,7 +64,7 @@ def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses) -> bool:
 
 def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
     def gains(timeline: Timeline, invoke: obj.InvokeOp) -> bool:
-        flows, targets = timeline.flows, timeline.flows.bindings[invoke]
+        flows, targets = timeline.flows, timeline.flows.callees(invoke)
         return any(
             flows.objects_of(result) & flows.made.get(invoke, 0) & timeline.dying
             and all_can_send(analyses.program, targets, result.index, options.max_cells)
@@ -86,14 +86,14 @@ def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
                 attempt.add(root)
         failures = [port for draft in attempt.drafts.values() for port in draft.failures]
         if not failures or not (attempts_left := attempts_left - 1):
-            changed = _commit(attempt)
+            changed = _commit(attempt, specialiser)
             specialiser.finish()
             return changed
         barred.update(failures)
         specialiser.discard()
 
 
-def _commit(attempt: Attempt) -> bool:
+def _commit(attempt: Attempt, specialiser: Specialiser) -> bool:
     failed = (variant for variant, draft in attempt.drafts.items() if draft.failures)
     spoilt = leading_to(failed, attempt.drafts)
     for remark in attempt.remarks:
@@ -102,7 +102,7 @@ def _commit(attempt: Attempt) -> bool:
     for variant, draft in attempt.drafts.items():
         calls = {op: callee for op, callee in draft.calls.items() if callee not in spoilt}
         if calls and variant.context is None:
-            builder = Builder(variant.root)
+            builder = Builder(specialiser.original(variant.root).root)
             for op, callee in calls.items():
                 replace_call(builder, op, attempt.copies[callee], convention_of(callee))
                 for layout in filter(None, convention_of(callee).results):

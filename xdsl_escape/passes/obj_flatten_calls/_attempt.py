@@ -13,15 +13,15 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
-from xdsl_escape.analysis.call_sites import CallSite, call_site, call_sites
 from xdsl_escape.analysis.conventions import Caller, Layout, Refusal, result_layout
-from xdsl_escape.analysis.flows.chains import Step
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import Kind
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.flows.summaries import ReturnsShape
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import union
+from xdsl_escape.analysis.points_to.call_sites import CallSite, call_site, call_sites
+from xdsl_escape.analysis.points_to.chains import Step
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import WORLD, Kind
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._remarks import Remark
 from xdsl_escape.passes._specialiser import Specialiser, Variant
@@ -79,17 +79,19 @@ class Attempt:
 
     def add(self, root: Region) -> None:
         if (timeline := self._program.of(root)) is not None:
-            self.drafts[Variant(root)] = Draft(dict(self._requests(timeline, wanted=0)))
+            self.drafts[Variant(root)] = Draft(dict(self._requests(timeline, wanted=NO_OBJECTS)))
         while self._pending:
             variant = self._pending.popleft()
             self.drafts[variant] = self._build(variant)
 
-    def _requests(self, timeline: Timeline, wanted: int) -> Iterator[tuple[Operation, Variant]]:
+    def _requests(
+        self, timeline: Timeline, wanted: ObjectSet
+    ) -> Iterator[tuple[Operation, Variant]]:
         """`wanted` are the objects that are themselves to be returned as fields."""
         flows, caller = timeline.flows, Caller(timeline)
         calls = list(call_sites(flows))
         # An object that escapes on every path has nothing to gain.
-        gaining = wanted | (timeline.dying if calls else 0)
+        gaining = wanted | (timeline.dying if calls else NO_OBJECTS)
 
         def gains(value: SSAValue) -> bool:
             return is_reference(value.type) and bool(flows.objects_of(value) & gaining)
@@ -140,9 +142,13 @@ class Attempt:
 
     def _site_of(self, function: FuncOp, shape: Shape) -> Operation | None:
         """An op that makes what the function returns, perhaps in a callee."""
-        while flows := (self._program.summary(function) or {}).get(ReturnsShape(shape)):
-            alike = [node for node, shapes in flows.shapes.items() if shape in shapes]
-            maker = next(node.op for node in flows.members(flows.returned) if node in alike)
+        seen = set[FuncOp]()
+        while function not in seen and (timeline := self._program.of(function.body)) is not None:
+            seen.add(function)
+            flows = timeline.flows
+            alike = (n for n in flows.members(flows.returned) if shape in flows.shapes.get(n, ()))
+            # A site comes before a call, which may only lead round a cycle.
+            maker = min(alike, key=lambda node: node.kind, default=WORLD).op
             if maker is None or (call := call_site(flows, maker)) is None:
                 return maker
             function = call.callee
@@ -176,7 +182,7 @@ class Attempt:
         assert timeline is not None
         flows = timeline.flows
         returned = {
-            Port(variant.function, True, position): flows.results[position].nodes
+            Port(variant.function, True, position): flows.results[position]
             for position, layout in enumerate(convention.results)
             if layout is not None
         }

@@ -8,23 +8,26 @@ A summary joins all the methods that an invoke may reach, so one class that publ
 receiver spoils the callee for every other. A callee that does neither to an argument is not copied.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from typing import TypeAlias, cast
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.call_graph import signature_of
-from xdsl_escape.analysis.call_sites import call_site
+from xdsl_escape.analysis.calls.functions import signature_of
+from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.conventions import is_linked
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import NULL, WORLD, Effect, Kind
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.flows.summaries import Fact, Link, Use
 from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.call_sites import call_site
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import NULL, WORLD, Effect, Kind
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.summaries import Summary
 from xdsl_escape.passes._specialiser import Specialiser, Variant, leading_to, redirect
 from xdsl_escape.passes.obj_simplify import simplify
 from xdsl_escape.semantics.constants import integer_op
@@ -37,7 +40,7 @@ _Classes: TypeAlias = frozenset[Shape | None]
 _Context: TypeAlias = frozenset[tuple[int, _Classes]]
 """By the position of the argument."""
 
-_Argument: TypeAlias = tuple[Region, int]
+_Argument: TypeAlias = tuple[Region | Targets, int]
 
 
 @dataclass
@@ -83,32 +86,35 @@ def pass_classes(analyses: Analyses, max_growth: int) -> bool:
 def _asked_about(program: ProgramFlows, flows: Mapping[Region, FunctionFlows]) -> set[_Argument]:
     """The arguments whose class matters, at any depth, to a function that may spoil an argument."""
     asking: list[_Argument] = []
-    passers: dict[_Argument, list[_Argument]] = {}
+    passers, joined = defaultdict[_Argument, list[_Argument]](list), set[Targets]()
     for root, own in flows.items():
         summary = program.summary(root.parent) if isinstance(root.parent, FuncOp) else None
-        if not any(map(_spoils_an_argument, summary or ())):
+        if summary is None or not _spoils_an_argument(summary):
             continue
         for op, meaning in own.graph.meanings.items():
             if isinstance(meaning, Inspects):
                 asking += _arguments_in(own, meaning.reference)
             elif isinstance(meaning, Dispatches) and call_site(own, op) is None:
                 asking += _arguments_in(own, meaning.receiver)
-            for callee in own.bindings.get(op, ()):
+            for callee, _ in own.bindings.get(op, ()):
+                key = callee if isinstance(callee, Targets) else callee.body
                 for position, value in enumerate(op.operands):
-                    passers.setdefault((callee.body, position), []).extend(
-                        _arguments_in(own, value)
-                    )
+                    passers[key, position] += _arguments_in(own, value)
+                if isinstance(callee, Targets) and callee not in joined:
+                    joined.add(callee)
+                    for function, position in product(callee.functions, range(len(op.operands))):
+                        passers[function.body, position].append((callee, position))
     return set(post_order(asking, lambda argument: passers.get(argument, ())))
 
 
-def _spoils_an_argument(fact: Fact) -> bool:
-    if isinstance(fact, Link):
-        return fact.container == WORLD and fact.value.position >= 0
-    return isinstance(fact, Use) and Effect.LOCK in fact.effect and fact.node.position >= 0
+def _spoils_an_argument(summary: Summary) -> bool:
+    leaked = (value for container, value in summary.links if container == WORLD)
+    locked = (node for effect, node in summary.uses if effect is Effect.LOCK)
+    return any(node.position >= 0 for node in (*leaked, *locked))
 
 
 def _arguments_in(flows: FunctionFlows, value: SSAValue) -> Iterator[_Argument]:
-    nodes = flows.members(flows.nodes_of(value) & flows.points_to.arguments)
+    nodes = flows.members(flows.nodes_of(value) & flows.arguments)
     return ((flows.graph.root, node.position) for node in nodes)
 
 
@@ -116,7 +122,7 @@ def _plan(flows: FunctionFlows, variant: Variant, asked: set[_Argument]) -> _Pla
     plan, given = _Plan(), dict(cast(_Context, variant.context or ()))
 
     def newly_known(value: SSAValue) -> _Classes:
-        is_given = flows.nodes_of(value) & flows.points_to.arguments
+        is_given = flows.nodes_of(value) & flows.arguments
         return _classes_of(flows, value, given) if is_given else frozenset()
 
     for op, meaning in flows.graph.meanings.items():

@@ -14,13 +14,13 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.flows.timeline import Timeline
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.memory.callees import Callees
 from xdsl_escape.analysis.memory.cells import Cells
 from xdsl_escape.analysis.memory.copies import find_needless_copies
 from xdsl_escape.analysis.memory.loads import find_sources
 from xdsl_escape.analysis.memory.stores import find_dead_stores
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_forward._rewrite import Plan, rewrite
 from xdsl_escape.semantics import vocabulary as v

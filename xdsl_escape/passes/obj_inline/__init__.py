@@ -13,7 +13,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from xdsl_escape.analysis.analyses import Analyses
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes.obj_inline._driver import Inliner
 
 __all__ = ["ObjInlinePass"]

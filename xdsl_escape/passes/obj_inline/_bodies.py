@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
 from xdsl.dialects import func, llvm, memref, scf
 from xdsl.ir import Block, Operation, Region
@@ -10,7 +11,7 @@ from xdsl.traits import SymbolTable
 from xdsl_escape.analysis.graphs import block_successors, children, strong_components
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import describe
-from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home
+from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home, Unreachable
 
 # These run a region at most once each time that they run themselves.
 _NOT_LOOPS = (scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp, obj.GuardOp, obj.ScopeOp)
@@ -35,7 +36,7 @@ def survey(function: func.FuncOp) -> Body:
     body = Body()
     for block in function.body.blocks:
         last = block.last_op
-        if last is None or not (isinstance(last, func.ReturnOp | obj.ExitOp) or last.successors):
+        if last is None or not (last.successors or _leaves_for_good(last)):
             body.obstacle = "it ends in a terminator that has no model"
     looping: dict[Region, set[Block]] = {}
     pending = [(op, 0) for op in reversed(children(function))]
@@ -52,6 +53,12 @@ def survey(function: func.FuncOp) -> Body:
             shape = meaning.shape if isinstance(meaning, Allocates) else None
             body.frame_cells += _CELLS_OF_A_COPY if shape is None else max(shape.size, 1)
     return body
+
+
+def _leaves_for_good(terminator: Operation) -> bool:
+    return isinstance(terminator, func.ReturnOp | obj.ExitOp) or isinstance(
+        describe(terminator), Unreachable
+    )
 
 
 def _add_alloca(body: Body, op: Operation, looping: dict[Region, set[Block]]) -> None:
@@ -80,12 +87,16 @@ def _blocks_in_cycles(region: Region) -> set[Block]:
     return {block for cycle in cycles for block in cycle}
 
 
+def is_call(op: Operation) -> TypeGuard[func.CallOp | obj.InvokeOp]:
+    return type(op) is func.CallOp or type(op) is obj.InvokeOp
+
+
 def calls_among(ops: Iterable[Operation]) -> Iterator[func.CallOp | obj.InvokeOp]:
     """At any depth, except where names mean something else or another function starts."""
     pending = list(ops)[::-1]
     while pending:
         op = pending.pop()
-        if type(op) is func.CallOp or type(op) is obj.InvokeOp:
+        if is_call(op):
             yield op
         elif (
             op.regions

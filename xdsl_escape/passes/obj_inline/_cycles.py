@@ -5,17 +5,19 @@ A cycle through an invoke may be no recursion at all, as when a filter asks a ma
 range. Its methods are inlined along the objects, and each call counts the copies that it lies in.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
-from xdsl_escape.analysis.call_graph import CallGraph, is_public, signature_of
-from xdsl_escape.analysis.graphs import children, post_order, strong_components
-from xdsl_escape.dialects import obj
-from xdsl_escape.passes.obj_inline._bodies import calls_among
+from xdsl_escape.analysis.calls.functions import is_public
+from xdsl_escape.analysis.calls.graph import Callee
+from xdsl_escape.analysis.calls.targets import Targets
+from xdsl_escape.analysis.graphs import cycles_of, post_order, strong_components
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.passes.obj_inline._bodies import is_call
 from xdsl_escape.semantics import describe
 
 # It is kept in the IR, so that running the pass again does not unroll further.
@@ -34,41 +36,32 @@ def set_depth(call: Operation, depth: int) -> None:
 class Cycles:
     """As they were before any edit. Inlining and devirtualising make no new ones."""
 
-    def __init__(
-        self, functions: Sequence[FuncOp], calls: CallGraph, original_of: Callable[[FuncOp], FuncOp]
-    ):
-        self._calls = calls
+    def __init__(self, functions: Sequence[FuncOp], analyses: Analyses):
+        self._calls, original_of = analyses.program.calls, analyses.original_of
         self.direct: dict[FuncOp, list[FuncOp]] = {function: [] for function in functions}
         """The callee of each plain call."""
-        self.methods: set[Hashable] = set()
+        self.methods: set[Callee] = set()
         """The functions that some invoke may reach."""
         # Following a receiver that stays the same never comes to an end.
         on_themselves: set[FuncOp] = set()
-        # All invokes of one method share a node, or there would be an edge for each pair.
-        edges: dict[Hashable, list[Hashable]] = {function: [] for function in functions}
+        edges: dict[Callee, list[Callee]] = {function: [] for function in functions}
         for function in functions:
             own = function.body.blocks[0].args
-            for call in calls_among(children(function)):
-                if (node := self._node(call)) not in edges and isinstance(call, obj.InvokeOp):
-                    edges[node] = [
-                        to for to in calls.targets(call, describe(call)) if to in self.direct
-                    ]
+            for call in filter(is_call, analyses.inventory.of(function).ops):
+                if isinstance(node := self._node(call), Targets) and node not in edges:
+                    edges[node] = [to for to in node.functions if to in self.direct]
                     self.methods.update(edges[node])
-                if node in edges:
+                if node is not None and node in edges:
                     edges[function].append(node)
                     if isinstance(node, FuncOp):
                         self.direct[function].append(node)
-                    elif call.operands[0] in own[:1] and function in edges[node]:
+                    elif call.operands[0] in own[:1] and function in node.classes:
                         on_themselves.add(function)
 
         roots = sorted(functions, key=lambda function: not is_public(function))
         order = post_order(roots, edges.__getitem__)[::-1]
-        self._cycle_of = {
-            node: number
-            for number, nodes in enumerate(strong_components(roots, edges.__getitem__))
-            if len(nodes) > 1 or nodes[0] in edges[nodes[0]]
-            for node in nodes
-        }
+        cycles = enumerate(cycles_of(roots, edges.__getitem__))
+        self._cycle_of: dict[Callee | None, int] = {to: i for i, cycle in cycles for to in cycle}
         entries = [node for node in order if isinstance(node, FuncOp)]
         self.callees_first = post_order(entries, self.direct.__getitem__)
         rank = {function: index for index, function in enumerate(self.callees_first)}
@@ -101,7 +94,5 @@ class Cycles:
         cycle = self._cycle_of.get(function)
         return cycle is not None and cycle == self._cycle_of.get(self._node(call))
 
-    def _node(self, call: Operation) -> Hashable:
-        if isinstance(call, obj.InvokeOp):
-            return self._calls.hierarchy_at(call), call.method, signature_of(call)
-        return next(iter(self._calls.targets(call, describe(call))), None)
+    def _node(self, call: Operation) -> Callee | None:
+        return self._calls.callee(call, describe(call))

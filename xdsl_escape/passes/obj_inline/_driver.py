@@ -5,8 +5,6 @@
 2. In rounds, find the flows of each function that changed. Resolve the invokes whose receivers are
    known, and inline the calls that may free an object, the most rewarding in the module first.
 3. When that stalls, test for classes at the invokes that are left, and go back to 2.
-
-An edit never changes what a function does, so each summary is found once and stays true.
 """
 
 from __future__ import annotations
@@ -19,13 +17,13 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, Region
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.dispatch import Dispatch, by_flows, by_hierarchy
+from xdsl_escape.analysis.calls.dispatch import Dispatch, by_class_flow, by_points_to
+from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.flow_graph import root_of
-from xdsl_escape.analysis.flows.chains import Step
-from xdsl_escape.analysis.flows.constraints import solve_flows
-from xdsl_escape.analysis.flows.program import ProgramFlows
 from xdsl_escape.analysis.graphs import children
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.chains import Step
+from xdsl_escape.analysis.points_to.function import FunctionFlows
 from xdsl_escape.analysis.profile import read_profile
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes import _remarks
@@ -60,12 +58,12 @@ class Inliner:
         profile = () if options.profile is None else read_profile(Path(options.profile))
         self._options = options
         self._analyses = analyses
-        module = self._module = analyses.module
+        module = analyses.module
         self._functions = [f for f in analyses.functions if isinstance(f.parent_op(), ModuleOp)]
-        self._program = ProgramFlows(analyses)
+        self._program = analyses.program
         self._escapes = Escapes(self._program)
-        self.cycles = Cycles(self._functions, self._program.calls, analyses.original_of)
-        self._ledger = Ledger(module, self._functions, options.max_growth)
+        self.cycles = Cycles(self._functions, analyses)
+        self._ledger = Ledger(analyses, self._functions, options.max_growth)
         self._policy = Policy(options, analyses, self.cycles, self._ledger)
         self._ranking = Ranking(module, profile)
         self._spared: Collection[FuncOp] = ()
@@ -86,14 +84,16 @@ class Inliner:
             self._run_round()
         self._report_refusals()
         for function in filter(self._is_in_use, self._edited):
-            _rewrite.open_scopes(function)
+            if _rewrite.open_scopes(function):
+                self._analyses.note_edit(function.body)
         self._ledger.close()
-        if changed := bool(drop_unused(self._module, self._functions) or self._edited):
-            self._analyses.note_edit()
-        return changed
+        return bool(drop_unused(self._analyses, self._functions) or self._edited)
 
     def _is_in_use(self, function: FuncOp) -> bool:
         return function in self._ledger.sizes
+
+    def _targets(self, invoke: obj.InvokeOp) -> Targets:
+        return self._program.calls.targets(invoke, invoke.method.data)
 
     def _as_call(self, op: Operation, caller: FuncOp) -> Call | None:
         if not isinstance(op, CallOp) or not isinstance(meaning := describe(op), Calls):
@@ -112,7 +112,7 @@ class Inliner:
         while pending:
             op = pending.pop()
             if isinstance(op, obj.InvokeOp):
-                dispatch = by_hierarchy(op, self._program.calls.hierarchy_at(op))
+                dispatch = by_class_flow(self._targets(op))
                 if dispatch is not None and not dispatch.tested:
                     pending += self._devirtualise(op, function, dispatch)
             elif (call := self._as_call(op, function)) is not None:
@@ -124,11 +124,18 @@ class Inliner:
 
     def _run_round(self) -> None:
         functions, self._unsettled = self._unsettled, {}
-        candidates = [
-            candidate
+        # An edit would have the flows of its callers found again within the round.
+        analysed = [
+            (function, timeline.flows)
             for function in filter(self._is_in_use, functions)
             for root in self._roots_to_analyse(function)
-            for candidate in self._analyse(function, root)
+            if (timeline := self._program.of(root)) is not None
+        ]
+        candidates = [
+            candidate
+            for function, flows in analysed
+            if self._is_in_use(function)
+            for candidate in self._analyse(function, flows)
         ]
         for _, call, gains in sorted(candidates, key=lambda candidate: candidate.rank):
             pending = [call]
@@ -144,18 +151,15 @@ class Inliner:
         )
         return [root for root in roots if root is not None and self._policy.is_sound(root)]
 
-    def _analyse(self, function: FuncOp, root: Region) -> list[_Candidate]:
-        graph = self._analyses.graph_of(root)
-        assert graph is not None
-        flows = solve_flows(graph, self._program.calls, self._program.summary)
+    def _analyse(self, function: FuncOp, flows: FunctionFlows) -> list[_Candidate]:
         gains = Gains(flows, self._escapes)
         candidates: list[_Candidate] = []
-        for segment, loop_depth in loop_depths(graph):
+        for segment, loop_depth in loop_depths(flows.graph):
             for op in segment.ops:
                 calls: list[Call] = []
                 if isinstance(op, obj.InvokeOp) and op.parent is not None:
                     self._unresolved.pop(op, None)
-                    dispatch = by_flows(op, flows)
+                    dispatch = by_points_to(op, self._targets(op), flows)
                     if dispatch is not None and not (segment.cold and dispatch.tested):
                         made = self._devirtualise(op, function, dispatch)
                         calls = self._settle(function, made, gains)
@@ -195,7 +199,7 @@ class Inliner:
             if self._is_within(invoke, function) and not self.cycles.may_come_back(
                 invoke, function
             ):
-                dispatch = by_hierarchy(invoke, self._program.calls.hierarchy_at(invoke))
+                dispatch = by_class_flow(self._targets(invoke))
                 if dispatch is not None:
                     self._settle(function, self._devirtualise(invoke, function, dispatch))
 
@@ -223,7 +227,7 @@ class Inliner:
             self._analyses.note_edit(callee.body)
         else:
             source, copies = clone(callee)
-            assert isinstance(source, FuncOp)
+            self._analyses.note_copies(copies)
             allocas = [copies[alloca] for alloca in body.allocas]
             self._ranking.note_copies(copies)
             self._ledger.add(caller, list(copies.values())[1:])

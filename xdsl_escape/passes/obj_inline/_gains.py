@@ -10,9 +10,10 @@ from typing import NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import Kind, Node
 from xdsl_escape.analysis.graphs import union
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import Kind, Node
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.passes.obj_inline._escapes import Escapes
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import Clones, WritesGlobal
@@ -22,7 +23,7 @@ _LARGEST_ARRAY = 64
 
 
 class Freed(NamedTuple):
-    nodes: int
+    nodes: ObjectSet
     maker: FuncOp | None = None
     """A callee whose result counts too. That may have escaped, so it has no node of its own."""
 
@@ -33,7 +34,7 @@ class Gains:
     def __init__(self, flows: FunctionFlows, escapes: Escapes):
         self.flows = flows
         self._escapes = escapes
-        self._inherited: dict[SSAValue, int] = {}
+        self._inherited: dict[SSAValue, ObjectSet] = {}
 
     def freed_by(self, call: Operation, callee: FuncOp) -> Freed | None:
         taken = union(map(self._objects, call.operands))
@@ -42,21 +43,23 @@ class Gains:
             return Freed(nodes)
         is_private = any(is_reference(r.type) and not _is_published(r, call) for r in call.results)
         return (
-            Freed(0, callee) if is_private and self._escapes.rarely_leaks_result(callee) else None
+            Freed(NO_OBJECTS, callee)
+            if is_private and self._escapes.rarely_leaks_result(callee)
+            else None
         )
 
     def freed_receivers(self, call: Operation) -> Freed | None:
         """Nothing unless following them from field to field comes to an end."""
         flows, receivers = self.flows, self._objects(call.operands[0])
-        if receivers & flows.points_to.outer:
+        if receivers & flows.outer:
             return None
         for node in flows.members(receivers):
-            if flows.reach(flows.stored_in(node)) & flows.points_to.bit(node):
+            if flows.reach(flows.stored_in(node)) & flows.set_of(node):
                 return None
         return Freed(nodes) if (nodes := self._freeable(receivers)) else None
 
     def replace(self, result: SSAValue, value: SSAValue) -> None:
-        if value not in self.flows.holders:
+        if not self.flows.follows(value):
             self._inherited[value] = self._objects(result)
 
     def sites(self, freed: Freed) -> list[Operation]:
@@ -64,29 +67,27 @@ class Gains:
             return self._escapes.sites_returned_by(freed.maker)
         return self._escapes.sites(self.flows, freed.nodes)
 
-    def _objects(self, value: SSAValue) -> int:
-        if value in self.flows.holders:
+    def _objects(self, value: SSAValue) -> ObjectSet:
+        if self.flows.follows(value):
             return self.flows.objects_of(value)
-        return self._inherited.get(value, 0)
+        return self._inherited.get(value, NO_OBJECTS)
 
-    def _freeable(self, nodes: int) -> int:
+    def _freeable(self, nodes: ObjectSet) -> ObjectSet:
         nodes &= self._replaceable
         escaping = nodes & self.flows.outlasting
         return nodes & ~escaping | escaping & self._avoidable if escaping else nodes
 
     @cached_property
-    def _avoidable(self) -> int:
+    def _avoidable(self) -> ObjectSet:
         return self._escapes.avoidable(self.flows)
 
     @cached_property
-    def _sites(self) -> int:
-        points_to = self.flows.points_to
-        return union(points_to.bit(node) for node in points_to.nodes if node.kind is Kind.SITE)
+    def _sites(self) -> ObjectSet:
+        return self.flows.set_of(*(node for node in self.flows.nodes if node.kind is Kind.SITE))
 
     @cached_property
-    def _replaceable(self) -> int:
-        points_to = self.flows.points_to
-        return union(map(points_to.bit, filter(self._is_replaceable, points_to.nodes)))
+    def _replaceable(self) -> ObjectSet:
+        return self.flows.set_of(*filter(self._is_replaceable, self.flows.nodes))
 
     def _is_replaceable(self, node: Node) -> bool:
         if node.op is None:

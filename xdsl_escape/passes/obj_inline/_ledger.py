@@ -1,15 +1,15 @@
 """Keeps count, edit by edit, of how large each function is and how often it is named."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
+from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
-from xdsl_escape.analysis.call_graph import is_public, symbols_named_by
+from xdsl_escape.analysis.calls.functions import is_public, symbols_named_by
 from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.manager import Analyses
 
 # A module that has grown carries this, so that all runs of the pass share one budget.
 ORIGINAL_SIZE = "obj.size_before_inlining"
@@ -17,11 +17,11 @@ _SMALLEST_MODULE = 500
 
 
 class Ledger:
-    def __init__(self, module: ModuleOp, functions: Sequence[FuncOp], max_growth: int):
-        self._module = module
-        self._uses = Counter(name for op in nested_ops(module) for name in symbols_named_by(op))
+    def __init__(self, analyses: Analyses, functions: Sequence[FuncOp], max_growth: int):
+        module = self._module = analyses.module
+        self._uses = analyses.inventory.names()
         self._private = {f.sym_name.data: f for f in functions if not is_public(f)}
-        self.sizes = {function: sum(1 for _ in nested_ops(function)) - 1 for function in functions}
+        self.sizes = {function: analyses.inventory.size_of(function) - 1 for function in functions}
         """Of the functions that are still in use."""
         self._total = sum(self.sizes.values())
         self._forget([name for name in self._private if not self._uses[name]])

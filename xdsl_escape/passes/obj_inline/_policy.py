@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Region
 
-from xdsl_escape.analysis.call_graph import is_no_inline
+from xdsl_escape.analysis.calls.functions import is_no_inline
 from xdsl_escape.analysis.flow_graph import root_of
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.passes.obj_inline._bodies import Body, ancestors, survey

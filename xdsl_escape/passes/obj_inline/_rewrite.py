@@ -61,10 +61,14 @@ def _exits_of(owner: Operation) -> list[Operation]:
     return exits
 
 
-def open_scopes(function: func.FuncOp) -> None:
-    """Use `cf` or `scf` for each scope that has no side exit, so that stock passes know it."""
+def open_scopes(function: func.FuncOp) -> bool:
+    """Use `cf` or `scf` for each scope that has no side exit, so that stock passes know it.
+
+    Gives False if there was no scope at all.
+    """
+    scopes = [op for op in nested_ops(function) if isinstance(op, obj.ScopeOp)]
     # Last first: splitting a block moves all that follows the split.
-    for scope in [op for op in nested_ops(function) if isinstance(op, obj.ScopeOp)][::-1]:
+    for scope in reversed(scopes):
         exits = _exits_of(scope)
         if not exits or any(exit.parent_op() is not scope for exit in exits):
             continue
@@ -74,6 +78,7 @@ def open_scopes(function: func.FuncOp) -> None:
             for exit in exits:
                 replace(exit, scf.YieldOp(*exit.operands))
             replace(scope, scf.ExecuteRegionOp(scope.result_types, scope.detach_region(0)))
+    return bool(scopes)
 
 
 def _splice(scope: obj.ScopeOp, exits: Sequence[Operation]) -> None:

@@ -9,8 +9,7 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, OpResult
 
 from xdsl_escape.analysis.flow_graph import FlowGraph
-from xdsl_escape.analysis.flows.chains import Need
-from xdsl_escape.analysis.flows.journeys import use_by
+from xdsl_escape.analysis.points_to.chains import Need, use_by
 from xdsl_escape.analysis.virtuals import Planner
 from xdsl_escape.analysis.virtuals.account import Account, Materialization
 from xdsl_escape.analysis.virtuals.demotions import Bar, Reason
@@ -18,6 +17,7 @@ from xdsl_escape.analysis.virtuals.path import Cause
 from xdsl_escape.analysis.virtuals.variables import Variable
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft
+from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.registry import known_integers
 from xdsl_escape.semantics.vocabulary import Allocates, Clones
 
@@ -115,7 +115,7 @@ def _needs(options: ObjPartialSROAPass, builds: Iterable[Materialization]) -> li
         return "indexed at run time" if build.cause is Cause.RUN_TIME_INDEX else None
 
     causes = dict.fromkeys((build.op, text(build)) for build in builds)
-    return [Need(op, why or use_by(op), is_use=why is None) for op, why in causes]
+    return [Need(op, why or use_by(op, describe(op)), is_use=why is None) for op, why in causes]
 
 
 def _with_option(options: ObjPartialSROAPass, reason: Reason | Bar) -> str:

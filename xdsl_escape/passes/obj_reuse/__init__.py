@@ -23,16 +23,16 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.analyses import Analyses
 from xdsl_escape.analysis.flow_graph import FlowGraph
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.homes.handovers import Handovers, Question
 from xdsl_escape.analysis.homes.queues import Queues
 from xdsl_escape.analysis.homes.recursion import Recursion
 from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse, results_for_reuse
 from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects.obj._internal import REFILL
 from xdsl_escape.passes._building import Builder, Variable, boolean, when
 from xdsl_escape.passes._in_place import build_results_in_place

@@ -17,8 +17,6 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.analyses import Analyses
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.homes.callers import dying_in_callers
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
 from xdsl_escape.analysis.homes.sites import Site, sites_in
@@ -30,6 +28,9 @@ from xdsl_escape.analysis.homes.stack import (
     would_suit_a_slot,
 )
 from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.passes._building import Builder, negation, when
 from xdsl_escape.passes._dispatchers import add_dispatchers
 from xdsl_escape.passes._in_place import build_results_in_place
@@ -137,8 +138,8 @@ def _plan(
     options: ObjStackPromotePass,
     timeline: Timeline,
     frame_bytes: int,
-    queues: int,
-    for_zones: int,
+    queues: ObjectSet,
+    for_zones: ObjectSet,
     staleness: Staleness,
 ) -> StackPlan:
     wanted: dict[Site, int] = {}

@@ -16,12 +16,11 @@ from collections.abc import Mapping, Sequence
 from xdsl.dialects import memref
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from xdsl_escape.analysis.flows.chains import Need
-from xdsl_escape.analysis.flows.journeys import use_by
-from xdsl_escape.analysis.flows.timeline import Timeline
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.analysis.homes.moves import Move
 from xdsl_escape.analysis.homes.sites import Site, Sites
+from xdsl_escape.analysis.points_to.chains import Need, use_by
+from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._building import (
     Builder,
@@ -67,7 +66,7 @@ class Heapifier:
                     self._read_operands(code, op)
                 for site, copy in copies.items():
                     text = f"is moved to the heap for {op.name}"
-                    needs = [Need(op, use_by(op), is_use=True)]
+                    needs = [Need(op, use_by(op, graph.meanings[op]), is_use=True)]
                     record(Remark(site.op, NAME, True, text, needs=needs, built_by=copy))
                 if op.results and not isinstance(graph.meanings[op], RunsRegions):
                     with self._builder.after(op) as code:

@@ -1,12 +1,12 @@
 """Where an invoke may go, and which class tests tell its targets apart."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.func import FuncOp
 
-from xdsl_escape.analysis.call_graph import Hierarchy
-from xdsl_escape.analysis.flows.function import FunctionFlows
+from xdsl_escape.analysis.calls.targets import Targets
+from xdsl_escape.analysis.points_to.function import FunctionFlows
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.shape import Shape
 
@@ -30,30 +30,33 @@ class Dispatch:
         return not self.tested or (targets <= max_targets and self.tests <= _MOST_CLASS_TESTS)
 
 
-def by_hierarchy(invoke: obj.InvokeOp, hierarchy: Hierarchy) -> Dispatch | None:
-    targets = hierarchy.targets(invoke.method.data, invoke.signature)
-    if len(targets) > _MOST_CLASS_TESTS + 1:
+def by_class_flow(targets: Targets) -> Dispatch | None:
+    if len(targets.functions) > _MOST_CLASS_TESTS + 1:
         return None
-    return _choose_among(targets, is_complete=not hierarchy.is_open)
+    return _choose_among(targets.classes, is_complete=not targets.is_open)
 
 
-def by_flows(invoke: obj.InvokeOp, flows: FunctionFlows) -> Dispatch | None:
+def by_points_to(invoke: obj.InvokeOp, targets: Targets, flows: FunctionFlows) -> Dispatch | None:
     """None unless the class of every object that may be the receiver is known."""
-    targets: dict[FuncOp, list[Shape]] = {}
+    classes: dict[FuncOp, list[Shape]] = {}
     for node in flows.members(flows.objects_of(invoke.arguments[0])):
         if (shapes := flows.settled_shapes(node)) is None:
             return None
         for shape in shapes:
-            target = shape.method(invoke.method.data, invoke.signature)
-            if target is not None and shape not in targets.setdefault(target, []):
-                targets[target].append(shape)
-    return _choose_among(targets, is_complete=True)
+            target = targets.by_class.get(shape)
+            if target is not None and shape not in classes.setdefault(target, []):
+                classes[target].append(shape)
+    return _choose_among(classes, is_complete=True)
 
 
-def among(invoke: obj.InvokeOp, hierarchy: Hierarchy, targets: Collection[FuncOp]) -> Dispatch:
-    """For an invoke that reaches only these, however many they are."""
-    classes = hierarchy.targets(invoke.method.data, invoke.signature)
-    dispatch = _choose_among({to: classes[to] for to in classes if to in targets}, is_complete=True)
+def among(invokes: Iterable[Targets], functions: Collection[FuncOp]) -> Dispatch:
+    """One dispatch for several invokes that reach only these functions, however many they are."""
+    methods = {shape: to for one in dict.fromkeys(invokes) for shape, to in one.by_class.items()}
+    classes: dict[FuncOp, list[Shape]] = {}
+    for shape, function in methods.items():
+        if function in functions:
+            classes.setdefault(function, []).append(shape)
+    dispatch = _choose_among(classes, is_complete=True)
     assert dispatch is not None
     return dispatch
 

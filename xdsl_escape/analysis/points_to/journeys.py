@@ -11,16 +11,17 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_escape.analysis.call_graph import is_defined, is_public
+from xdsl_escape.analysis.calls.functions import is_public
 from xdsl_escape.analysis.flow_graph import root_regions
-from xdsl_escape.analysis.flows import chains
-from xdsl_escape.analysis.flows.chains import Need, Step
-from xdsl_escape.analysis.flows.constraints import label
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import Effect, Kind, Node, argument
-from xdsl_escape.analysis.flows.program import ProgramFlows
-from xdsl_escape.analysis.flows.summaries import image
 from xdsl_escape.analysis.graphs import post_order, union
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to import chains
+from xdsl_escape.analysis.points_to.call_sites import call_site
+from xdsl_escape.analysis.points_to.chains import Need, Step
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node, argument
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.summaries import image
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 
@@ -29,7 +30,7 @@ class _Stop(NamedTuple):
     """A function that the object passes through, and its nodes there."""
 
     flows: FunctionFlows
-    objects: int
+    objects: ObjectSet
 
 
 class Journeys:
@@ -37,8 +38,8 @@ class Journeys:
 
     def __init__(self, module: ModuleOp):
         self._module = module
-        self._program = ProgramFlows()
-        self._lockers: dict[FunctionFlows, list[tuple[Operation, int, Node | None]]] = {}
+        self._program = Analyses(module, with_evidence=True).program
+        self._lockers: dict[FunctionFlows, list[tuple[Operation, ObjectSet, Node | None]]] = {}
 
     def escape(self, reference: SSAValue) -> list[Step]:
         """The way to the furthest place that it may get to. Empty if no other function sees it."""
@@ -72,7 +73,7 @@ class Journeys:
         if (start := self._start(site.results[0])) is None:
             return []
         flows, objects = start
-        results = union(holder.nodes for holder in flows.results.values() if holder.nodes & objects)
+        results = union(nodes for nodes in flows.results.values() if nodes & objects)
         shapes = flows.shapes.get(Node(Kind.SITE, site))
         return [
             node.op
@@ -83,7 +84,7 @@ class Journeys:
     def _of_container(self, container: SSAValue) -> list[Step]:
         if (stop := self._start(container)) is None:
             return []
-        fresh = stop.objects & ~stop.flows.points_to.outer
+        fresh = stop.objects & ~stop.flows.outer
         return self._onward(_Stop(stop.flows, fresh)) if fresh else []
 
     def locks(self, reference: SSAValue) -> list[Operation]:
@@ -101,15 +102,27 @@ class Journeys:
                     found[op] = None
                 elif alias is not None and alias.position >= 0:
                     for flows in self._callees(stop.flows, op):
-                        yield _Stop(flows, flows.points_to.known_bit(alias))
+                        yield _Stop(flows, self._named(stop.flows, op, flows, alias))
 
         post_order(self._upwards(start), callees)
         return list(found)
 
-    def _lockers_in(self, flows: FunctionFlows) -> list[tuple[Operation, int, Node | None]]:
+    def _named(
+        self, caller: FunctionFlows, call: Operation, callee: FunctionFlows, name: Node
+    ) -> ObjectSet:
+        """The callee's nodes that a name in its summary, or in a join, may stand for."""
+        function = callee.graph.root.parent
+        assert isinstance(function, FuncOp)
+        if name.kind is Kind.ARGUMENT or (summary := self._program.summary(function)) is None:
+            return callee.set_of(name)
+        loaded = [n for n in callee.nodes if (n.kind, n.position) == (name.kind, name.position)]
+        is_own = call_site(caller, call) is not None
+        return callee.set_of(*(n for n in loaded if not is_own or summary.name_of(n) == name))
+
+    def _lockers_in(self, flows: FunctionFlows) -> list[tuple[Operation, ObjectSet, Node | None]]:
         if flows not in self._lockers:
             self._lockers[flows] = [
-                (op, access.holder.nodes, access.alias)
+                (op, access.nodes, access.alias)
                 for op, accesses in flows.accesses.items()
                 for access in accesses
                 if Effect.LOCK in access.effect
@@ -118,7 +131,7 @@ class Journeys:
 
     def _start(self, reference: SSAValue) -> _Stop | None:
         timeline = self._program.around(reference.owner)
-        if timeline is None or reference not in timeline.flows.holders:
+        if timeline is None or not timeline.flows.follows(reference):
             return None
         return _Stop(timeline.flows, timeline.flows.objects_of(reference))
 
@@ -127,13 +140,13 @@ class Journeys:
         callers = defaultdict[Operation | None, list[tuple[FunctionFlows, Operation]]](list)
         for root in reversed(root_regions(self._module)):
             if (timeline := self._program.of(root)) is not None:
-                for call, callees in timeline.flows.bindings.items():
-                    for callee in callees:
+                for call in timeline.flows.bindings:
+                    for callee in timeline.flows.callees(call):
                         callers[callee].append((timeline.flows, call))
         return callers
 
     def _callees(self, flows: FunctionFlows, call: Operation) -> list[FunctionFlows]:
-        timelines = (self._program.of(callee.body) for callee in flows.bindings.get(call, ()))
+        timelines = (self._program.of(callee.body) for callee in flows.callees(call))
         return [timeline.flows for timeline in timelines if timeline is not None]
 
     def _upwards(self, start: _Stop) -> dict[_Stop, tuple[_Stop, Operation] | None]:
@@ -145,7 +158,7 @@ class Journeys:
             images = (image(flows, node) for node in flows.members(objects))
             kinds = {seen.kind for seen in images if seen is not None and seen.kind.is_fresh}
             for caller, call in self._callers[flows.graph.root.parent] if kinds else ():
-                nodes = union(caller.points_to.known_bit(Node(kind, call)) for kind in kinds)
+                nodes = caller.set_of(*(Node(kind, call) for kind in kinds))
                 if nodes and (above := _Stop(caller, nodes)) not in previous:
                     previous[above] = stop, call
                     queue.append(above)
@@ -176,43 +189,24 @@ class Journeys:
         return steps
 
     def _into_a_call(self, start: _Stop) -> list[Step]:
-        steps = chains.why_passed(*start)
-        return [*steps[:-1], Step(steps[-1].op, use_by(steps[-1].op))] if steps else []
+        if not (steps := chains.why_passed(*start)):
+            return []
+        call = steps[-1].op
+        return [*steps[:-1], Step(call, chains.use_by(call, describe(call)))]
 
     def _leak_in_callee(self, stop: _Stop, call: Operation) -> Sequence[Step]:
         """Empty unless a callee leaks an argument that is, or holds, the object."""
         positions = [
             position
             for position, value in enumerate(call.operands)
-            if value in stop.flows.holders
+            if stop.flows.follows(value)
             and stop.flows.reach(stop.flows.objects_of(value)) & stop.objects
         ]
         for flows in self._callees(stop.flows, call):
-            passed = union(flows.points_to.known_bit(argument(i)) for i in positions)
+            passed = union(flows.set_of(argument(i)) for i in positions)
             if leaked := passed & flows.leaked:
                 return [replace(s, depth=s.depth + 1) for s in chains.why_leaked(flows, leaked)]
         return ()
-
-
-def use_by(op: Operation) -> str:
-    """What an op does with an object that it needs."""
-    match describe(op):
-        case v.Calls(callee):
-            unknown = "" if is_defined(callee) else ", which is unknown code"
-            return f"passed to {_name(callee)}{unknown}"
-        case v.Dispatches(method=method):
-            return f'passed to the method "{method}"'
-        case v.Returns():
-            return "returned"
-        case v.WritesGlobal(name):
-            return f"stored in the global {name}"
-        case v.Writes(reference, family=family):
-            cells = family if isinstance(family, SymbolRefAttr) else "an element"
-            return f"stored in {cells} of {label(reference)}"
-        case None:
-            return f"used by {op.name}, which has no model"
-        case _:
-            return f"used by {op.name}"
 
 
 def _is_in_a_callee(step: Step) -> bool:

@@ -1,10 +1,12 @@
 """The names that one function has for objects, and what can be done to them."""
 
-from collections.abc import Hashable
-from enum import Enum, Flag, IntEnum, auto
+from enum import Flag, IntEnum, auto
 from typing import NamedTuple
 
 from xdsl.ir import Operation
+
+from xdsl_escape.analysis.points_to.families import NO_FAMILY
+from xdsl_escape.analysis.points_to.sets import FamilySet
 
 
 class Kind(IntEnum):
@@ -19,10 +21,8 @@ class Kind(IntEnum):
 
     ARGUMENT = auto()
     """Outer: one argument."""
-    FIELD = auto()
-    """Outer: found in one family of an argument's cells."""
-    BEYOND = auto()
-    """Outer: reached from those."""
+    LOADED = auto()
+    """Outer: found by loads that start from one argument."""
     WORLD = auto()
     """Outer: whatever globals, unknown code or other threads reach."""
 
@@ -55,7 +55,9 @@ class Node(NamedTuple):
     """What makes a fresh node. A summary leaves it out, for each call to fill in."""
     position: int = -1
     """Of the argument."""
-    family: Hashable = None
+    first: FamilySet = NO_FAMILY
+    last: FamilySet = NO_FAMILY
+    """Of the loads that find it, to tell it from others. One load alone is only a last."""
 
 
 WORLD = Node(Kind.WORLD)
@@ -64,23 +66,12 @@ ZONES = Node(Kind.ZONES)
 NULL = Node(Kind.NULL)
 UNDEFINED = Node(Kind.UNDEFINED)
 VIEW = Node(Kind.VIEW)
+RETURNED = Node(Kind.RETURNED)
+HELD = Node(Kind.HELD)
 
 
 def argument(position: int) -> Node:
     return Node(Kind.ARGUMENT, position=position)
-
-
-class Wildcard(Enum):
-    """Stands in for a family."""
-
-    ANY = auto()
-    """Any cell."""
-    SHUFFLED = auto()
-    """Any cell, written by code that promised to capture nothing. So it publishes nothing."""
-
-
-def may_overlap(family: Hashable, other: Hashable) -> bool:
-    return family == other or isinstance(family, Wildcard) or isinstance(other, Wildcard)
 
 
 class Effect(Flag):
@@ -94,6 +85,9 @@ class Effect(Flag):
     FREE = auto()
     COMPARE = auto()
     """Its identity is tested, against something other than a literal null."""
+
+    # Enum's own is written in Python, and every access is hashed.
+    __hash__ = object.__hash__
 
 
 EVERY_EFFECT = ~Effect.NONE

@@ -4,26 +4,26 @@ Both are forward dataflows over bit masks that only grow. Which object holds whi
 from the flows, so it is the same at every point.
 """
 
-from collections.abc import Hashable
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, reduce
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.flows.function import FunctionFlows
-from xdsl_escape.analysis.flows.nodes import (
+from xdsl_escape.analysis.graphs import in_cycles, union
+from xdsl_escape.analysis.liveness import Liveness
+from xdsl_escape.analysis.points_to.families import ANY_FAMILY
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import (
     GLOBALS,
     UNDEFINED,
     ZONES,
     Effect,
     Kind,
     Node,
-    Wildcard,
-    may_overlap,
 )
-from xdsl_escape.analysis.graphs import in_cycles, union
-from xdsl_escape.analysis.liveness import Liveness
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, FamilySet, ObjectSet
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.control import Defines, RunsRegions
 from xdsl_escape.semantics.vocabulary import Home
@@ -39,22 +39,26 @@ class Timeline:
         return Liveness(self.flows.graph)
 
     @cached_property
-    def needed(self) -> dict[Segment, int]:
+    def needed(self) -> dict[Segment, ObjectSet]:
         """What the references that are live at the top of each segment reach."""
         flows, live_at = self.flows, self.liveness.live_at
         return {s: flows.reach(union(map(flows.nodes_of, live_at(s)))) for s in self._segments}
 
     @cached_property
-    def made(self) -> dict[Segment, int]:
-        return {s: union(self.flows.made.get(op, 0) for op in s.ops) for s in self._segments}
+    def made(self) -> dict[Segment, ObjectSet]:
+        return {
+            s: union(self.flows.made.get(op, NO_OBJECTS) for op in s.ops) for s in self._segments
+        }
 
     @cached_property
-    def arriving(self) -> dict[Segment, int]:
+    def arriving(self) -> dict[Segment, ObjectSet]:
         """The fresh nodes that may have an object as control comes to each segment."""
-        return self.flows.graph.forward(0, lambda s, alive: alive & self.needed[s] | self.made[s])
+        return self.flows.graph.forward(
+            NO_OBJECTS, lambda s, alive: alive & self.needed[s] | self.made[s]
+        )
 
     @cached_property
-    def repeated(self) -> int:
+    def repeated(self) -> ObjectSet:
         """The fresh nodes whose op is in a cycle."""
         owner = self.flows.graph.root.parent
         if owner is not None and not (
@@ -69,13 +73,13 @@ class Timeline:
         return in_cycles(self._segments[:1], Segment.successors)
 
     @cached_property
-    def carried(self) -> int:
+    def carried(self) -> ObjectSet:
         """The fresh nodes with an object that may still be needed here when its op runs again."""
         if not self.repeated:
-            return 0
+            return NO_OBJECTS
         return union(self.arriving[s] & self.needed[s] & self.made[s] for s in self._segments)
 
-    def may_be_stale(self, nodes: int) -> bool:
+    def may_be_stale(self, nodes: ObjectSet) -> bool:
         """Whether a reference to these may be undefined, or to a dead stack or zone object.
 
         It is legal to hold such a reference, but a pass must not add an op that looks at it.
@@ -84,7 +88,7 @@ class Timeline:
         def is_stale(node: Node) -> bool:
             home = self.flows.off_heap.get(node)
             if home is Home.STACK:
-                return bool(self.flows.points_to.bit(node) & self.carried) or is_scoped(node.op)
+                return bool(self.flows.set_of(node) & self.carried) or is_scoped(node.op)
             return node == UNDEFINED or home is Home.ZONE
 
         def is_scoped(op: Operation | None) -> bool:
@@ -97,11 +101,11 @@ class Timeline:
         return any(map(is_stale, self.flows.members(nodes)))
 
     @cached_property
-    def dying(self) -> int:
+    def dying(self) -> ObjectSet:
         """The fresh nodes whose object may be dropped on some path, not escaped."""
         return union(map(self.dying_in, self._segments))
 
-    def dying_in(self, segment: Segment) -> int:
+    def dying_in(self, segment: Segment) -> ObjectSet:
         """The fresh nodes whose object may be dropped on the way in or within, not escaped."""
         leaving = self.arriving[segment] & self.needed[segment] | self.made[segment]
         needed_later = union(self.needed[successor] for successor in segment.successors())
@@ -109,7 +113,7 @@ class Timeline:
         dropped = leaving & ~needed_later | passed_by & ~self.needed[segment]
         return dropped & ~self._surely_escaped[segment]
 
-    def _leaving_for_others(self, segment: Segment) -> int:
+    def _leaving_for_others(self, segment: Segment) -> ObjectSet:
         alive = self.arriving[segment] & self.needed[segment] | self.made[segment]
         return alive & union(self.needed[successor] for successor in segment.successors())
 
@@ -134,53 +138,68 @@ class Timeline:
                 positions.update(dict.fromkeys((op, *op.results), (segment, index)))
         return positions
 
-    def escaped_by(self, op: Operation) -> int:
+    def escaped_by(self, op: Operation) -> ObjectSet:
         """What others may reach during or after the op, outer nodes included."""
         return self._escapes.after.get(op, self.flows.outlasting)
 
-    def escaping_at(self, op: Operation) -> int:
+    def escaping_at(self, op: Operation) -> ObjectSet:
         """The fresh nodes that the op may hand to others."""
-        return self._escapes.at.get(op, 0)
+        return self._escapes.at.get(op, NO_OBJECTS)
 
-    def blocks_escaped_in(self, nodes: int) -> list[Block]:
+    def blocks_escaped_in(self, nodes: ObjectSet) -> list[Block]:
         return list(dict.fromkeys(b for b, mask in self._escaping_by_block if mask & nodes))
 
-    def blocks_died_in(self, nodes: int) -> list[Block]:
+    def blocks_died_in(self, nodes: ObjectSet) -> list[Block]:
         return list(dict.fromkeys(b for b, mask in self._dying_by_block if mask & nodes))
 
     @cached_property
-    def _escaping_by_block(self) -> list[tuple[Block, int]]:
+    def _escaping_by_block(self) -> list[tuple[Block, ObjectSet]]:
         masks = ((s.block, union(map(self.escaping_at, s.ops))) for s in self._segments)
         return [(block, mask) for block, mask in masks if mask]
 
     @cached_property
-    def _dying_by_block(self) -> list[tuple[Block, int]]:
+    def _dying_by_block(self) -> list[tuple[Block, ObjectSet]]:
         return [(s.block, mask) for s in self._segments if (mask := self.dying_in(s))]
 
     def effects(
-        self, op: Operation, objects: int, family: Hashable = Wildcard.ANY, *, escaped: int = 0
+        self,
+        op: Operation,
+        objects: ObjectSet,
+        families: FamilySet = ANY_FAMILY,
+        *,
+        escaped: ObjectSet = NO_OBJECTS,
     ) -> Effect:
-        """What the op itself may do to these objects, as far as it concerns this family.
+        """What the op itself may do to these objects, as far as it concerns these families.
 
         They are those of a reference that is live at the op. For any other, the order of ops
         says less: pass the nodes that should count as `escaped` whatever it says.
         """
-        flows, total = self.flows, Effect.NONE
-        if op not in flows.accesses:
-            return total
-        escaped |= self.escaped_by(op)
-        is_shared = objects & (escaped | flows.points_to.bit(GLOBALS))
-        for effect, holder, accessed, _ in flows.accesses[op]:
-            if holder.nodes == flows.points_to.bit(ZONES):
-                total |= effect if self._may_be_in_a_zone(objects) else Effect.NONE
-            elif flows.may_share(holder.nodes, objects, escaped):
-                total |= effect if may_overlap(accessed, family) else effect & _OF_WHOLE_OBJECTS
-            # Another thread may have its turn at a lock that it can reach.
-            if Effect.LOCK in effect and holder.nodes & escaped and is_shared:
-                total |= Effect.READ | Effect.WRITE
-        return total
+        found = self._effects(op, objects, families, escaped)
+        return reduce(Effect.__or__, found, Effect.NONE)
 
-    def _may_be_in_a_zone(self, objects: int) -> bool:
+    def may(self, effect: Effect, op: Operation, objects: ObjectSet, families: FamilySet) -> bool:
+        """Whether this one effect is among `effects`."""
+        return effect in self._effects(op, objects, families, NO_OBJECTS)
+
+    def _effects(
+        self, op: Operation, objects: ObjectSet, families: FamilySet, escaped: ObjectSet
+    ) -> Iterator[Effect]:
+        flows = self.flows
+        for access in flows.accesses.get(op, ()):
+            effect, nodes = access.effect, access.nodes
+            if not (access.families & families or effect in _OF_WHOLE_OBJECTS):
+                continue
+            escaped |= self.escaped_by(op)
+            if effect is Effect.FREE and nodes == flows.set_of(ZONES):
+                yield from [effect] if self._may_be_in_a_zone(objects) else ()
+            elif flows.may_share(nodes, objects, escaped):
+                yield effect
+            # Another thread may have its turn at a lock that it can reach.
+            if effect is Effect.LOCK and nodes & escaped:
+                is_shared = objects & (escaped | flows.set_of(GLOBALS))
+                yield from (Effect.READ, Effect.WRITE) if is_shared else ()
+
+    def _may_be_in_a_zone(self, objects: ObjectSet) -> bool:
         return any(
             self.flows.off_heap.get(node) is Home.ZONE
             if node.kind is Kind.SITE
@@ -191,24 +210,25 @@ class Timeline:
     @cached_property
     def _escapes(self) -> "_Escapes":
         escapes = _Escapes(self)
-        self.flows.graph.forward(self.flows.points_to.outer, escapes.over)
+        self.flows.graph.forward(self.flows.outer, escapes.over)
         return escapes
 
     @cached_property
-    def _surely_escaped(self) -> dict[Segment, int]:
+    def _surely_escaped(self) -> dict[Segment, ObjectSet]:
         """At the end of each segment: the nodes that met an escape on every path from their op."""
 
-        def unescaped(segment: Segment, mask: int) -> int:
+        def unescaped(segment: Segment, mask: ObjectSet) -> ObjectSet:
             for op in segment.ops:
-                mask = (mask | self.flows.made.get(op, 0)) & ~self.escaping_at(op)
+                mask = (mask | self.flows.made.get(op, NO_OBJECTS)) & ~self.escaping_at(op)
             return mask
 
         return {
-            s: ~unescaped(s, mask) for s, mask in self.flows.graph.forward(0, unescaped).items()
+            s: ~unescaped(s, mask)
+            for s, mask in self.flows.graph.forward(NO_OBJECTS, unescaped).items()
         }
 
 
-_OF_WHOLE_OBJECTS = Effect.LOCK | Effect.FREE | Effect.COMPARE
+_OF_WHOLE_OBJECTS = (Effect.LOCK, Effect.FREE, Effect.COMPARE)
 
 
 class _Escapes:
@@ -216,17 +236,17 @@ class _Escapes:
 
     def __init__(self, timeline: Timeline):
         self._timeline = timeline
-        self.after: dict[Operation, int] = {}
-        self.at: dict[Operation, int] = {}
+        self.after: dict[Operation, ObjectSet] = {}
+        self.at: dict[Operation, ObjectSet] = {}
 
-    def over(self, segment: Segment, escaped: int) -> int:
+    def over(self, segment: Segment, escaped: ObjectSet) -> ObjectSet:
         flows = self._timeline.flows
         for op in segment.ops:
             # With no older object in sight, the node now means the new one alone.
-            if renewed := flows.made.get(op, 0) & escaped:
+            if renewed := flows.made.get(op, NO_OBJECTS) & escaped:
                 escaped &= ~renewed | self._timeline.carried
             if handed := flows.handed_over(op, escaped):
-                self.at[op] = handed & ~flows.points_to.outer
+                self.at[op] = handed & ~flows.outer
                 escaped |= handed
             self.after[op] = escaped
         return escaped

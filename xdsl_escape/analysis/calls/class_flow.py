@@ -1,0 +1,349 @@
+"""The classes that can reach the receiver of each invoke: a 0-CFA over the whole module.
+
+    %f = obj.alloc @Add
+    obj.store %f, %task[@Task::@body]
+    %g = obj.load %other[@Task::@body]
+    obj.invoke "call"(%g)                    reaches Add's method, and no other lambda's
+
+Each value, field, global and result has one set of classes, whatever object or call it belongs to,
+and all arrays share one. A function counts only once something may call it. Sets only grow, and
+each class crosses each edge once.
+"""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from enum import Enum, auto
+
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue, TypeAttribute
+from xdsl.traits import is_side_effect_free
+
+from xdsl_escape.analysis.calls.functions import is_defined
+from xdsl_escape.analysis.calls.targets import (
+    ARRAY_CLASS,
+    UNKNOWN_CLASS,
+    Hierarchy,
+    Selector,
+    Targets,
+)
+from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.control import Branches, Exits, RunsRegions, Yields
+from xdsl_escape.semantics.obj import Instance
+
+# Wider invokes of one selector share their edges, or there would be one for each invoke and target.
+_MOST_OWN_TARGETS = 8
+
+_MOVES_NO_OBJECT = (v.Computes | v.Nothing | v.Compares | v.Inspects | v.Asserts | v.Locks) | (
+    v.MarksCold | v.LeavesMemoryAlone | v.ClosesZone | v.Unreachable | Branches | Yields | Exits
+)
+
+
+class _Shared(Enum):
+    ELEMENTS = auto()
+    """What any array holds."""
+    BUFFERS = auto()
+    """What any container holds that is not an `!obj.ref`."""
+    GLOBALS = auto()
+    """It has the unknown class once there is unknown code, which reaches every global."""
+
+
+class _Variable:
+    __slots__ = ("classes", "sent", "targets", "watchers")
+
+    def __init__(self) -> None:
+        self.classes = self.sent = 0
+        self.targets: dict[_Variable, None] = {}
+        self.watchers: list[Callable[[int], None]] = []
+
+
+class ClassFlow:
+    def __init__(
+        self,
+        hierarchy: Hierarchy,
+        graphs: Mapping[FuncOp, Sequence[FlowGraph]],
+        entries: Iterable[FuncOp],
+        named_classes: Iterable[obj.ClassOp],
+        *,
+        has_unknown_code: bool,
+    ):
+        """Unknown code may call the entries, and make or change objects of the named classes."""
+        self.dispatched: set[FuncOp] = set()
+        """The functions that an invoke, or unknown code, may reach as methods."""
+        self._reached: set[FuncOp] = set()
+        self._hierarchy = hierarchy
+        self._graphs = graphs
+        self._variables: dict[Hashable, _Variable] = {}
+        self._receivers: dict[Operation, tuple[Selector, _Variable]] = {}
+        self._changed: deque[_Variable] = deque()
+        self._unread: deque[FuncOp] = deque()
+
+        self._escaped = _Variable()
+        """What unknown code can reach."""
+        self._watch(self._escaped, self._expose_classes)
+        for function in entries:
+            self._expose_function(function)
+        for class_op in named_classes:
+            self._add(self._escaped, hierarchy.class_of(Instance(class_op)))
+        if hierarchy.is_open:
+            self._add(self._escaped, hierarchy.every_class)
+        if has_unknown_code or hierarchy.is_open:
+            self._run_unknown_code((), ())
+        self._solve()
+
+    def targets(self) -> dict[Operation, Targets]:
+        """Of each invoke that may run."""
+        receivers = self._receivers.items()
+        return {op: self._hierarchy.targets(name, by.classes) for op, (name, by) in receivers}
+
+    def _solve(self) -> None:
+        while self._unread or self._changed:
+            if self._unread:
+                self._read(self._unread.popleft())
+                continue
+            variable = self._changed.popleft()
+            news, variable.sent = variable.classes & ~variable.sent, variable.classes
+            for target in variable.targets:
+                self._add(target, news)
+            for watcher in variable.watchers[:]:
+                watcher(news)
+
+    def _variable(self, key: Hashable) -> _Variable:
+        if (variable := self._variables.get(key)) is None:
+            variable = self._variables[key] = _Variable()
+        return variable
+
+    def _add(self, variable: _Variable, classes: int) -> None:
+        if classes & ~variable.classes:
+            if variable.classes == variable.sent:
+                self._changed.append(variable)
+            variable.classes |= classes
+
+    def _connect(self, source: _Variable, target: _Variable) -> None:
+        source.targets[target] = None
+        self._add(target, source.sent)
+
+    def _watch(self, variable: _Variable, watcher: Callable[[int], None]) -> None:
+        variable.watchers.append(watcher)
+        if variable.sent:
+            watcher(variable.sent)
+
+    def _flow(self, source: SSAValue, target: SSAValue) -> None:
+        if _is_object(target):
+            self._connect(self._variable(source), self._variable(target))
+
+    def _read(self, function: FuncOp) -> None:
+        for graph in self._graphs[function]:
+            if graph.root is not function.body:
+                # The op around it has no model, so it may hand the region anything.
+                self._run_unknown_code((), graph.segments[0].block.args)
+            for junction in graph.junctions:
+                for receiver in junction.receivers:
+                    for edge in junction.edges:
+                        for pair in zip(edge.sender.values, receiver.values, strict=False):
+                            self._flow(*pair)
+                    if junction.opaque:
+                        self._run_unknown_code((), receiver.values)
+            for op, meaning in graph.meanings.items():
+                if not isinstance(meaning, _MOVES_NO_OBJECT):
+                    self._add_op(op, meaning, graph, function)
+                elif op.next_op is None and not isinstance(meaning, Branches):
+                    # It may hand its operands to an op with no model.
+                    self._escape(graph.uses(op))
+
+    def _add_op(
+        self, op: Operation, meaning: v.Meaning | None, graph: FlowGraph, function: FuncOp
+    ) -> None:
+        match meaning:
+            case v.Reads(reference, family=family):
+                if _is_object(result := op.results[0]):
+                    self._connect(self._cells(reference, family), self._variable(result))
+            case v.Writes(reference, value=value, family=family):
+                if _is_object(value):
+                    self._connect(self._variable(value), self._cells(reference, family))
+            case v.Calls(callee) if is_defined(callee):
+                self._call(callee, self._operands(op), self._results(op))
+            case v.Dispatches(receiver, method):
+                selector = Selector.of(op, method)
+                self._receivers[op] = selector, self._variable(receiver)
+                self._invoke(selector, self._operands(op), self._results(op))
+            case v.Returns():
+                for position, value in enumerate(op.operands):
+                    if _is_object(value):
+                        self._connect(self._variable(value), self._variable((function, position)))
+            case v.Allocates(shape, contents=contents) if _is_object(result := op.results[0]):
+                self._add(self._variable(result), self._hierarchy.class_of(shape))
+                if shape is not None and contents is not None:
+                    for place, value in zip(shape.positions, contents, strict=True):
+                        if _is_object(value):
+                            self._connect(self._variable(value), self._family(shape.family(place)))
+            case v.Clones(reference) | v.Aliases(reference) | v.Views(reference):
+                self._cast(reference, op.results[0])
+            case v.Selects(_, if_true, if_false):
+                self._flow(if_true, op.results[0])
+                self._flow(if_false, op.results[0])
+            case v.CopiesCells(source, target, family=family):
+                if not isinstance(family, TypeAttribute) or family == obj.ref:
+                    self._connect(self._cells(source, family), self._cells(target, family))
+            case v.ReadsGlobal(name):
+                if _is_object(result := op.results[0]):
+                    self._connect(self._global(name), self._variable(result))
+            case v.WritesGlobal(name, value):
+                if _is_object(value):
+                    self._connect(self._variable(value), self._global(name))
+            case v.Allocates() | v.Frees() | RunsRegions():
+                self._escape(graph.uses(op))
+            case None if not op.regions and op.next_op is not None and is_side_effect_free(op):
+                self._escape(op.operands)
+                self._give_unknown(op.results)
+            case _:
+                self._run_unknown_code(graph.uses(op), op.results)
+                if op.next_op is None:
+                    self._expose_results(function)
+
+    def _cast(self, source: SSAValue, result: SSAValue) -> None:
+        if _is_object(source) and _is_object(result):
+            self._flow(source, result)
+        else:
+            self._escape([source])
+            self._give_unknown([result])
+
+    def _family(self, family: Hashable) -> _Variable:
+        return self._variable(family if isinstance(family, SymbolRefAttr) else _Shared.ELEMENTS)
+
+    def _cells(self, container: SSAValue, family: Hashable) -> _Variable:
+        """Those of a buffer, or of an object of unknown class, are shared with unknown code."""
+        if not _is_object(container):
+            self._share(cells := self._variable(_Shared.BUFFERS))
+            return cells
+        cells = self._family(family)
+
+        def expose_if_unknown(classes: int) -> None:
+            if classes & UNKNOWN_CLASS:
+                self._share(cells)
+
+        self._watch(self._variable(container), expose_if_unknown)
+        return cells
+
+    def _global(self, name: Hashable) -> _Variable:
+        if (_Shared.GLOBALS, name) not in self._variables:
+            cells = self._variable((_Shared.GLOBALS, name))
+            self._watch(self._variable(_Shared.GLOBALS), lambda _: self._share(cells))
+        return self._variables[_Shared.GLOBALS, name]
+
+    def _operands(self, call: Operation) -> dict[int, _Variable]:
+        return {i: self._variable(it) for i, it in enumerate(call.operands) if _is_object(it)}
+
+    def _results(self, call: Operation) -> dict[int, _Variable]:
+        return {i: self._variable(it) for i, it in enumerate(call.results) if _is_object(it)}
+
+    def _call(
+        self, callee: FuncOp, operands: dict[int, _Variable], results: dict[int, _Variable]
+    ) -> None:
+        self._reach(callee)
+        for position, operand in operands.items():
+            self._connect(operand, self._parameter(callee, position))
+        for position, result in results.items():
+            self._connect(self._variable((callee, position)), result)
+
+    def _parameter(self, function: FuncOp, position: int) -> _Variable:
+        entry = function.body.first_block
+        return self._escaped if entry is None else self._variable(entry.args[position])
+
+    def _reach(self, function: FuncOp) -> None:
+        if function in self._reached:
+            return
+        self._reached.add(function)
+        if is_defined(function):
+            self._unread.append(function)
+        else:
+            self._run_unknown_code((), ())
+            self._expose_results(function)
+
+    def _invoke(
+        self,
+        selector: Selector,
+        operands: dict[int, _Variable],
+        results: dict[int, _Variable],
+        most_targets: int | None = _MOST_OWN_TARGETS,
+    ) -> None:
+        """Each target gets only the receivers that have it as their method."""
+        answers, called = self._hierarchy.answers(selector), set[FuncOp]()
+        others = {position: operand for position, operand in operands.items() if position}
+
+        def dispatch(classes: int) -> None:
+            if classes & UNKNOWN_CLASS and self._hierarchy.is_open:
+                for operand in operands.values():
+                    self._connect(operand, self._escaped)
+                for result in results.values():
+                    self._add(result, UNKNOWN_CLASS)
+            for target, own in answers.items():
+                if receivers := classes & (own | UNKNOWN_CLASS):
+                    if target not in called:
+                        if len(called) == most_targets:
+                            operands[0].watchers.remove(dispatch)
+                            return self._invoke_widely(selector, operands, results)
+                        called.add(target)
+                        self.dispatched.add(target)
+                        self._call(target, others, results)
+                    self._add(self._parameter(target, 0), receivers)
+
+        self._watch(operands[0], dispatch)
+
+    def _invoke_widely(
+        self, selector: Selector, operands: dict[int, _Variable], results: dict[int, _Variable]
+    ) -> None:
+        is_first = (selector, 0) not in self._variables
+        shared_operands = {i: self._variable((selector, i)) for i in operands}
+        shared_results = {i: self._variable((selector, ~i)) for i in results}
+        for position, operand in operands.items():
+            self._connect(operand, shared_operands[position])
+        for position, result in results.items():
+            self._connect(shared_results[position], result)
+        if is_first:
+            self._invoke(selector, shared_operands, shared_results, most_targets=None)
+
+    def _run_unknown_code(self, taken: Sequence[SSAValue], given: Sequence[SSAValue]) -> None:
+        self._escape(taken)
+        self._give_unknown(given)
+        self._add(self._variable(_Shared.GLOBALS), UNKNOWN_CLASS)
+
+    def _escape(self, values: Sequence[SSAValue]) -> None:
+        for value in filter(_is_object, values):
+            self._connect(self._variable(value), self._escaped)
+
+    def _give_unknown(self, values: Sequence[SSAValue]) -> None:
+        for value in filter(_is_object, values):
+            self._add(self._variable(value), UNKNOWN_CLASS)
+
+    def _share(self, cells: _Variable) -> None:
+        """Unknown code may read and write them."""
+        self._add(cells, UNKNOWN_CLASS)
+        self._connect(cells, self._escaped)
+
+    def _expose_results(self, function: FuncOp) -> None:
+        for position in range(len(function.function_type.outputs)):
+            self._share(self._variable((function, position)))
+
+    def _expose_function(self, function: FuncOp) -> None:
+        self._reach(function)
+        if (entry := function.body.first_block) is not None:
+            self._give_unknown(entry.args)
+        for position in range(len(function.function_type.outputs)):
+            self._connect(self._variable((function, position)), self._escaped)
+
+    def _expose_classes(self, classes: int) -> None:
+        if classes & ARRAY_CLASS:
+            self._share(self._variable(_Shared.ELEMENTS))
+        for shape in self._hierarchy.members(classes):
+            for field in shape.class_op.all_fields():
+                self._share(self._family(field.symbol))
+            for method in shape.class_op.all_methods().values():
+                self.dispatched.add(method.function())
+                self._expose_function(method.function())
+
+
+def _is_object(value: SSAValue) -> bool:
+    return type(value.type) is obj.RefType

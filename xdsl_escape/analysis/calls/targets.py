@@ -1,0 +1,109 @@
+"""The methods that an invoke may reach, given the classes that its receiver may have."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation
+
+from xdsl_escape.analysis.graphs import bits, children
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics.obj import Instance
+from xdsl_escape.semantics.shape import Shape
+
+# A set of classes is a bit mask. Those of the module come after these two.
+UNKNOWN_CLASS = 1
+"""An object that unknown code may have made or changed."""
+ARRAY_CLASS = 2
+_FIRST_CLASS = 2
+
+
+class Selector(NamedTuple):
+    """A class answers an invoke only with a method of the same name and type."""
+
+    method: str
+    inputs: tuple[Attribute, ...]
+    outputs: tuple[Attribute, ...]
+
+    @staticmethod
+    def of(invoke: Operation, method: str) -> "Selector":
+        return Selector(method, tuple(invoke.operand_types), tuple(invoke.result_types))
+
+
+class Targets:
+    """All invokes with the same selector and classes share one, and so whatever is made of it."""
+
+    def __init__(self, classes: Mapping[FuncOp, Sequence[Shape]], *, is_open: bool):
+        self.classes = classes
+        """Each function, and the exact classes for which it is the method."""
+        self.functions = tuple(classes)
+        self.is_open = is_open
+        """The receiver may also be of a class that we cannot see."""
+
+    @cached_property
+    def by_class(self) -> Mapping[Shape, FuncOp]:
+        return {shape: function for function, shapes in self.classes.items() for shape in shapes}
+
+
+class Hierarchy:
+    """The classes of one module, as they were when it was first asked."""
+
+    def __init__(self, module: ModuleOp):
+        self.is_open = "obj.open_world" in module.attributes
+        """Classes that we cannot see may answer any method name."""
+        self._classes = [Instance(op) for op in children(module) if isinstance(op, obj.ClassOp)]
+        self._bits: dict[Shape | None, int] = {
+            shape: 1 << i for i, shape in enumerate(self._classes, _FIRST_CLASS)
+        }
+        self.every_class = sum(self._bits.values())
+        self._targets: dict[tuple[Selector, int], Targets] = {}
+
+    @property
+    def has_methods(self) -> bool:
+        return bool(self._answers)
+
+    def note_unbound(self, functions: Collection[FuncOp]) -> None:
+        """They are methods no longer. No invoke that can run had them as targets."""
+        for answers in self._answers.values():
+            for function in [function for function in answers if function in functions]:
+                del answers[function]
+        known = self._targets.items()
+        self._targets = {k: to for k, to in known if not any(f in functions for f in to.functions)}
+
+    def class_of(self, shape: Shape | None) -> int:
+        """Any shape but that of an instance counts as an array."""
+        return self._bits.get(shape, ARRAY_CLASS)
+
+    def members(self, classes: int) -> Iterator[Instance]:
+        return (self._classes[position] for position in bits(classes >> _FIRST_CLASS))
+
+    def answers(self, selector: Selector) -> Mapping[FuncOp, int]:
+        """Each function that is such a method, and the classes for which it is."""
+        return self._answers.get(selector, {})
+
+    def targets(self, selector: Selector, classes: int = UNKNOWN_CLASS) -> Targets:
+        classes = UNKNOWN_CLASS if classes & UNKNOWN_CLASS else classes & self._answering(selector)
+        if (selector, classes) not in self._targets:
+            possible = -1 if classes == UNKNOWN_CLASS else classes
+            answers = ((to, own & possible) for to, own in self.answers(selector).items())
+            self._targets[selector, classes] = Targets(
+                {function: list(self.members(own)) for function, own in answers if own},
+                is_open=self.is_open and classes == UNKNOWN_CLASS,
+            )
+        return self._targets[selector, classes]
+
+    def _answering(self, selector: Selector) -> int:
+        return sum(self.answers(selector).values())
+
+    @cached_property
+    def _answers(self) -> dict[Selector, dict[FuncOp, int]]:
+        answers: dict[Selector, dict[FuncOp, int]] = {}
+        for shape in self._classes:
+            for name, method in shape.class_op.all_methods().items():
+                function = method.function()
+                type = function.function_type
+                own = answers.setdefault(Selector(name, type.inputs.data, type.outputs.data), {})
+                own[function] = own.get(function, 0) | self._bits[shape]
+        return answers

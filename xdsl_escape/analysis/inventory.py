@@ -1,0 +1,71 @@
+"""What each function holds and names, so that a question about the module walks only the edits."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region
+
+from xdsl_escape.analysis.calls.functions import symbols_named_by
+from xdsl_escape.analysis.flow_graph import roots_among
+from xdsl_escape.analysis.graphs import children, nested_ops
+from xdsl_escape.dialects import obj
+
+
+class Contents:
+    """Of one op and all within it."""
+
+    def __init__(self, op: Operation):
+        self.ops = list(nested_ops(op))
+
+    @cached_property
+    def roots(self) -> Sequence[Region]:
+        """Outer ones first."""
+        return roots_among(self.ops)
+
+    @cached_property
+    def names(self) -> Counter[str]:
+        """How often each symbol is referred to."""
+        return Counter(name for op in self.ops for name in symbols_named_by(op))
+
+    @cached_property
+    def symbols(self) -> Sequence[str]:
+        """The names that are defined."""
+        names = (op.properties.get("sym_name") or op.attributes.get("sym_name") for op in self.ops)
+        return [name.data for name in names if isinstance(name, StringAttr)]
+
+
+class Inventory:
+    def __init__(self, module: ModuleOp):
+        self._module = module
+        self._contents: dict[Operation, Contents] = {}
+
+    def of(self, op: Operation) -> Contents:
+        if (contents := self._contents.get(op)) is None:
+            contents = Contents(op)
+            # Any other op can change with the code around it.
+            if isinstance(op, FuncOp | obj.ClassOp):
+                self._contents[op] = contents
+        return contents
+
+    def parts(self) -> list[Contents]:
+        """Of each op at the top of the module."""
+        return list(map(self.of, children(self._module)))
+
+    def size_of(self, op: Operation) -> int:
+        """In ops, with the op itself."""
+        if op is self._module:
+            return 1 + sum(len(part.ops) for part in self.parts())
+        return len(self.of(op).ops)
+
+    def names(self) -> Counter[str]:
+        """How often the module refers to each symbol."""
+        names = Counter(symbols_named_by(self._module))
+        for part in self.parts():
+            names.update(part.names)
+        return names
+
+    def note_edit(self, op: Operation) -> None:
+        self._contents.pop(op, None)

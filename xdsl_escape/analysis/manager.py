@@ -1,0 +1,134 @@
+"""What is known of a module, kept across passes. An edit costs only what it can change.
+
+A pass says what it has edited, added or erased before it asks the next question. Its edits must
+keep what the program does, since the classes found for a receiver are kept too.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region
+
+from xdsl_escape.analysis.calls.class_flow import ClassFlow
+from xdsl_escape.analysis.calls.closed_world import find_class_flow
+from xdsl_escape.analysis.calls.graph import CallGraph
+from xdsl_escape.analysis.flow_graph import holds_only_symbols, root_of
+from xdsl_escape.analysis.homes.recursion import Recursion
+from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.analysis.inventory import Inventory
+from xdsl_escape.analysis.points_to.program import ProgramFlows
+from xdsl_escape.analysis.sound_graphs import SoundGraphs
+from xdsl_escape.semantics.vocabulary import Meaning
+
+
+class Analyses(SoundGraphs):
+    """Each is worked out when it is first asked for."""
+
+    def __init__(self, module: ModuleOp, *, with_evidence: bool = False):
+        """Evidence is what `chains` needs to follow an object into a callee."""
+        super().__init__()
+        self.module = module
+        self.inventory = Inventory(module)
+        self.edits = 0
+        self._calls = CallGraph()
+        self._program = ProgramFlows(self, self._calls, with_evidence=with_evidence)
+        self._has_class_flow = False
+        self._last_edits: dict[Region, int] = {}
+        self._originals: dict[FuncOp, FuncOp] = {}
+
+    @cached_property
+    def roots(self) -> list[Region]:
+        """Those that hold code, inner ones first."""
+        roots = [self.module.body, *(r for part in self.inventory.parts() for r in part.roots)]
+        return [root for root in reversed(roots) if not holds_only_symbols(root)]
+
+    @cached_property
+    def functions(self) -> list[FuncOp]:
+        return [root.parent for root in reversed(self.roots) if isinstance(root.parent, FuncOp)]
+
+    @property
+    def program(self) -> ProgramFlows:
+        if not self._has_class_flow:
+            self.refine_targets()
+        return self._program
+
+    @cached_property
+    def recursion(self) -> Recursion:
+        return Recursion(self.program.calls, self.functions)
+
+    @cached_property
+    def staleness(self) -> Staleness:
+        """Kept through edits. Asked again, it would take a move to the heap for a leak."""
+        return Staleness(self.program.of(function.body) for function in self.functions)
+
+    def refine_targets(self) -> ClassFlow | None:
+        """Finds the class flow afresh. Once callees are inlined, it tells their calls apart."""
+        self._has_class_flow = True
+        hierarchy = self._calls.hierarchy_of(self.module)
+        flow = find_class_flow(self.module, hierarchy, self.inventory, self)
+        narrowed = () if flow is None else self._calls.narrow(flow.targets())
+        for root in filter(None, dict.fromkeys(map(root_of, narrowed))):
+            self._forget_facts(root)
+        return flow
+
+    def has(self, test: Callable[[Meaning | None], bool]) -> bool:
+        """Whether any op that a pass could work on has such a meaning."""
+        graphs = filter(None, map(self.graph_of, self.roots))
+        return any(any(map(test, graph.meanings.values())) for graph in graphs)
+
+    def last_edit(self, root: Region) -> int:
+        """Gives what `edits` was just after the last edit that could have changed the root."""
+        return self._last_edits.get(root, 0) if isinstance(root.parent, FuncOp) else self.edits
+
+    def original_of(self, function: FuncOp) -> FuncOp:
+        """The user's function, of which this may be a specialised copy."""
+        return self._originals.get(function, function)
+
+    def note_copies(self, copies: Mapping[Operation, Operation]) -> None:
+        """Takes the copy of each op of a function, before either is edited."""
+        self._calls.note_copies(copies)
+        source, copy = next(iter(copies.items()))
+        if isinstance(source, FuncOp) and isinstance(copy, FuncOp) and copy.parent is not None:
+            self._originals[copy] = self.original_of(source)
+
+    def note_edit(self, root: Region) -> None:
+        """Also for the body of a new function."""
+        self.edits += 1
+        for region in _regions_around(root):
+            super().note_edit(region)
+            if region.parent is not None:
+                self.inventory.note_edit(region.parent)
+            if isinstance(region.parent, FuncOp):
+                self._last_edits[region] = self.edits
+        self._forget_facts(root)
+        self._forget_lists()
+
+    def note_edit_at(self, op: Operation) -> None:
+        root = root_of(op)
+        assert root is not None
+        self.note_edit(root)
+
+    def note_erased(self, functions: Iterable[FuncOp]) -> None:
+        for function in functions:
+            self.note_edit(function.body)
+            self._program.note_erased(function.body)
+
+    def _forget_facts(self, root: Region) -> None:
+        vars(self).pop("recursion", None)
+        for region in _regions_around(root):
+            self._program.note_edit(region)
+            if isinstance(region.parent, FuncOp):
+                self._calls.note_edit(region.parent)
+
+    def _forget_lists(self) -> None:
+        for name in ("roots", "functions"):
+            vars(self).pop(name, None)
+
+
+def _regions_around(region: Region | None) -> Iterable[Region]:
+    """From the region itself outwards."""
+    while region is not None:
+        yield region
+        region = region.parent_region()

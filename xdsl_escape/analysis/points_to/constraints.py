@@ -1,0 +1,365 @@
+"""What each kind of op, and each fact about a callee, adds to a function's flows."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue, TypeAttribute
+from xdsl.traits import is_side_effect_free
+from xdsl.utils.hints import isa
+
+from xdsl_escape.analysis.calls.functions import is_defined, uncaptured_arguments
+from xdsl_escape.analysis.calls.graph import Callee, CallGraph
+from xdsl_escape.analysis.calls.targets import Targets
+from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.points_to.families import ANY_FAMILY, NO_FAMILY, PUBLISHING, Families
+from xdsl_escape.analysis.points_to.function import Access, Binding, FunctionFlows, Store
+from xdsl_escape.analysis.points_to.nodes import (
+    EVERY_EFFECT,
+    GLOBALS,
+    NULL,
+    RETURNED,
+    UNDEFINED,
+    VIEW,
+    WORLD,
+    ZONES,
+    Effect,
+    Kind,
+    Node,
+    argument,
+)
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, FamilySet, ObjectSet
+from xdsl_escape.analysis.points_to.solver import Cause, Reason, Solver, Variable
+from xdsl_escape.analysis.points_to.summaries import Summary
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics import is_reference
+from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.constants import is_nothing
+
+# The budget of a function. Ordinary code takes a few steps for each op.
+_STEPS_PER_OP, _FEWEST_STEPS = 500, 100_000
+# At one invoke, so many targets get their own summary. The rest share the join.
+_MOST_SEPARATE_TARGETS = 8
+
+
+def solve_flows(
+    graph: FlowGraph,
+    calls: CallGraph,
+    families: Families,
+    summary_of: Callable[[Callee], Summary | None],
+) -> FunctionFlows:
+    """Raises `OverBudget`. `summary_of` gives None for unknown code, and skips it in a join."""
+    return _Constraints(graph, calls, families, summary_of).solve()
+
+
+class _Constraints:
+    def __init__(
+        self,
+        graph: FlowGraph,
+        calls: CallGraph,
+        families: Families,
+        summary_of: Callable[[Callee], Summary | None],
+    ):
+        self._graph = graph
+        self._calls = calls
+        self._families = families
+        self._summary_of = summary_of
+        self._solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings))
+        self._flows = FunctionFlows(graph, families, self._solver)
+        self._constants: dict[Node, Variable] = {}
+        self._blocks = {segment.block for segment in graph.segments}
+
+    def solve(self) -> FunctionFlows:
+        is_function = isinstance(self._graph.root.parent, FuncOp)
+        for value in self._graph.segments[0].block.args:
+            self._give([value], argument(value.index) if is_function else WORLD)
+        self._connect_junctions()
+        for op, meaning in self._graph.meanings.items():
+            # Most ops are arithmetic, and a shape never changes.
+            if not isinstance(meaning, v.Computes | v.Inspects | v.Asserts):
+                self._add_op(op, meaning)
+        self._solver.solve()
+        return self._flows
+
+    def _variable(self, value: SSAValue) -> Variable:
+        if (variable := self._flows.variables.get(value)) is None:
+            variable = self._flows.variables[value] = Variable()
+            is_own = value.owner in self._graph.meanings or value.owner in self._blocks
+            # An op with a model may take a type that we do not follow, such as an unranked memref.
+            if not is_own or not is_reference(value.type):
+                self._solver.add(variable, self._solver.index(WORLD))
+        return variable
+
+    def _constant(self, node: Node) -> Variable:
+        """A variable that has just this node."""
+        if (variable := self._constants.get(node)) is None:
+            variable = self._solver.add(Variable(), self._solver.index(node))
+            self._constants[node] = variable
+        return variable
+
+    def _flow(self, source: SSAValue, target: SSAValue) -> None:
+        if is_reference(target.type):
+            self._solver.connect(self._variable(source), self._variable(target))
+
+    def _connect_junctions(self) -> None:
+        for junction in self._graph.junctions:
+            for receiver in junction.receivers:
+                if not _references(receiver.values):
+                    continue
+                for edge in junction.edges:
+                    for sent, received in zip(edge.sender.values, receiver.values, strict=False):
+                        self._flow(sent, received)
+                if junction.opaque:
+                    self._give(receiver.values, WORLD)
+
+    def _give(self, values: Sequence[SSAValue], node: Node) -> None:
+        for value in _references(values):
+            self._solver.add(self._variable(value), self._solver.index(node))
+
+    def _access(self, op: Operation, effects: Effect, reference: Variable, of: FamilySet) -> None:
+        accesses = self._flows.accesses.setdefault(op, [])
+        accesses += (Access(effect, reference, of) for effect in _single(effects))
+
+    def _touch(self, op: Operation, effect: Effect, value: SSAValue, of: FamilySet) -> None:
+        self._flows.accesses.setdefault(op, []).append(Access(effect, self._variable(value), of))
+
+    def _store(self, store: Store, families: FamilySet, why: Reason) -> None:
+        self._solver.connect(store.value, self._solver.stored(store.container, families), why)
+        if not families & PUBLISHING:
+            store = store._replace(container=self._without_world(store.container))
+        self._flows.stores.setdefault(why.op, []).append(store)
+
+    def _without_world(self, variable: Variable) -> Variable:
+        others, world = self._solver.selection(variable), self._flows.world
+        self._solver.watch(variable, lambda nodes: self._solver.select(others, nodes & ~world))
+        return others
+
+    def _leak(self, values: Sequence[SSAValue], why: Reason) -> None:
+        for value in _references(values):
+            store = Store(self._constant(WORLD), self._variable(value))
+            self._store(store, ANY_FAMILY | PUBLISHING, why)
+
+    def _make(self, op: Operation, kind: Kind, links: FamilySet) -> Node:
+        node, made = Node(kind, op), self._flows.made
+        made[op] = made.get(op, NO_OBJECTS) | ObjectSet(1 << self._solver.index(node, links))
+        return node
+
+    def _add_op(self, op: Operation, meaning: v.Meaning | None) -> None:
+        match meaning:
+            case v.Reads():
+                self._read(op, meaning)
+            case v.Writes(reference, value=value, family=family):
+                self._touch(op, Effect.WRITE, reference, families := self._families.of(family))
+                if is_reference(value.type):
+                    store = Store(self._variable(reference), self._variable(value))
+                    self._store(store, families | PUBLISHING, Reason(op))
+            case v.Compares(lhs, rhs):
+                for value in () if is_nothing(lhs) or is_nothing(rhs) else (lhs, rhs):
+                    self._touch(op, Effect.COMPARE, value, NO_FAMILY)
+            case v.Nothing(is_null):
+                self._give(op.results, NULL if is_null else UNDEFINED)
+            case v.Calls(callee):
+                self._call(op, callee, None)
+            case v.Returns():
+                self._return(op)
+            case v.Dispatches(receiver, method):
+                self._dispatch(op, receiver, self._calls.targets(op, method))
+            case v.Allocates() | v.Clones():
+                self._allocate(op, meaning)
+            case v.CopiesCells(source, target, family=family):
+                self._touch(op, Effect.READ, source, families := self._families.of(family))
+                self._touch(op, Effect.WRITE, target, families)
+                if _may_hold_references(source, family):
+                    self._copy(op, source, families, target)
+            case v.ReadsGlobal(name):
+                self._access(op, Effect.READ, self._constant(GLOBALS), self._families.of(name))
+                self._give(op.results, WORLD)
+            case v.WritesGlobal(name, value):
+                self._access(op, Effect.WRITE, self._constant(GLOBALS), self._families.of(name))
+                self._leak([value], Reason(op))
+            case v.Aliases(reference):
+                self._flow(reference, op.results[0])
+            case v.Views(reference):
+                self._flow(reference, op.results[0])
+                self._give(op.results, VIEW)
+            case v.Selects(_, if_true, if_false):
+                self._flow(if_true, op.results[0])
+                self._flow(if_false, op.results[0])
+            case v.Locks(reference):
+                self._touch(op, Effect.LOCK, reference, NO_FAMILY)
+            case v.Frees(reference):
+                self._touch(op, Effect.FREE, reference, ANY_FAMILY)
+            case v.ClosesZone():
+                self._access(op, Effect.FREE, self._constant(ZONES), ANY_FAMILY)
+            case None if op.regions or not is_side_effect_free(op):
+                self._run_unknown_code(op)
+            case _:
+                self._leak(self._graph.uses(op), Reason(op))
+                if meaning is None:
+                    self._give(op.results, WORLD)
+                    for value in _references(op.operands):
+                        self._touch(op, Effect.COMPARE, value, NO_FAMILY)
+
+    def _allocate(self, op: Operation, meaning: v.Allocates | v.Clones) -> None:
+        result = op.results[0]
+        links = (
+            ANY_FAMILY if isinstance(meaning, v.Clones) else self._families.links_of(meaning.shape)
+        )
+        self._give([result], node := self._make(op, Kind.SITE, links))
+        if meaning.home is not v.Home.HEAP:
+            self._flows.off_heap[node] = meaning.home
+        if isinstance(meaning, v.Clones):
+            self._flows.shapes[node] = {None: None}
+            self._touch(op, Effect.READ, meaning.reference, ANY_FAMILY)
+            self._copy(op, meaning.reference, ANY_FAMILY, result)
+            return
+        self._flows.shapes[node] = {meaning.shape: None}
+        if meaning.shape is not None and meaning.contents is not None:
+            for place, value in zip(meaning.shape.positions, meaning.contents, strict=True):
+                if is_reference(value.type):
+                    why = Reason(op, family=meaning.shape.family(place))
+                    store = Store(self._variable(result), self._variable(value), is_into_new=True)
+                    self._store(store, self._families.of(why.family) | PUBLISHING, why)
+
+    def _read(self, op: Operation, read: v.Reads) -> None:
+        self._touch(op, Effect.READ, read.reference, families := self._families.of(read.family))
+        if is_reference((result := op.results[0]).type):
+            loaded = self._solver.loaded(self._variable(read.reference), families)
+            self._solver.connect(loaded, self._variable(result), Reason(op))
+            self._give([result], NULL if read.zeroed and result.type == obj.ref else UNDEFINED)
+
+    def _copy(self, op: Operation, source: SSAValue, families: FamilySet, target: SSAValue) -> None:
+        copied = self._solver.loaded(self._variable(source), families)
+        store = Store(self._variable(target), copied, is_into_new=target.owner is op)
+        self._store(store, families | PUBLISHING, Reason(op))
+
+    def _return(self, op: Operation) -> None:
+        for position, value in enumerate(op.operands):
+            if is_reference(value.type):
+                result = self._flows.result_variables.setdefault(position, Variable())
+                self._solver.connect(self._variable(value), result, Reason(op))
+                store = Store(self._constant(WORLD), self._variable(value))
+                self._flows.stores.setdefault(op, []).append(store)
+
+    def _run_unknown_code(self, op: Operation, callee: FuncOp | None = None) -> None:
+        solver, why = self._solver, Reason(op, Cause.UNKNOWN_CODE, callee)
+        uncaptured = () if callee is None or is_defined(callee) else uncaptured_arguments(callee)
+        self._flows.opaque.add(op)
+        used = self._graph.uses(op)
+        self._leak([value for i, value in enumerate(used) if i not in uncaptured], why)
+        self._give(op.results, WORLD)
+        self._access(op, EVERY_EFFECT, self._constant(WORLD), ANY_FAMILY)
+        self._access(op, Effect.READ | Effect.WRITE, self._constant(GLOBALS), ANY_FAMILY)
+        self._access(op, Effect.FREE, self._constant(ZONES), ANY_FAMILY)
+        for value in _references([value for i, value in enumerate(used) if i in uncaptured]):
+            # It may move what the argument reaches about, and add to it.
+            lent, inside = self._variable(value), solver.add(Variable(), solver.index(WORLD))
+            why = why._replace(cause=Cause.REARRANGED)
+            for container in (lent, inside):
+                solver.connect(solver.loaded(container, ANY_FAMILY), inside)
+                self._store(Store(container, inside), ANY_FAMILY, why)
+                self._store(Store(container, lent), ANY_FAMILY, why)
+                self._access(op, EVERY_EFFECT & ~Effect.FREE, container, ANY_FAMILY)
+
+    def _dispatch(self, op: Operation, receiver: SSAValue, targets: Targets) -> None:
+        """A receiver of known class goes to its own method, and any other to the join of all."""
+        source, selections = self._variable(receiver), dict[Callee, Variable]()
+        self._flows.bindings.setdefault(op, [])
+        every_target = targets.functions[0] if len(targets.functions) == 1 else targets
+        # The types of the fresh nodes must be whole before the first load from them.
+        joined = self._summary_of(every_target)
+        fresh = {} if joined is None else joined.fresh
+
+        @cache
+        def call_unknown_method() -> None:
+            self._run_unknown_code(op)
+
+        def callees_for(node: Node) -> Sequence[Callee]:
+            if (shapes := self._flows.settled_shapes(node)) is not None:
+                own = [to for shape in shapes if (to := targets.by_class.get(shape))]
+                if len({*own, *selections}) <= _MOST_SEPARATE_TARGETS:
+                    return own
+            elif targets.is_open:
+                call_unknown_method()
+            return [every_target] if targets.functions else []
+
+        def dispatch_on(receivers: ObjectSet) -> None:
+            for one in self._flows.each(receivers):
+                for callee in callees_for(*self._flows.members(one)):
+                    if callee not in selections:
+                        selections[callee] = self._solver.selection(source)
+                        self._call(op, callee, selections[callee], fresh)
+                    self._solver.select(selections[callee], one)
+
+        self._solver.watch(source, dispatch_on)
+
+    def _call(
+        self,
+        op: Operation,
+        callee: Callee,
+        receiver: Variable | None,
+        fresh: dict[Node, FamilySet] | None = None,
+    ) -> None:
+        summary = self._summary_of(callee)
+        bound = {} if receiver is None else {argument(0): receiver}
+        self._flows.bindings.setdefault(op, []).append(Binding(callee, bound))
+        if summary is not None:
+            self._replay(op, summary, bound, summary.fresh | (fresh or {}))
+        elif isinstance(callee, FuncOp):
+            self._run_unknown_code(op, callee)
+        for unknown in summary.unknown_targets if summary else ():
+            self._run_unknown_code(op, unknown)
+
+    def _replay(
+        self,
+        op: Operation,
+        summary: Summary,
+        bound: dict[Node, Variable],
+        fresh: dict[Node, FamilySet],
+    ) -> None:
+        """Do the callee's loads and stores on our own nodes, and fill in `bound`."""
+        solver, evidence = self._solver, summary.evidence
+
+        def bind(node: Node) -> Variable:
+            if (variable := bound.get(node)) is None:
+                if node.kind is Kind.ARGUMENT:
+                    variable = self._variable(op.operands[node.position])
+                elif node.kind is Kind.LOADED:
+                    variable = Variable()
+                elif node in fresh:
+                    variable = self._constant(self._make(op, node.kind, fresh[node]))
+                else:
+                    variable = self._constant(node)
+                bound[node] = variable
+            return variable
+
+        for (container, value), families in summary.loads.items():
+            solver.connect(solver.loaded(bind(container), families), bind(value))
+        for link, families in summary.links.items():
+            store = Store(bind(link.container), bind(link.value), link.container in fresh)
+            self._store(store, families, Reason(op, evidence=evidence.get(link)))
+        for result in summary.results:
+            why = Reason(op, evidence=evidence.get(result))
+            solver.connect(bind(result.value), self._variable(op.results[result.position]), why)
+        if summary.uses:
+            uses = summary.uses.items()
+            accesses = self._flows.accesses.setdefault(op, [])
+            accesses += [Access(effect, bind(node), of, node) for (effect, node), of in uses]
+        if summary.shapes:
+            returned = self._make(op, Kind.RETURNED, fresh[RETURNED])
+            self._flows.shapes.setdefault(returned, {}).update(summary.shapes)
+
+
+@cache
+def _single(effects: Effect) -> tuple[Effect, ...]:
+    return tuple(effects)
+
+
+def _references(values: Sequence[SSAValue]) -> list[SSAValue]:
+    return [value for value in values if is_reference(value.type)]
+
+
+def _may_hold_references(container: SSAValue, family: Hashable) -> bool:
+    element = container.type.element_type if isa(container.type, MemRefType) else family
+    return not isinstance(element, TypeAttribute) or is_reference(element)

@@ -1,0 +1,284 @@
+"""An inclusion graph, in the manner of Andersen: variables, and edges that nodes flow along.
+
+Sets of nodes only grow, and each node crosses each edge once. A load from an object that others
+can reach also gives a `LOADED` node, for what they may have put there, and the solver notes which
+load it came from. Those are the outside edges of Whaley and Rinard.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable, Hashable
+from enum import Enum, auto
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from xdsl_escape.analysis.graphs import bits
+from xdsl_escape.analysis.points_to.families import ANY_FAMILY, NO_FAMILY, PUBLISHING
+from xdsl_escape.analysis.points_to.nodes import (
+    GLOBALS,
+    NULL,
+    UNDEFINED,
+    VIEW,
+    WORLD,
+    ZONES,
+    Kind,
+    Node,
+    argument,
+)
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, FamilySet, ObjectSet
+
+if TYPE_CHECKING:
+    from xdsl_escape.analysis.points_to.summaries import Evidence
+
+# Every function numbers these alike.
+_FIXED_NODES = (WORLD, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
+_WORLD = 0
+
+# Past this many nodes beyond one argument, new ones go by their last load, and then are all one.
+_MOST_PATHS, _MOST_LOADED = 24, 32
+
+
+class OverBudget(Exception):
+    """Solving took more steps than it was allowed."""
+
+
+class Cause(Enum):
+    MEANING = auto()
+    """The op's own, or its callee's summary."""
+    UNKNOWN_CODE = auto()
+    REARRANGED = auto()
+    """By unknown code that promised to capture nothing."""
+
+
+class Reason(NamedTuple):
+    """Why an edge exists. `chains` puts it into words."""
+
+    op: Operation
+    cause: Cause = Cause.MEANING
+    callee: FuncOp | None = None
+    evidence: Evidence | None = None
+    """What happens in the callee."""
+    family: Hashable = None
+    """Of the cell, where an allocation fills several."""
+
+
+class Variable:
+    """Something that may refer to objects: a value, or some cells of a node."""
+
+    __slots__ = ("container", "edges", "loads", "nodes", "sent", "stores", "watchers")
+
+    def __init__(self, container: int | None = None):
+        self.container = container
+        """The index of the node whose cells these are."""
+        self.nodes = self.sent = NO_OBJECTS
+        self.edges: dict[Variable, Reason | None] = {}
+        self.loads: dict[FamilySet, Variable] = {}
+        self.stores: dict[FamilySet, Variable] = {}
+        self.watchers: tuple[Callable[[ObjectSet], None], ...] = ()
+
+
+class Solver:
+    """Nodes go by their index, which is also their bit in a set."""
+
+    def __init__(self, most_steps: int):
+        self.nodes: list[Node] = []
+        self.indices: dict[Node, int] = {}
+        self.objects = self.fresh = self.outer = self.arguments = NO_OBJECTS
+        """Objects are the nodes that are not marks."""
+        self.links: list[FamilySet] = []
+        """Where each node's objects can hold references."""
+        self.cells: list[dict[FamilySet, Variable]] = []
+        """What this function, or a callee, stores in each node."""
+        self.outside_edges: dict[tuple[int, int], FamilySet] = {}
+        """From a node to the `LOADED` node that a load from it gives."""
+        self.sources: list[list[Variable]] = []
+        """Where each node enters the graph."""
+        self.selections: dict[Variable, list[Variable]] = {}
+        """The variables that get only some nodes of another."""
+        self._readers: list[dict[FamilySet, Variable]] = []
+        self._exposers: list[ObjectSet] = []
+        """For each node, the arguments through which others can reach it, and perhaps the world."""
+        self._loaded_count = Counter[int]()
+        self._changed: deque[Variable] = deque()
+        self._steps_left = most_steps
+        for node in _FIXED_NODES:
+            self.index(node)
+
+    def index(self, node: Node, links: FamilySet = ANY_FAMILY) -> int:
+        if (index := self.indices.get(node)) is not None:
+            return index
+        index = self.indices[node] = len(self.nodes)
+        bit, kind, exposers = ObjectSet(1 << index), node.kind, NO_OBJECTS
+        self.nodes.append(node)
+        if kind.is_fresh:
+            self.fresh |= bit
+        elif kind.is_outer:
+            self.outer |= bit
+            self.arguments |= bit if kind is Kind.ARGUMENT else NO_OBJECTS
+            exposers = self._bit(argument(node.position)) if kind is Kind.LOADED else bit
+        self.objects |= NO_OBJECTS if kind.is_mark else bit
+        self.links.append(links)
+        self.cells.append({})
+        self.sources.append([])
+        self._readers.append({})
+        self._exposers.append(exposers)
+        return index
+
+    def add(self, variable: Variable, index: int) -> Variable:
+        self.sources[index].append(variable)
+        self._grow(variable, ObjectSet(1 << index))
+        return variable
+
+    def selection(self, source: Variable) -> Variable:
+        """A variable for just those of the source's nodes that are given to `select`."""
+        self.selections.setdefault(source, []).append(target := Variable())
+        return target
+
+    def select(self, selection: Variable, nodes: ObjectSet) -> None:
+        self._grow(selection, nodes)
+
+    def connect(self, source: Variable, target: Variable, reason: Reason | None = None) -> None:
+        if target not in source.edges:
+            source.edges[target] = reason
+            if source.sent:
+                self._grow(target, source.sent)
+
+    def watch(self, variable: Variable, watcher: Callable[[ObjectSet], None]) -> None:
+        """Call it with the objects that the variable has, and then with those that it gains."""
+        variable.watchers += (watcher,)
+        if objects := variable.sent & self.objects:
+            watcher(objects)
+
+    def loaded(self, reference: Variable, families: FamilySet) -> Variable:
+        """What a load may find. All such loads through one reference share it."""
+        if (result := reference.loads.get(families)) is None:
+            result = reference.loads[families] = Variable()
+            for index in bits(reference.sent & self.objects):
+                self._load(index, families, result)
+        return result
+
+    def stored(self, reference: Variable, families: FamilySet) -> Variable:
+        """Where to send what a store writes. All such stores through one reference share it."""
+        if (value := reference.stores.get(families)) is None:
+            value = reference.stores[families] = Variable()
+            for index in bits(reference.sent & self.objects):
+                self._store(index, families, value)
+        return value
+
+    def solve(self) -> None:
+        changed = self._changed
+        while changed:
+            variable = changed.popleft()
+            news, variable.sent = variable.nodes & ~variable.sent, variable.nodes
+            for target in variable.edges:
+                # This is `_grow`, on the hottest path of the analysis.
+                if news & ~target.nodes:
+                    if target.nodes == target.sent:
+                        changed.append(target)
+                    target.nodes |= news
+            self._steps_left -= len(variable.edges)
+            if news := news & self.objects:
+                self._apply_constraints(variable, news)
+            if self._steps_left < 0:
+                raise OverBudget
+
+    def _apply_constraints(self, variable: Variable, news: ObjectSet) -> None:
+        if variable.loads or variable.stores:
+            self._steps_left -= news.bit_count() * (len(variable.loads) + len(variable.stores))
+            for index in bits(news):
+                for families, result in variable.loads.items():
+                    self._load(index, families, result)
+                for families, value in variable.stores.items():
+                    self._store(index, families, value)
+        if variable.container is not None and (exposers := self._exposers[variable.container]):
+            self._expose(news, exposers)
+        for watcher in variable.watchers:
+            watcher(news)
+
+    def _bit(self, node: Node) -> ObjectSet:
+        return ObjectSet(1 << self.indices[node])
+
+    def _grow(self, variable: Variable, nodes: ObjectSet) -> None:
+        if nodes & ~variable.nodes:
+            if variable.nodes == variable.sent:
+                self._changed.append(variable)
+            variable.nodes |= nodes
+
+    def _load(self, index: int, families: FamilySet, result: Variable) -> None:
+        families = ANY_FAMILY if index == _WORLD else families & self.links[index]
+        if not families:
+            return
+        if (reader := self._readers[index].get(families)) is None:
+            reader = self._readers[index][families] = Variable()
+            self._read_from_others(index, families, reader, self._exposers[index])
+            # What is read back from the world goes by the world's name.
+            for stored, cell in () if index == _WORLD else self.cells[index].items():
+                if stored & families:
+                    self.connect(cell, reader)
+        self.connect(reader, result)
+
+    def _store(self, index: int, families: FamilySet, value: Variable) -> None:
+        if index == _WORLD:
+            if not families & PUBLISHING:
+                return
+            families = ANY_FAMILY | PUBLISHING
+        elif families & self.links[index]:
+            families &= self.links[index] | PUBLISHING
+        else:
+            return
+        if (cell := self.cells[index].get(families)) is None:
+            cell = self.cells[index][families] = Variable(index)
+            for read, reader in () if index == _WORLD else self._readers[index].items():
+                if read & families:
+                    self.connect(cell, reader)
+        self.connect(value, cell)
+
+    def _read_from_others(
+        self, index: int, families: FamilySet, reader: Variable, exposers: ObjectSet
+    ) -> None:
+        """Add what the cells may hold that this function did not put there under this name."""
+        for exposer in bits(exposers):
+            if exposer == _WORLD:
+                self.add(reader, _WORLD)
+                continue
+            loaded = self._name_load(self.nodes[index], self.nodes[exposer].position, families)
+            edge = index, loaded
+            self.outside_edges[edge] = self.outside_edges.get(edge, NO_FAMILY) | families
+            self.add(reader, loaded)
+
+    def _name_load(self, container: Node, position: int, families: FamilySet) -> int:
+        """Any name is sound, as the outside edges say what it stands for."""
+        last = FamilySet(families & FamilySet(-families))
+        if container.kind is Kind.LOADED:
+            first = container.first or container.last
+        else:
+            first = ANY_FAMILY if container.kind.is_fresh else NO_FAMILY
+        node = Node(Kind.LOADED, None, position, first, last)
+        if (index := self.indices.get(node)) is not None:
+            return index
+        if (count := self._loaded_count[position]) >= _MOST_PATHS:
+            node = node._replace(first=ANY_FAMILY)
+            if count >= _MOST_LOADED and node not in self.indices:
+                node = node._replace(last=ANY_FAMILY)
+        self._loaded_count[position] += node not in self.indices
+        return self.index(node)
+
+    def _expose(self, children: ObjectSet, exposers: ObjectSet) -> None:
+        """Once others can reach a fresh object, they can fill it.
+
+        store %fresh, %a[f]       %a and %b may be one object,
+        %alias = load %b[f]
+        store %c, %alias[g]
+        %x = load %fresh[g]       so %x may be %c. It is called what is loaded beyond %a.
+        """
+        pending = [children]
+        while pending:
+            for index in bits(pending.pop() & self.fresh):
+                if new := exposers & ~self._exposers[index]:
+                    self._exposers[index] |= new
+                    for families, reader in self._readers[index].items():
+                        self._read_from_others(index, families, reader, new)
+                    pending += (cell.sent for cell in self.cells[index].values())

@@ -1,0 +1,195 @@
+"""What a caller needs to know of a function: a small graph of loads and stores, to replay.
+
+Objects that the function makes appear as `RETURNED` or `HELD`, or as the world if they leak. A
+`LOADED` node is a mere variable, which the loads define. So it is sound to merge any two of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from xdsl.dialects.func import FuncOp
+
+from xdsl_escape.analysis.graphs import bits
+from xdsl_escape.analysis.points_to.families import ANY_FAMILY, NO_FAMILY, PUBLISHING
+from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.nodes import HELD, NULL, RETURNED, WORLD, Effect, Node
+from xdsl_escape.analysis.points_to.sets import FamilySet, ObjectSet
+from xdsl_escape.semantics.shape import Shape
+
+# With more, the shape of a result counts as unknown.
+_MOST_SHAPES = 8
+_LASTING = (Effect.LOCK, Effect.FREE)
+
+_KeyT = TypeVar("_KeyT", bound=Hashable)
+
+
+class Load(NamedTuple):
+    """The value is what may be found in the container."""
+
+    container: Node
+    value: Node
+
+
+class Link(NamedTuple):
+    """The value may be stored in the container. If that is the world, the value leaks."""
+
+    container: Node
+    value: Node
+
+
+class Result(NamedTuple):
+    position: int
+    value: Node
+
+
+class Use(NamedTuple):
+    effect: Effect
+    node: Node
+
+
+Flow: TypeAlias = Link | Result
+
+
+class Evidence(NamedTuple):
+    """The flows in which a fact was first found. Those rest only on facts found earlier, so
+    following a reason through recursive calls comes to an end."""
+
+    flows: FunctionFlows
+    fact: Flow
+
+
+@dataclass
+class Summary:
+    """Each load, link and use comes with the families that it concerns."""
+
+    loads: dict[Load, FamilySet] = field(default_factory=dict[Load, FamilySet])
+    links: dict[Link, FamilySet] = field(default_factory=dict[Link, FamilySet])
+    results: dict[Result, None] = field(default_factory=dict[Result, None])
+    uses: dict[Use, FamilySet] = field(default_factory=dict[Use, FamilySet])
+    fresh: dict[Node, FamilySet] = field(default_factory=dict[Node, FamilySet])
+    """Where the objects of `RETURNED` and `HELD` can hold references."""
+    shapes: dict[Shape | None, None] = field(default_factory=dict[Shape | None, None])
+    """Of `RETURNED`. None for one that is not known, or not on the heap."""
+    unknown_targets: tuple[FuncOp, ...] = ()
+    """Of a join: the targets that are unknown code, and so have no facts here."""
+    merged: Mapping[Node, Node] = field(default_factory=dict[Node, Node], compare=False)
+    """The name here of each node of the flows that was merged with another."""
+    evidence: dict[Flow, Evidence] = field(default_factory=dict[Flow, Evidence], compare=False)
+    """Empty unless reasons are wanted."""
+
+    @property
+    def size(self) -> int:
+        return len(self.loads) + len(self.links) + len(self.results) + len(self.uses)
+
+    def name_of(self, node: Node) -> Node:
+        return self.merged.get(node, node)
+
+    def absorb(self, other: Summary) -> None:
+        """Add all that the other says."""
+        _add_all(self.loads, other.loads)
+        _add_all(self.links, other.links)
+        _add_all(self.uses, other.uses)
+        _add_all(self.fresh, other.fresh)
+        self.results |= other.results
+        self.unknown_targets = tuple(dict.fromkeys(self.unknown_targets + other.unknown_targets))
+        self.shapes = _bounded(self.shapes | other.shapes)
+        for fact, evidence in other.evidence.items():
+            self.evidence.setdefault(fact, evidence)
+
+
+def image(flows: FunctionFlows, node: Node) -> Node | None:
+    """The name that callers have for a node, before any merging. None if they cannot see it."""
+    if not node.kind.is_fresh:
+        return node
+    own = flows.set_of(node)
+    if own & flows.leaked:
+        return WORLD
+    if own & flows.returned:
+        return RETURNED
+    return HELD if own & flows.outlasting else None
+
+
+def summary_of(flows: FunctionFlows, *, with_evidence: bool) -> Summary:
+    """With every node that callers can see, however many there are."""
+    summary, solver = Summary(), flows.solver
+    hidden = solver.fresh & ~flows.outlasting
+    names = list(solver.nodes)
+    for index in bits(solver.fresh & ~hidden):
+        node = names[index]
+        if (name := image(flows, node) or node) != WORLD:
+            _add(summary.fresh, name, solver.links[index])
+        if name == RETURNED:
+            # What a callee left inside another object has no known shape.
+            shapes = [None] if node in flows.off_heap else flows.shapes.get(node, [None])
+            summary.shapes |= dict.fromkeys(shapes)
+        names[index] = name
+    summary.shapes = _bounded(summary.shapes)
+
+    def seen(nodes: ObjectSet) -> Iterator[Node]:
+        return map(names.__getitem__, bits(nodes & ~hidden))
+
+    for (container, value), families in solver.outside_edges.items():
+        _add(summary.loads, Load(names[container], names[value]), families)
+    # Every load may give null anyway.
+    not_null = ~flows.set_of(NULL)
+    for index in bits(solver.objects & ~hidden):
+        container = names[index]
+        for families, cell in solver.cells[index].items():
+            for value in seen(cell.nodes & not_null):
+                if container != WORLD:
+                    _add(summary.links, Link(container, value), families)
+                elif value.position >= 0:
+                    summary.links[Link(WORLD, value)] = ANY_FAMILY | PUBLISHING
+    for position, nodes in flows.results.items():
+        summary.results |= dict.fromkeys(Result(position, value) for value in seen(nodes))
+
+    uses: dict[tuple[Effect, ObjectSet], FamilySet] = {}
+    for accesses in flows.accesses.values():
+        for effect, reference, families, _ in accesses:
+            _add(uses, (effect, reference.nodes), families)
+    for (effect, nodes), families in uses.items():
+        for node in seen(nodes & solver.objects):
+            # Nobody else can tell how a fresh object was filled, only that it is locked or dead.
+            if node not in summary.fresh or effect in _LASTING:
+                _add(summary.uses, Use(effect, node), families)
+
+    if with_evidence:
+        facts = (*summary.links, *summary.results)
+        summary.evidence = {fact: Evidence(flows, fact) for fact in facts}
+    return summary
+
+
+def renamed(summary: Summary, merged: Mapping[Node, Node]) -> Summary:
+    name = merged.get
+    result = Summary(fresh=dict(summary.fresh), shapes=summary.shapes, merged=merged)
+    result.unknown_targets = summary.unknown_targets
+    for (container, value), families in summary.loads.items():
+        _add(result.loads, Load(name(container, container), name(value, value)), families)
+    for (container, value), families in summary.links.items():
+        _add(result.links, Link(name(container, container), name(value, value)), families)
+    for position, value in summary.results:
+        result.results[Result(position, name(value, value))] = None
+    for (effect, node), families in summary.uses.items():
+        _add(result.uses, Use(effect, name(node, node)), families)
+    for fact, evidence in summary.evidence.items():
+        fact = fact._replace(value=name(fact.value, fact.value))
+        if isinstance(fact, Link):
+            fact = fact._replace(container=name(fact.container, fact.container))
+        result.evidence.setdefault(fact, evidence)
+    return result
+
+
+def _bounded(shapes: dict[Shape | None, None]) -> dict[Shape | None, None]:
+    return {None: None} if None in shapes or len(shapes) > _MOST_SHAPES else shapes
+
+
+def _add(facts: dict[_KeyT, FamilySet], fact: _KeyT, families: FamilySet) -> None:
+    facts[fact] = facts.get(fact, NO_FAMILY) | families
+
+
+def _add_all(facts: dict[_KeyT, FamilySet], others: Mapping[_KeyT, FamilySet]) -> None:
+    for fact, families in others.items():
+        facts[fact] = facts.get(fact, NO_FAMILY) | families

@@ -1,0 +1,92 @@
+"""Keeps a summary small, by merging the nodes that it loads from each argument.
+
+    load %map[table] -> a,  a[*] -> b,  b[next] -> c,  b[value] -> d,  c[value] -> e;  gives d, e
+    load %map[table] -> a,  a[*, next] -> a,  a[value] -> d;  gives d
+
+What the caller learns nothing from goes first, so a collection's links and its payload stay apart.
+Each step is tried in turn until the summary fits. After the last, its size depends only on the
+function's signature.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+
+from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.analysis.points_to.families import ANY_FAMILY, NO_FAMILY, PUBLISHING
+from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
+from xdsl_escape.analysis.points_to.sets import FamilySet
+from xdsl_escape.analysis.points_to.summaries import Summary, renamed
+
+_MOST_FACTS = 32
+
+
+def widened(summary: Summary) -> Summary:
+    """Gives a copy, however small it is."""
+    if summary.size <= _MOST_FACTS:
+        return renamed(summary, {})
+    merges = (_merge(summary, class_of) for class_of in _ways_to_merge(summary))
+    fitting = next((smaller for smaller in merges if smaller.size <= _MOST_FACTS), None)
+    return fitting or _merge(summary, lambda node: None)
+
+
+def coarsest(summary: Summary) -> Summary:
+    """With one node beyond each argument and no families, a cycle has little left to find."""
+
+    def widest(families: FamilySet) -> FamilySet:
+        return ANY_FAMILY | families & PUBLISHING
+
+    loaded = {value: Node(Kind.LOADED, position=value.position) for _, value in summary.loads}
+    merged = renamed(summary, loaded)
+    return replace(
+        merged,
+        loads=dict.fromkeys(merged.loads, ANY_FAMILY),
+        links={link: widest(families) for link, families in merged.links.items()},
+        uses={use: families and ANY_FAMILY for use, families in merged.uses.items()},
+        fresh=dict.fromkeys(merged.fresh, ANY_FAMILY),
+    )
+
+
+def _ways_to_merge(summary: Summary) -> Iterator[Callable[[Node], Hashable]]:
+    """Each gives a key, and nodes of one argument with equal keys are merged. Finest first."""
+    roles = _roles(summary)
+    containers = defaultdict[Node, list[Node]](list)
+    for container, value in summary.loads:
+        containers[value].append(container)
+    # The rest are only read, written or compared, and no reference is stored in them.
+    active = set(post_order(roles, containers.__getitem__))
+
+    def by_last_load(node: Node) -> Hashable:
+        return (node.first == NO_FAMILY, node.last) if node in active else None
+
+    yield lambda node: node if node in active else None
+    yield by_last_load
+    yield lambda node: frozenset(roles.get(node, ())) if node in active else None
+    yield lambda node: frozenset(role for role, _ in roles.get(node, ()))
+
+
+def _roles(summary: Summary) -> dict[Node, list[tuple[str, Hashable]]]:
+    """What is done with each node that a caller's own objects could be the worse for."""
+    roles = defaultdict[Node, list[tuple[str, Hashable]]](list)
+    for container, value in summary.links:
+        roles[container].append(("filled", value.position))
+        roles[value].append(("leaked" if container == WORLD else "kept", container.position))
+    for position, value in summary.results:
+        roles[value].append(("kept", ~position - 1))
+    for effect, node in summary.uses:
+        if effect in (Effect.LOCK, Effect.FREE):
+            roles[node].append(("locked or freed", effect))
+    return dict(roles)
+
+
+def _merge(summary: Summary, class_of: Callable[[Node], Hashable]) -> Summary:
+    names: dict[Hashable, Node] = {}
+    merged: dict[Node, Node] = {}
+    # In order, so that the names do not depend on which load came first.
+    for node in sorted({value for _, value in summary.loads}, key=_order):
+        merged[node] = names.setdefault((node.position, class_of(node)), node)
+    return renamed(summary, merged)
+
+
+def _order(node: Node) -> tuple[int, int, int]:
+    return node.position, node.first, node.last
