@@ -19,7 +19,7 @@ from xdsl_escape.semantics.vocabulary import AccessesCell
 
 def lent_in_loops(timeline: Timeline) -> list[Operation]:
     """The sites whose object a later loop needs in memory, at an op where it does not escape."""
-    flows, lent = timeline.flows, 0
+    flows, lent = timeline.flows, NO_OBJECTS
 
     def needed_by(op: Operation) -> ObjectSet:
         meaning = flows.graph.meanings[op]

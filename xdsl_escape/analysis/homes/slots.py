@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.homes.live import needed_at
-from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.timeline import Timeline
 
 
@@ -34,7 +34,7 @@ class Frame:
         node, conflicts = self._flows.made[site], self._needed[site]
         # Liveness knows nothing of what others can reach.
         if node & self._flows.outlasting:
-            conflicts = -1
+            conflicts = ALL_OBJECTS
         free = (
             slot
             for slot in self.slots
