@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import func, scf
+from xdsl.dialects import func, scf, ub
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
@@ -24,8 +24,10 @@ def _verify_ends_in_exits(op: Operation) -> None:
         raise VerifyException(f"{op.name} needs a region that starts with no arguments")
     for block in region.blocks:
         last = block.last_op
-        if last is None or not (isinstance(last, ExitOp) or last.successors):
-            raise VerifyException(f"each block of {op.name} must end in obj.exit or a branch")
+        if last is None or not (isinstance(last, ExitOp | ub.UnreachableOp) or last.successors):
+            raise VerifyException(
+                f"each block of {op.name} must end in obj.exit, a branch or ub.unreachable"
+            )
 
 
 @irdl_op_definition
