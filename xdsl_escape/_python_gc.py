@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from xdsl_escape._steps import reporting_parts
 
 _NEVER = 1 << 30
+# With fewer, most objects of a flow graph are still in use, and are searched in vain.
+_YOUNG_OBJECTS = 50_000
 _GROWTH_BETWEEN_COLLECTIONS = 4
 # The modules whose `main` is such a command.
 _COMMANDS = ("xdsl_escape.__main__", "xdsl.tools.xdsl_opt")
@@ -24,7 +26,7 @@ def full_collections_deferred() -> Generator[None]:
         yield
         return
     young, middle, old = gc.get_threshold()
-    gc.set_threshold(young, middle, _NEVER)
+    gc.set_threshold(young and max(young, _YOUNG_OBJECTS), middle, _NEVER)
     try:
         yield
     finally:

@@ -28,6 +28,7 @@ from xdsl_escape.analysis.graphs import (
     Dominators,
     block_successors,
     children,
+    loop_depths,
     nested_ops,
     ops_of,
     post_order,
@@ -43,9 +44,20 @@ from xdsl_escape.semantics.control import (
     Sender,
     Yields,
 )
-from xdsl_escape.semantics.vocabulary import Asserts, MarksCold, Meaning, Unreachable
+from xdsl_escape.semantics.vocabulary import (
+    Asserts,
+    Calls,
+    Dispatches,
+    MarksCold,
+    Meaning,
+    Unreachable,
+)
 
 _MaskT = TypeVar("_MaskT", bound=int)
+
+_CALLS = Calls | Dispatches
+# Loops within this many others count as part of the one around them.
+_DEEPEST_LOOP = 6
 
 
 @dataclass(eq=False, repr=False)
@@ -141,6 +153,19 @@ class FlowGraph:
     @cached_property
     def dominators(self) -> Dominators[Segment]:
         return Dominators(self.segments[0], Segment.successors)
+
+    @cached_property
+    def loop_depths(self) -> dict[Segment, int]:
+        """Of the segments that lie in a cycle."""
+        if not any(junction.is_loop_header for junction in self.junctions):
+            return {}
+        return loop_depths(self.segments, Segment.successors, _DEEPEST_LOOP)
+
+    @cached_property
+    def calls(self) -> dict[Operation, Segment]:
+        """Invokes too."""
+        found = {op for op, meaning in self.meanings.items() if isinstance(meaning, _CALLS)}
+        return {op: s for s in self.segments if found for op in s.ops if op in found}
 
     def forward(
         self, initial: _MaskT, transfer: Callable[[Segment, _MaskT], _MaskT]

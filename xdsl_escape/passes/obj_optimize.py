@@ -35,6 +35,7 @@ __all__ = ["ObjOptimizePass"]
 _LONGEST_CHAIN = 8
 # Copies of callees stop when the module is this many times as large as inlining alone makes it.
 _MOST_GROWTH = 3
+_REPLACING = "obj-partial-sroa with obj-simplify"
 
 
 @dataclass(frozen=True)
@@ -65,30 +66,38 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     def alternate(stages: Sequence[_Stage]) -> Iterator[str]:
         turns = dict.fromkeys(stages, options.max_rounds)
         while True:
-            replacer.run()
-            yield "obj-partial-sroa with obj-simplify"
-            stage = next((stage for stage in stages if turns[stage] and stage.run(analyses)), None)
-            if stage is None:
+            before = analyses.work
+            waiting = (stage for stage in stages if turns[stage] and stage.allowance > 0)
+            if (stage := next((stage for stage in waiting if stage.run(analyses)), None)) is None:
                 return
-            turns[stage] -= 1
             yield stage.name
+            before = analyses.work
+            replacer.run()
+            yield _REPLACING
+            turns[stage] -= 1
+            stage.allowance -= analyses.work - before + size // 4
 
+    size = analyses.inventory.size_of(module) + 1000
     inlining = _Inlining(ObjInlinePass(profile=options.profile))
     copying = _Copying(nominal_size(analyses), inlining)
     across_calls = [
-        first := _Stage(ObjInlinePass.name, inlining.short_chains),
-        _Stage(ObjElideLocksPass.name, copying.elide_locks),
-        _Stage(ObjFlattenCallsPass.name, copying.flatten_calls),
-        _Stage(ObjInlinePass.name, inlining.long_chains),
+        first := _Stage(ObjInlinePass.name, inlining.short_chains, 6 * size),
+        _Stage(ObjElideLocksPass.name, copying.elide_locks, 2 * size),
+        _Stage(ObjFlattenCallsPass.name, copying.flatten_calls, 3 * size),
+        _Stage(ObjInlinePass.name, inlining.long_chains, 2 * size),
     ]
     drop_unused_methods(analyses)
     replacer.simplify()
     yield "obj-simplify"
     first.run(analyses)
     yield first.name
+    replacer.run()
+    yield _REPLACING
     yield from alternate(across_calls)
     replacer.start_moving(_left_for_the_stack(analyses))
-    yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
+    replacer.run()
+    yield _REPLACING
+    yield from alternate([_Stage(ObjForwardPass.name, forward_with, 0.5 * size), *across_calls])
     if analyses.has(_takes_heap):
         yield from _give_homes(analyses)
 
@@ -114,15 +123,17 @@ def _give_homes(analyses: Analyses) -> Iterator[str]:
 class _Stage:
     name: str
     apply: Callable[[Analyses], bool]
+    allowance: float
     idle_at: int | None = None
     """The count of edits when it last found nothing to do."""
 
     def run(self, analyses: Analyses) -> bool:
         """Whether it changed anything. If so, the later stages wait."""
-        if self.idle_at != analyses.edits and self.apply(analyses):
-            return True
-        self.idle_at = analyses.edits
-        return False
+        before = analyses.work
+        changed = self.idle_at != analyses.edits and self.apply(analyses)
+        self.idle_at = None if changed else analyses.edits
+        self.allowance -= analyses.work - before
+        return changed
 
 
 @dataclass

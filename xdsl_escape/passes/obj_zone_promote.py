@@ -142,7 +142,7 @@ def _called_repeatedly(
 ) -> Collection[FuncOp]:
     in_loops = set[Callee](recursive)
     for timeline in filter(None, (program.of(function.body) for function in functions)):
-        for op in (op for segment in timeline.looping for op in segment.ops):
+        for op in (op for segment in timeline.flows.graph.loop_depths for op in segment.ops):
             in_loops.update(callee for callee, _ in timeline.flows.bindings.get(op, ()))
     return program.calls.reachable(in_loops)
 

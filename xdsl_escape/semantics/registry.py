@@ -51,18 +51,15 @@ def known_integer(value: SSAValue, depth: int = _EVALUATION_DEPTH) -> int | None
     """The signed value of a constant, or of a small expression over constants."""
     if not isinstance(value, OpResult) or depth < 0:
         return None
-    op = value.op
-    # Describing an access evaluates its indices, so following a[b[c[...]]] would not be bounded.
-    if any(is_reference(operand.type) for operand in op.operands):
-        return None
-    if not isinstance(meaning := describe(op), Computes):
-        return None
+    # Operands come first: most are unknown, and describing an access evaluates its indices.
     operands: list[int] = []
-    for operand in op.operands:
-        if (known := known_integer(operand, depth - 1)) is None:
+    for operand in value.op.operands:
+        if is_reference(operand.type) or (known := known_integer(operand, depth - 1)) is None:
             return None
         operands.append(known)
-    return meaning.evaluate(*operands)
+    return (
+        meaning.evaluate(*operands) if isinstance(meaning := describe(value.op), Computes) else None
+    )
 
 
 def known_integers(values: Sequence[SSAValue | int]) -> tuple[int, ...] | None:

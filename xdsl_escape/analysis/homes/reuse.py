@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from xdsl_escape.analysis.calls.functions import is_public
 from xdsl_escape.analysis.flow_graph import Segment
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.generations import outliving_next_trip
@@ -62,7 +64,7 @@ def plan_reuse(
     recurring, claimed = _recurring(timeline, doubts), set[Operation]()
     freed = flows.affected(Effect.FREE)
     escapes = [(op, nodes) for op in flows.stores if (nodes := timeline.escaping_at(op))]
-    looping = {op for segment in timeline.looping for op in segment.ops}
+    looping = {op for segment in timeline.flows.graph.loop_depths for op in segment.ops}
 
     def decide(site: Site, live: list[SSAValue]) -> Reuse | str:
         shape = site.shape
@@ -211,9 +213,12 @@ def _rivals(
 
 
 def _is_left_for_a_zone(timeline: Timeline, node: ObjectSet) -> bool:
-    flows = timeline.flows
-    held = flows.members(flows.contents(node) & ~flows.outlasting)
-    return not node & flows.outlasting and any(inner not in flows.off_heap for inner in held)
+    """What a reused object holds counts as escaped, so no zone could take it, here or above."""
+    flows, owner = timeline.flows, timeline.flows.graph.root.parent
+    has_callers = isinstance(owner, FuncOp) and not is_public(owner)
+    lost = flows.outer | flows.leaked if has_callers else flows.outlasting
+    held = flows.members(flows.contents(node) & ~lost)
+    return not node & lost and any(inner not in flows.off_heap for inner in held)
 
 
 def _frees_of(timeline: Timeline, site: Site, heap: Sequence[Site]) -> Iterator[Operation]:

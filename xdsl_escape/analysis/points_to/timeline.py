@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Segment
-from xdsl_escape.analysis.graphs import in_cycles, union
+from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.liveness import Liveness
 from xdsl_escape.analysis.points_to.families import ANY_FAMILY
 from xdsl_escape.analysis.points_to.function import FunctionFlows
@@ -66,11 +66,7 @@ class Timeline:
         ):
             # The region of an op with no model may run any number of times.
             return union(self.made.values())
-        return union(self.made[segment] for segment in self.looping)
-
-    @cached_property
-    def looping(self) -> list[Segment]:
-        return in_cycles(self._segments[:1], Segment.successors)
+        return union(self.made[segment] for segment in self.flows.graph.loop_depths)
 
     @cached_property
     def carried(self) -> ObjectSet:

@@ -18,7 +18,7 @@ from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import FamilySet
 from xdsl_escape.analysis.points_to.summaries import Summary, renamed
 
-_MOST_FACTS = 32
+_MOST_FACTS = 64
 
 
 def widened(summary: Summary) -> Summary:

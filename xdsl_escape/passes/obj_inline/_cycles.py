@@ -94,5 +94,12 @@ class Cycles:
         cycle = self._cycle_of.get(function)
         return cycle is not None and cycle == self._cycle_of.get(self._node(call))
 
+    def callee_of(self, call: Operation) -> FuncOp | None:
+        """If there is just one."""
+        node = self._node(call)
+        if isinstance(node, Targets):
+            return node.functions[0] if len(node.functions) == 1 and not node.is_open else None
+        return node
+
     def _node(self, call: Operation) -> Callee | None:
         return self._calls.callee(call, describe(call))

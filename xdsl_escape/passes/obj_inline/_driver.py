@@ -20,6 +20,7 @@ from xdsl.ir import Operation, Region
 from xdsl_escape.analysis.calls.dispatch import Dispatch, by_class_flow, by_points_to
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.flow_graph import root_of
+from xdsl_escape.analysis.frequencies import Frequencies
 from xdsl_escape.analysis.graphs import children
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.chains import Step
@@ -36,7 +37,7 @@ from xdsl_escape.passes.obj_inline._escapes import Escapes
 from xdsl_escape.passes.obj_inline._gains import Freed, Gains
 from xdsl_escape.passes.obj_inline._ledger import Ledger
 from xdsl_escape.passes.obj_inline._policy import Call, Policy
-from xdsl_escape.passes.obj_inline._ranking import Rank, Ranking, loop_depths
+from xdsl_escape.passes.obj_inline._ranking import Rank, Ranking
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import Calls
 
@@ -64,7 +65,8 @@ class Inliner:
         self._escapes = Escapes(self._program)
         self.cycles = Cycles(self._functions, analyses)
         self._ledger = Ledger(analyses, self._functions, options.max_growth)
-        self._policy = Policy(options, analyses, self.cycles, self._ledger)
+        self._frequencies = Frequencies(self._functions, analyses, self._program.calls)
+        self._policy = Policy(options, analyses, self.cycles, self._ledger, self._frequencies)
         self._ranking = Ranking(module, profile)
         self._spared: Collection[FuncOp] = ()
         self._edited: dict[FuncOp, None] = {}
@@ -152,27 +154,26 @@ class Inliner:
         return [root for root in roots if root is not None and self._policy.is_sound(root)]
 
     def _analyse(self, function: FuncOp, flows: FunctionFlows) -> list[_Candidate]:
-        gains = Gains(flows, self._escapes)
+        gains = Gains(flows, self._escapes, self._frequencies.of_function(function))
         candidates: list[_Candidate] = []
-        for segment, loop_depth in loop_depths(flows.graph):
-            for op in segment.ops:
-                calls: list[Call] = []
-                if isinstance(op, obj.InvokeOp) and op.parent is not None:
-                    self._unresolved.pop(op, None)
-                    dispatch = by_points_to(op, self._targets(op), flows)
-                    if dispatch is not None and not (segment.cold and dispatch.tested):
-                        made = self._devirtualise(op, function, dispatch)
-                        calls = self._settle(function, made, gains)
-                    elif not segment.cold and flows.objects_of(op.arguments[0]):
-                        self._unresolved[op] = function
-                elif (call := self._as_call(op, function)) is not None:
-                    calls = [call]
-                # On a cold path, partial SROA can make the object for the call.
-                for call in () if segment.cold else calls:
-                    if (freed := self._freed_by(call, gains)) is not None:
-                        size = self._ledger.sizes[call.callee]
-                        rank = self._ranking.rank(gains, freed, loop_depth, size)
-                        candidates.append(_Candidate(rank, call, gains))
+        for op, segment in flows.graph.calls.items():
+            calls: list[Call] = []
+            if isinstance(op, obj.InvokeOp) and op.parent is not None:
+                self._unresolved.pop(op, None)
+                dispatch = by_points_to(op, self._targets(op), flows)
+                if dispatch is not None and not (segment.cold and dispatch.tested):
+                    made = self._devirtualise(op, function, dispatch)
+                    calls = self._settle(function, made, gains)
+                elif not segment.cold and flows.objects_of(op.arguments[0]):
+                    self._unresolved[op] = function
+            elif (call := self._as_call(op, function)) is not None:
+                calls = [call]
+            # On a cold path, partial SROA can make the object for the call.
+            for call in () if segment.cold else calls:
+                if (freed := self._freed_by(call, gains)) is not None:
+                    size = self._ledger.sizes[call.callee]
+                    rank = self._ranking.rank(gains, freed, size)
+                    candidates.append(_Candidate(rank, call, gains))
         return candidates
 
     def _freed_by(self, call: Call, gains: Gains) -> Freed | None:
@@ -184,7 +185,8 @@ class Inliner:
         """Gives the calls that come with the callee's body."""
         if (freed := self._freed_by(call, gains)) is None:
             return []
-        refusal = self._policy.refusal(call, churns=self._ranking.churns(gains, freed))
+        churns = self._ranking.churns(gains, freed)
+        refusal = self._policy.refusal(call, gains.allocations(freed), churns=churns)
         if refusal is not None:
             if _remarks.are_wanted():
                 self._refusals[call] = refusal, gains.sites(freed)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_escape.analysis.frequencies import local_frequencies
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.points_to.function import FunctionFlows
 from xdsl_escape.analysis.points_to.nodes import Kind, Node
@@ -26,13 +27,16 @@ class Freed(NamedTuple):
     nodes: ObjectSet
     maker: FuncOp | None = None
     """A callee whose result counts too. That may have escaped, so it has no node of its own."""
+    call: Operation | None = None
 
 
 class Gains:
     """For one root region. It also answers for calls that are inlined into it afterwards."""
 
-    def __init__(self, flows: FunctionFlows, escapes: Escapes):
+    def __init__(self, flows: FunctionFlows, escapes: Escapes, frequency: float):
+        """`frequency` is how often the root is guessed to run."""
         self.flows = flows
+        self._frequency = frequency
         self._escapes = escapes
         self._inherited: dict[SSAValue, ObjectSet] = {}
 
@@ -43,7 +47,7 @@ class Gains:
             return Freed(nodes)
         is_private = any(is_reference(r.type) and not _is_published(r, call) for r in call.results)
         return (
-            Freed(NO_OBJECTS, callee)
+            Freed(NO_OBJECTS, callee, call)
             if is_private and self._escapes.rarely_leaks_result(callee)
             else None
         )
@@ -66,6 +70,16 @@ class Gains:
         if freed.maker is not None:
             return self._escapes.sites_returned_by(freed.maker)
         return self._escapes.sites(self.flows, freed.nodes)
+
+    def allocations(self, freed: Freed) -> float:
+        """A guess at how many objects that is, and at least one."""
+        makers = dict.fromkeys([freed.call, *(node.op for node in self.flows.members(freed.nodes))])
+        runs = sum(self._local_frequencies.get(op, 1) for op in makers if op is not None)
+        return max(self._frequency * runs, 1)
+
+    @cached_property
+    def _local_frequencies(self) -> dict[Operation, float]:
+        return local_frequencies(self.flows.graph)
 
     def _objects(self, value: SSAValue) -> ObjectSet:
         if self.flows.follows(value):

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import Region
+from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.calls.functions import is_no_inline
 from xdsl_escape.analysis.flow_graph import root_of
+from xdsl_escape.analysis.frequencies import TRIPS, Frequencies
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.passes.obj_inline._bodies import Body, ancestors, survey
 from xdsl_escape.passes.obj_inline._cycles import Cycles, depth_of
@@ -19,12 +20,12 @@ if TYPE_CHECKING:
 
 # xDSL's parser overflows Python's stack at about 140 levels.
 _DEEPEST_NESTING = 64
-# Past this, a caller takes in a large callee only to free an allocation. LLVM slows down on it.
-_LARGE_CALLER = 2000
+# Each edit has the whole caller analysed again, so it grows this far only for allocations in loops.
+_LARGEST_CALLER, _LARGEST_HOT_CALLER = 300, 1000
 # Every activation of a recursive function pays for its whole frame.
 _MOST_FRAME_CELLS, _MOST_RECURSIVE_FRAME_CELLS = 8192, 128
 # The rest of the budget is kept for calls that free something.
-_SHARE_FOR_SMALL_CALLEES = 0.5
+_SHARE_FOR_SMALL_CALLEES = 0.1
 _ALLOWANCE_FOR_CHURN = 4
 
 
@@ -35,7 +36,14 @@ class Call(NamedTuple):
 
 
 class Policy:
-    def __init__(self, options: ObjInlinePass, graphs: SoundGraphs, cycles: Cycles, ledger: Ledger):
+    def __init__(
+        self,
+        options: ObjInlinePass,
+        graphs: SoundGraphs,
+        cycles: Cycles,
+        ledger: Ledger,
+        frequencies: Frequencies,
+    ):
         self._options = options
         self._cycles = cycles
         self._ledger = ledger
@@ -48,25 +56,30 @@ class Policy:
             small = (to for to in cycles.direct[function] if self._is_small(to))
             size = ledger.sizes.get(function, 0)
             self._full_sizes[function] = size + sum(self._full_sizes[to] - 2 for to in small)
+        self._too_rare = self._rarest_small_calls(frequencies)
 
     def is_worthwhile_anyway(self, call: Call) -> bool:
         """Whether to inline it without asking what that would free."""
         ledger, size = self._ledger, self._ledger.sizes[call.callee]
         if ledger.is_named_once(call.callee):
-            has_room = ledger.sizes[call.caller] <= _LARGE_CALLER
-            wanted = size <= self._options.max_size or (
-                has_room and size <= self._options.max_freeing_size
-            )
+            together = ledger.sizes[call.caller] + size
+            wanted = size <= self._options.max_size or together <= _LARGEST_CALLER
         else:
-            wanted = self._is_small(call.callee) and ledger.can_afford(
-                size - 2, _SHARE_FOR_SMALL_CALLEES
+            wanted = (
+                self._is_small(call.callee)
+                and call.op not in self._too_rare
+                and ledger.can_afford(size - 2, _SHARE_FOR_SMALL_CALLEES)
             )
         return wanted and self._prohibition(call) is None and self._obstacle(call) is None
 
-    def refusal(self, call: Call, *, churns: bool) -> str | None:
+    def refusal(self, call: Call, allocations: float, *, churns: bool) -> str | None:
         """For a call that keeps an allocation alive."""
         if (prohibition := self._prohibition(call)) is not None:
             return prohibition
+        size = self._ledger.sizes[call.callee]
+        largest = _LARGEST_HOT_CALLER if allocations >= TRIPS else _LARGEST_CALLER
+        if size > self._options.max_size and self._ledger.sizes[call.caller] + size > largest:
+            return "the caller is large"
         if not self._ledger.is_named_once(call.callee):
             size, allowance = self._ledger.sizes[call.callee], self._options.max_freeing_size
             if size > max(
@@ -89,6 +102,18 @@ class Policy:
         self._bodies.pop(function, None)
         if added_frame_cells:
             self._frame_cells[function] += added_frame_cells
+
+    def _rarest_small_calls(self, frequencies: Frequencies) -> set[Operation]:
+        """Those that are cold, and those for which the more frequent ones leave no room."""
+        rarest: set[Operation] = set()
+        growth = 0
+        for op, frequency in sorted(frequencies.of_calls.items(), key=lambda call: -call[1]):
+            callee = self._cycles.callee_of(op)
+            if callee is not None and self._is_small(callee):
+                growth += 0 if self._ledger.is_named_once(callee) else self._full_sizes[callee] - 2
+                if not (frequency and self._ledger.can_afford(growth, _SHARE_FOR_SMALL_CALLEES)):
+                    rarest.add(op)
+        return rarest
 
     def _is_small(self, function: FuncOp) -> bool:
         if function not in self._full_sizes or self._cycles.is_recursive_method(function):

@@ -1,17 +1,15 @@
 """Which calls get the budget first: those that free the most allocations for each op they add."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.flow_graph import FlowGraph, Segment
 from xdsl_escape.analysis.profile import Entry, match_sites
 from xdsl_escape.passes.obj_inline._gains import Freed, Gains
 
-_RUNS_OF_A_LOOP, _DEEPEST_LOOP = 8, 6
 _SHARE_THAT_IS_CHURN = 0.01
 
 
@@ -33,11 +31,11 @@ class Ranking:
         self._counts = match_sites(module, profile) if profile else {}
         self._total = sum(entry.allocations for entry in profile)
 
-    def rank(self, gains: Gains, freed: Freed, loop_depth: int, size: int) -> Rank:
+    def rank(self, gains: Gains, freed: Freed, size: int) -> Rank:
         if count := self._count(gains, freed):
             return Rank(_Evidence.MEASURED, size / count)
-        guess = max(freed.nodes.bit_count(), 1) * _RUNS_OF_A_LOOP ** min(loop_depth, _DEEPEST_LOOP)
-        return Rank(_Evidence.GUESSED if count is None else _Evidence.NEVER_RAN, size / guess)
+        evidence = _Evidence.GUESSED if count is None else _Evidence.NEVER_RAN
+        return Rank(evidence, size / gains.allocations(freed))
 
     def churns(self, gains: Gains, freed: Freed) -> bool:
         count = self._count(gains, freed)
@@ -52,16 +50,3 @@ class Ranking:
         sites = gains.sites(freed) if self._counts else ()
         counts = [self._counts[site] for site in sites if site in self._counts]
         return sum(counts) if counts else None
-
-
-def loop_depths(graph: FlowGraph) -> Iterator[tuple[Segment, int]]:
-    """An estimate: a loop is taken to be all segments from its header to its last back edge."""
-    changes = [0] * (len(graph.segments) + 1)
-    for junction in graph.junctions:
-        if junction.is_loop_header:
-            changes[junction.segments[0].index] += 1
-            changes[max(edge.source.index for edge in junction.edges) + 1] -= 1
-    depth = 0
-    for segment in graph.segments:
-        depth += changes[segment.index]
-        yield segment, depth

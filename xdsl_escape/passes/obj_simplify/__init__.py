@@ -52,7 +52,7 @@ def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:
         changed = True
         graph = graphs.rebuilt(root)
         erase_unreachable_blocks(graph)
-        if not sweep.has_cut_paths and not any(j.is_loop_header for j in graph.junctions):
+        if not sweep.may_find_more:
             break
     dead = find_dead_code(graph)
     erase(dead.ops, dead.parameters)

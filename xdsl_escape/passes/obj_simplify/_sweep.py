@@ -1,6 +1,6 @@
 """One forward sweep. It folds as it goes, so each op sees operands that are already folded."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from xdsl.dialects import cf
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -8,24 +8,30 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.analysis.graphs import Dominators, block_successors
+from xdsl_escape.dialects import obj
 from xdsl_escape.passes.obj_simplify._folds import fold
 from xdsl_escape.semantics import describe, known_integer
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.constants import integer_op
-from xdsl_escape.semantics.control import Branches, RunsRegions, Sender
+from xdsl_escape.semantics.control import Branches, RunsRegions, Sender, Trailing
 
 _REPEATABLE = v.Computes | v.Nothing | v.Selects | v.Compares | v.Inspects
+_SIMPLIFIABLE = _REPEATABLE | v.Dispatches | v.Asserts
 
 
 class Sweep:
     def __init__(self, graph: FlowGraph):
         self._graph = graph
         self._changed = False
-        self.has_cut_paths = False
+        self.may_find_more = False
+        """A cut path shows new dominators, and a loop's header is passed before its back edge."""
         self._reached = {graph.segments[0].block}
         self._taken: set[Edge] = set()
         self._jumps: list[Edge] = []
         self._unfinished: dict[Block, tuple[Operation, Region | Sender]] = {}
+        self._outdated: set[Operation] = set()
+        """Ops with new operands, which the graph's meanings do not show."""
+        self._checks: dict[SSAValue, Operation] = {}
         self._earlier: dict[Hashable, Operation] = {}
         self._dominators: dict[Region, Dominators[Block]] = {}
         self._passed_on = {
@@ -46,7 +52,13 @@ class Sweep:
         for edge in self._jumps:
             (target,) = edge.target.segments
             _replace(edge.sender.op, cf.BranchOp(target.block, *edge.sender.values))
+        self.may_find_more |= bool(self._jumps) or any(map(self._has_news, self._graph.junctions))
         return self._changed or bool(self._jumps)
+
+    def _has_news(self, junction: Junction) -> bool:
+        """Whether a back edge now sends something else, or can no longer be taken."""
+        back_edges = filter(junction.is_back_edge, junction.edges)
+        return any(e not in self._taken or e.sender.op in self._outdated for e in back_edges)
 
     def _is_branched_to(self, segment: Segment) -> bool:
         origin, region = segment.origin, segment.block.parent
@@ -75,14 +87,14 @@ class Sweep:
             if (index := meaning.only_path()) is not None:
                 edges = [edges[index]]
                 self._jumps += edges
-                self.has_cut_paths = True
         elif op is not None and isinstance(meaning, RunsRegions):
             meaning = describe(op)
             assert isinstance(meaning, RunsRegions)
             path = None if meaning.only_path is None else meaning.only_path()
+            if path is None and isinstance(op, obj.GuardOp) and self._is_checked(op.condition, op):
+                path = Trailing(op, 1)
             if path is not None:
                 self._unfinished[segment.block] = op, path
-                self.has_cut_paths = True
             if isinstance(path, Region):
                 edges = []
             for region in op.regions:
@@ -110,8 +122,8 @@ class Sweep:
                 if isinstance(self._graph.meanings.get(inner), v.MarksCold):
                     Rewriter.erase_op(inner)
             Rewriter.inline_block(block, InsertPoint.before(op))
+        self._note_new_values(op.results)
         Rewriter.replace_op(op, [], values)
-        self._changed = True
         return True
 
     def _simplify_parameters(self, junction: Junction, segment: Segment) -> None:
@@ -131,8 +143,8 @@ class Sweep:
             if len(distinct) == 1 and not _is_inside(distinct[0], junction.owner):
                 equal = distinct[0]
             if equal is not parameter and parameter.uses:
+                self._note_new_values([parameter])
                 parameter.replace_all_uses_with(equal)
-                self._changed = True
 
     def _see_through(self, value: SSAValue, own: set[SSAValue]) -> SSAValue:
         """An scf.while hands a value to itself by way of its second gate."""
@@ -144,16 +156,18 @@ class Sweep:
 
     def _simplify_op(self, op: Operation) -> None:
         meaning = self._graph.meanings[op]
-        if not isinstance(meaning, _REPEATABLE | v.Dispatches | v.Asserts):
+        if not isinstance(meaning, _SIMPLIFIABLE):
             return
-        meaning = describe(op)  # Its operands may have been folded since.
+        if op in self._outdated:
+            meaning = describe(op)
         if isinstance(meaning, v.Asserts):
-            if known_integer(meaning.condition, 0):
+            if known_integer(meaning.condition, 0) or self._is_checked(meaning.condition, op):
                 Rewriter.erase_op(op)
                 self._changed = True
             return
         folded = fold(op, meaning)
-        self._changed |= folded is not None
+        if folded is not None:
+            self._note_new_values(op.results)
         if isinstance(folded, SSAValue):
             Rewriter.replace_op(op, [], [folded])
         elif isinstance(folded, Operation):
@@ -167,11 +181,31 @@ class Sweep:
         extras = (*op.properties.items(), *op.attributes.items())
         key = (type(op), *op.operands, op.results[0].type, extras)
         earlier = self._earlier.get(key)
-        if earlier is not None and self._dominates(earlier, op):
-            Rewriter.replace_op(op, [], earlier.results)
-            self._changed = True
-        else:
+        if earlier is None or not (self._dominates(earlier, op) or self._hoist(earlier)):
             self._earlier[key] = op
+        else:
+            self._note_new_values(op.results)
+            Rewriter.replace_op(op, [], earlier.results)
+
+    def _hoist(self, op: Operation) -> bool:
+        """Move it to the entry, if it is a constant."""
+        if not op.operands:
+            op.detach()
+            Rewriter.insert_op(op, InsertPoint.at_start(self._graph.segments[0].block))
+        return not op.operands
+
+    def _is_checked(self, condition: SSAValue, op: Operation) -> bool:
+        """Whether control gets to this assertion or guard only past another of that condition."""
+        earlier = self._checks.get(condition)
+        if earlier is not None and not earlier.is_ancestor(op) and self._dominates(earlier, op):
+            return True
+        self._checks[condition] = op
+        return False
+
+    def _note_new_values(self, old: Iterable[SSAValue]) -> None:
+        """Before their uses are replaced."""
+        self._changed = True
+        self._outdated.update(use.operation for value in old for use in value.uses)
 
     def _dominates(self, earlier: Operation, op: Operation) -> bool:
         home, block = earlier.parent, op.parent
