@@ -165,7 +165,7 @@ def test_what_cannot_be_called():
         jit(NESTING, externals={"python": 1})
 
 
-def test_no_room_for_an_arena():
+def test_little_room_for_an_arena():
     printed = in_new_python("""
         import resource
         from api.modules import BOXES, api, jit
@@ -173,9 +173,11 @@ def test_no_room_for_an_arena():
         pages = int(open("/proc/self/statm").read().split()[0])
         limit = pages * resource.getpagesize() + 2**28
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+        program = jit(BOXES)
+        print(program["unbox"](program["box"](7)))
         try:
-            jit(BOXES)
+            program["churn"](2**28)
         except api.Error as error:
             print(error)
     """)
-    assert printed.startswith("error: out of memory: cannot reserve")
+    assert printed.startswith("7\nerror: out of memory: --gc none never collects")

@@ -5,7 +5,7 @@ import subprocess
 
 from building.machines import EXAMPLES, HOST
 
-from native.programs import needs_boehm, needs_cc
+from native.programs import each_collector, needs_cc
 
 
 def run_within(mebibytes, *command):
@@ -17,7 +17,7 @@ def run_within(mebibytes, *command):
 
 
 @needs_cc
-@needs_boehm
-def test_the_stack_shrinks_to_fit(tmp_path):
-    program = HOST.build(EXAMPLES / "point.mlir", tmp_path / "program", "--gc", "boehm")
+@each_collector
+def test_the_stack_and_the_arena_shrink_to_fit(tmp_path, gc):
+    program = HOST.build(EXAMPLES / "point.mlir", tmp_path / "program", "--gc", gc)
     assert run_within(800, program, "4") == (0, "6\n", "")

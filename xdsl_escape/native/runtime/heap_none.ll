@@ -17,7 +17,7 @@ declare i64 @get_phys_pages()
 declare i32 @madvise(ptr, i64, i32)
 
 declare void @xdsl_escape_fail(ptr, i64, i64) noreturn
-declare ptr @xdsl_escape_reserve(i64)
+declare ptr @xdsl_escape_reserve_at_most(ptr)
 declare ptr @xdsl_escape_or_stop(ptr, i64)
 
 ; It holds 8 GiB or half the machine's memory, so as to fill before the kernel kills anything.
@@ -27,9 +27,10 @@ define void @xdsl_escape_start_heap(ptr %stack_bottom) {
   %wide_page_bytes = zext i32 %page_bytes to i64
   %physical = mul i64 %pages, %wide_page_bytes
   %half = lshr i64 %physical, 1
-  %capacity = call i64 @llvm.umin.i64(i64 %half, i64 8589934592)
-  store i64 %capacity, ptr @capacity
-  %arena = call ptr @xdsl_escape_reserve(i64 %capacity)
+  %wanted = call i64 @llvm.umin.i64(i64 %half, i64 8589934592)
+  store i64 %wanted, ptr @capacity
+  %arena = call ptr @xdsl_escape_reserve_at_most(ptr @capacity)
+  %capacity = load i64, ptr @capacity
   store ptr %arena, ptr @arena
 
   ; Page faults are most of the cost, so past the first 4 MiB it asks for MADV_HUGEPAGE.
