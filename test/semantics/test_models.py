@@ -192,7 +192,7 @@ def test_a_call_to_nothing_is_unknown_code():
     module = parse(PROGRAM)
     call = next(op for op in module.walk() if isinstance(op, Call))
     call.attributes["to"] = SymbolRefAttr("missing")
-    assert "kept on the heap" in api.explain(module).text()
+    assert "used by pairs.call, which has no model" in api.explain(module).text()
 
 
 def test_a_block_that_gets_a_reference_from_its_op_is_unknown_code():

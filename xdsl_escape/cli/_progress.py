@@ -27,7 +27,7 @@ def showing_progress() -> Generator[None]:
         yield
         return
     line = _StatusLine()
-    handler = signal.signal(signal.SIGALRM, lambda *_: line.draw())
+    handler = signal.signal(signal.SIGALRM, lambda _number, _frame: line.draw())
     timer = signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS, _TICK_SECONDS)
     try:
         with on_fatal_signal(line.erase), watched_by(line):
