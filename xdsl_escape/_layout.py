@@ -14,6 +14,7 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
     AnyFloat,
     ComplexType,
+    DenseIntOrFPElementsAttr,
     IntegerType,
     MemRefType,
     UnrankedMemRefType,
@@ -59,6 +60,20 @@ def size_of(type: Attribute) -> int:
 def alignment_of(type: Attribute) -> int:
     """What an access may assume. Objects are aligned to a word, so it is never more."""
     return min(_measure(type)[1], WORD_BYTES)
+
+
+def natural_alignment(type: Attribute) -> int:
+    """What C assumes of a pointer to this type."""
+    return _measure(type)[1]
+
+
+def splat_element(values: DenseIntOrFPElementsAttr) -> bytes | None:
+    """The bytes of an element, if all are alike. xDSL's own test makes an object of each."""
+    if not (count := len(values)):
+        return None
+    data = values.data.data
+    element = data[: len(data) // count]
+    return element if data.startswith(memoryview(data)[len(element) :]) else None
 
 
 def _field_layout(class_op: ClassOp) -> tuple[list[int], int]:

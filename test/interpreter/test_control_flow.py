@@ -51,9 +51,9 @@ def test_the_module_is_left_alone_and_output_goes_to_stdout(parse, capsys):
 
 @pytest.mark.parametrize(
     ("bounds", "trips", "last"),
-    [((-3, 3, 2), 3, 1), ((3, 3, 1), 0, 99), ((3, -3, 1), 0, 99), ((100, 120, 64), 4, 100 - 64)],
+    [((-3, 3, 2), 3, 1), ((3, 3, 1), 0, 99), ((3, -3, 1), 0, 99), ((100, 120, 64), 1, 100)],
 )
-def test_for_compares_signed_and_wraps(run, bounds, trips, last):
+def test_for_compares_signed_and_stays_in_its_range(run, bounds, trips, last):
     text = """func.func @main(%lb: i8, %ub: i8, %step: i8) -> (i8, i8) {
       %c0 = arith.constant 0 : i8
       %c1 = arith.constant 1 : i8

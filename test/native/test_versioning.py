@@ -132,7 +132,7 @@ def nest(depth, flags):
 
 
 def copies_of_the_innermost(module):
-    return sum(isinstance(op, llvm.CallOp) for op in module.walk())
+    return sum(isinstance(op, llvm.CallOp) and str(op.callee) == "@trip" for op in module.walk())
 
 
 @pytest.mark.parametrize(

@@ -25,21 +25,37 @@ func.func @branches(%c: i1, %a: i64, %b: i64) -> i64 {
   func.return %chosen : i64
 }
 
-// The step has no overflow flag: an induction variable wraps.
+// An unknown step is checked, and the loop ends if adding it overflows.
 // CHECK-LABEL: func.func @counted
+// CHECK:         cf.assert %{{.+}}, "the step of scf.for must be positive"
 // CHECK-NEXT:    cf.br ^[[HEADER:.+]](%from, %from : i8, i8)
 // CHECK-NEXT:  ^[[HEADER]](%i: i8, %last: i8):
 // CHECK-NEXT:    %[[MORE:.+]] = arith.cmpi slt, %i, %to : i8
 // CHECK-NEXT:    cf.cond_br %[[MORE]], ^[[BODY:.+]], ^[[END:.+]](%last : i8)
 // CHECK-NEXT:  ^[[BODY]]:
 // CHECK-NEXT:    %[[NEXT:.+]] = arith.addi %i, %step : i8
-// CHECK-NEXT:    cf.br ^[[HEADER]](%[[NEXT]], %i : i8, i8)
+// CHECK-NEXT:    %[[ROSE:.+]] = arith.cmpi slt, %i, %[[NEXT]] : i8
+// CHECK-NEXT:    cf.cond_br %[[ROSE]], ^[[HEADER]](%[[NEXT]], %i : i8, i8), ^[[END]](%i : i8)
 // CHECK-NEXT:  ^[[END]](%result: i8):
 func.func @counted(%from: i8, %to: i8, %step: i8) -> i8 {
   %result = scf.for %i = %from to %to step %step iter_args(%last = %from) -> (i8) : i8 {
     scf.yield %i : i8
   }
   func.return %result : i8
+}
+
+// A step of one needs neither test.
+// CHECK-LABEL: func.func @by_one
+// CHECK-NOT:     cf.assert
+// CHECK:         arith.cmpi ult, %i, %to : i8
+// CHECK:         arith.addi %i, %one : i8
+// CHECK-NEXT:    cf.br
+func.func @by_one(%from: i8, %to: i8) {
+  %one = arith.constant 1 : i8
+  scf.for %i = %from to %to step %one : i8 {
+    scf.yield
+  } {unsignedCmp}
+  func.return
 }
 
 // A loop with no effect is kept, since it may never end.

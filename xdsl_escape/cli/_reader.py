@@ -21,7 +21,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineExpr, AffineMap, AffineSet
-from xdsl.parser import Parser, ParserState, UnresolvedOperand
+from xdsl.parser import ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import DiagnosticException, MultipleSpansParseError, ParseError
 from xdsl.utils.hints import isa
 from xdsl.utils.lexer import Input, Position, Span, Token
@@ -29,6 +29,8 @@ from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLit
 
 from xdsl_escape._errors import UserError
 from xdsl_escape.api._messages import describe
+from xdsl_escape.cli._mended_parser import MendedParser
+from xdsl_escape.cli._upstream import UpstreamParser
 
 MAX_BYTES = 128 << 20
 MAX_NESTING = 1000
@@ -155,7 +157,7 @@ class _Lexer(MLIRLexer):
         return token
 
 
-class _ShallowParser(Parser):
+class _ShallowParser(MendedParser, UpstreamParser):
     """Refuses attributes, types and locations that are too deep or wide, through aliases too.
 
     Python hashes and compares them on the C stack, which no recursion limit can make longer. And it

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
+from xdsl_escape._attributes import rounding_of
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import (
@@ -223,7 +224,9 @@ def extend_unsigned(op: arith.ExtUIOp, machine: Machine) -> Behaviour:
 
 @BEHAVIOURS.of(arith.ExtFOp, arith.TruncFOp)
 def resize_float(op: Operation, machine: Machine) -> Behaviour:
-    return float_format(op.results[0].type).round
+    rounding = rounding_of(op)
+    assert rounding is not None
+    return partial(float_format(op.results[0].type).round, rounding=rounding)
 
 
 @BEHAVIOURS.of(arith.SIToFPOp, arith.UIToFPOp)

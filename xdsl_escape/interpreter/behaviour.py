@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 
-from xdsl.dialects import arith, memref
+from xdsl.dialects import arith, math, memref
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Operation
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.machine import Machine
+from xdsl_escape.interpreter.numbers import integer_format
 from xdsl_escape.interpreter.values import UNDEFINED, Value, observed
 
 Behaviour: TypeAlias = Callable[..., Value]
@@ -47,6 +49,28 @@ def _copied_operands(op: Operation) -> Sequence[int]:
             return ()
 
 
+_ARITHMETIC = frozenset({*arith.Arith.operations, *math.Math.operations})
+_UNSIGNED_DIVISIONS = (arith.DivUIOp, arith.CeilDivUIOp, arith.RemUIOp)
+_SIGNED_DIVISIONS = (arith.DivSIOp, arith.FloorDivSIOp, arith.CeilDivSIOp, arith.RemSIOp)
+
+
+def _spreads_poison(op: Operation, operands: Sequence[Value]) -> bool:
+    """Whether an undefined operand only makes the results undefined, as poison does in MLIR.
+
+    It is an error instead if the op could fail for some value of that operand.
+    """
+    if isinstance(op, _UNSIGNED_DIVISIONS):
+        return operands[1] not in (UNDEFINED, 0)
+    if isinstance(op, _SIGNED_DIVISIONS):
+        return operands[1] not in (UNDEFINED, 0, integer_format(op.rhs.type).mask)
+    if isinstance(op, math.IPowIOp):
+        return operands[1] is not UNDEFINED and operands[1] < integer_format(op.rhs.type).sign
+    if isinstance(op, arith.SelectOp):
+        # The passes may turn a choice between references into a branch.
+        return isinstance(op.result.type, IntegerType | IndexType | AnyFloat)
+    return type(op) in _ARITHMETIC
+
+
 def reader(sources: Sequence[int]) -> Reader:
     if len(sources) > 1:
         return itemgetter(*sources)
@@ -63,8 +87,12 @@ def bind(op: Operation, behaviour: Behaviour, sources: Sequence[int], targets: s
         operands = read(registers)
         if UNDEFINED in operands:
             for position, operand in enumerate(operands):
-                if position not in copied:
-                    observed(operand)
+                if position in copied:
+                    continue
+                if operand is UNDEFINED and _spreads_poison(op, operands):
+                    registers[targets] = [UNDEFINED] * result_count
+                    return
+                observed(operand)
         results = behaviour(*operands)
         if result_count:
             registers[target] = results

@@ -6,13 +6,16 @@ from typing import BinaryIO
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 
+from xdsl_escape._attributes import refusal_of
 from xdsl_escape._outcome import Counters, Tally
 from xdsl_escape.dialects import obj
-from xdsl_escape.interpreter.values import Buffer, Lifetime, Shape, Value
+from xdsl_escape.interpreter.values import Buffer, CannotInterpret, Lifetime, Shape, Value
 
 
 class Machine:
     def __init__(self, module: ModuleOp, output: BinaryIO):
+        if (refusal := refusal_of(module)) is not None:
+            raise CannotInterpret(refusal, module)
         self.output = output
         self.counters = Counters()
         self.tallies = defaultdict[Operation, Tally](Tally)

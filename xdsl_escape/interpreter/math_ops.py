@@ -5,12 +5,18 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from xdsl.dialects import math as dialect
+from xdsl.dialects.builtin import f64
 from xdsl.ir import Operation
 
 from xdsl_escape.interpreter.arith_ops import divide_floats
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.numbers import IntegerFormat, float_format, integer_format
+from xdsl_escape.interpreter.numbers import (
+    IntegerFormat,
+    float_format,
+    integer_format,
+    round_half_away,
+)
 from xdsl_escape.interpreter.values import Trap
 
 BEHAVIOURS = Behaviours()
@@ -22,11 +28,6 @@ def _logarithm(function: Callable[[float], float], pole: float = 0) -> Callable[
 
 def _integral(function: Callable[[float], int]) -> Callable[[float], float]:
     return lambda x: math.copysign(function(x), x) if math.isfinite(x) else x
-
-
-def _round_half_away(x: float) -> int:
-    fraction, whole = math.modf(abs(x))
-    return int(whole) + (fraction >= 0.5)
 
 
 def _sinh(x: float) -> float:
@@ -67,7 +68,7 @@ _UNARY: dict[type[Operation], Callable[[float], float]] = {
     dialect.Log2Op: _logarithm(math.log2),
     dialect.LogOp: _logarithm(math.log),
     dialect.RoundEvenOp: _integral(round),
-    dialect.RoundOp: _integral(_round_half_away),
+    dialect.RoundOp: _integral(round_half_away),
     dialect.SinOp: math.sin,
     dialect.SinhOp: _sinh,
     dialect.SqrtOp: math.sqrt,
@@ -123,7 +124,14 @@ def fused_multiply_add(op: dialect.FmaOp, machine: Machine) -> Behaviour:
 @BEHAVIOURS.of(dialect.FPowIOp)
 def float_to_integer_power(op: dialect.FPowIOp, machine: Machine) -> Callable[[float, int], float]:
     format, exponent = float_format(op.result.type), integer_format(op.rhs.type)
-    return lambda base, bits: format.round(_power(base, format.round_exact(exponent.signed(bits))))
+    double = float_format(f64)
+
+    def power(base: float, bits: int) -> float:
+        result = _power(base, double.round_exact(exponent.signed(bits)))
+        # A large odd exponent is even as a double.
+        return format.round(math.copysign(result, base) if bits & 1 else result)
+
+    return power
 
 
 @BEHAVIOURS.of(dialect.IPowIOp)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnitAttr
 
-from xdsl_escape._layout import buffer_bytes
+from xdsl_escape._layout import buffer_bytes, splat_element
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import INDEX, number_format
@@ -110,9 +110,15 @@ def global_buffer(declaration: memref.GlobalOp, machine: Machine) -> MemRef:
     view = _allocate(declaration.type, (), Buffer(home, machine.forever))
     if not isinstance(declaration.initial_value, UnitAttr):
         format = number_format(declaration.type.element_type)
-        values: list[Value] = list(declaration.initial_value.get_values())
-        for position, value in zip(_positions(view), itertools.cycle(values)):
-            view.cells[position] = format.from_python(value)
+        initial = declaration.initial_value
+        if splat := splat_element(initial):
+            # Cells that the layout skips are filled too, which no access can tell.
+            value: Value = initial.get_element_type().unpack(splat, 1)[0]
+            view.cells = filled(format.from_python(value), len(view.cells))
+        else:
+            values: list[Value] = list(initial.get_values())
+            for position, value in zip(_positions(view), itertools.cycle(values)):
+                view.cells[position] = format.from_python(value)
     machine.globals[declaration] = view
     return view
 

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -9,14 +10,16 @@ from xdsl.dialects.builtin import IndexType, IntegerType, bf16, f16, f32, f64
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
+from xdsl_escape._attributes import Rounding, is_unsigned_type
 from xdsl_escape.interpreter.values import Unsupported
 
 
 class IntegerFormat:
-    __slots__ = ("mask", "sign", "width")
+    __slots__ = ("is_unsigned", "mask", "sign", "width")
 
-    def __init__(self, width: int):
+    def __init__(self, width: int, *, is_unsigned: bool = False):
         self.width = width
+        self.is_unsigned = is_unsigned
         self.mask = (1 << width) - 1
         self.sign = (1 << width) >> 1
 
@@ -27,7 +30,7 @@ class IntegerFormat:
         return int(value) & self.mask
 
     def to_python(self, bits: int) -> int:
-        return int(bits) if self.width == 1 else self.signed(bits)
+        return int(bits) if self.is_unsigned else self.signed(bits)
 
     def from_bits(self, bits: int) -> int:
         return bits
@@ -40,6 +43,22 @@ class IntegerFormat:
 
 
 INDEX = IntegerFormat(64)
+
+
+def round_half_away(value: float) -> int:
+    """Returns the nearest whole magnitude, and the larger one of two that are as near."""
+    fraction, whole = math.modf(abs(value))
+    return int(whole) + (fraction >= 0.5)
+
+
+_MAGNITUDE_ROUNDINGS: dict[Rounding, tuple[Callable[[float], int], ...]] = {
+    Rounding.TO_NEAREST_EVEN: (round, round),
+    Rounding.DOWNWARD: (math.floor, math.ceil),
+    Rounding.UPWARD: (math.ceil, math.floor),
+    Rounding.TOWARD_ZERO: (math.floor, math.floor),
+    Rounding.TO_NEAREST_AWAY: (round_half_away, round_half_away),
+}
+"""How each mode rounds the magnitude of a positive number, and that of a negative one."""
 
 
 def _double_bits(value: float) -> int:
@@ -57,17 +76,17 @@ class FloatFormat:
     def bias(self) -> int:
         return (1 << (self.width - self.fraction_bits - 2)) - 1
 
-    def round(self, value: float) -> float:
-        """The nearest value of this format, with ties to even."""
+    def round(self, value: float, rounding: Rounding = Rounding.TO_NEAREST_EVEN) -> float:
+        """The value of this format that the rounding mode chooses."""
         if self.width == 64 or not math.isfinite(value):
             return value
-        bias = self.bias
-        exponent = math.frexp(value)[1] - 1
-        if exponent > bias:
-            return math.copysign(math.inf, value)
+        bias, to_whole = self.bias, _MAGNITUDE_ROUNDINGS[rounding][value < 0]
+        exponent = min(math.frexp(value)[1] - 1, bias)
         unit = 2.0 ** (max(exponent, 1 - bias) - self.fraction_bits)
-        rounded = round(abs(value) / unit) * unit
-        return math.copysign(rounded if rounded < 2.0 ** (bias + 1) else math.inf, value)
+        rounded, limit = to_whole(abs(value) / unit) * unit, 2.0 ** (bias + 1)
+        if rounded >= limit:
+            rounded = limit - unit if to_whole is math.floor else math.inf
+        return math.copysign(rounded, value)
 
     def round_exact(self, value: int | Fraction) -> float:
         """Like `round`, for a number that a Python float may not hold."""
@@ -125,7 +144,7 @@ def integer_format(type: Attribute) -> IntegerFormat:
     if isinstance(type, IndexType):
         return INDEX
     if isa(type, IntegerType):
-        return IntegerFormat(type.bitwidth)
+        return IntegerFormat(type.bitwidth, is_unsigned=is_unsigned_type(type))
     raise Unsupported(f"the interpreter cannot compute with {type}")
 
 

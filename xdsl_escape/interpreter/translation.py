@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from xdsl.dialects import arith, cf, func, memref, scf, ub
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from xdsl_escape._attributes import BAD_STEP, is_unsigned, refusal_of
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter import arith_ops, math_ops, memref_ops, obj_ops, output_ops, view_ops
 from xdsl_escape.interpreter.behaviour import Registers, Step, bind, reader
@@ -104,6 +105,8 @@ class Translator:
 
     def step(self, op: Operation) -> Step | None:
         """None if nothing is left to do at run time."""
+        if (refusal := refusal_of(op)) is not None:
+            raise Unsupported(refusal)
         sources, targets = self.registers_of(op.operands), self.span_of(op.results)
         match op:
             case arith.ConstantOp():
@@ -231,21 +234,23 @@ class Translator:
         lower, upper, stride = self.registers_of((loop.lb, loop.ub, loop.step))
         again = _jump(self.start_of(body), self.registers_of(carried), arguments)
         done = self.past(loop, carried)
-        format = integer_format(loop.lb.type)
-        sign, mask = format.sign, format.mask
+        # With this bit flipped, numbers are in the loop's order, and a sum need not wrap.
+        sign = 0 if is_unsigned(loop) else integer_format(loop.lb.type).sign
 
         def advance(registers: Registers) -> Segment:
             if first:
                 observed(registers[upper])
                 observed(registers[stride])
-                count = observed(registers[lower])
+                count = observed(registers[lower]) ^ sign
             else:
-                count = (registers[counter] + registers[stride]) & mask
-            if count ^ sign >= registers[upper] ^ sign:
+                count = (registers[counter] ^ sign) + registers[stride]
+            if count >= registers[upper] ^ sign:
                 return done(registers)
+            if first and registers[stride] ^ sign <= sign:
+                raise Trap(f"assertion failed: {BAD_STEP}")
             # The old count may be among the carried values, so it is overwritten last.
             segment = again(registers)
-            registers[counter] = count
+            registers[counter] = count ^ sign
             return segment
 
         return advance

@@ -15,7 +15,7 @@ Value: TypeAlias = Any
 """Its Python type follows from its IR type, which the verifier has checked."""
 
 UNDEFINED: Value = object()
-"""A value of any type that may be copied, but not observed."""
+"""A value of any type that may be copied and computed with, but not observed. It is poison."""
 
 MAX_CELLS = 2**28
 

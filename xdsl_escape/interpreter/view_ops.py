@@ -81,7 +81,7 @@ def reinterpret_cast(op: memref.ReinterpretCastOp, machine: Machine) -> Behaviou
 
 
 def _kept_dimensions(op: memref.SubviewOp) -> list[int]:
-    """A subview may drop dimensions of size 1. Which of several goes changes no access."""
+    """A subview may drop dimensions of size 1. Its type gives the stride of one that stays."""
     wanted = op.result.type.get_shape()
     kept: list[int] = []
     for dimension, size in enumerate(op.static_sizes.get_values()):
@@ -95,6 +95,7 @@ def _kept_dimensions(op: memref.SubviewOp) -> list[int]:
 @BEHAVIOURS.of(memref.SubviewOp)
 def subview(op: memref.SubviewOp, machine: Machine) -> Behaviour:
     split, kept = _offsets_sizes_strides(op), _kept_dimensions(op)
+    stated = op.result.type.get_strides() or [None] * len(kept)
 
     def narrow(source: MemRef, *operands: int) -> MemRef:
         starts, sizes, steps = split(operands)
@@ -114,7 +115,10 @@ def subview(op: memref.SubviewOp, machine: Machine) -> Behaviour:
             source,
             offset=offset,
             sizes=tuple(sizes[dimension] for dimension in kept),
-            strides=tuple(steps[dimension] * source.strides[dimension] for dimension in kept),
+            strides=tuple(
+                steps[axis] * source.strides[axis] if static is None or sizes[axis] > 1 else static
+                for axis, static in zip(kept, stated, strict=True)
+            ),
         )
         return _typed(view, op.result.type)
 

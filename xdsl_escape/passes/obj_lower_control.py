@@ -21,7 +21,11 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp, VectorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
+from xdsl_escape._attributes import BAD_STEP, is_unsigned
 from xdsl_escape.dialects import obj
+from xdsl_escape.semantics import known_integer
+from xdsl_escape.semantics.arith import as_unsigned, wrap
+from xdsl_escape.semantics.constants import integer_op
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ def _connect(op: _Structured, rest: Block) -> Sequence[Operation]:
             then, otherwise = (_yield_to(rest, region) for region in op.regions)
             return [cf.ConditionalBranchOp(op.cond, then, (), otherwise, ())]
         case scf.ForOp():
-            return [cf.BranchOp(_connect_for(op, rest), op.lb, *op.iter_args)]
+            return [*_check_step(op), cf.BranchOp(_connect_for(op, rest), op.lb, *op.iter_args)]
         case scf.WhileOp():
             return [cf.BranchOp(_connect_while(op, rest), *op.arguments)]
         case scf.IndexSwitchOp():
@@ -112,6 +116,35 @@ def _connect(op: _Structured, rest: Block) -> Sequence[Operation]:
             return [cf.ConditionalBranchOp(op.condition, rest, (), exit, ())]
 
 
+def _known_bound(loop: scf.ForOp, value: SSAValue) -> int | None:
+    """Returns a constant bound or step, signed or unsigned as the loop takes it."""
+    known = known_integer(value)
+    return as_unsigned(known, value.type) if known is not None and is_unsigned(loop) else known
+
+
+def _is_below(loop: scf.ForOp, lhs: SSAValue, rhs: SSAValue) -> arith.CmpiOp:
+    return arith.CmpiOp(lhs, rhs, "ult" if is_unsigned(loop) else "slt")
+
+
+def _check_step(op: scf.ForOp) -> Sequence[Operation]:
+    if (_known_bound(op, op.step) or 0) > 0:
+        return []
+    zero = integer_op(0, op.step.type)
+    advances = _is_below(op, zero.results[0], op.step)
+    is_empty = arith.CmpiOp(op.lb, op.ub, "uge" if is_unsigned(op) else "sge")
+    is_valid = arith.OrIOp(advances, is_empty)
+    return [zero, advances, is_empty, is_valid, cf.AssertOp(is_valid, BAD_STEP)]
+
+
+def _may_wrap(op: scf.ForOp) -> bool:
+    """Whether the last step may overflow, and so come round to below the upper bound."""
+    step, upper = _known_bound(op, op.step), _known_bound(op, op.ub)
+    if step is None or upper is None:
+        return step != 1
+    furthest = upper - 1 + step
+    return furthest != (as_unsigned if is_unsigned(op) else wrap)(furthest, op.ub.type)
+
+
 def _connect_for(op: scf.ForOp, rest: Block) -> Block:
     body = op.body.block
     header = Block(arg_types=body.arg_types)
@@ -122,10 +155,16 @@ def _connect_for(op: scf.ForOp, rest: Block) -> Block:
 
     def repeat(end: Operation) -> Sequence[Operation]:
         stepped = arith.AddiOp(induction, op.step)
-        return [stepped, cf.BranchOp(header, stepped, *end.operands)]
+        following = [stepped.result, *end.operands]
+        if not _may_wrap(op):
+            return [stepped, cf.BranchOp(header, *following)]
+        # LLVM folds this test where it knows the bound's range, as it does for a length.
+        has_risen = _is_below(op, induction, stepped.result)
+        branch = cf.ConditionalBranchOp(has_risen, header, following, rest, end.operands)
+        return [stepped, has_risen, branch]
 
     _replace_ends(op.body, scf.YieldOp, repeat)
-    in_range = arith.CmpiOp(induction, op.ub, "slt")
+    in_range = _is_below(op, induction, op.ub)
     branch = cf.ConditionalBranchOp(in_range, body, (), rest, carried)
     in_range.location = branch.location = op.location
     header.add_ops([in_range, branch])

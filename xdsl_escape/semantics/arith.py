@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import Commutative
 from xdsl.utils.hints import isa
 
+from xdsl_escape._attributes import has_known_predicate
 from xdsl_escape.semantics.registry import known_integer, model
 from xdsl_escape.semantics.vocabulary import Computes, Nothing, Selects
 
@@ -23,6 +24,11 @@ def wrap(value: int, type: Attribute) -> int:
     """The signed value of the bits that fit in `type`."""
     half = 1 << (_width(type) - 1)
     return (value + half) % (2 * half) - half
+
+
+def as_unsigned(value: int, type: Attribute) -> int:
+    """The unsigned value of the bits that fit in `type`."""
+    return value % (1 << _width(type))
 
 
 def _truncating_quotient(a: int, b: int) -> int:
@@ -133,6 +139,8 @@ def _shortcut(op: Operation) -> SSAValue | int | None:
 @model(arith.CmpiOp)
 def _compare(op: arith.CmpiOp) -> Computes | None:
     width = _width(op.lhs.type)
+    if not width or not has_known_predicate(op):
+        return None
 
     def evaluate(lhs: int, rhs: int) -> int:
         predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
@@ -142,9 +150,7 @@ def _compare(op: arith.CmpiOp) -> Computes | None:
             lhs, rhs = lhs % (1 << width), rhs % (1 << width)
         return wrap(_ORDERINGS[predicate[1:]](lhs, rhs), i1)
 
-    return (
-        Computes(evaluate, lambda: evaluate(0, 0) if op.lhs is op.rhs else None) if width else None
-    )
+    return Computes(evaluate, lambda: evaluate(0, 0) if op.lhs is op.rhs else None)
 
 
 @model(arith.SelectOp)

@@ -6,6 +6,8 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from xdsl_escape._attributes import is_unsigned
+from xdsl_escape.semantics.arith import as_unsigned
 from xdsl_escape.semantics.control import Gate, Receiver, RunsRegions, Sender, Trailing, Yields
 from xdsl_escape.semantics.registry import known_integer, known_integers, model
 
@@ -81,6 +83,8 @@ def _execute_region(op: scf.ExecuteRegionOp) -> RunsRegions:
 def _for(op: scf.ForOp) -> RunsRegions:
     entry = Trailing(op, 3)
     bounds = known_integers((op.lb, op.ub))
+    if bounds is not None and is_unsigned(op):
+        bounds = tuple(as_unsigned(bound, op.lb.type) for bound in bounds)
     return RunsRegions(
         [Gate([Receiver(op.body.block, 1), Receiver(op)], [op.body], entry)],
         always_loops=bounds is not None and bounds[0] < bounds[1],

@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from xdsl_escape._attributes import Rounding, rounding_of
 from xdsl_escape.passes.convert_obj_to_llvm.builder import BinaryOp, constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Rules
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, lower_type, width_of
@@ -139,8 +140,9 @@ def lower_signed_division(b: Lowering, op: Operation) -> SSAValue:
     _divisor(b, rhs)
     if constant_of(rhs) in (None, -1):
         least = 1 << (width_of(lhs.type) - 1)
+        # The dividend may be poison unless the divisor is -1, and `or` would not stop that.
         b.check(
-            lambda: b.binary(llvm.OrOp, b.compare("ne", lhs, least), b.compare("ne", rhs, -1)),
+            lambda: b.select(b.compare("ne", rhs, -1), 1, b.compare("ne", lhs, least)),
             "division overflow",
         )
     truncated = b.binary(llvm.SDivOp, lhs, rhs)
@@ -186,7 +188,43 @@ def lower_resize(b: Lowering, op: Operation) -> SSAValue:
 
 @rules.lowers(arith.ExtFOp, arith.TruncFOp)
 def lower_resize_float(b: Lowering, op: Operation) -> SSAValue:
-    return b.resize_float(b.scalars(op)[0], op.result_types[0])
+    (value,), rounding = b.scalars(op), rounding_of(op)
+    nearest = b.resize_float(value, op.result_types[0])
+    if rounding is Rounding.TO_NEAREST_EVEN:
+        return nearest
+    return _rounded_otherwise(b, value, nearest, rounding)
+
+
+def _rounded_otherwise(
+    b: Lowering, exact: SSAValue, nearest: SSAValue, rounding: Rounding | None
+) -> SSAValue:
+    """Corrects the nearest float, which leaves the thread's own rounding mode alone.
+
+    The bits of a float, taken as an integer, count up with its magnitude as far as infinity.
+    """
+
+    def holds(lhs: SSAValue, predicate: str, rhs: SSAValue) -> SSAValue:
+        return b.value(llvm.FCmpOp(lhs, rhs, predicate))
+
+    def magnitude_of(bits: SSAValue) -> SSAValue:
+        narrow = b.value(llvm.BitcastOp(bits, nearest.type))
+        return b.intrinsic("fabs", b.resize_float(narrow, exact.type))
+
+    magnitude = b.intrinsic("fabs", exact)
+    bits = b.value(llvm.BitcastOp(nearest, IntegerType(width_of(nearest.type))))
+    inner = b.select(holds(magnitude_of(bits), "ogt", magnitude), b.add(bits, -1), bits)
+    outer = b.add(inner, 1)
+    if rounding is Rounding.TOWARD_ZERO:
+        bits = inner
+    elif rounding is Rounding.TO_NEAREST_AWAY:
+        below = b.binary(llvm.FSubOp, magnitude, magnitude_of(inner))
+        above = b.binary(llvm.FSubOp, magnitude_of(outer), magnitude)
+        bits = b.select(holds(below, "oeq", above), outer, bits)
+    else:
+        side = holds(exact, "ogt" if rounding is Rounding.UPWARD else "olt", b.real(0, exact.type))
+        is_inexact = holds(magnitude_of(inner), "olt", magnitude)
+        bits = b.select(b.binary(llvm.AndOp, side, is_inexact), outer, inner)
+    return b.value(llvm.BitcastOp(bits, nearest.type))
 
 
 @rules.lowers(arith.BitcastOp)

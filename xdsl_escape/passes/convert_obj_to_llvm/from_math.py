@@ -92,9 +92,11 @@ def lower_reciprocal_root(b: Lowering, op: math.RsqrtOp) -> SSAValue:
 @rules.lowers(math.FPowIOp)
 def lower_float_power(b: Lowering, op: math.FPowIOp) -> SSAValue:
     base, exponent = b.scalars(op)
-    power = b.value(llvm.SIToFPOp(exponent, base.type))
-    operands = b.resize_float(base, f64), b.resize_float(power, f64)
-    return b.resize_float(b.runtime_value("powf", f64, *operands), base.type)
+    wide = b.resize_float(base, f64)
+    power = b.runtime_value("powf", f64, wide, b.value(llvm.SIToFPOp(exponent, f64)))
+    # A large odd exponent is even as a double.
+    is_odd = b.resize(exponent, i1, signed=False)
+    return b.resize_float(b.select(is_odd, b.intrinsic("copysign", power, wide), power), base.type)
 
 
 @rules.lowers(math.IPowIOp)
@@ -102,10 +104,8 @@ def lower_integer_power(b: Lowering, op: math.IPowIOp) -> SSAValue:
     """By squaring. A negative power is a quotient, so it is zero unless the base is 1 or -1."""
     base, exponent = b.scalars(op)
     is_negative = b.compare("slt", exponent, 0)
-    b.check(
-        lambda: b.binary(llvm.OrOp, b.compare("ne", base, 0), b.compare("sge", exponent, 0)),
-        "division by zero",
-    )
+    # The base may be poison unless the power is negative, and `or` would not stop that.
+    b.check(lambda: b.select(is_negative, b.compare("ne", base, 0), 1), "division by zero")
     loop, done = Block(arg_types=[base.type] * 3), Block()
     b.jump(loop, b.integer(1, base.type), base, exponent)
     power, square, bits = b.enter(loop)

@@ -4,6 +4,7 @@ from xdsl.dialects import llvm, printf
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, f64, i1, i8, i32, i64
 from xdsl.ir import Block, SSAValue
 
+from xdsl_escape._attributes import is_unsigned_type
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Rules
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, width_of
 
@@ -35,16 +36,20 @@ def _print_text(b: Lowering, text: str) -> None:
 
 
 def _print_value(b: Lowering, source: SSAValue) -> None:
-    value = b[source]
+    value, is_unsigned = b[source], is_unsigned_type(source.type)
     if isinstance(source.type, AnyFloat):
         digits = b.integer(17 if value.type == f64 else 9, i32)
         b.runtime("print_float", b.resize_float(value, f64), digits)
     elif not isinstance(source.type, IntegerType | IndexType):
         raise Unsupported(f"a value of type {source.type} cannot be printed")
-    elif width_of(value.type) <= 64:
-        b.runtime("print_int", b.resize(value, i64, signed=value.type != i1))
     else:
-        _print_wide(b, value)
+        # One more bit makes an unsigned number a signed one.
+        width = max(width_of(value.type) + is_unsigned, 64)
+        signed = b.resize(value, IntegerType(width), signed=not is_unsigned)
+        if width == 64:
+            b.runtime("print_int", signed)
+        else:
+            _print_wide(b, signed)
 
 
 def _print_wide(b: Lowering, value: SSAValue) -> None:

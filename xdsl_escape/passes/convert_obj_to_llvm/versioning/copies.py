@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import IntegerAttr, IntegerType, i1, i64
+from xdsl.dialects.builtin import IntegerAttr, IntegerType, UnitAttr, i1, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -17,6 +17,9 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.flags import Flag
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import Loop, redirect
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.tails import Tail
+
+FREEZE = "obj_freeze"
+"""The attribute of a branch that may go either way on poison. The dialect has no `freeze`."""
 
 _State = tuple[bool, ...]
 """A value for each flag."""
@@ -152,7 +155,9 @@ class _Choices:
                 if None in narrower:
                     pending.append((narrower, targets[-1]))
             condition = test.args[self._flags[at].index]
-            test.add_op(llvm.CondBrOp(condition, targets[0], test.args, targets[1], test.args))
+            branch = llvm.CondBrOp(condition, targets[0], test.args, targets[1], test.args)
+            branch.attributes[FREEZE] = UnitAttr()
+            test.add_op(branch)
         return root
 
     def _new_test(self) -> Block:

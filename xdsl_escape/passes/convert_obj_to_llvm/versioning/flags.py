@@ -19,7 +19,7 @@ _MOST_CANDIDATES = 32
 """Each costs two walks of the loop."""
 
 _DEFINED = (llvm.ConstantOp, llvm.ICmpOp, llvm.FCmpOp, llvm.AndOp, llvm.OrOp, llvm.XOrOp)
-"""It is an error to compute with an undefined value, so these never give one."""
+"""These give poison only if they are given it, which is rare enough to leave to a `freeze`."""
 
 
 @dataclass(frozen=True)
