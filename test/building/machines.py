@@ -35,6 +35,16 @@ class Machine:
         )
         return ended.returncode, ended.stdout, ended.stderr
 
+    def run_with_c(self, folder, mlir, c, *options, cc=()):
+        """Links the text of a module with that of a C program, and returns what that prints."""
+        (source := folder / "module.mlir").write_text(mlir)
+        (host := folder / "host.c").write_text(c)
+        code = self.build(source, folder / "module.o", "--emit", "obj", *options)
+        program = self.compile(folder / "host", "-Wno-psabi", host, code, *cc)
+        status, output, error = self.execute(program)
+        assert (status, error) == (0, "")
+        return output
+
 
 def _emulated(architecture):
     triple = f"{architecture}-linux-gnu"

@@ -51,11 +51,12 @@ def test_python_loads_a_library(tmp_path):
 @pytest.mark.parametrize(
     ("product", "entry_names"), [("shared", {"main"}), ("obj", {"main", "xdsl_escape_main"})]
 )
-def test_only_public_functions_are_exported(tmp_path, product, entry_names):
+def test_only_public_functions_and_the_hosts_calls_are_exported(tmp_path, product, entry_names):
     code = HOST.build(STACK, tmp_path / "code", "--emit", product)
     listing = subprocess.check_output(["nm", "-gP", "--defined-only", code], text=True)
     names = {line.split()[0] for line in listing.splitlines() if not line.startswith("_")}
-    assert names == {"box", "unbox", "push", "pop", *entry_names}
+    for_the_host = {"xdsl_escape_retain", "xdsl_escape_release"}
+    assert names == {"box", "unbox", "push", "pop", *entry_names, *for_the_host}
 
 
 @pytest.mark.parametrize("gc", ["none", pytest.param("boehm", marks=needs_boehm)])

@@ -8,6 +8,7 @@ import pytest
 from native.programs import each_collector, failure, parse, read, run
 from xdsl_escape import native
 from xdsl_escape._errors import UserError
+from xdsl_escape.native.libraries import open_collector
 
 ERRORS = read("errors.mlir")
 EXPECTED = [
@@ -113,6 +114,7 @@ def test_a_missing_collector(monkeypatch):
         raise OSError(f"{name}: cannot open shared object file")
 
     monkeypatch.setattr(ctypes, "CDLL", load_nothing)
+    open_collector.cache_clear()  # An earlier test may have loaded it.
     assert "--gc boehm needs libgc" in failure("func.func @main() { func.return }", gc="boehm")
 
 

@@ -8,6 +8,7 @@ from xdsl.ir import Block, Region
 from native.programs import parse
 from xdsl_escape import native
 from xdsl_escape.dialects import obj
+from xdsl_escape.native.compiler import host_machine
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 
@@ -48,5 +49,5 @@ def test_too_deep_a_nest_of_loops_is_not_for_the_optimiser(depths, is_spared):
 
 def test_llvm_is_told_so():
     lower_module(module := nests_of_loops(65))
-    assert "optnone" in str(translate(module, ""))
+    assert "optnone" in str(translate(module, host_machine()))
     assert native.run(nests_of_loops(65), "main", [1], capture=True).output == b"."

@@ -23,6 +23,7 @@ from xdsl_escape.native.compiler import Collector, object_code
 from xdsl_escape.native.standalone import standalone_module
 from xdsl_escape.native.target import Target
 from xdsl_escape.native.toolchain import Linker
+from xdsl_escape.passes.convert_obj_to_llvm.c_interface import c_interface_name
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 
 Product = Literal["exe", "shared", "obj", "asm", "llvm"]
@@ -58,7 +59,7 @@ class Builder:
         if self._linker is None:
             self._compile(module, entry, output)
             return
-        declarations = {symbol_of(op): op for op in module.ops}
+        declarations = {name(op): op for name in (c_interface_name, symbol_of) for op in module.ops}
         with tempfile.TemporaryDirectory(prefix="xdsl-escape-") as scratch:
             self._compile(module, entry, code := Path(scratch, "program.o"))
             self._linker.link(code, output, declarations.get, shared=self._product == "shared")

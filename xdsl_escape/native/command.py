@@ -11,15 +11,14 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import SymbolRefAttr
 
 from xdsl_escape._errors import error_line
-from xdsl_escape.native.entry import result_types
+from xdsl_escape.native.entry import result_types, unsigned_results
+from xdsl_escape.native.threads import admit_function
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS, RUNTIME_PREFIX
 
 EntryOp = func.FuncOp | llvm.FuncOp
 
 C_MAIN = RUNTIME_PREFIX + "c_main"
 """It becomes `main` once the module's own `@main` is out of the way."""
-
-_ADMIT = "GC_allow_register_threads"
 
 _I32, _I64, _POINTER, _VOID = ir.IntType(32), ir.IntType(64), ir.PointerType(), ir.VoidType()
 
@@ -30,6 +29,7 @@ class Command:
 
     name: str
     type_names: tuple[str, ...]
+    unsigned_results: tuple[bool, ...]
     miscount: str
     """A C format for the number of arguments given."""
 
@@ -39,7 +39,7 @@ class Command:
         needs = "1 argument" if len(types) == 1 else f"{len(types)} arguments"
         cause = f"{SymbolRefAttr(entry.sym_name)} takes ({', '.join(types)}), so it needs {needs}"
         miscount = error_line(cause, entry).replace("%", "%%") + ", not %lld"
-        return Command(entry.sym_name.data, types, miscount)
+        return Command(entry.sym_name.data, types, unsigned_results(entry), miscount)
 
 
 def cell_type(entry: ir.Function) -> ir.IntType:
@@ -66,7 +66,7 @@ def _define_program(entry: ir.Function, command: Command, admit_threads: bool) -
     program.linkage = "internal"
     b = ir.IRBuilder(program.append_basic_block())
     if admit_threads:
-        b.call(module.globals.get(_ADMIT) or ir.Function(module, program.ftype, _ADMIT), ())
+        b.call(admit_function(module), ())
     _runtime(b, "started", _VOID, module.globals.get(REGISTER_ROOTS, _POINTER(None)))
 
     arguments = []
@@ -82,7 +82,7 @@ def _define_program(entry: ir.Function, command: Command, admit_threads: bool) -
     for index, type in enumerate(result_types(entry)):
         result = returned if type == returned.type else b.extract_value(returned, index)
         if isinstance(type, ir.IntType):
-            extend = b.zext if type.width == 1 else b.sext
+            extend = b.zext if command.unsigned_results[index] else b.sext
             _runtime(b, "show_integer", _VOID, extend(result, cell))
         else:
             _runtime(b, "show_float", _VOID, b.fpext(result, ir.DoubleType()))

@@ -39,6 +39,8 @@ class ObjectCode:
     image: bytes
     imports: Sequence[str]
     """What its LLVM IR uses and does not define. Code generation may add calls to libc."""
+    weak_imports: Sequence[str]
+    """Those among them that are null if nothing defines them."""
 
 
 @cache
@@ -58,6 +60,12 @@ def host_machine(*, optimize: bool = True) -> binding.TargetMachine:
 @cache
 def compile_support(gc: Collector, *, collect_every: int = 0) -> ObjectCode:
     return emit(support_module(gc, host_machine(), collect_every=collect_every))
+
+
+@cache
+def compile_part(name: str) -> ObjectCode:
+    text = runtime_text(name)
+    return emit(optimized_program(text, gc="none", count=False))
 
 
 def support_module(
@@ -138,10 +146,11 @@ def _inline_allocation(
 
 
 def emit(module: binding.ModuleRef, *, optimize: bool = True) -> ObjectCode:
-    declared = [symbol.name for symbol in symbols_of(module) if symbol.is_declaration]
-    imports = [name for name in declared if not name.startswith("llvm.")]
+    declared = [symbol for symbol in symbols_of(module) if symbol.is_declaration]
+    imports = [symbol.name for symbol in declared if not symbol.name.startswith("llvm.")]
+    weak = [symbol.name for symbol in declared if symbol.linkage == binding.Linkage.external_weak]
     machine = host_machine(optimize=optimize)
-    return ObjectCode(object_code(module, machine, "native"), imports)
+    return ObjectCode(object_code(module, machine, "native"), imports, weak)
 
 
 def object_code(
@@ -155,10 +164,6 @@ def object_code(
         return machine.emit_object(module)
     finally:
         binding.set_option("xdsl-escape", f"{_PAD_JUMPS}=false")
-
-
-def host_layout() -> str:
-    return str(host_machine().target_data)
 
 
 def runtime_text(part: str) -> str:

@@ -4,7 +4,7 @@
 """Calling a function of any signature through one that has none.
 
 Arguments and results pass through a block of memory, one cell each. A float is a double there,
-and an integer is signed and as wide as the cell.
+and an integer is extended to the width of the cell.
 """
 
 import struct
@@ -12,8 +12,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
+from xdsl.dialects import func, llvm
+from xdsl.ir import Operation
 
+from xdsl_escape._attributes import is_unsigned_type
+from xdsl_escape.native.threads import admit_function, attaches_threads
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
+from xdsl_escape.passes.convert_obj_to_llvm.types import members_of
 
 MAIN = "xdsl_escape_main"
 CELLS = "xdsl_escape_cells"
@@ -21,7 +26,8 @@ ADDRESSES = "xdsl_escape_addresses"
 
 
 class Entry:
-    def __init__(self, module: ir.Module, name: str):
+    def __init__(self, module: ir.Module, name: str, unsigned: Sequence[bool]):
+        self._unsigned = unsigned
         self._function = function = module.get_global(name)
         self._inputs: Sequence[ir.Type] = function.ftype.args
         self._outputs = result_types(function)
@@ -40,6 +46,8 @@ class Entry:
             stored = cell_type if isinstance(type, ir.IntType) else ir.DoubleType()
             return b.bitcast(address, stored.as_pointer())
 
+        if attaches_threads(module):
+            b.call(admit_function(module), ())
         if REGISTER_ROOTS in module.globals:
             b.call(module.get_global(REGISTER_ROOTS), ())
         arguments = []
@@ -50,7 +58,7 @@ class Entry:
         for index, type in enumerate(self._outputs):
             result = returned if type == returned.type else b.extract_value(returned, index)
             if isinstance(type, ir.IntType):
-                result = (b.zext if type.width == 1 else b.sext)(result, cell_type)
+                result = (b.zext if self._unsigned[index] else b.sext)(result, cell_type)
             else:
                 result = b.fpext(result, ir.DoubleType())
             b.store(result, cell(index, type), align=8)
@@ -67,10 +75,10 @@ class Entry:
     def decode(self, cells: bytes) -> tuple[int | float, ...]:
         starts = range(0, self.size, self._cell_bytes)
         return tuple(
-            int.from_bytes(cells[start : start + self._cell_bytes], "little", signed=True)
+            int.from_bytes(cells[start : start + self._cell_bytes], "little", signed=not unsigned)
             if isinstance(type, ir.IntType)
             else struct.unpack_from("<d", cells, start)[0]
-            for type, start in zip(self._outputs, starts, strict=False)
+            for type, unsigned, start in zip(self._outputs, self._unsigned, starts, strict=False)
         )
 
 
@@ -79,6 +87,15 @@ def define_addresses(module: ir.Module, names: Sequence[str]) -> None:
     type = ir.ArrayType(ir.PointerType(), len(names) + 1)
     addresses = [*map(module.get_global, names), ir.PointerType()(None)]
     ir.GlobalVariable(module, type, ADDRESSES).initializer = type(addresses)
+
+
+def unsigned_results(entry: Operation) -> tuple[bool, ...]:
+    """Says of each result whether it is unsigned, which its lowered type does not."""
+    if isinstance(entry, func.FuncOp):
+        return tuple(map(is_unsigned_type, entry.function_type.outputs))
+    assert isinstance(entry, llvm.FuncOp)
+    output = entry.function_type.output
+    return tuple(map(is_unsigned_type, members_of(output) or [output]))
 
 
 def result_types(function: ir.Function) -> Sequence[ir.Type]:

@@ -1,10 +1,11 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 # pyright: reportAttributeAccessIssue=false
-"""The public functions of a library, as C sees them.
+"""The public functions and globals of a library, as C sees them.
 
-Each is a wrapper that starts the runtime if need be. The module's own calls pass the wrappers by,
-so they cost nothing more than in an executable, and no other library can intercept them.
+A function is exported as a wrapper that starts the runtime if need be. The module's own calls pass
+the wrappers by, so they cost nothing more than in an executable, and no other library can
+intercept them.
 """
 
 from collections.abc import Mapping
@@ -16,36 +17,69 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_escape._errors import UserError
 from xdsl_escape.native.c_abi import Convention
 from xdsl_escape.native.compiler import symbols_of
+from xdsl_escape.native.instructions import number
 from xdsl_escape.native.translate import is_definition
+from xdsl_escape.passes.convert_obj_to_llvm.globals import STRONG
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS, RUNTIME_PREFIX
 
-_WRAPPER_PREFIX = RUNTIME_PREFIX + "export."
-"""While LLVM optimises, a wrapper must not have a name that it may know from libc."""
+Symbol = llvm.FuncOp | llvm.GlobalOp
+
+_EXPORT_PREFIX = RUNTIME_PREFIX + "export."
+"""While LLVM optimises, an export must not have a name that it may know from libc."""
+
+_LINKAGES = {
+    "external": "",
+    "common": "weak",
+    "weak": "weak",
+    "weak_odr": "weak_odr",
+    "linkonce": "weak",
+    "linkonce_odr": "weak_odr",
+}
+"""That of the export, for each that is public. LLVM would drop an unused `linkonce`."""
+
+_VISIBILITIES = {1: "hidden", 2: "protected"}
 
 _CALLED_BY_ANY_CODE = {"memcpy", "memmove", "memset", "memcmp", "bcmp", "fmod", "fmodf", "sincos"}
 _LIBM_NAMES = {"maxnum": "fmax", "minnum": "fmin"}
 
 
-def public_functions(lowered: ModuleOp) -> dict[str, llvm.FuncOp]:
+def public_symbols(lowered: ModuleOp) -> dict[str, Symbol]:
     return {
         op.sym_name.data: op
         for op in lowered.ops
-        if isinstance(op, llvm.FuncOp)
+        if isinstance(op, Symbol)
         and is_definition(op)
-        and op.linkage.linkage.data not in ("internal", "private")
+        and op.linkage.linkage.data in _LINKAGES
         and op.sym_name.data != REGISTER_ROOTS
     }
 
 
-def define_wrappers(
-    module: ir.Module, functions: Mapping[str, llvm.FuncOp], convention: Convention
-) -> None:
-    """`functions` are given by the names to export them under."""
+def is_weak(op: Symbol) -> bool:
+    """Whether another definition, which may differ, can take the place of this public one."""
+    return _LINKAGES[op.linkage.linkage.data] == "weak"
+
+
+def define_exports(
+    module: ir.Module, symbols: Mapping[str, Symbol], convention: Convention
+) -> dict[ir.Function, ir.Function]:
+    """`symbols` are given by the names to export them under. Returns each function's export."""
     prologue = _define_prologue(module)
-    for name, op in functions.items():
-        convention.define_wrapper(
-            module.get_global(op.sym_name.data), _WRAPPER_PREFIX + name, prologue
-        )
+    exports: dict[ir.Function, ir.Function] = {}
+    for name, op in symbols.items():
+        export = own = module.get_global(op.sym_name.data)
+        linkage = "" if STRONG in op.attributes else _LINKAGES[op.linkage.linkage.data]
+        if isinstance(op, llvm.GlobalOp):
+            export.name = _EXPORT_PREFIX + name
+        elif is_weak(op) or op.function_type.is_variadic:
+            # The module's own calls must reach a replacement too, and nothing can forward a `...`.
+            convention.enter_directly(export, prologue)
+            export.name = _EXPORT_PREFIX + name
+        else:
+            export = convention.define_entry(export, _EXPORT_PREFIX + name, prologue)
+        export.linkage = linkage
+        if isinstance(op, llvm.FuncOp):
+            exports[own] = export
+    return exports
 
 
 def _define_prologue(module: ir.Module) -> ir.Function:
@@ -59,13 +93,13 @@ def _define_prologue(module: ir.Module) -> ir.Function:
     return prologue
 
 
-def name_wrappers(module: binding.ModuleRef, functions: Mapping[str, llvm.FuncOp]) -> None:
-    """Gives each its function's name, unless that would divert a call meant for C."""
+def name_exports(module: binding.ModuleRef, public: Mapping[str, Symbol]) -> None:
+    """Gives each its own name, unless that would divert a call meant for C."""
     symbols = {symbol.name: symbol for symbol in symbols_of(module)}
     reserved = _CALLED_BY_ANY_CODE.union(
         *(_c_names(name) for name, symbol in symbols.items() if symbol.is_declaration)
     )
-    for name, op in functions.items():
+    for name, op in public.items():
         if name in reserved:
             raise UserError(
                 f"cannot export @{name}: compiled code calls C's {name}; "
@@ -74,7 +108,10 @@ def name_wrappers(module: binding.ModuleRef, functions: Mapping[str, llvm.FuncOp
             )
         if name in symbols:  # One that the runtime keeps to itself.
             symbols[name].name = f"runtime.{name}"
-        symbols[_WRAPPER_PREFIX + name].name = name
+        export = symbols[_EXPORT_PREFIX + name]
+        export.name = name
+        if (visibility := _VISIBILITIES.get(number(op, "visibility_"))) is not None:
+            export.visibility = visibility
 
 
 def _c_names(declared: str) -> set[str]:

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 from xdsl_escape._errors import UserError
 from xdsl_escape.native import compiler
 from xdsl_escape.native.boundary import DECLARATIONS, Boundary, first_foreign_type
-from xdsl_escape.native.c_abi import Convention, portable_functions
+from xdsl_escape.native.c_abi import Convention
 from xdsl_escape.native.stack_checks import add_stack_checks
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
@@ -45,10 +45,10 @@ def compile_guest(
     }
     boundary = Boundary([*public.values(), *called_back.values()])
 
-    convention = Convention(compiler.host_machine(), portable_functions(module) - {*callbacks})
     renamed = lower_module(module)
-    translated = translate(module, compiler.host_layout())
-    convention.adapt_calls(translated)
+    translated = translate(module, compiler.host_machine())
+    hosted = {renamed.get(name, name) for name in called_back}
+    Convention(compiler.host_machine(), module).adapt_calls(translated, gc=gc, hosted=hosted)
     room = add_stack_checks(translated, compiler.host_machine().target_data)
 
     glue = [DECLARATIONS, compiler.runtime_text("stack_check"), _start(translated)]

@@ -1,7 +1,6 @@
 """Links a guest's code to the host's runtime and to libraries, and gives it a heap."""
 
 import ctypes
-import os
 from collections.abc import Callable, Mapping, Sequence
 
 from xdsl.ir import Operation
@@ -9,8 +8,9 @@ from xdsl.ir import Operation
 from xdsl_escape._errors import UserError
 from xdsl_escape.native.allocator import ALLOCATOR, install_allocator, user_allocator
 from xdsl_escape.native.child import libc
-from xdsl_escape.native.compiler import ObjectCode
-from xdsl_escape.native.host import Host, compile_part
+from xdsl_escape.native.compiler import ObjectCode, compile_part
+from xdsl_escape.native.host import Host
+from xdsl_escape.native.libraries import open_library
 from xdsl_escape.native.linker import Image, resolve
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 
@@ -35,7 +35,8 @@ class GuestImage:
         declaration: Callable[[str], Operation | None],
     ):
         """`own` has the addresses of the runtime's symbols that the guest defines itself."""
-        search_path = [*map(_open_privately, libraries), libc]
+        # Their symbols must not reach other guests.
+        search_path = [*(open_library(path, ctypes.RTLD_LOCAL) for path in libraries), libc]
         try:
             outside = resolve(code, search_path, host.gc, declaration)
         except UserError as error:
@@ -115,14 +116,3 @@ def _from_host(host: Host, code: ObjectCode, known: Mapping[str, int]) -> dict[s
     """`known`, and the host's address for each other symbol of the runtime."""
     wanted = (name for name in code.imports if name.startswith(RUNTIME_PREFIX))
     return {**{name: host.address_of(name) for name in wanted if name not in known}, **known}
-
-
-def _open_privately(path: str) -> ctypes.CDLL:
-    """Its symbols must not reach other guests."""
-    # The loader takes a name without a slash to mean a library of the system.
-    located = os.path.abspath(path) if os.path.isfile(path) else path
-    try:
-        return ctypes.CDLL(located, ctypes.RTLD_LOCAL)
-    except OSError as error:
-        reason = str(error).removeprefix(f"{located}: ")
-        raise UserError(f"cannot load the library {path}: {reason}") from None

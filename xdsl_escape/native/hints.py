@@ -8,6 +8,7 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 
 from xdsl_escape.native.compiler import ALLOC_OBJECT
+from xdsl_escape.native.instructions import accesses_of
 from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH
 from xdsl_escape.passes.convert_obj_to_llvm.placement import INSTANCE
@@ -34,14 +35,7 @@ def describe_accesses(module: ModuleOp, translated: ir.Module) -> None:
     """Gives each kind of cell a type for alias analysis, and each length its range."""
     tags: dict[str, ir.MDValue] = {}
     for function in (op for op in module.ops if isinstance(op, llvm.FuncOp)):
-        ops = [op for op in function.walk() if isinstance(op, llvm.LoadOp | llvm.StoreOp)]
-        accesses = [
-            instruction
-            for block in translated.get_global(function.sym_name.data).blocks
-            for instruction in block.instructions
-            if isinstance(instruction, ir.LoadInstr | ir.StoreInstr)
-        ]
-        for op, access in zip(ops, accesses, strict=True):
+        for op, access in accesses_of(function, translated.get_global(function.sym_name.data)):
             if not isinstance(cell := op.attributes.get(CELL), StringAttr):
                 continue
             if cell.data not in tags:

@@ -11,7 +11,8 @@ from functools import cache
 from xdsl_escape._errors import UserError
 from xdsl_escape.native import compiler
 from xdsl_escape.native.child import ReportedError, libc
-from xdsl_escape.native.linker import Image, open_collector, open_libraries
+from xdsl_escape.native.libraries import open_collector, open_libraries
+from xdsl_escape.native.linker import Image
 
 _Address = ctypes.c_void_p
 _starting = threading.Lock()
@@ -40,7 +41,7 @@ class Host:
         self.gc: compiler.Collector = gc
         open_libraries((), gc)
         own = ["host", "guest_roots"] if gc == "boehm" else ["host"]
-        parts = [compiler.compile_support(gc), *map(compile_part, own)]
+        parts = [compiler.compile_support(gc), *map(compiler.compile_part, own)]
         self._image = Image(parts, {}, _exports(*compiler.support_parts(gc), *own))
         self._try = ctypes.CFUNCTYPE(ctypes.c_int, _Address, _Address, _Address)(
             self.address_of("xdsl_escape_try")
@@ -91,12 +92,6 @@ def host_for(gc: compiler.Collector) -> Host:
 
 
 _started = cache(Host)
-
-
-@cache
-def compile_part(name: str) -> compiler.ObjectCode:
-    text = compiler.runtime_text(name)
-    return compiler.emit(compiler.optimized_program(text, gc="none", count=False))
 
 
 def _exports(*parts: str) -> list[str]:

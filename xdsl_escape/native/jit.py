@@ -22,7 +22,7 @@ from xdsl_escape._outcome import Counters, Outcome, Tally
 from xdsl_escape._steps import step
 from xdsl_escape.native import compiler
 from xdsl_escape.native.allocator import ALLOCATOR, install_allocator
-from xdsl_escape.native.c_abi import Convention, portable_functions
+from xdsl_escape.native.c_abi import Convention
 from xdsl_escape.native.child import (
     ReportedError,
     child_process,
@@ -31,8 +31,16 @@ from xdsl_escape.native.child import (
     redirected,
     shared_file,
 )
-from xdsl_escape.native.entry import ADDRESSES, CELLS, MAIN, Entry, define_addresses
-from xdsl_escape.native.linker import Image, open_collector, open_libraries, resolve
+from xdsl_escape.native.entry import (
+    ADDRESSES,
+    CELLS,
+    MAIN,
+    Entry,
+    define_addresses,
+    unsigned_results,
+)
+from xdsl_escape.native.libraries import open_collector, open_libraries
+from xdsl_escape.native.linker import Image, resolve
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
@@ -90,12 +98,12 @@ def run(
     """
     if sys.platform != "linux":
         raise UserError("native code runs only on Linux; use --engine interp")
-    convention = Convention(compiler.host_machine(), portable_functions(module))
+    unsigned = unsigned_results(next(op for op in module.ops if symbol_of(op) == entry))
     with step("lower"):
         renamed = lower_module(module, tallied=tallied)
-        translated = translate(module, compiler.host_layout())
-    convention.adapt_calls(translated)
-    call = Entry(translated, renamed.get(entry, entry))
+        translated = translate(module, compiler.host_machine())
+        Convention(compiler.host_machine(), module).adapt_calls(translated, gc=gc)
+    call = Entry(translated, renamed.get(entry, entry), unsigned)
     call.define_main()
     exports = [_RUN, _ERROR_DESCRIPTOR, MAIN, ALLOCATOR]
     if inspection is not None:

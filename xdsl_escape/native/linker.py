@@ -3,9 +3,7 @@
 """Loads object code into this process with ORC, and finds the symbols that it needs."""
 
 import ctypes
-import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 
 from llvmlite import binding
 from xdsl.ir import Operation
@@ -16,35 +14,6 @@ from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 
 WRAPPED_BY_BOEHM = {f"pthread_{verb}" for verb in ("create", "join", "detach", "exit", "cancel")}
 """The collector must know of every thread that allocates, to stop it and to scan its stack."""
-
-
-def open_libraries(paths: Sequence[str], gc: Collector) -> list[ctypes.CDLL]:
-    """Where to look for a symbol, in order."""
-    libraries = [_open(path) for path in paths]
-    if gc == "boehm":
-        open_collector()
-    # Code generation calls on these for what the CPU has no instruction for.
-    for name in ("libm.so.6", "libgcc_s.so.1"):
-        ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
-    return [*libraries, ctypes.CDLL(None)]
-
-
-@cache
-def open_collector() -> ctypes.CDLL:
-    try:
-        return ctypes.CDLL("libgc.so.1", ctypes.RTLD_GLOBAL)
-    except OSError:
-        raise UserError("--gc boehm needs libgc: install it (Debian: libgc-dev)") from None
-
-
-def _open(path: str) -> ctypes.CDLL:
-    # The loader takes a name without a slash to mean a library of the system.
-    located = os.path.abspath(path) if os.path.isfile(path) else path
-    try:
-        return ctypes.CDLL(located, ctypes.RTLD_GLOBAL)
-    except OSError as error:
-        reason = str(error).removeprefix(f"{located}: ")
-        raise UserError(f"cannot load the library {path}: {reason}") from None
 
 
 def resolve(
@@ -60,10 +29,11 @@ def resolve(
             continue
         symbol = f"GC_{name}" if gc == "boehm" and name in WRAPPED_BY_BOEHM else name
         found = (_address_in(library, symbol) for library in libraries)
-        if (address := next(filter(None, found), None)) is None:
+        if (address := next(filter(None, found), None)) is not None:
+            addresses[name] = address
+        elif name not in code.weak_imports:
             cause = f"unresolved symbol @{name}: no library defines it; add one with --link"
             raise UserError(cause, declaration(name))
-        addresses[name] = address
     return addresses
 
 

@@ -7,12 +7,12 @@ Only recursion and an `alloca` of run-time size can use stack without bound, so 
 checked. Each check asks for room for all the fixed frames that may follow it.
 """
 
-from collections.abc import Iterator
 from functools import cache
 
 from llvmlite import binding, ir
 
 from xdsl_escape.analysis.graphs import in_cycles, strong_components
+from xdsl_escape.native.instructions import callees_of, instructions_of
 
 CHECK_STACK = "xdsl_escape_check_stack"
 
@@ -25,7 +25,7 @@ def add_stack_checks(module: ir.Module, layout: binding.TargetData) -> dict[str,
     The module's text must be joined with that of `stack_check.ll`.
     """
     functions = module.functions
-    callees = cache(_callees)
+    callees = cache(callees_of)
     room: dict[ir.Function, int] = {}
     for component in strong_components(functions, callees):
         frame = max(_frame_bytes(function, layout) for function in component)
@@ -46,17 +46,8 @@ def add_stack_checks(module: ir.Module, layout: binding.TargetData) -> dict[str,
     return {function.name: size for function, size in room.items()}
 
 
-def _instructions(function: ir.Function) -> Iterator[ir.Instruction]:
-    return (instruction for block in function.blocks for instruction in block.instructions)
-
-
-def _callees(function: ir.Function) -> list[ir.Function]:
-    called = (each.callee for each in _instructions(function) if isinstance(each, ir.CallInstr))
-    return [callee for callee in called if isinstance(callee, ir.Function)]
-
-
 def _allocas(function: ir.Function) -> list[ir.AllocaInstr]:
-    return [each for each in _instructions(function) if isinstance(each, ir.AllocaInstr)]
+    return [each for each in instructions_of(function) if isinstance(each, ir.AllocaInstr)]
 
 
 def _is_fixed(slot: ir.AllocaInstr) -> bool:

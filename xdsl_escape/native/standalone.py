@@ -12,11 +12,12 @@ from xdsl.ir import Attribute, Operation
 from xdsl_escape._errors import UserError
 from xdsl_escape._layout import size_of
 from xdsl_escape.native import compiler
-from xdsl_escape.native.c_abi import Convention, portable_functions
+from xdsl_escape.native.c_abi import Convention
 from xdsl_escape.native.command import C_MAIN, Command, EntryOp, cell_type, define_main
-from xdsl_escape.native.exports import define_wrappers, name_wrappers, public_functions
+from xdsl_escape.native.exports import define_exports, is_weak, name_exports, public_symbols
 from xdsl_escape.native.linker import WRAPPED_BY_BOEHM
 from xdsl_escape.native.target import Target
+from xdsl_escape.native.threads import attaches_threads
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 
@@ -34,33 +35,35 @@ def standalone_module(
 ) -> binding.ModuleRef:
     """It consumes the module. On a target that has no runtime, calls to that stay external.
 
-    With `exports` it has the module's public functions. With an `entry`, the name `main` is C's.
+    With `exports` it has the module's public symbols. With an `entry`, the name `main` is C's.
     """
     command = Command.calling(entry) if entry is not None and target.has_runtime else None
-    convention = Convention(machine, portable_functions(module))
     renamed = lower_module(module)
-    public = public_functions(module) if exports else {}
+    # What an executable is linked with may replace its weak symbols.
+    public = {name: op for name, op in public_symbols(module).items() if exports or is_weak(op)}
     # Other systems have their own way to guard the stack, which LLVM follows unasked.
-    translated = translate(module, str(machine.target_data), probe_stack=target.has_runtime)
+    translated = translate(module, machine, probe_stack=target.has_runtime)
     _check_layout(module, machine)
-    convention.adapt_calls(translated)
-
-    further = [compiler.runtime_text("library")]
-    if command is not None:
-        function = translated.get_global(renamed.get(command.name, command.name))
-        define_main(function, command, admit_threads=exports and gc == "boehm")
-        further.append(f"%cell = type {cell_type(function)}\n{compiler.runtime_text('command')}")
+    # A runtime of the user's has no free lists, and no collector that we know.
+    heap = gc if target.has_runtime else "none"
+    convention = Convention(machine, module)
     if entry is not None and "main" in public:
         public[_DISPLACED_MAIN] = public.pop("main")
-    define_wrappers(translated, public, convention)
+    exported = define_exports(translated, public, convention)
+    convention.adapt_calls(translated, gc=heap, exported=exported)
 
-    # A runtime of the user's has no free lists.
-    heap = gc if target.has_runtime else "none"
+    further = [compiler.runtime_text("library"), compiler.runtime_text("retained")]
+    if command is not None:
+        function = translated.get_global(renamed.get(command.name, command.name))
+        admit_threads = gc == "boehm" and (exports or bool(public) or attaches_threads(translated))
+        define_main(function, command, admit_threads=admit_threads)
+        further.append(f"%cell = type {cell_type(function)}\n{compiler.runtime_text('command')}")
+
     whole = compiler.optimized_program(str(translated), gc=heap, count=False, machine=machine)
     if target.has_runtime:
         _add_support(whole, compiler.support_module(gc, machine, further=further), gc)
         _drop_unused(whole, machine)
-    name_wrappers(whole, public)
+    name_exports(whole, public)
     if command is not None:
         _name_main(whole, is_replaceable=exports)
     whole.verify()

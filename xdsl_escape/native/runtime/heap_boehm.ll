@@ -3,12 +3,16 @@
 ; Defined by the host. Unless it is zero, a collection is forced after that many requests.
 @xdsl_escape_collect_every = external constant i64
 @requests = private global i64 0
+; A thread has the key's own address here if we must detach it, and that of `@requests` if
+; somebody else has attached it.
 @attached_key = private global i32 0
 
 ; The user's `xdsl_escape_user_alloc`, if there is one. The JIT cannot link a weak symbol.
 @xdsl_escape_allocator = global ptr null
 
+declare void @free(ptr)
 declare i32 @pthread_key_create(ptr, ptr)
+declare ptr @pthread_getspecific(i32)
 declare i32 @pthread_setspecific(i32, ptr)
 
 declare void @GC_set_stackbottom(ptr, ptr)
@@ -31,6 +35,7 @@ declare i64 @GC_get_free_bytes()
 declare ptr @GC_malloc(i64)
 declare ptr @GC_malloc_atomic(i64)
 declare ptr @GC_malloc_uncollectable(i64)
+declare ptr @GC_base(ptr)
 declare void @GC_free(ptr)
 declare void @GC_add_roots(ptr, ptr)
 declare void @GC_gcollect()
@@ -44,8 +49,7 @@ declare ptr @xdsl_escape_take_listed(i64, i32, i1)
 define void @xdsl_escape_start_heap(ptr %stack_bottom) {
   %stack_base = alloca [2 x ptr]
   store ptr %stack_bottom, ptr %stack_base
-  ; The destructor ignores its argument.
-  call i32 @pthread_key_create(ptr @attached_key, ptr @GC_unregister_my_thread)
+  call i32 @pthread_key_create(ptr @attached_key, ptr @detach)
   %is_guest = icmp eq ptr %stack_bottom, null
   %started = call i32 @GC_is_init_called()
   %is_first = icmp eq i32 %started, 0
@@ -98,12 +102,21 @@ done:
   ret void
 }
 
-; Has the collector stop this thread and scan its stack, from now until it ends.
+; Has the collector stop this thread and scan its stack, from now until it ends. Each callback
+; comes here, so only a thread's first call takes the collector's lock.
 define void @xdsl_escape_attach_thread() {
   %stack_base = alloca [2 x ptr]
+  %key = load i32, ptr @attached_key
+  %mark = call ptr @pthread_getspecific(i32 %key)
+  %is_known = icmp ne ptr %mark, null
+  br i1 %is_known, label %done, label %ask
+ask:
   %registered = call i32 @GC_thread_is_registered()
   %is_new = icmp eq i32 %registered, 0
-  br i1 %is_new, label %attach, label %done
+  br i1 %is_new, label %attach, label %remember
+remember:
+  call i32 @pthread_setspecific(i32 %key, ptr @requests)
+  br label %done
 attach:
   call i32 @GC_get_stack_base(ptr %stack_base)
   call i32 @GC_register_my_thread(ptr %stack_base)
@@ -117,6 +130,16 @@ done:
 define private void @detach_when_thread_ends() {
   %key = load i32, ptr @attached_key
   call i32 @pthread_setspecific(i32 %key, ptr @attached_key)
+  ret void
+}
+
+define private void @detach(ptr %mark) {
+  %is_ours = icmp eq ptr %mark, @attached_key
+  br i1 %is_ours, label %detach, label %done
+detach:
+  call i32 @GC_unregister_my_thread()
+  br label %done
+done:
   ret void
 }
 
@@ -190,8 +213,12 @@ define ptr @xdsl_escape_alloc_scanned(i64 %bytes) {
   ret ptr %memory
 }
 
+; A buffer that C has handed over is from `malloc`, whatever it holds.
 define void @xdsl_escape_free_scanned(ptr %memory) {
-  call void @GC_free(ptr %memory)
+  %base = call ptr @GC_base(ptr %memory)
+  %is_foreign = icmp eq ptr %base, null
+  %free = select i1 %is_foreign, ptr @free, ptr @GC_free
+  call void %free(ptr %memory)
   ret void
 }
 

@@ -1,6 +1,6 @@
 """What lowering needs to know about the graph of a function's blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import cf
 from xdsl.ir import Block, Region
@@ -13,14 +13,14 @@ class BlockGraph:
     def __init__(self, body: Region):
         self.order = post_order([body.blocks[0]], block_successors)[::-1]
         """The reachable blocks, each after those that dominate it."""
-        self.repeating = _repeating(self.order)
+        self.position = {block: index for index, block in enumerate(self.order)}
+        self.repeating = _repeating(self.order, self.position)
         """Every block that is on a cycle, and perhaps others."""
         self.cold = _cold(self.order)
 
 
-def _repeating(order: Sequence[Block]) -> set[Block]:
+def _repeating(order: Sequence[Block], position: Mapping[Block, int]) -> set[Block]:
     """A cycle has to get back past each of its blocks, so a backward edge spans each."""
-    position = {block: index for index, block in enumerate(order)}
     repeating: set[Block] = set()
     earliest_target = len(order)
     for block in reversed(order):

@@ -44,6 +44,9 @@ class Program:
         self.tally_indices = {op: index for index, op in enumerate(tallied)}
         self.symbols = Symbols(module)
         self.type_ids = TypeIds(classes, ops)
+        self.addressed = {
+            op.global_name.string_value() for op in ops if isinstance(op, llvm.AddressOfOp)
+        }
         self.kept_buffers = kept_buffers(functions, ops)
         self.frame_zones = FrameZones(functions, ops)
         self.field_offsets = {
@@ -52,7 +55,7 @@ class Program:
             for field, offset in zip(class_op.all_fields(), field_offsets(class_op), strict=True)
         }
         self._views_bytes_as_references = any(
-            isinstance(op, memref.ViewOp) and holds_references(op.result.type.element_type)
+            isinstance(op, memref.ViewOp) and self._may_hold_objects(op.result.type.element_type)
             for op in ops
         )
         self._helpers: dict[object, str] = {}
@@ -61,7 +64,13 @@ class Program:
         """Whether the collector must scan a buffer of these."""
         if element_type == i8:
             return self._views_bytes_as_references
-        return holds_references(element_type)
+        return self._may_hold_objects(element_type)
+
+    def _may_hold_objects(self, type: Attribute) -> bool:
+        """A scanned buffer is not from `malloc`, so a module without objects is spared them."""
+        if isinstance(type, llvm.LLVMPointerType):
+            return bool(self.type_ids.classes or self.type_ids.arrays)
+        return holds_references(type)
 
     def helper(self, stem: str, define: Callable[[str], None], variant: object = None) -> str:
         """The name of a symbol that `define` adds to the module when it is first wanted."""

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Rules
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, lower_type, ptr
+from xdsl_escape.passes.convert_obj_to_llvm.unranked import is_unranked
 from xdsl_escape.semantics.constants import has_zero
 
 rules = Rules()
@@ -77,6 +78,8 @@ def lower_stack_restore(b: Lowering, op: llvm.StackRestoreOp) -> None:
 @rules.lowers(ub.PoisonOp)
 def lower_poison(b: Lowering, op: ub.PoisonOp) -> SSAValue:
     type = lower_type(op.result.type)
+    if is_unranked(op.result):  # Returning it copies the descriptor, unless there is none.
+        return b.value(llvm.ZeroOp(result_types=[type]))
     # An audit branches on values that the program only copies, so it needs them defined.
     if not (b.program.is_audited and has_zero(op.result.type)):
         return b.value(llvm.UndefOp(type))

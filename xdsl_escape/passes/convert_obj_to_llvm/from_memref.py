@@ -7,11 +7,11 @@ from functools import partial
 from math import prod
 
 from xdsl.dialects import llvm, memref
-from xdsl.dialects.builtin import MemRefType, NoneAttr, UnrankedMemRefType, i32
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, NoneAttr, UnrankedMemRefType, i32
+from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.hints import isa
 
-from xdsl_escape._layout import WORD_BYTES, size_of
+from xdsl_escape._layout import WORD_BYTES, alignment_of, natural_alignment, size_of
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Rules
 from xdsl_escape.passes.convert_obj_to_llvm.descriptor import (
@@ -76,8 +76,12 @@ def _sizes(b: Lowering, op: memref.AllocOp | memref.AllocaOp) -> list[SSAValue]:
 
 
 def _alignment(op: memref.AllocOp | memref.AllocaOp) -> int:
-    alignment = max(WORD_BYTES, 0 if op.alignment is None else op.alignment.value.data)
-    if alignment.bit_count() != 1:
+    stated = max(WORD_BYTES, 0 if op.alignment is None else op.alignment.value.data)
+    return max(_power_of_two(stated), natural_alignment(ranked(op.memref.type).element_type))
+
+
+def _power_of_two(alignment: int) -> int:
+    if alignment < 0 or alignment.bit_count() != 1:
         raise Unsupported(f"its alignment, {alignment}, is not a power of two")
     return alignment
 
@@ -154,14 +158,24 @@ def _cell(b: Lowering, op: memref.LoadOp | memref.StoreOp) -> SSAValue:
     return Descriptor.of(b, op.memref).address(b, b.each(op.indices), element_type)
 
 
+def _access_alignment(op: memref.LoadOp | memref.StoreOp, type: Attribute) -> int:
+    """A larger one than the type's is only a promise."""
+    stated = op.attributes.get("alignment")
+    if not isa(stated, IntegerAttr):
+        return alignment_of(type)
+    return min(_power_of_two(stated.value.data), alignment_of(type))
+
+
 @rules.lowers(memref.LoadOp)
 def lower_load(b: Lowering, op: memref.LoadOp) -> SSAValue:
-    return b.load(_cell(b, op), lower_type(op.res.type))
+    type = lower_type(op.res.type)
+    return b.value(llvm.LoadOp(_cell(b, op), type, _access_alignment(op, type)))
 
 
 @rules.lowers(memref.StoreOp)
 def lower_store(b: Lowering, op: memref.StoreOp) -> None:
-    b.store(b[op.value], _cell(b, op))
+    value = b[op.value]
+    b.emit(llvm.StoreOp(value, _cell(b, op), _access_alignment(op, value.type)))
 
 
 @rules.lowers(memref.CopyOp)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from xdsl.dialects import llvm, memref
-from xdsl.dialects.builtin import UnrankedMemRefType, i32, i64
+from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
-from xdsl_escape._layout import size_of
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Rules
 from xdsl_escape.passes.convert_obj_to_llvm.descriptor import (
@@ -20,17 +19,14 @@ from xdsl_escape.passes.convert_obj_to_llvm.descriptor import (
     ranked,
 )
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, lower_type, ptr
+from xdsl_escape.passes.convert_obj_to_llvm.unranked import erase_rank, is_unranked
 
 rules = Rules()
 
 
-def _is_unranked(value: SSAValue) -> bool:
-    return isinstance(value.type, UnrankedMemRefType)
-
-
 def _pointer(b: Lowering, buffer: SSAValue, which: int) -> SSAValue:
     """The allocated or the aligned one."""
-    if _is_unranked(buffer):
+    if is_unranked(buffer):
         return b.load(b.advance(b.extract(b[buffer], 1), which, ptr), ptr)
     return b.extract(b[buffer], which)
 
@@ -39,12 +35,9 @@ def _pointer(b: Lowering, buffer: SSAValue, which: int) -> SSAValue:
 def lower_cast(b: Lowering, op: memref.CastOp) -> SSAValue:
     (source,), (result,) = op.operands, op.results
     value, type = b[source], lower_type(result.type)
-    if _is_unranked(result) and not _is_unranked(source):
-        # On the heap, the descriptor outlives a return, and a loop does not grow the stack.
-        memory = b.runtime_value("alloc", ptr, size_of(source.type), b.integer(0, i32))
-        b.store(value, memory)
-        return b.pack(type, [((0,), b.integer(ranked(source.type).get_num_dims())), ((1,), memory)])
-    if _is_unranked(source) and not _is_unranked(result):
+    if is_unranked(result) and not is_unranked(source):
+        return erase_rank(b, result, value, ranked(source.type).get_num_dims())
+    if is_unranked(source) and not is_unranked(result):
         return b.load(b.extract(value, 1), type)
     return value
 
@@ -57,7 +50,7 @@ def lower_rank(b: Lowering, op: memref.RankOp) -> SSAValue:
 @rules.lowers(memref.DimOp)
 def lower_dim(b: Lowering, op: memref.DimOp) -> SSAValue:
     axis = b[op.index]
-    if _is_unranked(op.source):
+    if is_unranked(op.source):
         return b.load(b.advance(b.extract(b[op.source], 1), b.add(axis, SIZES), i64), i64)
     sizes = Descriptor.of(b, op.source).sizes
     if (known := constant_of(axis)) is not None and 0 <= known < len(sizes):
@@ -107,17 +100,21 @@ def lower_subview(b: Lowering, op: memref.SubviewOp) -> SSAValue:
     offsets, sizes, steps = _geometry(b, op)
     if not len(offsets) == len(sizes) == len(steps) == len(source.sizes):
         raise Unsupported("it needs an offset, a size and a stride for each dimension")
-    axes = _remaining_axes(op.static_sizes.get_values(), ranked(op.result.type).get_shape())
+    type = ranked(op.result.type)
+    axes = _remaining_axes(op.static_sizes.get_values(), type.get_shape())
     return replace(
         source,
         offset=source.offset_of(b, offsets),
         sizes=[sizes[axis] for axis in axes],
-        strides=[b.multiply(source.strides[axis], steps[axis]) for axis in axes],
+        strides=[
+            b.multiply(source.strides[axis], steps[axis]) if stated is None else b.integer(stated)
+            for axis, stated in zip(axes, type.get_strides() or (), strict=True)
+        ],
     ).pack(b)
 
 
 def _remaining_axes(sizes: Sequence[int], shape: Sequence[int]) -> list[int]:
-    """A subview may drop axes of size 1. Which of several it drops changes no address."""
+    """A subview may drop axes of size 1. Its type gives the stride of one that stays."""
     axes: list[int] = []
     for axis, size in enumerate(sizes):
         is_needed = len(sizes) - axis <= len(shape) - len(axes)

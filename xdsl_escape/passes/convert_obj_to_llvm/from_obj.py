@@ -187,7 +187,7 @@ def lower_invoke(b: Lowering, op: obj.InvokeOp) -> Sequence[SSAValue]:
     )
     cause = f"the object has no method {op.method} of type {op.signature}"
     complaint = [b.message(cause)] if b.program.checks else []
-    return call(b, dispatcher, op.arguments, op.result_types, *complaint)
+    return call(b, dispatcher, op.arguments, op.results, *complaint)
 
 
 def _define_dispatcher(program: Program, op: obj.InvokeOp, name: str) -> None:

@@ -12,17 +12,21 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     StringAttr,
     TensorType,
+    UnitAttr,
     i64,
 )
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from xdsl_escape._layout import buffer_bytes, size_of
+from xdsl_escape._layout import buffer_bytes, natural_alignment, size_of
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
 from xdsl_escape.passes.convert_obj_to_llvm.context import Program
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, lower_type
+
+STRONG = "obj_strong"
+"""The attribute of a global that is weak only because `-t llvm` misprints an `external` one."""
 
 
 def lower_global(
@@ -65,15 +69,19 @@ def _lower_buffer(op: memref.GlobalOp, name: str) -> llvm.GlobalOp:
         if lower_type(initial.get_element_type()) != element_type or len(initial) != count:
             raise Unsupported(f"a global of {op.type} cannot start as a {initial.type}")
         value = DenseIntOrFPElementsAttr(TensorType(element_type, [count]), initial.data)
-    return llvm.GlobalOp(
+    is_private = op.sym_visibility.data == "private"
+    alignment = 1 if op.alignment is None else op.alignment.value.data
+    lowered = llvm.GlobalOp(
         llvm.LLVMArrayType(count, element_type),
         name,
-        # `-t llvm` prints an `external` definition in a way that LLVM cannot read.
-        "internal" if op.sym_visibility.data == "private" else "weak_odr",
+        "internal" if is_private else "weak_odr",
         constant=op.constant is not None,
         value=value,
-        alignment=None if op.alignment is None else op.alignment.value.data,
+        alignment=None if op.alignment is None else max(alignment, natural_alignment(element_type)),
     )
+    if not is_private:
+        lowered.attributes[STRONG] = UnitAttr()
+    return lowered
 
 
 def define_roots(program: Program, module: ModuleOp) -> None:

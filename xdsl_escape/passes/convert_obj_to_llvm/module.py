@@ -6,6 +6,7 @@ from xdsl.dialects import func, llvm, memref
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from xdsl_escape._attributes import refusal_of
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm import (
@@ -21,12 +22,14 @@ from xdsl_escape.passes.convert_obj_to_llvm import (
     from_printf,
 )
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
+from xdsl_escape.passes.convert_obj_to_llvm.c_interface import add_c_interface
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program
 from xdsl_escape.passes.convert_obj_to_llvm.frames import open_alloca_scope
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
 from xdsl_escape.passes.convert_obj_to_llvm.nests import has_too_deep_a_nest
 from xdsl_escape.passes.convert_obj_to_llvm.slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
+from xdsl_escape.passes.convert_obj_to_llvm.unranked import take_argument
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.passes.obj_lower_control import flatten
 
@@ -51,6 +54,8 @@ def lower_module(
 
     Each allocation in `tallied` also counts itself, in a table that the host must define.
     """
+    with blaming(module):
+        _refuse_attributes(module)
     for scope in [op for op in nested_ops(module) if isinstance(op, memref.AllocaScopeOp)]:
         open_alloca_scope(scope)
     slots = Slots(module)
@@ -69,6 +74,11 @@ def lower_module(
     return program.symbols.renamed
 
 
+def _refuse_attributes(op: Operation) -> None:
+    if (refusal := refusal_of(op)) is not None:
+        raise Unsupported(refusal)
+
+
 def _lower_symbol(program: Program, op: Operation) -> Operation:
     with blaming(op):
         if isinstance(op, func.FuncOp | llvm.FuncOp):
@@ -83,6 +93,8 @@ def _lower_symbol(program: Program, op: Operation) -> Operation:
 
 def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
     function = from_func.declare(program, op)
+    if isinstance(op, func.FuncOp):
+        add_c_interface(program.symbols, op, function)
     if op.body.first_block is None:
         return function
 
@@ -93,7 +105,7 @@ def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.Fun
     for block in b.graph.order[1:]:
         b.blocks[block] = Block(arg_types=map(lower_type, block.arg_types))
     for block in b.graph.order:
-        arguments = from_func.receive(b, entry) if block is entry else b.enter(b.blocks[block])
+        arguments = _receive(b, entry) if block is entry else b.enter(b.blocks[block])
         _define(b, block.args, arguments)
         b.null_checked.clear()
         for inner in block.ops:
@@ -108,11 +120,17 @@ def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.Fun
     return function
 
 
+def _receive(b: Lowering, entry: Block) -> list[SSAValue]:
+    received = from_func.receive(b, entry.arg_types)
+    return [take_argument(b, *pair) for pair in zip(entry.args, received, strict=True)]
+
+
 def _lower_op(b: Lowering, op: Operation) -> None:
     b.op, b.location = op, op.location
     with blaming(op):
         if (rule := _RULES.get(type(op))) is None:
             raise Unsupported("there is no lowering for this op")
+        _refuse_attributes(op)
         expected = [lower_type(type) for type in op.result_types]
         lowered = rule(b, op)
         values = [lowered] if isinstance(lowered, SSAValue) else lowered or ()

@@ -22,7 +22,7 @@ RUNTIME_PREFIX = "xdsl_escape_"
 REGISTER_ROOTS = RUNTIME_PREFIX + "register_roots"
 """Defined by a lowered module whose globals hold references. The host calls it first."""
 
-_CALLED_BY_MAIN = "GC_allow_register_threads"
+ADMIT_THREADS = "GC_allow_register_threads"
 """The one name without the prefix that a build looks up among the program's own."""
 
 _UNSPELLABLE = re.compile(r'[\x00-\x1f"\\]')
@@ -103,7 +103,7 @@ def _is_reserved(name: str, op: Operation) -> bool:
     if isinstance(op, func.FuncOp) and op.is_declaration:
         return name.startswith(RUNTIME_PREFIX) or "\0" in name
     return (
-        name in ("", _CALLED_BY_MAIN)
+        name in ("", ADMIT_THREADS)
         or name.startswith((RUNTIME_PREFIX, "llvm."))
         or _UNSPELLABLE.search(name) is not None
     )

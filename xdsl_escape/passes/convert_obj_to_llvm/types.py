@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     Float32Type,
     Float64Type,
     IndexType,
+    IntegerAttr,
     IntegerType,
     MemRefType,
     UnrankedMemRefType,
@@ -25,6 +26,9 @@ from xdsl_escape._errors import UserError
 from xdsl_escape.dialects import obj
 
 ptr = llvm.LLVMPointerType()
+
+_FIRST_SEGMENT_SPACE = 256
+"""On x86-64, a pointer into a space from here up is not a plain address. Those below are alike."""
 
 Position = tuple[int, ...]
 """The way to one member of a nest of structs and arrays."""
@@ -62,6 +66,9 @@ def lower_type(type: Attribute) -> Attribute:
         return type
     if isinstance(type, obj.RefType | obj.ZoneType):
         return ptr
+    space = type.memory_space if isa(type, MemRefType | UnrankedMemRefType) else None
+    if isa(space, IntegerAttr) and space.value.data >= _FIRST_SEGMENT_SPACE:
+        raise Unsupported(f"the memory space {space.value.data} is not supported")
     if isa(type, MemRefType) and type.get_strides() is not None:
         return descriptor_type(type.get_num_dims())
     if isinstance(type, UnrankedMemRefType):

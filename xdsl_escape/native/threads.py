@@ -1,0 +1,56 @@
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
+# pyright: reportAttributeAccessIssue=false
+"""Tells the collector of a thread on which C calls a function by its address.
+
+A function that only computes with numbers is spared that, since a thread's first call takes the
+collector's lock, which a signal handler must not.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from llvmlite import ir
+
+from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.native.instructions import callees_of, instructions_of
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import ADMIT_THREADS, RUNTIME_PREFIX
+
+_ATTACH = RUNTIME_PREFIX + "attach_thread"
+_NUMBERS = (ir.IntType, ir.HalfType, ir.FloatType, ir.DoubleType, ir.VectorType, ir.VoidType)
+
+
+def needing_attachment(functions: Sequence[ir.Function]) -> set[ir.Function]:
+    """Returns those that may come to hold the only reference to an object."""
+    callees, takes_reference = cache(callees_of), cache(_takes_reference)
+    return {f for f in functions if any(map(takes_reference, post_order([f], callees)))}
+
+
+def _takes_reference(function: ir.Function) -> bool:
+    """Whether it moves an address to or from memory or, if it is external, gives one."""
+    if function.is_declaration:
+        copies = function.name.startswith(("llvm.memcpy", "llvm.memmove"))
+        return copies or not isinstance(function.ftype.return_type, _NUMBERS)
+    moved = (
+        each.type if isinstance(each, ir.LoadInstr) else each.operands[0].type
+        for each in instructions_of(function)
+        if isinstance(each, ir.LoadInstr | ir.StoreInstr)
+    )
+    return not all(isinstance(type, _NUMBERS) for type in moved)
+
+
+def attach_function(module: ir.Module) -> ir.Function:
+    return _procedure(module, _ATTACH)
+
+
+def attaches_threads(module: ir.Module) -> bool:
+    """If so, the program must call `admit_function` first. A library's runtime does that itself."""
+    return _ATTACH in module.globals
+
+
+def admit_function(module: ir.Module) -> ir.Function:
+    return _procedure(module, ADMIT_THREADS)
+
+
+def _procedure(module: ir.Module, name: str) -> ir.Function:
+    return module.globals.get(name) or ir.Function(module, ir.FunctionType(ir.VoidType(), ()), name)
