@@ -36,3 +36,5 @@ class Outcome:
     """For each allocating op that the caller asked about."""
     inspection: str = ""
     """What the caller's look at native memory gave."""
+    error: str | None = None
+    """The report that ended the run, for a caller that compares failing runs."""

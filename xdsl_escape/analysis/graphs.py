@@ -141,6 +141,9 @@ class Dominators(Generic[_NodeT]):
             free[parents[number]] += self._size[number]
             free[number] = self._start[number] + 1
 
+    def reaches(self, node: _NodeT) -> bool:
+        return node in self._number
+
     def parent(self, node: _NodeT) -> _NodeT | None:
         number = self._number[node]
         return self._nodes[self._parents[number]] if number else None

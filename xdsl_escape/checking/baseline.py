@@ -7,7 +7,7 @@ from io import BytesIO
 from itertools import zip_longest
 from typing import Literal
 
-from xdsl.dialects import func
+from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
@@ -17,10 +17,11 @@ from xdsl_escape._outcome import Counters, Outcome
 from xdsl_escape.checking.graphs import Interpreted, graph_difference
 from xdsl_escape.checking.native_memory import NativeMemory
 from xdsl_escape.checking.publications import Publications, Publishing
+from xdsl_escape.dialects.obj._failures import ASSUME_NO_ERRORS, keeps_errors
 from xdsl_escape.interpreter.behaviour import Registers
 from xdsl_escape.interpreter.code import Call, Leave, Return, Segment
 from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.values import CannotInterpret, Trap
+from xdsl_escape.interpreter.values import CannotInterpret, ProgramFailed, Trap
 
 # A wrong pass can make a loop endless. A right one never multiplies the jumps by this much.
 _SLOWDOWN = 100
@@ -37,7 +38,7 @@ class Invocation:
 
 
 class Difference(Exception):
-    def __init__(self, kind: Literal["failure", "results", "output", "objects"], text: str):
+    def __init__(self, kind: Literal["failure", "error", "results", "output", "objects"], text: str):
         super().__init__(text)
         self.kind = kind
 
@@ -50,9 +51,10 @@ class Failure(Difference):
 
 class Baseline:
     def __init__(self, module: ModuleOp, invocation: Invocation):
-        """Runs the original, natively if the interpreter cannot. Raises the program's error.
+        """Runs the original, natively if the interpreter cannot. 
 
-        The module's classes and globals must stay as they are from now on.
+        It raises an error that passes need not keep. The module's classes and globals must stay as
+        they are from now on.
         """
         self.invocation = invocation
         self.uninterpreted: CannotInterpret | None = None
@@ -60,9 +62,13 @@ class Baseline:
         try:
             self._run = _Interpretation(module, invocation, float("inf"))
             self.outcome = self._run.outcome
+            if (failure := self._run.failure) is not None and not _is_kept(failure):
+                raise failure
         except CannotInterpret as reason:
             self.uninterpreted = reason
-            self.outcome = self._compile(module)
+            self.outcome, failure = self._compile(module)
+            if failure is not None and ASSUME_NO_ERRORS in module.attributes:
+                raise failure from None
 
     @property
     def escapes(self) -> int | None:
@@ -82,25 +88,28 @@ class Baseline:
             raise
         except UserError as error:
             raise Failure(error) from None
-        self._compare(run.outcome)
-        if text := graph_difference(self._run.machine, Interpreted(run.machine)):
+        self._compare(run.outcome, run.failure)
+        # Nested locks may have gone, and a run that fails has not released the outer ones.
+        memory = Interpreted(run.machine, 1) if run.failure else Interpreted(run.machine)
+        if text := graph_difference(self._run.machine, memory):
             raise Difference("objects", text)
         return run.outcome.counters
 
     def run_natively(self, module: ModuleOp) -> Counters:
         """Raises `Difference`."""
         try:
-            outcome = self._compile(module)
+            outcome, failure = self._compile(module)
         except UserError as error:
             raise Failure(error) from None
-        self._compare(outcome)
+        self._compare(outcome, failure)
         if outcome.inspection:
             raise Difference("objects", outcome.inspection)
         return outcome.counters
 
-    def _compile(self, module: ModuleOp) -> Outcome:
+    def _compile(self, module: ModuleOp) -> tuple[Outcome, UserError | None]:
         # LLVM takes time to import, and not every caller needs it.
         from xdsl_escape import native
+        from xdsl_escape.native.child import ReportedError
 
         memory, how = NativeMemory(module), self.invocation
 
@@ -110,19 +119,26 @@ class Baseline:
                 return ""
             return graph_difference(self._run.machine, memory) or ""
 
-        return native.run(
-            module.clone(),
-            how.entry,
-            how.arguments,
-            gc=how.gc,
-            libraries=how.libraries,
-            count=True,
-            capture=True,
-            collect_every=how.collect_every,
-            inspection=native.Inspection(list(memory.globals), inspect),
-        )
+        try:
+            return native.run(
+                module.clone(),
+                how.entry,
+                how.arguments,
+                gc=how.gc,
+                libraries=how.libraries,
+                count=True,
+                capture=True,
+                collect_every=how.collect_every,
+                inspection=native.Inspection(list(memory.globals), inspect),
+            ), None
+        except ReportedError as error:
+            if error.outcome is None:
+                raise
+            return error.outcome, error
 
-    def _compare(self, other: Outcome) -> None:
+    def _compare(self, other: Outcome, failure: UserError | None) -> None:
+        if failure is not None and self.outcome.error is None:
+            raise Failure(failure)
         # The output came first, so a difference there is nearer to the cause.
         lines = zip_longest(*(it.output.splitlines(keepends=True) for it in (self.outcome, other)))
         for number, (old, new) in enumerate(lines, 1):
@@ -131,6 +147,10 @@ class Baseline:
                 raise Difference(
                     "output", f"line {number} of the output was {was} and is now {now}"
                 )
+        if self.outcome.error != other.error:
+            was = cause_of(self.outcome.error or "")
+            now = "no longer fails" if other.error is None else f"now with {cause_of(other.error)}"
+            raise Difference("error", f"it failed with {was}, and {now}")
         was, now = (", ".join(map(repr, it.results)) for it in (self.outcome, other))
         if was != now:
             raise Difference("results", f"the results were ({was}) and are now ({now})")
@@ -140,7 +160,11 @@ def _quote(line: bytes | None) -> str:
     return "missing" if line is None else repr(line.decode(errors="replace"))
 
 
-def cause_of(error: UserError) -> str:
+def _is_kept(failure: ProgramFailed) -> bool:
+    return isinstance(failure.op, cf.AssertOp) or keeps_errors(failure.op)
+
+
+def cause_of(error: UserError | str) -> str:
     """With its position, to be quoted in another message."""
     return str(error).replace("error: ", "", 1)
 
@@ -154,8 +178,13 @@ class _Interpretation:
         function = self.machine.symbols[invocation.entry]
         assert isinstance(function, func.FuncOp)
         metered = partial(_Metered, run=self)
-        results = interpreter.call(self.machine, function, invocation.arguments, metered)
-        self.outcome = Outcome(results, output.getvalue(), self.machine.counters)
+        self.failure: ProgramFailed | None = None
+        try:
+            results = interpreter.call(self.machine, function, invocation.arguments, metered)
+        except ProgramFailed as failure:
+            results, self.failure = (), failure
+        error = None if self.failure is None else str(self.failure)
+        self.outcome = Outcome(results, output.getvalue(), self.machine.counters, error=error)
 
 
 class _Metered(Publishing):

@@ -54,9 +54,8 @@ class Memory(Protocol):
 
 
 class Interpreted:
-    deepest_lock = sys.maxsize
-
-    def __init__(self, machine: Machine):
+    def __init__(self, machine: Machine, deepest_lock: int = sys.maxsize):
+        self.deepest_lock = deepest_lock
         self._machine = machine
 
     def root(self, name: str) -> Value:
@@ -75,9 +74,8 @@ class Interpreted:
             return Contents(identity, f"dead, as {identity.life.ended}", 0, ())
         if isinstance(reference, MemRef):
             return Contents(identity, describe_buffer(reference.sizes), 0, elements(reference))
-        return Contents(
-            identity, reference.shape.description, reference.lock_depth, reference.cells
-        )
+        depth = min(reference.lock_depth, self.deepest_lock)
+        return Contents(identity, reference.shape.description, depth, reference.cells)
 
 
 def describe_buffer(sizes: Sequence[int]) -> str:

@@ -30,6 +30,8 @@ class Trial:
         except UserError as error:
             error.args = (f"{error} (before any pass, so nothing is compared)",)
             raise
+        if (report := self.baseline.outcome.error) is not None:
+            self.findings.append(f"the original fails: {cause_of(report)}")
         if self.baseline.uninterpreted is None:
             try:
                 self.baseline.run_natively(self._original)
@@ -62,18 +64,19 @@ class Trial:
                 raise UserError("{} breaks the module: {}".format(*blamed)) from None
             raise
 
+        ending = "results" if self.baseline.outcome.error is None else "error"
         try:
             compare(self.baseline.interpret, "in the interpreter")
             self._check_verdicts(self._module)
             verdicts = ", and every verdict holds" if self._checks_verdicts else ""
-            self.findings.append(f"interpreter: same results, output and objects{verdicts}")
+            self.findings.append(f"interpreter: same {ending}, output and objects{verdicts}")
         except CannotInterpret as reason:
             self.findings.append(f"interpreter: not compared: {cause_of(reason)}")
         counters = compare(self.baseline.run_natively, "in native code")
-        if self.baseline.uninterpreted is None:
+        if self.baseline.uninterpreted is None and ending == "results":
             self.findings.append("native code: same results, output and objects")
         else:
-            self.findings.append("native code: same results and output; objects not compared")
+            self.findings.append(f"native code: same {ending} and output; objects not compared")
         return counters
 
     def _require_repeatable(self) -> None:

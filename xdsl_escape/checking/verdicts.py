@@ -5,6 +5,7 @@ It asks only the public API, and tells what an op does from its class, not from 
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from io import BytesIO
 
@@ -20,7 +21,7 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.behaviour import Registers, Step
 from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
 from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.values import Buffer, Object, Value, identity_of
+from xdsl_escape.interpreter.values import Buffer, Object, ProgramFailed, Value, identity_of
 
 _Identity = Object | Buffer
 
@@ -56,7 +57,9 @@ def check_verdicts(module: ModuleOp, entry: str, arguments: Sequence[int | float
     function = machine.symbols[entry]
     assert isinstance(function, func.FuncOp)
     watched = partial(_Watched, witness=_Witness(EscapeAnalysis()))
-    interpreter.call(machine, function, arguments, watched)
+    # The answers must hold up to an error too. Whether that is the right one is judged elsewhere.
+    with suppress(ProgramFailed):
+        interpreter.call(machine, function, arguments, watched)
 
 
 def _is_unranked(value: SSAValue) -> bool:

@@ -18,7 +18,7 @@ from xdsl_escape.interpreter.numbers import (
     integer_format,
     number_format,
 )
-from xdsl_escape.interpreter.values import UNDEFINED, Trap, Unsupported, Value
+from xdsl_escape.interpreter.values import UNDEFINED, Reported, Unsupported, Value
 
 BEHAVIOURS = Behaviours()
 
@@ -85,7 +85,7 @@ def unsigned_division(op: Operation, machine: Machine) -> Behaviour:
 
     def divide(lhs: int, rhs: int) -> int:
         if not rhs:
-            raise Trap("division by zero")
+            raise Reported("division by zero")
         return function(lhs, rhs) & mask
 
     return divide
@@ -97,10 +97,10 @@ def signed_division(op: Operation, machine: Machine) -> Behaviour:
 
     def divide(lhs: int, rhs: int) -> int:
         if not rhs:
-            raise Trap("division by zero")
+            raise Reported("division by zero")
         result = function(format.signed(lhs), format.signed(rhs))
         if result == format.sign:
-            raise Trap(f"division overflow: {format.signed(lhs)} / -1")
+            raise Reported("division overflow")
         return result & format.mask
 
     return divide

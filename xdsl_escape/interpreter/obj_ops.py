@@ -8,6 +8,7 @@ from xdsl.ir import Attribute
 
 from xdsl_escape._layout import ZONE_BYTES, array_bytes, object_bytes
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj import _failures as failures
 from xdsl_escape.interpreter.arith_ops import constant_value
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
@@ -16,6 +17,7 @@ from xdsl_escape.interpreter.values import (
     UNDEFINED,
     Lifetime,
     Object,
+    Reported,
     Shape,
     Trap,
     Value,
@@ -30,6 +32,12 @@ BEHAVIOURS = Behaviours()
 AllocatingOp = (
     obj.AllocOp | obj.AllocArrayOp | obj.MaterializeOp | obj.MaterializeArrayOp | obj.CopyOp
 )
+
+
+def _failure(cause: str, *numbers: int) -> Reported:
+    for number in numbers:
+        cause = cause.replace("{}", str(INDEX.signed(number)), 1)
+    return Reported(cause)
 
 
 def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> Behaviour:
@@ -94,7 +102,7 @@ def _array_maker(type: Attribute, machine: Machine) -> Callable[..., Object]:
 
     def make(length: int) -> Object:
         if INDEX.signed(length) < 0:
-            raise Trap(f"negative length {INDEX.signed(length)}")
+            raise _failure(failures.NEGATIVE_LENGTH, length)
         return Object(shape, filled(default, length), array_bytes(type, length), machine.forever)
 
     return make
@@ -216,7 +224,7 @@ def access_element(op: obj.LoadElementOp | obj.StoreElementOp, machine: Machine)
     def holding(reference: Object | None, index: int) -> list[Value]:
         cells = _elements_of(reference, shape)
         if index >= len(cells):
-            raise Trap(f"index {INDEX.signed(index)} is out of range for length {len(cells)}")
+            raise _failure(failures.OUT_OF_RANGE, index, len(cells))
         return cells
 
     def load(reference: Object | None, index: int) -> Value:
@@ -234,14 +242,13 @@ def copy_elements(op: obj.CopyElementsOp, machine: Machine) -> Behaviour:
 
     def span(cells: list[Value], start: int, count: int) -> slice:
         if start + count > len(cells):
-            raise Trap(
-                f"{INDEX.signed(count)} elements from index {INDEX.signed(start)} "
-                f"are out of range for length {len(cells)}"
-            )
+            raise _failure(failures.SPAN_OUT_OF_RANGE, count, start)
         return slice(start, start + count)
 
     def move(source: Object | None, start: int, target: Object | None, to: int, count: int) -> None:
         read, written = _elements_of(source, shape), _elements_of(target, shape)
+        if INDEX.signed(count) < 0:
+            raise _failure(failures.NEGATIVE_LENGTH, count)
         written[span(written, to, count)] = read[span(read, start, count)]
 
     return move
@@ -319,10 +326,30 @@ def unlock(op: obj.UnlockOp, machine: Machine) -> Behaviour:
     def leave(reference: Object | None) -> None:
         object = alive(reference)
         if not object.lock_depth:
-            raise Trap("unlock of an object that this thread does not hold")
+            raise Reported(failures.NOT_HELD)
         object.lock_depth -= 1
 
     return leave
+
+
+@BEHAVIOURS.of(obj.CheckOp)
+def check(op: obj.CheckOp, machine: Machine) -> Behaviour:
+    classes, cause = op.class_ops(), op.cause
+
+    def test(reference: Object | None) -> None:
+        if alive(reference).shape.classes.isdisjoint(classes) and cause is not None:
+            raise Reported(cause.data)
+
+    return test
+
+
+@BEHAVIOURS.of(obj.RequireOp)
+def require(op: obj.RequireOp, machine: Machine) -> Behaviour:
+    def test(condition: int, *numbers: int) -> None:
+        if not condition:
+            raise _failure(op.cause.data, *numbers)
+
+    return test
 
 
 def dispatcher(op: obj.InvokeOp) -> Callable[[Object | None], func.FuncOp]:
@@ -334,13 +361,8 @@ def dispatcher(op: obj.InvokeOp) -> Callable[[Object | None], func.FuncOp]:
         shape = alive(receiver).shape
         if shape not in known:
             function = shape.methods.get(op.method.data)
-            if function is None:
-                raise Trap(f"{shape.description} has no method {op.method}")
-            if function.function_type != signature:
-                raise Trap(
-                    f"method {op.method} of {shape.description} "
-                    f"has type {function.function_type}, not {signature}"
-                )
+            if function is None or function.function_type != signature:
+                raise Reported(failures.no_method(op.method.data, signature))
             known[shape] = function
         return known[shape]
 

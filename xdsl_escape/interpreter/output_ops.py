@@ -7,7 +7,7 @@ from xdsl.dialects import cf, printf
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import integer_format, number_format
-from xdsl_escape.interpreter.values import Trap, Value
+from xdsl_escape.interpreter.values import Reported, Value
 
 BEHAVIOURS = Behaviours()
 
@@ -40,6 +40,6 @@ def print_char(op: printf.PrintCharOp, machine: Machine) -> Callable[[int], obje
 def assertion(op: cf.AssertOp, machine: Machine) -> Behaviour:
     def check(condition: int) -> None:
         if not condition:
-            raise Trap(f"assertion failed: {op.msg.data}")
+            raise Reported(f"assertion failed: {op.msg.data}")
 
     return check

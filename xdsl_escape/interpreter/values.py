@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Operation
 
 from xdsl_escape._errors import UserError
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._failures import NULL
 
 Value: TypeAlias = Any
 """Its Python type follows from its IR type, which the verifier has checked."""
@@ -25,6 +26,19 @@ class Trap(Exception):
 
     def at(self, op: Operation) -> UserError:
         return UserError(str(self), op)
+
+
+class ProgramFailed(UserError):
+    """A run that ended in an error which native code reports too, so that it can be compared."""
+
+    def __init__(self, cause: str, op: Operation):
+        super().__init__(cause, op)
+        self.op = op
+
+
+class Reported(Trap):
+    def at(self, op: Operation) -> UserError:
+        return ProgramFailed(str(self), op)
 
 
 class CannotInterpret(UserError):
@@ -101,7 +115,7 @@ class Object:
 
 def alive(reference: Object | None) -> Object:
     if reference is None:
-        raise Trap("null reference")
+        raise Reported(NULL)
     if reference.life.ended:
         raise Trap(f"use of an object past its life: {reference.life.ended}")
     return reference

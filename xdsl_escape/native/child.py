@@ -13,6 +13,7 @@ from typing import BinaryIO, NoReturn
 from xdsl.utils.exceptions import DiagnosticException
 
 from xdsl_escape._errors import UserError, error_line
+from xdsl_escape._outcome import Outcome
 from xdsl_escape._signals import on_fatal_signal
 
 libc = ctypes.CDLL(None)
@@ -22,6 +23,9 @@ _PR_SET_PDEATHSIG = 1
 
 class ReportedError(UserError):
     """An error that the child has already put into words."""
+
+    outcome: Outcome | None = None
+    """The run until then, if the error is the program's own."""
 
     def __init__(self, report: str):
         lines = (line.strip() for line in report.splitlines())

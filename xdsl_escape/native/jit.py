@@ -150,7 +150,13 @@ def run(
                 parent_end.recv(1)
             with step("run", prints=not capture):
                 parent_end.shutdown(socket.SHUT_WR)
-                status = wait()
+                try:
+                    status = wait()
+                except ReportedError as error:
+                    if shared.stage == _Stage.RUNNING:
+                        counters = Counters(*shared.counters[:5])
+                        error.outcome = Outcome((), contents(output), counters, error=str(error))
+                    raise
         if shared.stage == _Stage.COMPILING:
             reason = contents(llvm_log).decode(errors="replace") or describe_status(status)
             raise ReportedError(error_line(f"LLVM cannot compile the module: {reason}"))

@@ -2,7 +2,8 @@
 
     %r = obj.invoke "eval"(%node)      =>      %r = func.call @eval.dispatch(%node)
 
-The new function tests the class and calls the method, as the lowering of the invoke would.
+The new function tests the class and calls the method, as the lowering of the invoke would. Each
+caller checks its own receiver, so that an error has the position of its invoke.
 """
 
 from collections.abc import Callable
@@ -56,7 +57,7 @@ def add_dispatchers(
             dispatcher = _define(names.new_name(f"{method}.dispatch"), first, dispatch)
             for invoke in invokes:
                 analyses.note_edit_at(invoke)
-                redirect(invoke, dispatcher)
+                redirect(program.calls, invoke, dispatcher)
             analyses.note_edit(dispatcher.body)
     return analyses.edits > edits
 

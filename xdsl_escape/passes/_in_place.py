@@ -115,7 +115,7 @@ def build_results_in_place(
                 slot = _provide(builder, copy[call], _shape(callee), first_site(callee))
                 if on_stack:
                     _put_on_stack(slot, pass_name)
-            redirect(copy[call], copies[callee].function, [slot])
+            redirect(program.calls, copy[call], copies[callee].function, [slot])
         for site in plans[variant].sites:
             text = "is built in memory that its caller provides"
             record(Remark(copy[site], pass_name, True, text))

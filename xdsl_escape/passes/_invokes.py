@@ -8,12 +8,14 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from xdsl_escape.analysis.calls.dispatch import Dispatch
+from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes._checks import emit_checks, receiver_doubts
 from xdsl_escape.passes._replacing import InPlace, give_results
 from xdsl_escape.semantics.shape import Shape
 
 
-def replace_by_calls(invoke: obj.InvokeOp, dispatch: Dispatch) -> list[Operation]:
+def replace_by_calls(invoke: obj.InvokeOp, dispatch: Dispatch, calls: CallGraph) -> list[Operation]:
     """Gives every op that it makes."""
     emitter = InPlace(InsertPoint.before(invoke), invoke)
     values: Sequence[SSAValue] | None = None
@@ -37,6 +39,8 @@ def replace_by_calls(invoke: obj.InvokeOp, dispatch: Dispatch) -> list[Operation
         emitter.insert(obj.ColdOp())
         finish(invoke.clone())
     else:
+        # An object that passed a test has the method. Null and all the rest come here.
+        emit_checks(emitter, receiver_doubts(invoke, calls))
         finish(_call_to(dispatch.otherwise, invoke))
     assert values is not None
     give_results(invoke, values)

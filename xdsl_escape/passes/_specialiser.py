@@ -15,9 +15,11 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects.obj._symbols import remember
+from xdsl_escape.passes._checks import check_receiver
 from xdsl_escape.passes._functions import Cloner, drop_unused
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Calls
@@ -183,8 +185,11 @@ def new_call(old: Operation, callee: FuncOp, operands: Sequence[SSAValue]) -> Ca
     return call
 
 
-def redirect(old: Operation, callee: FuncOp, extra: Sequence[SSAValue] = ()) -> None:
+def redirect(
+    calls: CallGraph, old: Operation, callee: FuncOp, extra: Sequence[SSAValue] = ()
+) -> None:
     """Make a call or an invoke go straight to a function with the same results."""
+    check_receiver(old, calls)
     call = new_call(old, callee, [*old.operands, *extra])
     for before, after in zip(old.results, call.results, strict=True):
         after.name_hint = before.name_hint

@@ -24,7 +24,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from xdsl_escape._layout import ZONE_BYTES
-from xdsl_escape.analysis.calls.graph import Callee
+from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.flow_graph import Edge
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
@@ -96,7 +96,7 @@ def promote_to_zones(options: ObjZonePromotePass, analyses: Analyses) -> None:
     zones = {v: c.add_argument(obj.ZoneType(), "zone") for v, c in copies.items() if v.context}
     for variant, one in final.items():
         calls = {op: copies[to].function for op, to in one.calls.items() if to in copies}
-        _rewrite(one, calls, zones.get(variant))
+        _rewrite(program.calls, one, calls, zones.get(variant))
     specialiser.finish()
 
 
@@ -193,7 +193,9 @@ def _plan(
     )
 
 
-def _rewrite(plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | None) -> None:
+def _rewrite(
+    graph: CallGraph, plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | None
+) -> None:
     builder = Builder(plan.timeline.flows.graph.root)
     members = [*plan.sites, *calls]
     used = union(map(plan.nodes_of, members))
@@ -213,7 +215,7 @@ def _rewrite(plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | No
 
     for op, zone in zones.items():
         if op in calls:
-            redirect(op, calls[op], [zone])
+            redirect(graph, op, calls[op], [zone])
         else:
             whose = "that its caller opens" if zone is lent else "that closes when it is dead"
             record(Remark(op, ObjZonePromotePass.name, True, f"is in a zone {whose}"))

@@ -20,6 +20,8 @@ from xdsl_escape.semantics.registry import (
 from xdsl_escape.semantics.shape import Emitter, Place, Shape
 from xdsl_escape.semantics.vocabulary import (
     Allocates,
+    Asserts,
+    Checks,
     Clones,
     ClosesZone,
     Compares,
@@ -277,6 +279,16 @@ def _invoke(op: obj.InvokeOp) -> Dispatches:
 @model(obj.LockOp, obj.UnlockOp)
 def _lock(op: obj.LockOp | obj.UnlockOp) -> Locks:
     return Locks(op.object, 1 if isinstance(op, obj.LockOp) else -1)
+
+
+@model(obj.CheckOp)
+def _check(op: obj.CheckOp) -> Checks:
+    return Checks(op.operands[0], op.classes is not None)
+
+
+@model(obj.RequireOp)
+def _require(op: obj.RequireOp) -> Asserts:
+    return Asserts(op.operands[0])
 
 
 @model(obj.GuardOp)

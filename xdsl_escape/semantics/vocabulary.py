@@ -201,6 +201,14 @@ class Asserts(Meaning):
 
 
 @dataclass(frozen=True)
+class Checks(Meaning):
+    """Does nothing but fail, for null or for some shapes. `requirements` says which."""
+
+    reference: SSAValue
+    tests_class: bool
+
+
+@dataclass(frozen=True)
 class Unreachable(Meaning):
     """A terminator that ends the program with an error, and touches no object or global."""
 

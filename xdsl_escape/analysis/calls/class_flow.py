@@ -37,7 +37,14 @@ from xdsl_escape.semantics.obj import Instance
 _MOST_OWN_TARGETS = 8
 
 _MOVES_NO_OBJECT = (v.Computes | v.Nothing | v.Compares | v.Inspects | v.Asserts | v.Locks) | (
-    v.MarksCold | v.LeavesMemoryAlone | v.ClosesZone | v.Unreachable | Branches | Yields | Exits
+    v.MarksCold
+    | v.LeavesMemoryAlone
+    | v.ClosesZone
+    | v.Unreachable
+    | Branches
+    | Yields
+    | Exits
+    | v.Checks
 )
 
 

@@ -35,12 +35,14 @@ class Selector(NamedTuple):
 class Targets:
     """All invokes with the same selector and classes share one, and so whatever is made of it."""
 
-    def __init__(self, classes: Mapping[FuncOp, Sequence[Shape]], *, is_open: bool):
+    def __init__(self, classes: Mapping[FuncOp, Sequence[Shape]], *, is_open: bool, is_total: bool):
         self.classes = classes
         """Each function, and the exact classes for which it is the method."""
         self.functions = tuple(classes)
         self.is_open = is_open
         """The receiver may also be of a class that we cannot see."""
+        self.is_total = is_total
+        """Every object that may be the receiver has the method."""
 
     @cached_property
     def by_class(self) -> Mapping[Shape, FuncOp]:
@@ -58,7 +60,8 @@ class Hierarchy:
             shape: 1 << i for i, shape in enumerate(self._classes, _FIRST_CLASS)
         }
         self.every_class = sum(self._bits.values())
-        self._targets: dict[tuple[Selector, int], Targets] = {}
+        self._targets: dict[tuple[Selector, int, bool], Targets] = {}
+        self._introducing: dict[Selector, tuple[obj.ClassOp, ...]] = {}
 
     @property
     def has_methods(self) -> bool:
@@ -84,15 +87,24 @@ class Hierarchy:
         return self._answers.get(selector, {})
 
     def targets(self, selector: Selector, classes: int = UNKNOWN_CLASS) -> Targets:
+        is_total = not classes & ~self._answering(selector)
         classes = UNKNOWN_CLASS if classes & UNKNOWN_CLASS else classes & self._answering(selector)
-        if (selector, classes) not in self._targets:
+        if (selector, classes, is_total) not in self._targets:
             possible = -1 if classes == UNKNOWN_CLASS else classes
             answers = ((to, own & possible) for to, own in self.answers(selector).items())
-            self._targets[selector, classes] = Targets(
+            self._targets[selector, classes, is_total] = Targets(
                 {function: list(self.members(own)) for function, own in answers if own},
                 is_open=self.is_open and classes == UNKNOWN_CLASS,
+                is_total=is_total,
             )
-        return self._targets[selector, classes]
+        return self._targets[selector, classes, is_total]
+
+    def introducing(self, selector: Selector) -> tuple[obj.ClassOp, ...]:
+        """The classes that have such a method are these and their subclasses."""
+        if selector not in self._introducing:
+            own = dict.fromkeys(shape.class_op for shape in self.members(self._answering(selector)))
+            self._introducing[selector] = tuple(op for op in own if op.base_class() not in own)
+        return self._introducing[selector]
 
     def _answering(self, selector: Selector) -> int:
         return sum(self.answers(selector).values())

@@ -1,7 +1,8 @@
 """Which locks no other thread could notice the absence of.
 
 `regions` pairs each lock with its unlocks, and `covered` finds the regions that are private or
-nested throughout. `groups` deals with locks that pair up in no such way.
+nested throughout. `groups` deals with locks that pair up in no such way, and `balance` proves
+that their unlocks cannot fail.
 """
 
 from collections.abc import Hashable, Mapping, Sequence

@@ -8,7 +8,7 @@ shows its callers the groups that touch what they can see, and each call is a me
 """
 
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -45,9 +45,14 @@ _Vertex: TypeAlias = _Member | Node
 
 class LockGroups:
     def __init__(
-        self, program: ProgramFlows, flows: dict[Region, FunctionFlows], fixed: Collection[Region]
+        self,
+        program: ProgramFlows,
+        flows: dict[Region, FunctionFlows],
+        fixed: Collection[Region],
+        unproved: Container[Operation],
     ):
-        """The functions in `fixed` cannot be copied."""
+        """The functions in `fixed` cannot be copied. The `unproved` ops may fail, and so stay."""
+        self._unproved = unproved
         self._program = program
         self._flows = flows
         self._fixed = fixed
@@ -121,7 +126,9 @@ class LockGroups:
         for op, accesses in flows.accesses.items():
             locked = [access.nodes for access in accesses if Effect.LOCK in access.effect]
             call = call_site(flows, op) if locked else None
-            if call is not None and call.callee.body not in self._fixed:
+            if op in self._unproved:
+                yield from ((_Member(op), nodes | world) for nodes in locked)
+            elif call is not None and call.callee.body not in self._fixed:
                 for inner in self._shown(call.callee.body):
                     for node in sorted(inner):
                         objects = world if node == WORLD else call.binding.objects(node)

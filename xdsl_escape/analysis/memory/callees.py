@@ -6,6 +6,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.calls.graph import Callee
+from xdsl_escape.analysis.doubts import find_doubts
 from xdsl_escape.analysis.flow_graph import FlowGraph, Junction
 from xdsl_escape.analysis.graphs import strong_components
 from xdsl_escape.analysis.points_to.function import FunctionFlows
@@ -17,7 +18,7 @@ from xdsl_escape.semantics.vocabulary import Asserts, Unreachable
 class Hazard(Flag):
     NONE = 0
     STOPS = auto()
-    """It may fail an assertion, or never end."""
+    """It may fail, or never end."""
     OFF_HEAP = auto()
     """It may hand over an object that is not on the heap."""
 
@@ -55,7 +56,8 @@ class Callees:
         asserts = any(
             isinstance(meaning, Asserts | Unreachable) for meaning in graph.meanings.values()
         )
-        if asserts or any(may_loop_forever(graph, junction) for junction in graph.junctions):
+        loops = any(may_loop_forever(graph, junction) for junction in graph.junctions)
+        if asserts or loops or find_doubts(graph, graph.meanings):
             total |= Hazard.STOPS
         if any(flows.set_of(node) & flows.outlasting for node in flows.off_heap):
             total |= Hazard.OFF_HEAP

@@ -1,10 +1,12 @@
 """Names for cells. Two accesses with one name touch one cell, until a part of it is redefined."""
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_escape.analysis.doubts import Doubts, find_doubts
 from xdsl_escape.analysis.flow_graph import Segment
 from xdsl_escape.analysis.points_to.nodes import GLOBALS, VIEW, Effect
 from xdsl_escape.analysis.points_to.sets import ObjectSet
@@ -12,6 +14,7 @@ from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.semantics import is_reference, known_integer
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.registry import may_be_a_view
+from xdsl_escape.semantics.requirements import can_fail
 from xdsl_escape.semantics.shape import Place
 
 # How far one search goes before it gives up. This keeps the pass linear.
@@ -63,7 +66,7 @@ class Cells:
         index_types = {index.type for index in indices if isinstance(index, SSAValue)}
 
         def matters(op: Operation) -> bool:
-            if op in flows.accesses or isinstance(graph.meanings[op], _MAY_STOP):
+            if op in flows.accesses or isinstance(graph.meanings[op], _MAY_STOP) or can_fail(op):
                 return True
             is_constant = not op.operands and isinstance(graph.meanings[op], v.Computes)
             types = () if is_constant else op.result_types
@@ -71,6 +74,11 @@ class Cells:
 
         self.steps = {segment: list(filter(matters, segment.ops)) for segment in graph.segments}
         """The ops that a search has to look at."""
+
+    @cached_property
+    def doubts(self) -> Doubts:
+        """Of every op that may fail."""
+        return find_doubts(self.graph, self.graph.meanings)
 
     def equate(self, value: SSAValue, earlier: SSAValue) -> None:
         """From now on, the value goes by the name of one that dominates it."""

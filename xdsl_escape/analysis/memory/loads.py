@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
+from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.memory.cells import (
     MOST_STEPS,
     STEPS_PER_SEGMENT,
@@ -70,6 +71,15 @@ def find_sources(cells: Cells) -> dict[Operation, Source]:
                 if isinstance(source, SSAValue):
                     cells.equate(op.results[0], source)
     return sources
+
+
+def may_be_first_access(source: Source) -> bool:
+    """Otherwise every path has met an access of the same cell, and the load cannot fail."""
+
+    def inputs(one: Source) -> list[Source]:
+        return one.merge.inputs if isinstance(one, Carried) else []
+
+    return any(isinstance(one, Blank) for one in post_order([source], inputs))
 
 
 _Point: TypeAlias = tuple[Junction, Name]

@@ -2,7 +2,7 @@
 
 A search runs forwards from the store along every path, and succeeds if on each the cell is
 overwritten, or its object dies, before anything may read it. A cell that others can reach also
-counts as read wherever the function may return, stop or go on for ever.
+counts as read wherever the function may return, fail or go on for ever.
 """
 
 from collections.abc import Container
@@ -22,6 +22,7 @@ from xdsl_escape.analysis.memory.cells import (
 from xdsl_escape.analysis.points_to.nodes import GLOBALS, Effect
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, FamilySet, ObjectSet
 from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.requirements import can_fail
 from xdsl_escape.semantics.vocabulary import CopiesAll
 
 
@@ -105,6 +106,8 @@ class _Stores:
             if self._steps_left < 0:
                 return False
             other = cells.accessed.get(op)
+            if self._may_fail(op) and self._is_shared(cell, op):
+                return False
             if other is not None and op not in definers and cells.are_apart(cell, other):
                 continue
             meaning = cells.graph.meanings[op]
@@ -117,6 +120,10 @@ class _Stores:
                     return False
                 cell = unnamed
         return cell
+
+    def _may_fail(self, op: Operation) -> bool:
+        """A host that catches the error can go on to read what the function left."""
+        return can_fail(op) and op in self._cells.doubts
 
     def _may_observe(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> bool:
         if isinstance(meaning, v.Writes) or op in self._gone:

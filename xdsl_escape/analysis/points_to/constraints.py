@@ -77,7 +77,7 @@ class _Constraints:
         self._connect_junctions()
         for op, meaning in self._graph.meanings.items():
             # Most ops are arithmetic, and a shape never changes.
-            if not isinstance(meaning, v.Computes | v.Inspects | v.Asserts):
+            if not isinstance(meaning, v.Computes | v.Inspects | v.Asserts | v.Checks):
                 self._add_op(op, meaning)
         self._solver.solve()
         return self._flows

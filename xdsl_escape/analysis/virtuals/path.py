@@ -193,8 +193,8 @@ class Path:
     ) -> None:
         """Run `body` for each target, with the holder certain to refer to that slot or to none.
 
-        `accepts` is False of a slot, or of None for null, if that would be an error. Such a case
-        is assumed not to happen. There must be some other.
+        `accepts` is False of a slot, or of None for null, if that would be an error. The caller
+        rules such cases out. There must be some other.
         """
         targets = self.state.targets(holder)
         if not targets.is_tagged:

@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.virtuals.variables import Holder, Slot, Source, Variable
+from xdsl_escape.semantics.requirements import OfObject, Report
 from xdsl_escape.semantics.shape import Place, Shape
 
 
@@ -99,6 +100,22 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Require:
+    """Fails as the original op would, unless the condition holds."""
+
+    condition: Source
+    report: Report
+
+
+@dataclass(frozen=True)
+class Check:
+    """Tests a real object for what the original op requires of it."""
+
+    need: OfObject
+    reference: Source
+
+
+@dataclass(frozen=True)
 class Run:
     """Runs the original op, with real references in place of these operands."""
 
@@ -106,7 +123,7 @@ class Run:
     operands: Mapping[SSAValue, Source]
 
 
-Step: TypeAlias = Assign | Create | Branch | Build | Load | Store | Call | Run
+Step: TypeAlias = Assign | Create | Branch | Build | Load | Store | Call | Require | Check | Run
 
 
 @dataclass(frozen=True)

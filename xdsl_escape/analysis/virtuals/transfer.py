@@ -2,29 +2,39 @@
 
 Each rule is written for certain references, as in classical partial escape analysis, and
 `Path.split` extends it to the rest. Any op that no rule can settle takes `_run`: its operands
-escape, and it stays.
+escape, and it stays. A case in which the op would fail becomes a test of the tags, and no object
+is made real for it.
 """
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_escape.analysis.doubts import is_evident
 from xdsl_escape.analysis.virtuals.path import Cause, Path
 from xdsl_escape.analysis.virtuals.state import NOTHING, Targets
-from xdsl_escape.analysis.virtuals.steps import Call, Load, OpPlan, Run, Store
+from xdsl_escape.analysis.virtuals.steps import Call, Check, Load, OpPlan, Require, Run, Store
 from xdsl_escape.analysis.virtuals.variables import (
+    FALSE,
     IRRELEVANT,
+    TRUE,
     Blank,
+    Choice,
     Holder,
     Integer,
+    NotZero,
     Scratch,
     Slot,
     Source,
     Sum,
 )
+from xdsl_escape.dialects.obj._failures import NEGATIVE_LENGTH, NULL
+from xdsl_escape.semantics import is_reference
+from xdsl_escape.semantics import requirements as r
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.shape import Place
 
@@ -100,6 +110,8 @@ class _Rules:
                 path.split(lhs, lambda p: p.split(rhs, lambda q: self._compare(q, lhs, rhs)))
             case v.Inspects():
                 self._inspect(path, meaning)
+            case v.Checks(reference):
+                self._check(path, reference)
             case v.Locks():
                 self._lock(path, meaning)
             case v.Frees(reference):
@@ -137,11 +149,48 @@ class _Rules:
             else:
                 self._run(arm)
 
+        is_reported = self._rule_out(path, reference, is_legal)
         if path.cases(reference, is_legal):
             path.split(reference, settle, is_legal)
+        elif is_reported:
+            self._give_nothing(path)
         else:
-            # The op fails whenever it runs, and is kept so that it does.
+            # The op is wrong whenever it runs, and is kept so that the interpreter says so.
             self._run(path)
+
+    @cached_property
+    def _needs(self) -> Sequence[r.Requirement]:
+        return r.requirements_of(self.op)
+
+    def _report(self, reference: SSAValue, slot: Slot) -> r.Report | None:
+        needs = (n for n in self._needs if isinstance(n, r.OfObject) and n.reference is reference)
+        return next(filter(None, (need.failure(slot.shape) for need in needs)), None)
+
+    def _rule_out(
+        self, path: Path, reference: SSAValue, is_legal: Callable[[Slot | None], bool]
+    ) -> bool:
+        """Fail for each target that is not legal. Whether any is an error that is reported."""
+        state, steps = path.state, len(path.steps)
+        targets = state.targets(reference)
+        if targets.outside == NOTHING.outside and r.Present(reference) in self._needs:
+            is_present: Source = FALSE
+            for slot in targets.slots:
+                is_present = Choice(state.tag(reference, slot), TRUE, is_present)
+            path.steps.append(Require(is_present, r.Report(NULL)))
+        for slot in targets.slots:
+            if not is_legal(slot) and (report := self._report(reference, slot)) is not None:
+                path.steps.append(Require(Choice(state.tag(reference, slot), FALSE, TRUE), report))
+        return len(path.steps) > steps
+
+    def _give_nothing(self, path: Path) -> None:
+        """For an op that has failed for certain."""
+        for result in self.op.results:
+            if is_reference(result.type):
+                path.point(result, NOTHING)
+            path.assign(result, Blank(result.type))
+
+    def _check(self, path: Path, reference: SSAValue) -> None:
+        self._on(path, reference, lambda arm, slot: None, lambda s: not self._report(reference, s))
 
     def _answer(self, path: Path, value: int | None) -> None:
         assert value is not None
@@ -171,6 +220,8 @@ class _Rules:
         source, target = path.slot_of(copy.source), path.slot_of(copy.target)
         either = source or target
         pairs = None if either is None or copy.pairs is None else copy.pairs(either.shape)
+        if either is not None and not self._check_copy(path):
+            return
         if either is None or pairs is None or not _fits(pairs, source, target):
             self._run(path)
             return
@@ -193,6 +244,22 @@ class _Rules:
                 reference, real = map(path.state.real_value, (copy.target, value))
                 path.steps.append(Store(either.shape, reference, place, real))
         path.forget(values)
+
+    def _check_copy(self, path: Path) -> bool:
+        """With one end virtual and the range constant. False if the copy fails for certain."""
+        for need in self._needs:
+            report = None
+            if isinstance(need, r.NotNegative) and not is_evident(need):
+                report = r.Report(NEGATIVE_LENGTH, [need.length])
+            elif isinstance(need, r.OfObject):
+                if (slot := path.slot_of(need.reference)) is None:
+                    path.steps.append(Check(need, path.state.real_value(need.reference)))
+                else:
+                    report = need.failure(slot.shape)
+            if report is not None:
+                path.steps.append(Require(FALSE, report))
+                return False
+        return True
 
     def _clone(self, path: Path, original: Slot) -> None:
         copy = path.create(self.op, original.shape, original.cells)
@@ -251,6 +318,8 @@ class _Rules:
     def _lock(self, path: Path, lock: v.Locks) -> None:
         def count(arm: Path, slot: Slot) -> None:
             if (depth := arm.state.slots[slot]) is None:
+                if (report := self._report(lock.reference, slot)) is not None:
+                    arm.steps.append(Require(NotZero(slot.lock_depth), report))
                 arm.assign(slot.lock_depth, Sum(slot.lock_depth, lock.change))
             else:
                 arm.state.set_depth(slot, depth + lock.change)

@@ -107,6 +107,11 @@ class Sum:
 
 
 @dataclass(frozen=True)
+class NotZero:
+    variable: Variable
+
+
+@dataclass(frozen=True)
 class View:
     """A reference that `shape` built, under another type."""
 
@@ -115,7 +120,7 @@ class View:
     type: Attribute
 
 
-Source: TypeAlias = Holder | Integer | Blank | Irrelevant | Choice | Sum | View
+Source: TypeAlias = Holder | Integer | Blank | Irrelevant | Choice | Sum | NotZero | View
 
 TRUE = Integer(True, i1)
 FALSE = Integer(False, i1)

@@ -21,6 +21,7 @@ from xdsl_escape.dialects.obj._allocation import (
     ZoneCloseOp,
     ZoneOpenOp,
 )
+from xdsl_escape.dialects.obj._checks import CheckOp, RequireOp
 from xdsl_escape.dialects.obj._control import ColdOp, ExitOp, GuardOp, ScopeOp
 from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp, MethodOp
 from xdsl_escape.dialects.obj._internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp
@@ -39,6 +40,7 @@ __all__ = [
     "AllocArrayOp",
     "AllocOp",
     "AuditOp",
+    "CheckOp",
     "ClassOp",
     "ColdOp",
     "CopyElementsOp",
@@ -62,6 +64,7 @@ __all__ = [
     "NullOp",
     "Obj",
     "RefType",
+    "RequireOp",
     "ReuseArrayOp",
     "ReuseOp",
     "SameOp",
@@ -81,6 +84,7 @@ Obj = Dialect(
     [
         AllocArrayOp,
         AllocOp,
+        CheckOp,
         ClassOp,
         ColdOp,
         CopyElementsOp,
@@ -103,6 +107,7 @@ Obj = Dialect(
         MaterializeOp,
         MethodOp,
         NullOp,
+        RequireOp,
         ReuseArrayOp,
         ReuseOp,
         SameOp,

@@ -10,10 +10,11 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, NoMemoryEffect
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
 from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp
+from xdsl_escape.dialects.obj._effects import MayFail
 from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import RefType
 
@@ -47,7 +48,7 @@ class LoadOp(IRDLOperation):
     field = prop_def(SymbolRefAttr)
     result = result_def()
 
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(MemoryReadEffect(), MayFail())
 
     assembly_format = "$object `[` $field `]` attr-dict `:` type($result)"
 
@@ -95,7 +96,7 @@ class LoadElementOp(IRDLOperation):
     index = operand_def(IndexType)
     result = result_def()
 
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(MemoryReadEffect(), MayFail())
 
     assembly_format = "$array `[` $index `]` attr-dict `:` type($result)"
 
@@ -131,7 +132,7 @@ class LengthOp(IRDLOperation):
     result = result_def(IndexType)
 
     # A length never changes, but this is not Pure: hoisted over a null test, it would fail.
-    traits = traits_def(NoMemoryEffect())
+    traits = traits_def(MayFail())
 
     assembly_format = "$array attr-dict"
 

@@ -25,7 +25,7 @@ from xdsl.traits import MemoryFreeEffect, MemoryReadEffect
 from xdsl.utils.exceptions import VerifyException
 
 from xdsl_escape.dialects.obj._declarations import ClassOp
-from xdsl_escape.dialects.obj._effects import AllocatesResult
+from xdsl_escape.dialects.obj._effects import AllocatesResult, MayFail
 from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import RefType, ZoneType, ref
 
@@ -212,6 +212,8 @@ class AllocArrayOp(AllocatingOp):
     length = operand_def(IndexType)
     element_type = prop_def(TypeAttribute)
 
+    traits = traits_def(MayFail())
+
     def __init__(self, length: SSAValue, element_type: Attribute, *, placement: Placement = "heap"):
         super().__init__(placement, [length], element_type=element_type)
 
@@ -281,7 +283,7 @@ class CopyOp(AllocatingOp):
 
     source = operand_def(RefType)
 
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(MemoryReadEffect(), MayFail())
 
     def __init__(self, source: SSAValue, *, placement: Placement = "heap"):
         super().__init__(placement, [source])

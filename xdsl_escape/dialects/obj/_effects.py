@@ -1,9 +1,14 @@
-"""Memory effects that name their value, which stock passes need in order to drop a dead op."""
+"""Memory effects that tell stock passes which unused ops they may drop."""
 
 from collections.abc import Set as AbstractSet
 
+from xdsl.dialects.arith import ConstantOp
+from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
+from xdsl.utils.hints import isa
+
+from xdsl_escape.dialects.obj._failures import keeps_errors
 
 
 class AllocatesResult(MemoryEffect):
@@ -12,3 +17,22 @@ class AllocatesResult(MemoryEffect):
     @classmethod
     def get_effects(cls, op: Operation) -> AbstractSet[EffectInstance]:
         return {EffectInstance(MemoryEffectKind.ALLOC, op.results[0])}
+
+
+class MayFail(MemoryEffect):
+    """Stock passes delete an unused op that only reads, and would delete its error with it.
+
+    An allocation that names no value is the one effect that keeps an op and holds up no other.
+    """
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> AbstractSet[EffectInstance]:
+        source = op.operands[0].owner
+        if isinstance(source, ConstantOp):
+            is_safe = isa(source.value, IntegerAttr) and source.value.value.data >= 0
+        else:
+            is_new = isinstance(source, Operation) and source.get_trait(AllocatesResult) is not None
+            is_safe = is_new and len(op.operands) == 1
+        return (
+            set() if is_safe or not keeps_errors(op) else {EffectInstance(MemoryEffectKind.ALLOC)}
+        )

@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, Block, SSAValue
 
 from xdsl_escape._layout import ELEMENTS_OFFSET, LENGTH_OFFSET, LOCK_OFFSET, size_of
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj import _failures as failures
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import GLOBAL, LENGTH, TYPE_ID
@@ -29,7 +30,7 @@ _FRESH = (AllocatingOp, obj.HeapifyOp, obj.ReuseOp, obj.ReuseArrayOp)
 def dereference(b: Lowering, reference: SSAValue) -> SSAValue:
     """The address of an object that must not be null."""
     if reference not in b.null_checked and not isinstance(reference.owner, _FRESH):
-        b.check(lambda: is_object(b, b[reference]), "null reference")
+        b.check(lambda: is_object(b, b[reference]), failures.NULL)
         b.null_checked.add(reference)
     return b[reference]
 
@@ -71,8 +72,7 @@ def _element(b: Lowering, op: obj.LoadElementOp | obj.StoreElementOp, type: Attr
     array, index = dereference(b, op.array), b[op.index]
     if b.program.checks:
         length = length_of(b, array)
-        cause = "index {} is out of range for length {}"
-        b.require(b.compare("ult", index, length), cause, index, length)
+        b.require(b.compare("ult", index, length), failures.OUT_OF_RANGE, index, length)
     return element_of(b, array, index, type)
 
 
@@ -95,12 +95,12 @@ def lower_length(b: Lowering, op: obj.LengthOp) -> SSAValue:
 @rules.lowers(obj.CopyElementsOp)
 def lower_copy_elements(b: Lowering, op: obj.CopyElementsOp) -> None:
     source, target, count = dereference(b, op.source), dereference(b, op.target), b[op.count]
-    b.check(lambda: b.compare("sge", count, 0), "negative length {}", count)
+    b.check(lambda: b.compare("sge", count, 0), failures.NEGATIVE_LENGTH, count)
 
     def first_of_range(array: SSAValue, start: SSAValue) -> SSAValue:
         b.check(
             lambda: b.compare("ule", b.intrinsic("uadd.sat", start, count), length_of(b, array)),
-            "{} elements from index {} are out of range",
+            failures.SPAN_OUT_OF_RANGE,
             count,
             start,
         )
@@ -140,12 +140,15 @@ def lower_same(b: Lowering, op: obj.SameOp) -> SSAValue:
     return b.compare("eq", *(b.value(llvm.PtrToIntOp(side)) for side in b.each(op.operands)))
 
 
+def _is_among(b: Lowering, id: SSAValue, ids: range) -> SSAValue:
+    if len(ids) == 1:
+        return b.compare("eq", id, ids.start)
+    return b.compare("ult", b.add(id, -ids.start), len(ids))
+
+
 def _has_type(b: Lowering, reference: SSAValue, ids: range) -> SSAValue:
     def test() -> SSAValue:
-        id = type_id_of(b, reference)
-        if len(ids) == 1:
-            return b.compare("eq", id, ids.start)
-        return b.compare("ult", b.add(id, -ids.start), len(ids))
+        return _is_among(b, type_id_of(b, reference), ids)
 
     return b.choose(is_object(b, reference), test, lambda: b.integer(0, i1))
 
@@ -162,6 +165,26 @@ def lower_is_array(b: Lowering, op: obj.IsArrayOp) -> SSAValue:
     return _has_type(b, b[op.object], range(id, id + 1))
 
 
+# Checks that passes leave
+
+
+@rules.lowers(obj.CheckOp)
+def lower_check(b: Lowering, op: obj.CheckOp) -> None:
+    object = dereference(b, op.object)
+    if op.cause is not None and b.program.checks:
+        id, is_one = type_id_of(b, object), b.integer(0, i1)
+        for class_op in op.class_ops():
+            is_one = b.binary(
+                llvm.OrOp, is_one, _is_among(b, id, b.program.type_ids.classes[class_op])
+            )
+        b.require(is_one, op.cause.data)
+
+
+@rules.lowers(obj.RequireOp)
+def lower_require(b: Lowering, op: obj.RequireOp) -> None:
+    b.check(lambda: b[op.condition], op.cause.data, *b.each(op.numbers))
+
+
 # Monitors
 
 
@@ -173,7 +196,7 @@ def lower_lock(b: Lowering, op: obj.LockOp) -> None:
 @rules.lowers(obj.UnlockOp)
 def lower_unlock(b: Lowering, op: obj.UnlockOp) -> None:
     was_held = b.runtime_value("unlock", i1, b.advance(dereference(b, op.object), LOCK_OFFSET))
-    b.check(lambda: was_held, "unlock of an object that this thread does not hold")
+    b.check(lambda: was_held, failures.NOT_HELD)
 
 
 # Dispatch
@@ -185,7 +208,7 @@ def lower_invoke(b: Lowering, op: obj.InvokeOp) -> Sequence[SSAValue]:
     dispatcher = b.program.helper(
         f"invoke.{op.method.data}", partial(_define_dispatcher, b.program, op), op.signature
     )
-    cause = f"the object has no method {op.method} of type {op.signature}"
+    cause = failures.no_method(op.method.data, op.signature)
     complaint = [b.message(cause)] if b.program.checks else []
     return call(b, dispatcher, op.arguments, op.result_types, *complaint)
 

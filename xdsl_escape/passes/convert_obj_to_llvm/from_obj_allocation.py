@@ -16,6 +16,7 @@ from xdsl_escape._layout import (
     size_of,
 )
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._failures import NEGATIVE_LENGTH
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Operand, constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH, TYPE_ID
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program, Rules
@@ -112,7 +113,7 @@ def _checked_array_bytes(b: Lowering, length: SSAValue, element_type: Attribute)
     longest = LARGEST_ARRAY_BYTES // max(size_of(element_type), 1)
     if (known := constant_of(length)) is not None and 0 <= known <= longest:
         return b.integer(array_bytes(element_type, known))
-    b.check(lambda: b.compare("sge", length, 0), "negative length {}", length)
+    b.check(lambda: b.compare("sge", length, 0), NEGATIVE_LENGTH, length)
     b.check(
         lambda: b.compare("ule", length, longest),
         "out of memory: an array of {} elements is too large",

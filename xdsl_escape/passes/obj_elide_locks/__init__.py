@@ -20,8 +20,10 @@ from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.calls.dispatch import Dispatch, by_class_flow, by_points_to
 from xdsl_escape.analysis.calls.graph import CallGraph
+from xdsl_escape.analysis.doubts import find_doubts
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.locks import Elision
+from xdsl_escape.analysis.locks.balance import unproved_unlocks
 from xdsl_escape.analysis.locks.covered import Cover, CoveredLocks
 from xdsl_escape.analysis.locks.groups import LockGroups
 from xdsl_escape.analysis.manager import Analyses
@@ -30,10 +32,12 @@ from xdsl_escape.analysis.points_to.nodes import Node
 from xdsl_escape.analysis.points_to.program import ProgramFlows
 from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes._checks import leave_checks
 from xdsl_escape.passes._invokes import replace_by_calls
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes._specialiser import Specialiser, Variant, leading_to, redirect
 from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.requirements import Present
 from xdsl_escape.semantics.vocabulary import Calls, Locks
 
 __all__ = ["ObjElideLocksPass"]
@@ -63,13 +67,15 @@ def elide_locks(options: ObjElideLocksPass, analyses: Analyses) -> bool:
         if analyses.has(lambda meaning: isinstance(meaning, Locks)):
             program, specialiser = analyses.program, Specialiser(analyses, options.max_growth)
             timelines = {root: program.of(root) for root in reversed(analyses.roots)}
-            changed |= _apply(specialiser, plan(specialiser, timelines, program))
+            changed |= _apply(specialiser, plan(specialiser, timelines, program), program.calls)
     return changed
 
 
 @dataclass(frozen=True)
 class _Plan:
     ops: Sequence[Operation]
+    may_be_null: Sequence[Operation]
+    """Those of the ops that must leave a check."""
     calls: Mapping[Any, Variant]
     """By the op and its target."""
     sites: Sequence[Operation]
@@ -88,7 +94,9 @@ class _Plan:
                     continue
                 dispatches[op] = dispatch
             calls[op, callee] = Variant(callee.body, context)
-        return _Plan(elision.ops, calls, elision.sites, dispatches)
+        doubts = find_doubts(flows.graph, elision.ops)
+        may_be_null = [op for op, left in doubts.items() if isinstance(left[0], Present)]
+        return _Plan(elision.ops, may_be_null, calls, elision.sites, dispatches)
 
 
 _Timelines = Mapping[Region, Timeline | None]
@@ -129,15 +137,16 @@ def _plan_groups(
 
     # A group goes whole, so a copy that the budget refuses means planning again without it.
     fixed: set[Region] = set()
+    unproved = unproved_unlocks(flows)
     while True:
-        plans = explore(LockGroups(program, flows, fixed))
+        plans = explore(LockGroups(program, flows, fixed, unproved))
         wanted = (variant for plan in plans.values() for variant in plan.calls.values())
         if not (refused := {variant.root for variant in wanted if variant not in plans}):
             return plans
         fixed |= refused
 
 
-def _apply(specialiser: Specialiser, plans: dict[Variant, _Plan]) -> bool:
+def _apply(specialiser: Specialiser, plans: dict[Variant, _Plan], graph: CallGraph) -> bool:
     def callees(variant: Variant) -> list[Variant]:
         return list(plans[variant].calls.values())
 
@@ -148,23 +157,27 @@ def _apply(specialiser: Specialiser, plans: dict[Variant, _Plan]) -> bool:
         for site in plans[variant].sites:
             text = "is not locked while only one thread can reach it"
             record(Remark(copy[site], ObjElideLocksPass.name, True, text))
+        for op in plans[variant].may_be_null:
+            leave_checks({copy[op]: [Present(copy[op].operands[0])]})
         for op in plans[variant].ops:
             Rewriter.erase_op(copy[op])
         by_op: dict[Operation, dict[FuncOp, FuncOp]] = {}
         for (op, callee), to in plans[variant].calls.items():
             by_op.setdefault(op, {})[callee] = copies[to].function
         for op, unlocked in by_op.items():
-            _redirect(copy[op], unlocked, plans[variant].dispatches.get(op))
+            _redirect(graph, copy[op], unlocked, plans[variant].dispatches.get(op))
     specialiser.finish()
     return bool(copies)
 
 
-def _redirect(op: Operation, unlocked: Mapping[FuncOp, FuncOp], dispatch: Dispatch | None) -> None:
+def _redirect(
+    graph: CallGraph, op: Operation, unlocked: Mapping[FuncOp, FuncOp], dispatch: Dispatch | None
+) -> None:
     if dispatch is None:
         (function,) = unlocked.values()
-        redirect(op, function)
+        redirect(graph, op, function)
         return
     assert isinstance(op, obj.InvokeOp)
-    for made in replace_by_calls(op, dispatch):
+    for made in replace_by_calls(op, dispatch, graph):
         if isinstance(meaning := describe(made), Calls) and meaning.callee in unlocked:
-            redirect(made, unlocked[meaning.callee])
+            redirect(graph, made, unlocked[meaning.callee])

@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.calls.functions import may_run_a_body
+from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.conventions import all_can_send
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.timeline import Timeline
@@ -86,14 +87,14 @@ def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
                 attempt.add(root)
         failures = [port for draft in attempt.drafts.values() for port in draft.failures]
         if not failures or not (attempts_left := attempts_left - 1):
-            changed = _commit(attempt, specialiser)
+            changed = _commit(attempt, specialiser, program.calls)
             specialiser.finish()
             return changed
         barred.update(failures)
         specialiser.discard()
 
 
-def _commit(attempt: Attempt, specialiser: Specialiser) -> bool:
+def _commit(attempt: Attempt, specialiser: Specialiser, graph: CallGraph) -> bool:
     failed = (variant for variant, draft in attempt.drafts.items() if draft.failures)
     spoilt = leading_to(failed, attempt.drafts)
     for remark in attempt.remarks:
@@ -104,7 +105,7 @@ def _commit(attempt: Attempt, specialiser: Specialiser) -> bool:
         if calls and variant.context is None:
             builder = Builder(specialiser.original(variant.root).root)
             for op, callee in calls.items():
-                replace_call(builder, op, attempt.copies[callee], convention_of(callee))
+                replace_call(builder, graph, op, attempt.copies[callee], convention_of(callee))
                 for layout in filter(None, convention_of(callee).results):
                     for site in filter(None, (case.site for case in layout.cases)):
                         record(Remark(site, NAME, True, "is returned as its fields"))

@@ -188,7 +188,7 @@ class Attempt:
         }
         calls = dict(self._requests(timeline, union(returned.values())))
         makers = {
-            op: replace_call(builder, op, self.copies[to], convention_of(to))
+            op: replace_call(builder, self._program.calls, op, self.copies[to], convention_of(to))
             for op, to in calls.items()
         }
         for port, nodes in returned.items():

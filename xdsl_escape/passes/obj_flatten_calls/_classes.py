@@ -76,7 +76,7 @@ def pass_classes(analyses: Analyses, max_growth: int) -> bool:
             Rewriter.replace_op(copy[op], constant)
         direct = {op: copies[to].function for op, to in plan.calls.items() if to in worthwhile}
         for op, function in (plan.targets | direct).items():
-            redirect(copy[op], function)
+            redirect(program.calls, copy[op], function)
         if plan.answers:
             simplify(copy.root)
     specialiser.finish()

@@ -13,8 +13,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.conventions import Layout
 from xdsl_escape.passes._building import Builder
+from xdsl_escape.passes._checks import check_receiver
 from xdsl_escape.passes._code import Code
 from xdsl_escape.passes._specialiser import new_call
 from xdsl_escape.passes.obj_flatten_calls import _packing as packing
@@ -82,10 +84,11 @@ def send_results(
 
 
 def replace_call(
-    builder: Builder, old: Operation, callee: FuncOp, convention: Convention
+    builder: Builder, calls: CallGraph, old: Operation, callee: FuncOp, convention: Convention
 ) -> list[Operation]:
     """Gives the ops that now make its results: allocations, and the call if it gives any."""
     makers: list[Operation] = []
+    check_receiver(old, calls)
     with builder.before(old) as code:
         sent = _unpack_all(code, convention.arguments, old.operands)
         call = code.insert(new_call(old, callee, [value for group in sent for value in group]))

@@ -14,11 +14,12 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from xdsl_escape.analysis.doubts import find_doubts
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.memory.callees import Callees
 from xdsl_escape.analysis.memory.cells import Cells
 from xdsl_escape.analysis.memory.copies import find_needless_copies
-from xdsl_escape.analysis.memory.loads import find_sources
+from xdsl_escape.analysis.memory.loads import find_sources, may_be_first_access
 from xdsl_escape.analysis.memory.stores import find_dead_stores
 from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.passes._remarks import Remark, record
@@ -68,4 +69,6 @@ def _plan(timeline: Timeline, callees: Callees) -> Plan:
     loads = find_sources(cells)
     stores = find_dead_stores(cells, callees, loads)
     copies = find_needless_copies(timeline, callees, {*loads, *stores})
-    return Plan(timeline.flows.graph, loads, stores, copies)
+    first_reads = (op for op, source in loads.items() if may_be_first_access(source))
+    going = [*first_reads, *stores, *(needless.copy.op for needless in copies)]
+    return Plan(cells.graph, loads, stores, copies, find_doubts(cells.graph, going))

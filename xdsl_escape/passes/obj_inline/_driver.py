@@ -212,7 +212,7 @@ class Inliner:
             return []
         if not self._policy.is_sound(root_of(invoke)):
             return []
-        made = replace_by_calls(invoke, to)
+        made = replace_by_calls(invoke, to, self._program.calls)
         self._ledger.add(function, made)
         self._ledger.remove(function, invoke)
         self._note_edit(function)

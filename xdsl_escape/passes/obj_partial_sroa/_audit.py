@@ -74,7 +74,7 @@ class _Shadow(Writer):
                 self.scope.update(zip(results, results, strict=True))
             case s.Run(op):
                 self.scope.update(zip(op.results, op.results, strict=True))
-            case s.Store():
+            case s.Store() | s.Require() | s.Check():
                 pass
             case s.Branch() | s.Load():
                 super().write_step(step)

@@ -7,6 +7,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_escape.analysis.dead_code import find_dead_code
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.passes._checks import leave_checks
 from xdsl_escape.passes._editing import erase, erase_unreachable_blocks, replace_uses
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft, EdgeEdit, OpEdit
 from xdsl_escape.semantics.control import RunsRegions
@@ -61,6 +62,7 @@ def _remove_waste(draft: Draft, made: set[Operation | SSAValue]) -> None:
     """A draft keeps every variable up to date, read or not. The user's own dead code stays."""
     made.update(result for op in draft.made for result in op.results)
     dead = find_dead_code(FlowGraph(draft.graph.root), made.__contains__)
+    leave_checks(dead.doubts)
     erase(dead.ops, dead.parameters)
     for op in draft.made:
         if isinstance(op, scf.IfOp) and op.parent is not None and not op.results:

@@ -2,13 +2,14 @@
 
 from collections import ChainMap, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.dialects import arith, func, scf
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
+from xdsl_escape.analysis.doubts import is_evident
 from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Segment
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.analysis.virtuals import steps as s
@@ -19,6 +20,7 @@ from xdsl_escape.analysis.virtuals.variables import (
     Identity,
     Integer,
     Irrelevant,
+    NotZero,
     Scratch,
     Source,
     Sum,
@@ -26,6 +28,7 @@ from xdsl_escape.analysis.virtuals.variables import (
     View,
 )
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes._checks import emit_checks
 from xdsl_escape.passes._code import Code, Constants, name
 from xdsl_escape.passes.obj_partial_sroa._recipes import Recipes
 from xdsl_escape.passes.obj_partial_sroa._ssa import Assignments, Variables
@@ -171,6 +174,12 @@ class Writer:
                 values = [*map(self.value, arguments)]
                 call = code.insert(func.CallOp(SymbolRefAttr(callee.sym_name), values, types))
                 scope.update(zip(outputs, call.res, strict=True))
+            case s.Require(condition, (cause, numbers)):
+                shown = [code.index(n) if isinstance(n, int) else self.value(n) for n in numbers]
+                code.insert(obj.RequireOp(self.value(condition), cause, shown))
+            case s.Check(need, reference):
+                need = replace(need, reference=self.value(reference))
+                emit_checks(code, [] if is_evident(need) else [need])
             case s.Run(op, operands):
                 mapping = {old: self.value(operands.get(old, old)) for old in op.operands}
                 clone = code.insert(op.clone_without_regions(mapping))
@@ -201,6 +210,9 @@ class Writer:
                 return code.insert_pure(
                     arith.AddiOp(self.value(variable), code.index(addend))
                 ).result
+            case NotZero(variable):
+                test = arith.CmpiOp(self.value(variable), code.index(0), "ne")
+                return code.insert_pure(test).result
             case View(reference, shape, type):
                 return shape.view(code, self.value(reference), type)
             case _ if source in draft.virtual:

@@ -23,6 +23,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.homes.handovers import Handovers, Question
@@ -111,10 +112,10 @@ def _reuse_in(
         one = plans[variant]
         asked = {op: copies[to].function for op, to in one.calls.items() if to in copies}
         if variant in flags:
-            _tell(copy, one.keeping, asked, flags[variant])
+            _tell(program.calls, copy, one.keeping, asked, flags[variant])
         else:
             assert one.graph is not None
-            _rewrite(one.graph, one.reuses, asked)
+            _rewrite(program.calls, one.graph, one.reuses, asked)
     specialiser.finish()
     return [copies[v].function for v in flags if copies[v].function.parent is not None]
 
@@ -160,19 +161,25 @@ def _variants(questions: Mapping[Operation, Question | None]) -> dict[Operation,
 
 
 def _tell(
-    copy: Copy, keeping: Sequence[Operation], asked: Mapping[Operation, FuncOp], kept: Variable
+    calls: CallGraph,
+    copy: Copy,
+    keeping: Sequence[Operation],
+    asked: Mapping[Operation, FuncOp],
+    kept: Variable,
 ) -> None:
     builder = Builder(copy.root)
     for op in keeping:
         if op in asked:
-            redirect(copy[op], asked[op], [kept.cell])
+            redirect(calls, copy[op], asked[op], [kept.cell])
         else:
             with builder.before(copy[op]) as code:
                 kept.set(code, boolean(code, True))
     builder.finish()
 
 
-def _rewrite(graph: FlowGraph, reuses: Sequence[Reuse], asked: Mapping[Operation, FuncOp]) -> None:
+def _rewrite(
+    calls: CallGraph, graph: FlowGraph, reuses: Sequence[Reuse], asked: Mapping[Operation, FuncOp]
+) -> None:
     builder = Builder(graph.root)
     kept = {op: _ask(builder, op) for op in asked}
     results: list[SSAValue] = []
@@ -195,7 +202,7 @@ def _rewrite(graph: FlowGraph, reuses: Sequence[Reuse], asked: Mapping[Operation
         result.name_hint = reuse.site.result.name_hint
         Rewriter.replace_op(reuse.site.op, [], [result])
     for op, callee in asked.items():
-        redirect(op, callee, [kept[op].cell])
+        redirect(calls, op, callee, [kept[op].cell])
     builder.finish()
 
 

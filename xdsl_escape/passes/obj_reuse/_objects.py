@@ -6,6 +6,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_escape.analysis.doubts import is_evident
 from xdsl_escape.analysis.homes.reuse import Reuse
 from xdsl_escape.analysis.homes.sites import Site
 from xdsl_escape.dialects import obj
@@ -20,9 +21,11 @@ from xdsl_escape.passes._building import (
     is_present,
     negation,
 )
+from xdsl_escape.passes._checks import emit_checks
 from xdsl_escape.passes._code import Code
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.obj import Array, Instance
+from xdsl_escape.semantics.requirements import requirements_of
 from xdsl_escape.semantics.vocabulary import Allocates, Clones
 
 
@@ -100,6 +103,8 @@ def _renew(code: Code, reuse: Reuse, old: SSAValue, room: SSAValue) -> Sequence[
 
 def _reset(code: Code, reuse: Reuse, old: SSAValue) -> SSAValue:
     shape, meaning = reuse.shape, describe(reuse.site.op)
+    # A copy of an object with no fields would not look at its original.
+    emit_checks(code, [need for need in requirements_of(reuse.site.op) if not is_evident(need)])
     if isinstance(shape, Instance):
         new = code.insert(obj.ReuseOp(old, shape.class_op.symbol)).result
     else:

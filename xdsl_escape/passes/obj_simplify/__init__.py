@@ -18,6 +18,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_escape.analysis.dead_code import find_dead_code
 from xdsl_escape.analysis.flow_graph import FlowGraph, root_regions
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
+from xdsl_escape.passes._checks import leave_checks
 from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
 from xdsl_escape.passes.obj_simplify._sweep import Sweep
 from xdsl_escape.semantics.control import Branches
@@ -55,6 +56,7 @@ def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:
         if not sweep.has_cut_paths and not any(j.is_loop_header for j in graph.junctions):
             break
     dead = find_dead_code(graph)
+    leave_checks(dead.doubts)
     erase(dead.ops, dead.parameters)
     if _merge_blocks(graph) or dead or graph.unreachable:
         graphs.note_edit(root)

@@ -4,8 +4,10 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, SymbolRefAttr, i1
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import describe, known_integer
 from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.requirements import evident_length
 from xdsl_escape.semantics.shape import Shape
 
 # How long a chain of copies and casts may be, for its shape to be known.
@@ -25,6 +27,8 @@ def fold(op: Operation, meaning: v.Meaning | None) -> SSAValue | int | Operation
         case v.Inspects(reference, answer, answer_for_null):
             if isinstance(_source(reference), v.Nothing):
                 return answer_for_null
+            if isinstance(op, obj.LengthOp) and (length := evident_length(reference)) is not None:
+                return length
             return None if (shape := _shape(reference)) is None else answer(shape)
         case v.Dispatches(receiver, method) if (shape := _shape(receiver)) is not None:
             signature = FunctionType.from_lists(op.operand_types, op.result_types)
