@@ -93,7 +93,9 @@ def main(argv=None):
                 print(f"{done} of {len(seeds)}", flush=True)
     before = sum(success.allocations_before for success in successes)
     after = sum(success.allocations_after for success in successes)
+    errors = sum(success.ends_in_an_error for success in successes)
     print(f"{len(successes)} passed, {failures} failed; heap allocations {before} -> {after}")
+    print(f"{errors} of those that passed end in an error")
     return 1 if failures else 0
 
 

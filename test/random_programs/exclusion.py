@@ -4,6 +4,7 @@ Another thread can wait for any object that a global reaches. So each time the p
 such an object's lock, the optimised program must too.
 """
 
+from contextlib import suppress
 from functools import partial
 from io import BytesIO
 
@@ -12,13 +13,15 @@ from xdsl_escape.checking.publications import Publications
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.translation import Translator
+from xdsl_escape.interpreter.values import ProgramFailed
 
 
 def shared_releases(module, argument):
     """For each such release, how much had been printed."""
     machine, releases = Machine(module, BytesIO()), []
     watching = partial(_Watching, releases=releases)
-    interpreter.call(machine, machine.symbols["main"], [argument], watching)
+    with suppress(ProgramFailed):
+        interpreter.call(machine, machine.symbols["main"], [argument], watching)
     return releases
 
 

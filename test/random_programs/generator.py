@@ -1,11 +1,11 @@
-"""From a seed to a program that terminates without error, and a pipeline to try on it."""
+"""From a seed to a program that terminates, perhaps with an error, and a pipeline to try on it."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from random_programs import accesses, churn, control, graphs, resources
+from random_programs import accesses, churn, control, failures, graphs, resources
 from random_programs.functions import Functions, unknown_attributes
 from random_programs.kinds import ANY, CONTAINERS, NODE
 from random_programs.pipelines import pipeline
@@ -71,6 +71,8 @@ class Case:
 def generate(seed):
     random = Random(seed)
     style = _style(random)
+    if may_fail := seed % 3 == 2:
+        style.statements.update(random.sample(list(failures.STATEMENTS.items()), 2))
     functions = Functions(random, style)
     # Most faults show in a small program, which takes a fifth of the time.
     is_large = random.random() < 0.1
@@ -81,8 +83,11 @@ def generate(seed):
     if not is_large:
         prelude = re.sub(r".*call @look_around.*\n", "", prelude)
     text = _without_dead_code("\n".join([*functions.texts, STRUCTURES, MONITORS, prelude]))
-    if random.random() < 0.15:
-        text = f"builtin.module attributes {{obj.open_world}} {{\n{text}}}\n"
+    attributes = ["obj.open_world"] if random.random() < 0.15 else []
+    if not may_fail and seed % 5 == 0:
+        attributes.append("obj.assume_no_errors")
+    if attributes:
+        text = f"builtin.module attributes {{{', '.join(attributes)}}} {{\n{text}}}\n"
     return Case(text, pipeline(random), seed)
 
 

@@ -9,9 +9,12 @@ import traceback
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
+from io import StringIO
 from pathlib import Path
 
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 
 from random_programs.exclusion import shared_releases
 from random_programs.unknown import Unknown
@@ -40,6 +43,7 @@ class Failure:
 class Success:
     allocations_before: int
     allocations_after: int
+    ends_in_an_error: bool
 
 
 class Mismatch(Exception):
@@ -48,6 +52,18 @@ class Mismatch(Exception):
 
 def parse(text):
     return Parser(new_context(), text).parse_module()
+
+
+def _with_positions(module):
+    """Each op gets one of its own, so that an error must stay with its op."""
+    for number, op in enumerate(module.walk()):
+        op.location = FileLineColLoc(StringAttr("op"), IntAttr(number), IntAttr(0))
+    return module
+
+
+def _reprinted(module):
+    Printer(text := StringIO(), print_debuginfo=True).print_op(module)
+    return parse(text.getvalue())
 
 
 def check(case, *, native, seconds):
@@ -108,11 +124,11 @@ def _report(case, native, sender):
 
 
 def _compare(case, native, enter_stage):
-    module, arguments = parse(case.text), [case.argument]
+    module, arguments = _with_positions(parse(case.text)), [case.argument]
     verify(module)
     stress = {"gc": "boehm", "collect_every": 3} if native == "boehm" else {}
     baseline = Baseline(module, Invocation("main", arguments, **stress))
-    latest = baseline.outcome.counters
+    latest, fails = baseline.outcome.counters, baseline.outcome.error is not None
     releases = shared_releases(module, case.argument) if latest.lock_acquisitions else []
     # Verdicts are slow to check, so each program has them checked at one end of its pipeline.
     checks_the_original = case.argument % 4 == 1
@@ -133,14 +149,17 @@ def _compare(case, native, enter_stage):
             if releases:
                 now = shared_releases(module, case.argument)
                 _expect("releases of shared locks", releases, now)
-        for counter in ("heap_allocations", "lock_acquisitions"):
+        # A caller may provide memory for a result that a failing callee never gets to make.
+        for counter in (
+            ("lock_acquisitions",) if fails else ("heap_allocations", "lock_acquisitions")
+        ):
             before, after = getattr(previous, counter), getattr(latest, counter)
             if after > before:
                 raise Mismatch(f"more {counter}", f"{before} became {after}")
 
     if native:
         enter_stage("printing and parsing")
-        module = parse(str(module))
+        module = _reprinted(module)
         verify(module)
     with unknown.revealed(module):
         if not checks_the_original:
@@ -148,8 +167,10 @@ def _compare(case, native, enter_stage):
             check_verdicts(module, "main", arguments)
         if native:
             enter_stage("native code")
-            _expect("counters", latest, baseline.run_natively(module))
-    return Success(baseline.outcome.counters.heap_allocations, latest.heap_allocations)
+            counters = baseline.run_natively(module)
+            if not fails:
+                _expect("counters", latest, counters)
+    return Success(baseline.outcome.counters.heap_allocations, latest.heap_allocations, fails)
 
 
 def _expect(what, expected, actual):

@@ -38,7 +38,9 @@ class Invocation:
 
 
 class Difference(Exception):
-    def __init__(self, kind: Literal["failure", "error", "results", "output", "objects"], text: str):
+    def __init__(
+        self, kind: Literal["failure", "error", "results", "output", "objects"], text: str
+    ):
         super().__init__(text)
         self.kind = kind
 
@@ -51,7 +53,7 @@ class Failure(Difference):
 
 class Baseline:
     def __init__(self, module: ModuleOp, invocation: Invocation):
-        """Runs the original, natively if the interpreter cannot. 
+        """Runs the original, natively if the interpreter cannot.
 
         It raises an error that passes need not keep. The module's classes and globals must stay as
         they are from now on.
