@@ -74,6 +74,10 @@ def build_results_in_place(
             return _Requests({})
         is_copy = variant.context is not None
         plans[variant] = _plan_callee(timeline, _shape(variant), on_stack) if is_copy else _Plan({})
+        if plans[variant].calls:
+            jumps = analyses.frames.jumps(timeline.flows.graph)
+            if any(map(jumps.would_lose, plans[variant].calls)):
+                plans[variant] = _Plan({}, is_possible=False)
         # Nothing later would give slots to the calls in a copy.
         if is_copy and not on_stack:
             return _Requests(plans[variant].calls)

@@ -26,9 +26,12 @@ from xdsl.rewriter import InsertPoint
 from xdsl_escape._layout import ZONE_BYTES
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.flow_graph import Edge
+from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP, Jumps
+from xdsl_escape.analysis.frames.pressure import MOST_HANDLES
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
 from xdsl_escape.analysis.homes.sites import sites_in
+from xdsl_escape.analysis.homes.tail_calls import outlasting_a_jump
 from xdsl_escape.analysis.homes.zones import Action, Group, Lives
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.call_sites import CallSite, call_sites
@@ -78,7 +81,9 @@ def promote_to_zones(options: ObjZonePromotePass, analyses: Analyses) -> None:
         assert timeline is not None
         lent = cast(frozenset[Node], variant.context or frozenset())
         deep = recursion.calls_in(timeline, variant.function)
-        return _plan(timeline, lent, queues.nodes(timeline), deep, variant.function in frequent)
+        jumps = analyses.frames.jumps(timeline.flows.graph)
+        is_frequent = variant.function in frequent
+        return _plan(timeline, lent, queues.nodes(timeline), deep, jumps, is_frequent)
 
     plans = specialiser.explore((function.body for function in functions), plan)
     refusals = {site: why for one in plans.values() for site, why in one.refusals.items()}
@@ -96,7 +101,9 @@ def promote_to_zones(options: ObjZonePromotePass, analyses: Analyses) -> None:
     zones = {v: c.add_argument(obj.ZoneType(), "zone") for v, c in copies.items() if v.context}
     for variant, one in final.items():
         calls = {op: copies[to].function for op, to in one.calls.items() if to in copies}
-        _rewrite(program.calls, one, calls, zones.get(variant))
+        is_stacked = analyses.frames.is_stacked(one.timeline.flows.graph)
+        most = MOST_HANDLES if is_stacked else _MOST_ZONES
+        _rewrite(program.calls, one, calls, zones.get(variant), most)
     specialiser.finish()
 
 
@@ -152,6 +159,7 @@ def _plan(
     context: frozenset[Node],
     queues: ObjectSet,
     recursive_calls: Mapping[Operation, ObjectSet],
+    jumps: Jumps,
     is_frequent: bool,
 ) -> _Plan:
     """`context` is what the caller's zone takes."""
@@ -162,12 +170,15 @@ def _plan(
         if site.is_collected and (site.bytes or 0) <= ZONE_BYTES
     }
     calls = [call for call in call_sites(flows) if call.op in flows.made]
+    calls = [call for call in calls if not jumps.would_lose(call.op)]
     from_calls = union(flows.made[call.op] for call in calls)
     candidates = (union(sites.values()) | from_calls) & ~queues
 
     # A few objects, made once, cost the collector nothing.
     many = -1 if is_frequent else timeline.repeated | from_calls
-    groups = [g for g in lives.groups(candidates & ~flows.outlasting) if g.loop or g.nodes & many]
+    late = outlasting_a_jump(timeline, jumps) & ~flows.outlasting
+    dying = candidates & ~flows.outlasting & ~late
+    groups = [group for group in lives.groups(dying) if group.loop or group.nodes & many]
     own = union(group.nodes for group in groups)
     lent = union(
         flows.set_of(node)
@@ -175,7 +186,11 @@ def _plan(
         if node.op is not None and image(flows, node) in context and not flows.made[node.op] & own
     )
     pinning = lives.pinning(groups, lent)
-    reasons = ((queues & ~flows.outlasting, KEEPS_A_QUEUE), (pinning, _KEEPS_LARGE_OBJECTS))
+    reasons = (
+        (late, BEFORE_A_JUMP),
+        (queues & ~flows.outlasting, KEEPS_A_QUEUE),
+        (pinning, _KEEPS_LARGE_OBJECTS),
+    )
     zoned = (own | lent) & ~pinning
 
     def variant_for(call: CallSite) -> Variant:
@@ -194,13 +209,13 @@ def _plan(
 
 
 def _rewrite(
-    graph: CallGraph, plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | None
+    graph: CallGraph, plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | None, most_zones: int
 ) -> None:
     builder = Builder(plan.timeline.flows.graph.root)
     members = [*plan.sites, *calls]
     used = union(map(plan.nodes_of, members))
     zones = {op: lent for op in members if lent is not None and plan.nodes_of(op) & plan.lent}
-    groups = [g._replace(nodes=g.nodes & used) for g in plan.groups if g.nodes & used][:_MOST_ZONES]
+    groups = [g._replace(nodes=g.nodes & used) for g in plan.groups if g.nodes & used][:most_zones]
     # An edit to an edge would mislead the search for the next group's switches.
     for group, switches in [(group, list(plan.lives.switches(group))) for group in groups]:
         turns = [builder.variable(obj.ZoneType(), "zone") for _ in range(1 + group.takes_turns)]

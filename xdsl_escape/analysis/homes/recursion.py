@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.calls.functions import is_no_inline
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
-from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.homes.live import needed_at
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.timeline import Timeline
@@ -15,7 +13,6 @@ from xdsl_escape.analysis.points_to.timeline import Timeline
 
 class Recursion:
     def __init__(self, calls: CallGraph, functions: Sequence[FuncOp]):
-        self._calls = calls
         self.cycles: dict[FuncOp, frozenset[Callee]] = {}
         """For each function that may call itself, all that it may do so through."""
         for cycle in map(frozenset, calls.cycles(functions)):
@@ -26,13 +23,3 @@ class Recursion:
         cycle, bindings = self.cycles.get(function, frozenset()), timeline.flows.bindings.items()
         calls = {op for op, own in bindings if any(binding.callee in cycle for binding in own)}
         return needed_at(timeline, calls) if calls else {}
-
-    def inlinable_helpers(self) -> set[FuncOp]:
-        """The functions outside cycles whose frames inlining could make part of one."""
-
-        def inlinable(caller: Callee) -> list[Callee]:
-            callees = self._calls.successors(caller)
-            return [to for to in callees if not (isinstance(to, FuncOp) and is_no_inline(to))]
-
-        below = post_order(self.cycles, inlinable)
-        return {to for to in below if isinstance(to, FuncOp) and to not in self.cycles}

@@ -1,7 +1,8 @@
 """Which allocations in loops could take over the memory of an earlier object of their own."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
@@ -9,6 +10,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.flow_graph import Segment
+from xdsl_escape.analysis.frames import Frames
+from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP
+from xdsl_escape.analysis.frames.pressure import MOST_HANDLES
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.homes.generations import outliving_next_trip
 from xdsl_escape.analysis.homes.handovers import Handovers
@@ -100,6 +104,24 @@ def plan_reuse(
 
     for op, live in live_before(timeline, sites):
         yield sites[op], decide(sites[op], live)
+
+
+def within_frame(
+    timeline: Timeline, frames: Frames, decisions: Iterable[tuple[Site, Reuse | str]]
+) -> Iterator[tuple[Site, Reuse | str]]:
+    """Takes back what a function that may be in a cycle of calls cannot afford."""
+    graph, spares = timeline.flows.graph, 0
+    jumps = cache(lambda: frames.jumps(graph))
+    for site, decision in decisions:
+        if isinstance(decision, str) or not frames.is_stacked(graph):
+            yield site, decision
+        # The last spare buffer is freed on return, and a callee's answer comes back in a slot.
+        elif jumps().calls and (decision.frees or decision.doubts):
+            yield site, BEFORE_A_JUMP
+        elif (spares := spares + 1 + len(decision.rivals)) > MOST_HANDLES:
+            yield site, "each level of a recursion would have too many spares"
+        else:
+            yield site, decision
 
 
 def results_for_reuse(

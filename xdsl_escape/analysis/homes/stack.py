@@ -31,14 +31,16 @@ class StackPlan:
     refusals: Mapping[Site, str]
 
 
-def results_for_the_stack(timeline: Timeline, largest: int) -> dict[Operation, Shape]:
+def results_for_the_stack(
+    timeline: Timeline, largest: int, barred: ObjectSet
+) -> dict[Operation, Shape]:
     """The calls whose fresh result could have a slot, if the caller allocated it."""
     flows = timeline.flows
     results = [(op, node, shape) for op, node, shape in results_in(flows) if shape.bytes <= largest]
     if not results:
         return {}
     dying = union(timeline.dying_in(s) for s in flows.graph.segments if not s.cold)
-    fitting = (dying | ~flows.outlasting) & ~timeline.carried
+    fitting = (dying | ~flows.outlasting) & ~timeline.carried & ~barred
     return {op: shape for op, node, shape in results if node & fitting}
 
 

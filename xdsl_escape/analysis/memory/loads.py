@@ -7,12 +7,15 @@ values, their junction has to carry one more.
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
+from xdsl_escape.analysis.frames.pressure import Room, takes_room
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.memory.cells import (
     MOST_STEPS,
@@ -57,15 +60,16 @@ class Carried(NamedTuple):
 Source: TypeAlias = SSAValue | Blank | Carried
 
 
-def find_sources(cells: Cells) -> dict[Operation, Source]:
+def find_sources(cells: Cells, room: Room | None) -> dict[Operation, Source]:
     """For each load that has one. It equates them in `cells`, so that chains of loads go too."""
     sources: dict[Operation, Source] = {}
     merges: dict[_Point, Merge] = {}
+    held = _Held(room)
     for segment, ops in cells.steps.items():
         for position, op in enumerate(ops):
             cells.rename(op)
             if isinstance(cells.graph.meanings[op], v.Reads | v.ReadsGlobal):
-                source = _Search(cells, sources, merges, op).run(segment, position)
+                source = _Search(cells, sources, merges, held, op).run(segment, position)
                 if source is not None:
                     sources[op] = source
                 if isinstance(source, SSAValue):
@@ -85,6 +89,25 @@ def may_be_first_access(source: Source) -> bool:
 _Point: TypeAlias = tuple[Junction, Name]
 
 
+class _Held:
+    """The cells whose values forwarding makes the function hold across each op."""
+
+    def __init__(self, room: Room | None):
+        self._room = room
+        self._names = defaultdict[Operation, set[Name]](set)
+
+    def admit(self, crossed: Mapping[Operation, Name]) -> bool:
+        """Adds one value, unless the frame has no room for it."""
+        if self._room is None:
+            return True
+        news = {op: name for op, name in crossed.items() if name not in self._names[op]}
+        if not all(self._room.grants(op, len(self._names[op]) + 1) for op in news):
+            return False
+        for op, name in news.items():
+            self._names[op].add(name)
+        return True
+
+
 class _Search:
     """Each method gives None where the value is not known."""
 
@@ -93,8 +116,12 @@ class _Search:
         cells: Cells,
         sources: dict[Operation, Source],
         merges: dict[_Point, Merge],
+        held: _Held,
         load: Operation,
     ):
+        self._held = held
+        self._crossed: dict[Operation, Name] = {}
+        """The calls that it has passed, and the first op of each segment that it has left."""
         self._cells = cells
         self._sources = sources
         self._settled = merges
@@ -119,8 +146,12 @@ class _Search:
         looping = (merge for merge in self._merges.values() if merge.junction.is_loop_header)
         if is_reference(self._type) and any(merge.only is None for merge in looping):
             return None
+        found = _simplest(found)
+        is_free = isinstance(found, Blank) or (isinstance(found, SSAValue) and not takes_room(found))
+        if not is_free and not self._held.admit(self._crossed):
+            return None
         self._settled.update(self._merges)
-        return _simplest(found)
+        return found
 
     def _before(self, segment: Segment, end: int, cell: Cell) -> Source | None:
         while self._steps_left > 0:
@@ -128,6 +159,8 @@ class _Search:
             found = self._within(segment, end, cell)
             if not isinstance(found, Cell):
                 return found
+            if segment.ops:
+                self._crossed[segment.ops[0]] = found.name
             if isinstance(segment.origin, Junction):
                 return self._merge(segment, segment.origin, found)
             if segment.origin is None or any(is_defined_on_entry(p, segment) for p in found.parts):
@@ -149,6 +182,8 @@ class _Search:
             if other is not None and other.name == cell.name:
                 is_store = isinstance(meaning, v.Writes | v.WritesGlobal)
                 return self._value(meaning.value if is_store else op.results[0])
+            if meaning is None or isinstance(meaning, v.Calls | v.Dispatches):
+                self._crossed[op] = cell.name
             if op in definers or isinstance(meaning, CopiesAll):
                 if not isinstance(found := self._across(op, meaning, cell), Cell):
                     return found

@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.analysis.liveness import Liveness
 from xdsl_escape.analysis.virtuals.account import Account, Materialization
 from xdsl_escape.analysis.virtuals.costs import demote_unprofitable
@@ -30,11 +31,17 @@ _CASES_PER_OP = 4
 
 class Planner:
     def __init__(
-        self, graph: FlowGraph, policy: Policy, sites: Collection[Operation], explains: bool = False
+        self,
+        graph: FlowGraph,
+        policy: Policy,
+        sites: Collection[Operation],
+        explains: bool = False,
+        room: Room | None = None,
     ):
         """Only the objects made by `sites` may become virtual."""
         self._explains = explains
         self._graph = graph
+        self._room = room
         self._liveness = Liveness(graph)
         self.demotions = Demotions(policy, sites, _CASES + _CASES_PER_OP * len(graph.meanings))
         self.account: Account | None = None
@@ -47,7 +54,7 @@ class Planner:
         while self.demotions.any_virtual():
             before = self.demotions.count
             try:
-                solver = Solver(self._graph, self._liveness, self.demotions)
+                solver = Solver(self._graph, self._liveness, self.demotions, self._room)
             except TooIntricate as error:
                 self.demotions.pin(error.sites, Reason.TOO_INTRICATE)
                 continue

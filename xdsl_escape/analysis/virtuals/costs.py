@@ -11,12 +11,13 @@ from collections.abc import Set as AbstractSet
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
+from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.virtuals.demotions import Bar, Reason
 from xdsl_escape.analysis.virtuals.path import Cause, Trace
 from xdsl_escape.analysis.virtuals.solver import Solver
 from xdsl_escape.analysis.virtuals.state import State
-from xdsl_escape.analysis.virtuals.variables import Slot
+from xdsl_escape.analysis.virtuals.variables import Slot, values_added_by
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home
 
@@ -24,10 +25,13 @@ _Stretch = Segment | Edge
 
 
 def demote_unprofitable(solver: Solver) -> None:
-    ledger = _Ledger(solver)
+    ledger, before = _Ledger(solver), solver.demotions.count
     ledger.enforce_policy()
     ledger.pin_escaping_sites()
     ledger.bar_useless_tags()
+    # What has just been demoted may have made room for the rest.
+    if solver.room is not None and solver.demotions.count == before:
+        ledger.fit_frame(solver.room)
 
 
 class _Ledger:
@@ -78,6 +82,22 @@ class _Ledger:
                 self._demotions.pin([site], Reason.ALWAYS_ESCAPES)
             elif site not in warm and copies[site] > 1:
                 self._demotions.pin([site], Reason.NEARLY_ALWAYS_ESCAPES)
+
+    def fit_frame(self, room: Room) -> None:
+        """Pin the largest objects until the rest fit. One on the stack is in the frame anyway."""
+        meanings, demotions = self._solver.graph.meanings, self._demotions
+
+        def counts(slot: Slot) -> bool:
+            meaning = meanings[slot.site]
+            is_in_frame = isinstance(meaning, Allocates | Clones) and meaning.home is Home.STACK
+            return demotions.is_virtual(slot.site) and not is_in_frame
+
+        for op, crowd in (one for trace in self._traces.values() for one in trace.crowds):
+            slots = sorted(filter(counts, crowd), key=lambda slot: slot.shape.size)
+            values = values_added_by(slots)
+            while not room.grants(op, values):
+                values -= values_added_by([largest := slots.pop()])
+                demotions.pin(self._origins([largest]), Reason.FRAME)
 
     def bar_useless_tags(self) -> None:
         """A tag pays only if its object can still reach a warm gain. Else it is built anyway."""

@@ -28,6 +28,7 @@ class Reason(Enum):
     IMMOVABLE = "it escapes, and a stack or zone allocation cannot move"
     TOO_INTRICATE = "a reference to it has too many cases"
     BUDGET = "the function would grow past its budget"
+    FRAME = "each level of a recursion would have to hold its fields"
 
 
 class Bar(Enum):

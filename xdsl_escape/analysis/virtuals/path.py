@@ -89,6 +89,10 @@ class Trace:
     moves: list[tuple[Slot, Slot]] = field(default_factory=list[tuple[Slot, Slot]])
     log: list[Event] = field(default_factory=list[Event])
     """In order, for `account`."""
+    crowds: list[tuple[Operation, list[Slot]]] = field(
+        default_factory=list[tuple[Operation, list[Slot]]]
+    )
+    """The objects that are virtual across an op, where their cells could grow the frame."""
 
 
 class Path:

@@ -9,7 +9,10 @@ import heapq
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from xdsl.ir import Operation
+
 from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
+from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.analysis.liveness import Liveness
 from xdsl_escape.analysis.virtuals.demotions import Bar, Demotions
 from xdsl_escape.analysis.virtuals.merge import Merge, Moves, handover
@@ -17,7 +20,7 @@ from xdsl_escape.analysis.virtuals.path import Path, untaggable
 from xdsl_escape.analysis.virtuals.state import NOTHING, SlotPool, State
 from xdsl_escape.analysis.virtuals.steps import EdgePlan, OpPlan, Plan, SegmentPlan
 from xdsl_escape.analysis.virtuals.transfer import transfer
-from xdsl_escape.analysis.virtuals.variables import Holder, Slot, Variable
+from xdsl_escape.analysis.virtuals.variables import Holder, Slot, Variable, values_added_by
 from xdsl_escape.semantics import is_reference
 
 
@@ -62,9 +65,18 @@ def _nests(graph: FlowGraph) -> list[int]:
     return nests
 
 
+def _note_crowd(path: Path, op: Operation, room: Room) -> None:
+    if not room.is_negligible(op, values_added_by(path.state.slots)):
+        path.collect()
+        path.trace.crowds.append((op, list(path.state.slots)))
+
+
 class Solver:
-    def __init__(self, graph: FlowGraph, liveness: Liveness, demotions: Demotions):
+    def __init__(
+        self, graph: FlowGraph, liveness: Liveness, demotions: Demotions, room: Room | None
+    ):
         self.graph = graph
+        self.room = room
         self.demotions = demotions
         self.visits: dict[Segment, Visit] = {}
         self.arrivals: dict[Edge, Arrival] = {}
@@ -121,6 +133,11 @@ class Solver:
             if plan := transfer(path, op, self.graph.meanings[op], uses, dying):
                 plans.append(plan)
                 path.trace.log.append(op)
+            if self.room is not None and path.state.slots:
+                # Only a junction or an allocation adds objects, and only a call takes registers.
+                is_new = self.demotions.is_virtual(op) or op is segment.ops[0]
+                if is_new or op in self.room.calls:
+                    _note_crowd(path, op, self.room)
         path.collect()
         self.visits[segment] = Visit(entry, path, SegmentPlan(entry_steps, plans))
         return previous is None or previous.path.state != path.state

@@ -5,6 +5,7 @@ A plan reads and assigns these freely. The rewrite turns them into SSA values.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -68,6 +69,11 @@ class Slot:
         if holder not in self._tags:
             self._tags[holder] = Variable(i1, _joined(holder.name_hint, "virtual"))
         return self._tags[holder]
+
+
+def values_added_by(slots: Iterable[Slot]) -> int:
+    """The cells of each take the place of one reference."""
+    return sum(max(len(slot.cells) - 1, 0) for slot in slots)
 
 
 def _joined(owner: str | None, part: str) -> str | None:

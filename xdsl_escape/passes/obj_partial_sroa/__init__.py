@@ -10,13 +10,17 @@ where it is, and so is an array that is too large or whose size is not a constan
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from xdsl_escape.analysis.calls.functions import functions_of
+from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.flow_graph import root_regions
+from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
 
 __all__ = ["ObjPartialSROAPass"]
@@ -48,5 +52,6 @@ class ObjPartialSROAPass(ModulePass):
             raise ValueError(f"{self.name}: max-cells and max-growth cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        frames = Frames(CallGraph(), partial(functions_of, op))
         for root in root_regions(op):
-            replace_objects(self, root)
+            replace_objects(self, root, frames=frames)

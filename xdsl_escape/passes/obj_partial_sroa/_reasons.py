@@ -101,7 +101,7 @@ def _why_unsuitable(
 def _to_blame(
     options: ObjPartialSROAPass, reason: Reason, builds: Iterable[Materialization]
 ) -> list[Materialization]:
-    if reason in (Reason.BUDGET, Reason.TOO_INTRICATE):
+    if reason in (Reason.BUDGET, Reason.TOO_INTRICATE, Reason.FRAME):
         return []
     exits_are_fine = reason is Reason.POLICY and options.materialize == "exits"
     return [build for build in builds if not (exits_are_fine and build.in_exit)]

@@ -29,10 +29,8 @@ from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.homes.handovers import Handovers, Question
 from xdsl_escape.analysis.homes.queues import Queues
 from xdsl_escape.analysis.homes.recursion import Recursion
-from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse, results_for_reuse
-from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse, results_for_reuse, within_frame
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.points_to.program import ProgramFlows
 from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects.obj._internal import REFILL
 from xdsl_escape.passes._building import Builder, Variable, boolean, when
@@ -95,7 +93,7 @@ def _reuse_in(
     program, recursion = analyses.program, analyses.recursion
     specialiser = Specialiser(analyses, max_growth)
     handovers, queues = Handovers(program), Queues(program)
-    plan = partial(_plan, options, program, handovers, analyses.staleness, queues, recursion)
+    plan = partial(_plan, options, analyses, handovers, queues, recursion)
     plans = specialiser.explore((function.body for function in functions), plan)
 
     def callees(variant: Variant) -> list[Variant]:
@@ -122,9 +120,8 @@ def _reuse_in(
 
 def _plan(
     options: ObjReusePass,
-    program: ProgramFlows,
+    analyses: Analyses,
     handovers: Handovers,
-    staleness: Staleness,
     queues: Queues,
     recursion: Recursion,
     variant: Variant,
@@ -133,12 +130,13 @@ def _plan(
         answer = handovers.answer(cast(Question, variant.context))
         assert answer is not None
         return _Plan(_variants(answer.asking), keeping=answer.keeping)
-    if (timeline := program.of(variant.root)) is None:
+    if (timeline := analyses.program.of(variant.root)) is None:
         return _Plan()
     reuses: list[Reuse] = []
     links, deep = queues.nodes(timeline), recursion.calls_in(timeline, variant.function)
-    decisions = plan_reuse(timeline, handovers, staleness, links, deep, options.max_generations)
-    for site, decision in decisions:
+    most = options.max_generations
+    decisions = plan_reuse(timeline, handovers, analyses.staleness, links, deep, most)
+    for site, decision in within_frame(timeline, analyses.frames, decisions):
         if REFILL in site.op.attributes:
             continue
         if isinstance(decision, str):

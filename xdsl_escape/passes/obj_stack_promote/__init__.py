@@ -11,12 +11,14 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import ModuleOp, UnitAttr, i1
+from xdsl.dialects.builtin import ModuleOp, i1
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.frames import Frames
+from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP
 from xdsl_escape.analysis.homes.callers import dying_in_callers
 from xdsl_escape.analysis.homes.queues import KEEPS_A_QUEUE, Queues
 from xdsl_escape.analysis.homes.sites import Site, sites_in
@@ -28,11 +30,13 @@ from xdsl_escape.analysis.homes.stack import (
     would_suit_a_slot,
 )
 from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.analysis.homes.tail_calls import barred_from_the_frame
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.passes._building import Builder, negation, when
 from xdsl_escape.passes._dispatchers import add_dispatchers
+from xdsl_escape.passes._frames import bar_inlining
 from xdsl_escape.passes._in_place import build_results_in_place
 from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_stack_promote._heapify import NAME, Heapifier
@@ -64,7 +68,7 @@ class ObjStackPromotePass(ModulePass):
     """What the slots of one function may total."""
 
     max_recursive_frame_bytes: int = 128
-    """The same, for a function in a cycle of calls."""
+    """The same, for a function that may be in a cycle of calls."""
 
     max_growth: int = 100
     """How many ops the copies of callees may total, as a percentage of the module's size."""
@@ -79,13 +83,12 @@ class ObjStackPromotePass(ModulePass):
 
 
 def promote_to_stack(options: ObjStackPromotePass, analyses: Analyses) -> None:
-    def budget(function: FuncOp) -> int:
-        if function in analyses.recursion.cycles:
-            return min(options.max_frame_bytes, options.max_recursive_frame_bytes)
-        return options.max_frame_bytes
+    frames = analyses.frames
+    frames.look_again()
 
     def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
-        return results_for_the_stack(timeline, min(budget(function), options.max_object_bytes))
+        largest = min(_budget(options, frames, timeline), options.max_object_bytes)
+        return results_for_the_stack(timeline, largest, _before_jumps(frames, timeline))
 
     build_results_in_place(analyses, wanted, options.name, options.max_growth)
     program = analyses.program
@@ -94,10 +97,13 @@ def promote_to_stack(options: ObjStackPromotePass, analyses: Analyses) -> None:
     timelines = {f: t for f in analyses.functions if (t := program.of(f.body)) is not None}
     queues, for_zones = Queues(program), dying_in_callers(timelines)
     plans = {
-        f: _plan(options, t, budget(f), queues.nodes(t), for_zones[f], analyses.staleness)
+        f: _plan(options, t, frames, queues.nodes(t), for_zones[f], analyses.staleness)
         for f, t in timelines.items()
     }
-    helpers = analyses.recursion.inlinable_helpers()
+    slots = {function: sum(slot.bytes for slot in plan.slots) for function, plan in plans.items()}
+    graphs = (timeline.flows.graph for timeline in timelines.values())
+    for function in frames.too_large_to_inline(slots, options.max_recursive_frame_bytes, graphs):
+        bar_inlining(function)
     for function, plan in plans.items():
         for site, why in plan.refusals.items():
             _decline(site, why)
@@ -105,18 +111,28 @@ def promote_to_stack(options: ObjStackPromotePass, analyses: Analyses) -> None:
             continue
         _promote(timelines[function], plan)
         analyses.note_edit(function.body)
-        # If LLVM inlined it, every level of the recursion would have its slots.
-        frame_bytes = sum(slot.bytes for slot in plan.slots)
-        if function in helpers and frame_bytes > options.max_recursive_frame_bytes:
-            function.attributes["no_inline"] = UnitAttr()
     if analyses.recursion.cycles:
         _give_slots_in_cycles(options, analyses)
 
 
+def _budget(options: ObjStackPromotePass, frames: Frames, timeline: Timeline) -> int:
+    """In a cycle of calls, slots get what replaced fields have left."""
+    graph = timeline.flows.graph
+    if not frames.is_stacked(graph):
+        return options.max_frame_bytes
+    left = max(options.max_recursive_frame_bytes - frames.bytes_gained(graph), 0)
+    return min(options.max_frame_bytes, left)
+
+
+def _before_jumps(frames: Frames, timeline: Timeline) -> ObjectSet:
+    return barred_from_the_frame(timeline, frames.jumps(timeline.flows.graph))
+
+
 def _give_slots_in_cycles(options: ObjStackPromotePass, analyses: Analyses) -> None:
     """For results that are only sometimes fresh. A zone at each level costs more than the heap."""
-    frame_bytes = min(options.max_frame_bytes, options.max_recursive_frame_bytes)
-    largest = min(frame_bytes, options.max_object_bytes)
+    largest = min(
+        options.max_frame_bytes, options.max_recursive_frame_bytes, options.max_object_bytes
+    )
 
     def gains(timeline: Timeline, invoke: Operation) -> bool:
         is_in_cycle = timeline.flows.graph.root.parent in analyses.recursion.cycles
@@ -128,8 +144,9 @@ def _give_slots_in_cycles(options: ObjStackPromotePass, analyses: Analyses) -> N
     def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
         if function not in analyses.recursion.cycles:
             return {}
-        links = queues.nodes(timeline)
-        return results_sure_of_a_slot(timeline, largest, frame_bytes, links, analyses.staleness)
+        barred = queues.nodes(timeline) | _before_jumps(analyses.frames, timeline)
+        frame_bytes = _budget(options, analyses.frames, timeline)
+        return results_sure_of_a_slot(timeline, largest, frame_bytes, barred, analyses.staleness)
 
     build_results_in_place(analyses, wanted, options.name, options.max_growth, on_stack=True)
 
@@ -137,16 +154,19 @@ def _give_slots_in_cycles(options: ObjStackPromotePass, analyses: Analyses) -> N
 def _plan(
     options: ObjStackPromotePass,
     timeline: Timeline,
-    frame_bytes: int,
+    frames: Frames,
     queues: ObjectSet,
     for_zones: ObjectSet,
     staleness: Staleness,
 ) -> StackPlan:
     wanted: dict[Site, int] = {}
+    frame_bytes, before_jumps = _budget(options, frames, timeline), _before_jumps(frames, timeline)
     bounded = min(options.bounded_bytes, options.max_object_bytes, frame_bytes)
     for site in sites_in(timeline.flows, Home.HEAP):
         if not has_a_stack_form(site):
             _decline(site, "its dialect has no op for that")
+        elif site.node & before_jumps:
+            _decline(site, BEFORE_A_JUMP)
         elif site.node & queues and site.is_collected:
             _decline(site, KEEPS_A_QUEUE)
         elif site.node & for_zones & ~timeline.repeated and site.is_collected:

@@ -1,0 +1,119 @@
+"""What a pass may add to a frame that can be on the stack many times over.
+
+A recursion that fitted the stack must still fit. So a function that may be in a cycle of calls
+keeps a frame close to its old one, whether slots would grow it or values that must be spilled, and
+a call that LLVM makes a jump stays one. `cycles`, `pressure` and `jumps` answer one part each.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from xdsl_escape.analysis.calls.graph import Callee, CallGraph
+from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.frames.cycles import Cycles
+from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP, Jumps
+from xdsl_escape.analysis.frames.pressure import MOST_WORDS, WORD_BYTES, Pressure, Room, limit_for
+from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.analysis.sound_graphs import SoundGraphs
+
+
+class Frames:
+    """It outlasts edits, which make no new cycles. A copy of a function counts as its original."""
+
+    def __init__(
+        self,
+        calls: CallGraph,
+        functions: Callable[[], Sequence[FuncOp]],
+        original_of: Callable[[FuncOp], FuncOp] = lambda function: function,
+    ):
+        self._calls = calls
+        self._functions = functions
+        self._original_of = original_of
+        self._peaks = WeakKeyDictionary[FlowGraph, int]()
+        self._first_peaks: dict[FuncOp, int] = {}
+        """Limits go by the first measure, or each round would add its own allowance."""
+
+    @cached_property
+    def cycles(self) -> Cycles:
+        return Cycles(self._calls, self._functions(), self._original_of)
+
+    def look_again(self) -> None:
+        """Inlining and narrower targets break cycles, which may be worth finding out."""
+        vars(self).pop("cycles", None)
+
+    def is_stacked(self, graph: FlowGraph) -> bool:
+        function = _function_around(graph.root.parent)
+        return function is not None and self.cycles.is_stacked(function)
+
+    def jumps(self, graph: FlowGraph) -> Jumps:
+        return Jumps(graph, self._calls, self.cycles)
+
+    def room(self, graph: FlowGraph) -> Room | None:
+        """None if nothing can put its frame on the stack twice."""
+        if (function := _function_around(graph.root.parent)) is None:
+            return None
+        if self.cycles.is_stacked(function):
+            return Room(graph, function, lambda peak: limit_for(self._first_peak(function, peak)))
+        return Room(graph, function, None) if self.cycles.is_helper(function) else None
+
+    def bytes_gained(self, graph: FlowGraph) -> int:
+        """By the values that passes have put in the frame of a function in a cycle."""
+        function = _function_around(graph.root.parent)
+        first = None if function is None else self._first_peaks.get(self._original_of(function))
+        return 0 if first is None else WORD_BYTES * max(self._peak(graph) - first, 0)
+
+    def obstacle_to_inlining(
+        self, caller: FuncOp, callee: FuncOp, cells: int, graphs: SoundGraphs
+    ) -> str | None:
+        """`cells` are those of the callee's slots."""
+        if not self.cycles.is_stacked(caller):
+            return None
+        if cells and (graph := graphs.graph_of(caller.body)) and self.jumps(graph).calls:
+            return f"it uses its frame, and {BEFORE_A_JUMP}"
+        graph = graphs.graph_of(callee.body)
+        if graph is not None and len(graph.meanings) > MOST_WORDS and self._peak(graph) > MOST_WORDS:
+            return "each level of a recursion would have to hold its values"
+        return None
+
+    def too_large_to_inline(
+        self, slots: Mapping[FuncOp, int], most_bytes: int, graphs: Iterable[FlowGraph]
+    ) -> list[FuncOp]:
+        """The helpers whose slots LLVM must not put in a cycle's frame, or ahead of its jump."""
+        cycles = self.cycles
+        holders = [function for function, bytes in slots.items() if bytes]
+        if not any(map(cycles.is_helper, holders)):
+            return []
+        jumping = (graph.root.parent for graph in graphs if self.jumps(graph).calls)
+        before_jumps = set(cycles.helpers_of(op for op in jumping if isinstance(op, FuncOp)))
+        # A helper brings the slots of its own callees along.
+        brought: dict[Callee, int] = {}
+        large: list[FuncOp] = []
+        for node in post_order(filter(cycles.is_stacked, slots), cycles.inlinable_callees):
+            below = max((brought.get(to, 0) for to in cycles.inlinable_callees(node)), default=0)
+            if not isinstance(node, FuncOp):
+                brought[node] = below
+            elif not cycles.is_stacked(node):
+                bytes = slots.get(node, 0) + below
+                if bytes > (0 if node in before_jumps else most_bytes):
+                    large.append(node)
+                else:
+                    brought[node] = bytes
+        return large
+
+    def _peak(self, graph: FlowGraph) -> int:
+        if graph not in self._peaks:
+            self._peaks[graph] = Pressure(graph).peak
+        return self._peaks[graph]
+
+    def _first_peak(self, function: FuncOp, peak: int) -> int:
+        return self._first_peaks.setdefault(self._original_of(function), peak)
+
+
+def _function_around(op: Operation | None) -> FuncOp | None:
+    while op is not None and not isinstance(op, FuncOp):
+        op = op.parent_op()
+    return op

@@ -1,0 +1,94 @@
+"""How many words of its frame a function needs for the values that it holds.
+
+    %a = obj.load %p[@S::@a]   ...   %z = obj.load %p[@S::@z]
+    func.call @walk(%less)                 holds one word for %p, or 26 if its fields replace it
+
+Whatever is live across a call takes a word. Elsewhere, only what the registers cannot hold does.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.traits import ConstantLike
+
+from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.frames.cycles import runs_unknown_code
+from xdsl_escape.analysis.liveness import Liveness
+from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.constants import is_nothing
+
+WORD_BYTES = 8
+MOST_WORDS = 16
+"""What the values of a small frame may grow to."""
+MOST_HANDLES = 8
+"""How many zones, and how many spares, a function in a cycle may keep track of."""
+
+# However full a frame is, this many words more, or this share of it, leave it much the same.
+_FEW_WORDS, _SHARE = 4, 0.25
+_SCRATCH_REGISTERS = 12
+
+
+def limit_for(peak: int) -> int:
+    return max(MOST_WORDS, peak + max(_FEW_WORDS, int(peak * _SHARE)))
+
+
+def takes_room(value: SSAValue) -> bool:
+    """A constant does not, as it is made again where it is needed."""
+    if not isinstance(value, OpResult) or value.op.operands:
+        return True
+    return not (value.op.has_trait(ConstantLike, value_if_unregistered=False) or is_nothing(value))
+
+
+def _is_call(op: Operation, meaning: v.Meaning | None) -> bool:
+    if meaning is None:
+        return runs_unknown_code(op)
+    return isinstance(meaning, v.Calls | v.Dispatches)
+
+
+class Pressure:
+    def __init__(self, graph: FlowGraph):
+        self.words: dict[Operation, int] = {}
+        """Across each op. It is negative where registers are to spare."""
+        liveness = Liveness(graph, lambda type: True)
+        for segment in graph.segments:
+            live = set(filter(takes_room, liveness.live_at(segment)))
+            for op in segment.ops:
+                live.update(filter(takes_room, op.results))
+                live.difference_update(liveness.dying.get(op, ()))
+                spare = 0 if _is_call(op, graph.meanings[op]) else _SCRATCH_REGISTERS
+                self.words[op] = len(live) - len(live.intersection(op.results)) - spare
+        self.peak = max([0, *self.words.values()])
+
+
+class Room:
+    """How many more values one function may hold across each of its ops."""
+
+    def __init__(self, graph: FlowGraph, function: FuncOp, limit: Callable[[int], int] | None):
+        """`limit` gives the most words for a frame with this peak. A helper has none."""
+        self._graph = graph
+        self._limit = limit
+        self.function = function
+        self.calls = {op for op, meaning in graph.meanings.items() if _is_call(op, meaning)}
+        self.bars_inlining = False
+        """It is a helper, and has been granted more than a level of a recursion could hold."""
+
+    def is_negligible(self, op: Operation, values: int) -> bool:
+        """This needs no measure, and settles most questions."""
+        return self._words(op, values) <= _FEW_WORDS
+
+    def grants(self, op: Operation, values: int) -> bool:
+        if self._limit is None:
+            self.bars_inlining |= self._words(op, values) > MOST_WORDS
+            return True
+        if self.is_negligible(op, values):
+            return True
+        return self._pressure.words[op] + values <= self._limit(self._pressure.peak)
+
+    def _words(self, op: Operation, values: int) -> int:
+        return values if op in self.calls else values - _SCRATCH_REGISTERS
+
+    @cached_property
+    def _pressure(self) -> Pressure:
+        return Pressure(self._graph)
