@@ -15,6 +15,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape._layout import buffer_bytes
+from xdsl_escape.semantics.affine_uses import gives_an_affine_symbol
 from xdsl_escape.semantics.control import RunsRegions, Trailing, Yields
 from xdsl_escape.semantics.regions import choice
 from xdsl_escape.semantics.registry import (
@@ -131,7 +132,7 @@ def _place(buffer: SSAValue, indices: Sequence[SSAValue | int]) -> Place | None:
 @model(memref.AllocOp, memref.AllocaOp)
 def _alloc(op: memref.AllocOp | memref.AllocaOp) -> Allocates | None:
     type = op.memref.type
-    if not isa(type, MemRefType):
+    if not isa(type, MemRefType) or gives_an_affine_symbol(op.memref):
         return None
     home = Home.HEAP if isinstance(op, memref.AllocOp) else Home.STACK
     sizes = known_integers(op.dynamic_sizes)
