@@ -62,7 +62,9 @@ def _with_positions(module):
 
 
 def _reprinted(module):
-    Printer(text := StringIO(), print_debuginfo=True).print_op(module)
+    verify(parse(str(module)))
+    # With positions, xDSL prints an `scf.while` in custom syntax that it cannot parse.
+    Printer(text := StringIO(), print_generic_format=True, print_debuginfo=True).print_op(module)
     return parse(text.getvalue())
 
 
