@@ -5,7 +5,7 @@
 A symbol must be a constant, or be defined at the top level of a function. `%n` is, and `%j` is not.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from xdsl.dialects import affine
 from xdsl.dialects.builtin import IndexType
@@ -13,6 +13,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import ConstantLike
 
+from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.affine_uses import is_affine
 
@@ -20,33 +21,38 @@ from xdsl_escape.semantics.affine_uses import is_affine
 class AffineSymbols:
     """Those of one function that are valid only because they are at its top level."""
 
-    def __init__(self, function: FuncOp, ops: Sequence[Operation]):
-        """`ops` are all those within it."""
-        symbols = {value for op in ops for value in _symbols_of(op)}
-        entry = function.body.first_block
-        self._arguments = [value.index for value in (entry.args if entry else ()) if value in symbols]
-        self._has_others = len(symbols) > len(self._arguments)
-        self._needs_a_scope = self._has_others and _needs_a_scope(function, ops)
+    def __init__(self) -> None:
+        self._symbols: set[SSAValue] = set()
 
-    def stay_valid_at(self, call: Operation) -> bool:
-        if self._has_others and (self._needs_a_scope or not isinstance(call.parent_op(), FuncOp)):
+    def note(self, op: Operation) -> None:
+        """Takes each op of the function."""
+        if is_affine(op):
+            self._symbols.update(_symbols_of(op))
+
+    def stay_valid_at(self, call: Operation, callee: FuncOp) -> bool:
+        if not self._symbols:
+            return True
+        arguments = self._symbols.intersection(callee.args)
+        is_at_top_level = isinstance(call.parent_op(), FuncOp)
+        if arguments != self._symbols and (not is_at_top_level or _needs_a_scope(callee)):
             return False
-        return all(_is_symbol(call.operands[position]) for position in self._arguments)
+        pairs = zip(callee.args, call.operands, strict=True)
+        return all(_is_symbol(operand) for own, operand in pairs if own in arguments)
 
 
-def _needs_a_scope(function: FuncOp, ops: Sequence[Operation]) -> bool:
+def _needs_a_scope(function: FuncOp) -> bool:
     """An inlined body stays in an `obj.scope` if it has a side exit, or no exit at all."""
     exits = [
         op
-        for op in ops
+        for op in nested_ops(function)
         if isinstance(op, ReturnOp) or (isinstance(op, obj.ExitOp) and op.target() is function)
     ]
     return not exits or any(op.parent_op() is not function for op in exits)
 
 
 def _symbols_of(op: Operation) -> Iterator[SSAValue]:
-    """With the dimensions that are no counters of `affine` loops, as the same rule holds for them."""
-    if not is_affine(op) or isinstance(op, affine.YieldOp):
+    """The same rule holds for a dimension, unless an `affine` op defines it."""
+    if isinstance(op, affine.YieldOp):
         return
     operands = op.operands
     if isinstance(op, affine.ForOp):
@@ -64,7 +70,9 @@ def _symbols_of(op: Operation) -> Iterator[SSAValue]:
 
 def _is_constant(value: SSAValue) -> bool:
     owner = value.owner
-    return isinstance(owner, Operation) and owner.has_trait(ConstantLike, value_if_unregistered=False)
+    return isinstance(owner, Operation) and owner.has_trait(
+        ConstantLike, value_if_unregistered=False
+    )
 
 
 def _is_symbol(value: SSAValue) -> bool:

@@ -11,7 +11,7 @@ def bar_inlining(function: FuncOp) -> None:
     function.attributes["no_inline"] = UnitAttr()
 
 
-def settle(room: Room | None) -> None:
+def bar_inlining_if_outgrown(room: Room | None) -> None:
     """For a pass that has used what the room granted."""
     if room is not None and room.bars_inlining:
         bar_inlining(room.function)

@@ -209,7 +209,11 @@ def _plan(
 
 
 def _rewrite(
-    graph: CallGraph, plan: _Plan, calls: Mapping[Operation, FuncOp], lent: SSAValue | None, most_zones: int
+    graph: CallGraph,
+    plan: _Plan,
+    calls: Mapping[Operation, FuncOp],
+    lent: SSAValue | None,
+    most_zones: int,
 ) -> None:
     builder = Builder(plan.timeline.flows.graph.root)
     members = [*plan.sites, *calls]

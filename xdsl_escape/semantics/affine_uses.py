@@ -1,10 +1,10 @@
 """Buffers on whose defining op the validity of an `affine` op depends.
 
-    scf.for ... {
-      %b = memref.alloc(%n) : memref<?xi64>
-      %size = memref.dim %b, %c0           a valid symbol only while %b comes from that very op
-      affine.for %i = 0 to %size
-    }
+scf.for ... {
+  %b = memref.alloc(%n) : memref<?xi64>
+  %size = memref.dim %b, %c0           a valid symbol only while %b comes from that very op
+  affine.for %i = 0 to %size
+}
 """
 
 from functools import cache

@@ -75,7 +75,11 @@ class Frames:
         if cells and (graph := graphs.graph_of(caller.body)) and self.jumps(graph).calls:
             return f"it uses its frame, and {BEFORE_A_JUMP}"
         graph = graphs.graph_of(callee.body)
-        if graph is not None and len(graph.meanings) > MOST_WORDS and self._peak(graph) > MOST_WORDS:
+        if (
+            graph is not None
+            and len(graph.meanings) > MOST_WORDS
+            and self._peak(graph) > MOST_WORDS
+        ):
             return "each level of a recursion would have to hold its values"
         return None
 

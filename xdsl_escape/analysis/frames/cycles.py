@@ -1,4 +1,4 @@
-"""Which functions are *stacked*: in a cycle of calls, so that the stack may hold many of their frames.
+"""Which functions are *stacked*: in a cycle of calls, so that the stack may hold many frames.
 
     func.func private @visit_child(i64)       in C, and it calls @visit
     func.func @visit(%n: i64) { func.call @visit_child(%n) }

@@ -77,7 +77,7 @@ class Jumps:
         return sum(map(_words_of, (*inputs, *outputs))) <= limit_for(before)
 
     def are_kept_in(self, copy: Region) -> bool:
-        """For a copy of the function, in which signatures have changed."""
+        """For a copy of the function in which signatures have changed."""
         if not self.calls:
             return True
         after = Jumps(FlowGraph(copy), self._calls, self._cycles)

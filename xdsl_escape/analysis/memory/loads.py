@@ -147,7 +147,9 @@ class _Search:
         if is_reference(self._type) and any(merge.only is None for merge in looping):
             return None
         found = _simplest(found)
-        is_free = isinstance(found, Blank) or (isinstance(found, SSAValue) and not takes_room(found))
+        is_free = isinstance(found, Blank) or (
+            isinstance(found, SSAValue) and not takes_room(found)
+        )
         if not is_free and not self._held.admit(self._crossed):
             return None
         self._settled.update(self._merges)
