@@ -3,9 +3,9 @@
 Forwarding is not a use: a reference that only goes round a loop, and is never read, is dead.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.analysis.sparse_bits import NO_BITS, SparseBits
@@ -16,7 +16,8 @@ from xdsl_escape.semantics.control import RunsRegions
 class Liveness:
     """Sets are bit masks, over just those references that cross a segment's boundary."""
 
-    def __init__(self, graph: FlowGraph):
+    def __init__(self, graph: FlowGraph, tracks: Callable[[Attribute], bool] = is_reference):
+        self._tracks = tracks
         self.uses: dict[Operation, list[SSAValue]] = {}
         """The references that each op needs. Ops that need none are left out."""
         self.dying: dict[Operation, list[SSAValue]] = {}
@@ -28,7 +29,7 @@ class Liveness:
         self._at_bottom = dict.fromkeys(graph.segments, NO_BITS)
 
         for op in graph.meanings:
-            if references := [value for value in graph.uses(op) if is_reference(value.type)]:
+            if references := [value for value in graph.uses(op) if self._tracks(value.type)]:
                 self.uses[op] = references
         self._solve()
         for segment in graph.segments:
@@ -39,7 +40,7 @@ class Liveness:
         return [
             position
             for position, parameter in enumerate(junction.parameters)
-            if is_reference(parameter.type)
+            if self._tracks(parameter.type)
             and (
                 junction.opaque
                 or any(self.is_live_at(to, to.parameters[position]) for to in junction.segments)
@@ -69,7 +70,7 @@ class Liveness:
         exposed = {segment: self._mask(self._exposed_uses(segment)) for segment in segments}
         for segment in segments:
             for edge in segment.edges:
-                self._mask(value for value in edge.sender.values if is_reference(value.type))
+                self._mask(value for value in edge.sender.values if self._tracks(value.type))
         defined = {segment: self._known_mask(self._definitions(segment)) for segment in segments}
 
         # Sets only grow. Each sweep runs backwards, so only loops call for another.
@@ -116,7 +117,7 @@ class Liveness:
         bottom = self._at_bottom[segment]
         seen: set[SSAValue] = set()
         for op in reversed(segment.ops):
-            results = [result for result in self._results(op) if is_reference(result.type)]
+            results = [result for result in self._results(op) if self._tracks(result.type)]
             for value in (*results, *self.uses.get(op, ())):
                 if value not in seen and not self._contains(bottom, value):
                     self.dying.setdefault(op, []).append(value)

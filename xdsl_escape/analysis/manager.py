@@ -15,6 +15,7 @@ from xdsl_escape.analysis.calls.class_flow import ClassFlow
 from xdsl_escape.analysis.calls.closed_world import find_class_flow
 from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.flow_graph import holds_only_symbols, root_of
+from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.homes.recursion import Recursion
 from xdsl_escape.analysis.homes.stale import Staleness
 from xdsl_escape.analysis.inventory import Inventory
@@ -57,6 +58,10 @@ class Analyses(SoundGraphs):
     @cached_property
     def recursion(self) -> Recursion:
         return Recursion(self.program.calls, self.functions)
+
+    @cached_property
+    def frames(self) -> Frames:
+        return Frames(self.program.calls, lambda: self.functions, self.original_of)
 
     @cached_property
     def staleness(self) -> Staleness:

@@ -58,7 +58,7 @@ class ScalarReplacer:
             allowed = ObjPartialSROAPass.max_growth * (size - grown) - 100 * grown
             percent = max(allowed, 0) // max(size, 1)
             options = ObjPartialSROAPass(materialize=self._materialize, max_growth=percent)
-            if not replace_objects(options, root, originals, self._analyses):
+            if not replace_objects(options, root, originals, self._analyses, self._analyses.frames):
                 break
             has_folded = simplify(root, self._analyses)
             before, size = size, len(self._analyses.sound_graph_of(root).meanings)

@@ -81,7 +81,7 @@ def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
     attempts_left = _MOST_ATTEMPTS
     while True:
         specialiser = Specialiser(analyses, options.max_growth)
-        attempt = Attempt(program, specialiser, options.max_cells, barred)
+        attempt = Attempt(program, analyses.frames, specialiser, options.max_cells, barred)
         with listening(None):
             for root in roots:
                 attempt.add(root)

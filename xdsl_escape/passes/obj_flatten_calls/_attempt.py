@@ -7,6 +7,7 @@ arguments and results. So no run allocates more than it did.
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -14,6 +15,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from xdsl_escape.analysis.conventions import Caller, Layout, Refusal, result_layout
+from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.graphs import union
 from xdsl_escape.analysis.points_to.call_sites import CallSite, call_site, call_sites
 from xdsl_escape.analysis.points_to.chains import Step
@@ -63,6 +65,7 @@ class Attempt:
     def __init__(
         self,
         program: ProgramFlows,
+        frames: Frames,
         specialiser: Specialiser,
         most_cells: int,
         barred: Collection[Port],
@@ -71,6 +74,7 @@ class Attempt:
         self.copies: dict[Variant, FuncOp] = {}
         self.remarks: list[Remark] = []
         self._program = program
+        self._frames = frames
         self._specialiser = specialiser
         self._most_cells = most_cells
         self._barred = barred
@@ -85,7 +89,7 @@ class Attempt:
             self.drafts[variant] = self._build(variant)
 
     def _requests(
-        self, timeline: Timeline, wanted: ObjectSet
+        self, timeline: Timeline, wanted: ObjectSet, is_draft: bool = False
     ) -> Iterator[tuple[Operation, Variant]]:
         """`wanted` are the objects that are themselves to be returned as fields."""
         flows, caller = timeline.flows, Caller(timeline)
@@ -96,6 +100,11 @@ class Attempt:
         def gains(value: SSAValue) -> bool:
             return is_reference(value.type) and bool(flows.objects_of(value) & gaining)
 
+        def suits_frame(call: CallSite, variant: Variant) -> bool:
+            signature = convention_of(variant).signature(call.callee.function_type)
+            return jumps().allows(call.op, signature, is_draft=is_draft)
+
+        jumps = cache(lambda: self._frames.jumps(flows.graph))
         for call in calls:
             arguments = [
                 self._argument(caller, call, position) if gains(value) else None
@@ -106,7 +115,7 @@ class Attempt:
             ]
             variant = Variant(call.callee.body, Convention(_layouts(arguments), _layouts(results)))
             is_wanted = any(isinstance(choice, Layout) for choice in arguments + results)
-            if is_made := is_wanted and self._has_copy(variant):
+            if is_made := is_wanted and suits_frame(call, variant) and self._has_copy(variant):
                 yield call.op, variant
             for value, choice in zip(call.op.operands, arguments, strict=True):
                 if choice is not None and not (is_made and isinstance(choice, Layout)):
@@ -186,7 +195,7 @@ class Attempt:
             for position, layout in enumerate(convention.results)
             if layout is not None
         }
-        calls = dict(self._requests(timeline, union(returned.values())))
+        calls = dict(self._requests(timeline, union(returned.values()), is_draft=True))
         makers = {
             op: replace_call(builder, self._program.calls, op, self.copies[to], convention_of(to))
             for op, to in calls.items()
@@ -199,7 +208,10 @@ class Attempt:
                 send_results(builder, op, convention, arguments.values())
         builder.finish()
 
-        replace_objects(ObjPartialSROAPass(materialize="never"), root)
+        replace_objects(ObjPartialSROAPass(materialize="never"), root, frames=self._frames)
+        original = self._program.of(variant.root)
+        if original is not None and not self._frames.jumps(original.flows.graph).are_kept_in(root):
+            return Draft(calls, list(must_go))
         left = (port for port, ops in must_go.items() if any(map(root.is_ancestor, ops)))
         return Draft(calls, list(left))
 

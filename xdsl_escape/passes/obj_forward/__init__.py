@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.doubts import find_doubts
+from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.memory.callees import Callees
 from xdsl_escape.analysis.memory.cells import Cells
@@ -53,7 +54,9 @@ def forward_with(analyses: Analyses) -> bool:
     callees = Callees(program)
     timelines = (program.of(root) for root in analyses.roots)
     # An edit only takes effects away from a function, so the plans of its callers stay right.
-    plans = [_plan(timeline, callees) for timeline in timelines if timeline is not None]
+    plans = [
+        _plan(timeline, callees, analyses.frames) for timeline in timelines if timeline is not None
+    ]
     for plan in plans:
         for needless in plan.copies:
             text = "replaced by its original, which nothing uses afterwards"
@@ -64,11 +67,11 @@ def forward_with(analyses: Analyses) -> bool:
     return any(plans)
 
 
-def _plan(timeline: Timeline, callees: Callees) -> Plan:
-    cells = Cells(timeline)
-    loads = find_sources(cells)
+def _plan(timeline: Timeline, callees: Callees, frames: Frames) -> Plan:
+    cells, room = Cells(timeline), frames.room(timeline.flows.graph)
+    loads = find_sources(cells, room)
     stores = find_dead_stores(cells, callees, loads)
     copies = find_needless_copies(timeline, callees, {*loads, *stores})
     first_reads = (op for op, source in loads.items() if may_be_first_access(source))
     going = [*first_reads, *stores, *(needless.copy.op for needless in copies)]
-    return Plan(cells.graph, loads, stores, copies, find_doubts(cells.graph, going))
+    return Plan(cells.graph, loads, stores, copies, find_doubts(cells.graph, going), room)

@@ -8,11 +8,13 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.doubts import Doubts
 from xdsl_escape.analysis.flow_graph import FlowGraph, Junction
+from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.memory.copies import NeedlessCopy
 from xdsl_escape.analysis.memory.loads import Blank, Carried, Merge, Source
 from xdsl_escape.passes._checks import leave_checks
 from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
+from xdsl_escape.passes._frames import bar_inlining_if_outgrown
 from xdsl_escape.semantics.constants import blank_op
 
 
@@ -24,6 +26,7 @@ class Plan:
     copies: Sequence[NeedlessCopy]
     doubts: Doubts
     """The checks that some of those ops must leave."""
+    room: Room | None
 
     def __bool__(self) -> bool:
         return bool(self.loads or self.stores or self.copies)
@@ -33,6 +36,7 @@ def rewrite(plan: Plan) -> None:
     # They may branch to a junction that is about to carry more, or use what is about to go.
     erase_unreachable_blocks(plan.graph)
     leave_checks(plan.doubts)
+    bar_inlining_if_outgrown(plan.room)
     parameters = _add_parameters(_merges_in(list(plan.loads.values())))
     replacements: dict[SSAValue, SSAValue] = {
         **{op.results[0]: _value(s, op, op, parameters) for op, s in plan.loads.items()},

@@ -8,6 +8,7 @@ from xdsl.dialects import func, llvm, memref, scf
 from xdsl.ir import Block, Operation, Region
 from xdsl.traits import SymbolTable
 
+from xdsl_escape.analysis.affine_symbols import AffineSymbols
 from xdsl_escape.analysis.graphs import block_successors, children, strong_components
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import describe
@@ -23,6 +24,7 @@ FRAME_OPS = (memref.AllocaOp, llvm.AllocaOp)
 
 @dataclass
 class Body:
+    affine_symbols: AffineSymbols = field(default_factory=AffineSymbols)
     nesting: int = 0
     frame_cells: int = 0
     """Of its stack objects and allocas."""
@@ -45,6 +47,7 @@ def survey(function: func.FuncOp) -> Body:
         body.nesting = max(body.nesting, depth)
         if op.regions:
             pending += ((inner, depth + 1) for inner in reversed(children(op)))
+        body.affine_symbols.note(op)
         if "sym_name" in op.properties or "sym_name" in op.attributes:
             body.obstacle = "it defines a symbol"
         elif isinstance(op, FRAME_OPS):

@@ -9,7 +9,7 @@ from xdsl.ir import Region
 
 from xdsl_escape.analysis.calls.functions import is_no_inline
 from xdsl_escape.analysis.flow_graph import root_of
-from xdsl_escape.analysis.sound_graphs import SoundGraphs
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes.obj_inline._bodies import Body, ancestors, survey
 from xdsl_escape.passes.obj_inline._cycles import Cycles, depth_of
 from xdsl_escape.passes.obj_inline._ledger import Ledger
@@ -22,7 +22,7 @@ _DEEPEST_NESTING = 64
 # Past this, a caller takes in a large callee only to free an allocation. LLVM slows down on it.
 _LARGE_CALLER = 2000
 # Every activation of a recursive function pays for its whole frame.
-_MOST_FRAME_CELLS, _MOST_RECURSIVE_FRAME_CELLS = 8192, 128
+_MOST_FRAME_CELLS, _MOST_RECURSIVE_FRAME_CELLS = 8192, 16
 # The rest of the budget is kept for calls that free something.
 _SHARE_FOR_SMALL_CALLEES = 0.5
 _ALLOWANCE_FOR_CHURN = 4
@@ -35,7 +35,7 @@ class Call(NamedTuple):
 
 
 class Policy:
-    def __init__(self, options: ObjInlinePass, graphs: SoundGraphs, cycles: Cycles, ledger: Ledger):
+    def __init__(self, options: ObjInlinePass, graphs: Analyses, cycles: Cycles, ledger: Ledger):
         self._options = options
         self._cycles = cycles
         self._ledger = ledger
@@ -117,6 +117,13 @@ class Policy:
         is_flat = not body.nesting and call.callee.body.first_block is call.callee.body.last_block
         if not is_flat and len(ancestors(call.op)) + body.nesting >= _DEEPEST_NESTING:
             return f"regions would be nested more than {_DEEPEST_NESTING} deep"
+        if not body.affine_symbols.stay_valid_at(call.op, call.callee):
+            return "its affine ops would have operands that are no valid symbols"
+        frames = self._graphs.frames
+        if why := frames.obstacle_to_inlining(
+            call.caller, call.callee, body.frame_cells, self._graphs
+        ):
+            return why
         if not body.frame_cells:
             return None
         if root is not call.caller.body:
@@ -124,7 +131,7 @@ class Policy:
             return "it uses its frame, and the call is inside an op that has no model"
         if call.caller not in self._frame_cells:
             self._frame_cells[call.caller] = self.body(call.caller).frame_cells
-        recursive = self._cycles.is_recursive(call.caller)
+        recursive = frames.cycles.is_stacked(call.caller)
         limit = _MOST_RECURSIVE_FRAME_CELLS if recursive else _MOST_FRAME_CELLS
         if self._frame_cells[call.caller] + body.frame_cells > limit:
             return f"the caller's frame would have more than {limit} cells"

@@ -9,10 +9,12 @@ from xdsl.ir import Operation, Region
 
 from xdsl_escape._python_gc import full_collections_deferred
 from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.virtuals import Planner
 from xdsl_escape.analysis.virtuals.demotions import Policy
 from xdsl_escape.passes import _remarks
+from xdsl_escape.passes._frames import bar_inlining_if_outgrown
 from xdsl_escape.passes.obj_partial_sroa._audit import Audit
 from xdsl_escape.passes.obj_partial_sroa._commit import commit
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft
@@ -45,6 +47,7 @@ def replace_objects(
     root: Region,
     sites: Collection[Operation] | None = None,
     graphs: SoundGraphs | None = None,
+    frames: Frames | None = None,
 ) -> bool:
     """Applies the pass to `root`, only to `sites` if given, and says whether anything changed."""
     graphs = graphs or SoundGraphs()
@@ -66,7 +69,10 @@ def replace_objects(
         is_hurried = policy.materialize == "never" and not _remarks.are_wanted()
         if is_hurried and all(_plainly_escapes(graph, site) for site in suitable):
             break
-        planner = Planner(graph, policy, suitable, _remarks.are_wanted()) if suitable else None
+        room = frames.room(graph) if frames and suitable else None
+        planner = (
+            Planner(graph, policy, suitable, _remarks.are_wanted(), room) if suitable else None
+        )
         draft = None if planner is None else _draft(graph, planner, budget)
         if _remarks.are_wanted() and not options.audit:
             record_decisions(options, graph, wanted, planner, draft)
@@ -80,6 +86,7 @@ def replace_objects(
         changed |= draft.changes_anything
         needs = {} if planner.account is None else needs_of(options, planner.account)
         commit(draft)
+        bar_inlining_if_outgrown(room)
         if planner.account is not None:
             record_builds(options, planner.account, draft, needs)
         budget -= draft.growth
