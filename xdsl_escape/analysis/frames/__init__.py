@@ -5,6 +5,7 @@ keeps a frame close to its old one, whether slots would grow it or values that m
 a call that LLVM makes a jump stays one. `cycles`, `pressure` and `jumps` answer one part each.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -16,7 +17,7 @@ from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.frames.cycles import Cycles
 from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP, Jumps
-from xdsl_escape.analysis.frames.pressure import MOST_WORDS, WORD_BYTES, Pressure, Room, limit_for
+from xdsl_escape.analysis.frames.pressure import MOST_WORDS, WORD_BYTES, History, Pressure, Room
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
 
@@ -34,8 +35,7 @@ class Frames:
         self._functions = functions
         self._original_of = original_of
         self._peaks = WeakKeyDictionary[FlowGraph, int]()
-        self._first_peaks: dict[FuncOp, int] = {}
-        """Limits go by the first measure, or each round would add its own allowance."""
+        self._histories = defaultdict[FuncOp, History](History)
 
     @cached_property
     def cycles(self) -> Cycles:
@@ -57,13 +57,13 @@ class Frames:
         if (function := _function_around(graph.root.parent)) is None:
             return None
         if self.cycles.is_stacked(function):
-            return Room(graph, function, lambda peak: limit_for(self._first_peak(function, peak)))
+            return Room(graph, function, self._history(function))
         return Room(graph, function, None) if self.cycles.is_helper(function) else None
 
     def bytes_gained(self, graph: FlowGraph) -> int:
         """By the values that passes have put in the frame of a function in a cycle."""
         function = _function_around(graph.root.parent)
-        first = None if function is None else self._first_peaks.get(self._original_of(function))
+        first = None if function is None else self._history(function).first_peak
         return 0 if first is None else WORD_BYTES * max(self._peak(graph) - first, 0)
 
     def obstacle_to_inlining(
@@ -113,8 +113,8 @@ class Frames:
             self._peaks[graph] = Pressure(graph).peak
         return self._peaks[graph]
 
-    def _first_peak(self, function: FuncOp, peak: int) -> int:
-        return self._first_peaks.setdefault(self._original_of(function), peak)
+    def _history(self, function: FuncOp) -> History:
+        return self._histories[self._original_of(function)]
 
 
 def _function_around(op: Operation | None) -> FuncOp | None:

@@ -6,7 +6,7 @@
 Whatever is live across a call takes a word. Elsewhere, only what the registers cannot hold does.
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 from xdsl.dialects.func import FuncOp
@@ -62,29 +62,41 @@ class Pressure:
         self.peak = max([0, *self.words.values()])
 
 
-class Room:
-    """How many more values one function may hold across each of its ops."""
+@dataclass
+class History:
+    """Of a function and its copies."""
 
-    def __init__(self, graph: FlowGraph, function: FuncOp, limit: Callable[[int], int] | None):
-        """`limit` gives the most words for a frame with this peak. A helper has none."""
+    first_peak: int | None = None
+    """The limit goes by the first measure, or each round would add its own allowance."""
+
+
+class Room:
+    """How many more values a function may hold across each of its ops."""
+
+    def __init__(self, graph: FlowGraph, function: FuncOp, history: History | None):
+        """A helper needs no history, as it may have any frame if it is not inlined."""
         self._graph = graph
-        self._limit = limit
+        self._history = history
         self.function = function
         self.calls = {op for op, meaning in graph.meanings.items() if _is_call(op, meaning)}
         self.bars_inlining = False
         """It is a helper, and has been granted more than a level of a recursion could hold."""
 
     def is_negligible(self, op: Operation, values: int) -> bool:
-        """This needs no measure, and settles most questions."""
-        return self._words(op, values) <= _FEW_WORDS
+        """This settles most questions without a measure. A few in each round would add up."""
+        is_measured = self._history is not None and self._history.first_peak is not None
+        return self._words(op, values) <= (0 if is_measured else _FEW_WORDS)
 
     def grants(self, op: Operation, values: int) -> bool:
-        if self._limit is None:
+        if self._history is None:
             self.bars_inlining |= self._words(op, values) > MOST_WORDS
             return True
         if self.is_negligible(op, values):
             return True
-        return self._pressure.words[op] + values <= self._limit(self._pressure.peak)
+        pressure, history = self._pressure, self._history
+        if history.first_peak is None:
+            history.first_peak = pressure.peak
+        return pressure.words[op] + values <= max(limit_for(history.first_peak), pressure.peak)
 
     def _words(self, op: Operation, values: int) -> int:
         return values if op in self.calls else values - _SCRATCH_REGISTERS
