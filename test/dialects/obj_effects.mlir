@@ -1,8 +1,10 @@
-// Stock passes act on the declared effects, so those must be the truth.
+// Stock passes act on the declared effects, so those must be the truth. The effect that keeps an
+// error is in obj_errors.mlir.
 // RUN: xdsl-opt -p cse,obj-verify %s | filecheck %s --check-prefix CSE
 // RUN: xdsl-opt -p licm,obj-verify %s | filecheck %s --check-prefix LICM
 // RUN: xdsl-opt -p dce,obj-verify %s | filecheck %s --check-prefix DCE
 
+builtin.module attributes {obj.assume_no_errors} {
 obj.class @Box { obj.field @v : i64 }
 obj.global @g : i64
 
@@ -147,4 +149,5 @@ func.func @observable(%p: !obj.ref, %z: !obj.zone, %n: index, %x: i64, %c: i1) {
     }
   }
   func.return
+}
 }

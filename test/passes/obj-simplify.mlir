@@ -307,8 +307,11 @@ func.func @checks() {
   func.return
 }
 
-// Allocating and reading can't be observed. Writing and locking can.
+// Allocating and reading can't be observed. Writing, locking and failing can.
 // CHECK-LABEL: @dead_code(
+// CHECK-NEXT:  scf.if %c {
+// CHECK-NEXT:    obj.check %p
+// CHECK-NEXT:  }
 // CHECK-NEXT:  obj.lock %p
 // CHECK-NEXT:  obj.store %x, %p[@Box::@v]
 // CHECK-NEXT:  func.return

@@ -15,6 +15,7 @@ obj.global @kept : !obj.ref
 // CHECK-LABEL: func.func private @touch(
 // CHECK-NEXT:  obj.lock
 // CHECK:       func.func private @touch.unlocked(
+// CHECK-NEXT:  obj.check %p
 // CHECK-NEXT:  func.return
 func.func private @touch(%p: !obj.ref) {
   obj.lock %p

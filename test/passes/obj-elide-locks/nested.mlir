@@ -66,6 +66,7 @@ func.func @left_held(%p: !obj.ref, %ok: i1) {
 // CHECK-LABEL: @synchronized(
 // CHECK-NEXT:  obj.lock %p
 // CHECK:       @synchronized.unlocked(
+// CHECK-NEXT:  obj.check %p
 // CHECK-NEXT:  "test.op"
 // CHECK-NEXT:  func.return
 func.func @synchronized(%p: !obj.ref) {

@@ -29,6 +29,17 @@ func.func private @check(%ok: i1) {
 // CHECK-NOT:   obj.store %x
 // CHECK:       obj.store %y
 func.func @other_field(%p: !obj.ref, %q: !obj.ref, %x: i64, %y: i64) {
+  obj.check %q
+  obj.store %x, %p[@Box::@v] : i64
+  %w = obj.load %q[@Box::@w] : i64
+  obj.store %y, %p[@Box::@v] : i64
+  func.return
+}
+
+// A host that catches the error can go on to read the cell.
+// CHECK-LABEL: @may_fail_between(
+// CHECK:       obj.store %x
+func.func @may_fail_between(%p: !obj.ref, %q: !obj.ref, %x: i64, %y: i64) {
   obj.store %x, %p[@Box::@v] : i64
   %w = obj.load %q[@Box::@w] : i64
   obj.store %y, %p[@Box::@v] : i64

@@ -115,9 +115,9 @@ func.func @fields_are_not_cells(%x: i64) -> i64 {
 
 // An error that may never run must compile.
 // CHECK-LABEL: @out_of_range(
-// CHECK:       %a = obj.materialize_array [%x]
-// CHECK-NEXT:  %v = obj.load_element %a[%c1]
-// CHECK-NEXT:  func.return %v
+// CHECK-NOT:   obj.
+// CHECK:       obj.require %false, "index {} is out of range for length {}"(%c1, %c1)
+// CHECK-NEXT:  func.return
 func.func @out_of_range(%x: i64) -> i64 {
   %c1 = arith.constant 1 : index
   %a = obj.materialize_array [%x] : i64

@@ -126,8 +126,8 @@ func.func @run_time_depth(%c: i1, %n: index) {
 
 // An error that may never run must compile.
 // CHECK-LABEL: @unlock_without_lock(
-// CHECK-NEXT:  %p = obj.alloc @Box
-// CHECK-NEXT:  obj.unlock %p
+// CHECK-NEXT:  %false = arith.constant false
+// CHECK-NEXT:  obj.require %false, "unlock of an object that this thread does not hold"
 // CHECK-NEXT:  func.return
 func.func @unlock_without_lock() {
   %p = obj.alloc @Box

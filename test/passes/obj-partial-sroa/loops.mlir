@@ -142,9 +142,10 @@ func.func @growing_list(%n: index, %x: i64) -> !obj.ref {
 // EXEC: (5, 7) allocates 0
 // CHECK-LABEL: @list_that_is_cut(
 // CHECK-NOT:   obj.materialize
-// CHECK:       scf.for {{.*}} -> (i64, i64)
+// CHECK:       scf.for {{.*}} -> (i64, i1, i64)
 // CHECK-NOT:   obj.
-// CHECK:       func.return
+// CHECK:       obj.require {{.*}}, "null reference"
+// CHECK-NEXT:  func.return
 func.func @list_that_is_cut(%n: index, %x: i64) -> i64 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

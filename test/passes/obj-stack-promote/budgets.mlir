@@ -1,6 +1,6 @@
 // RUN: xdsl-opt -p 'obj-stack-promote{max-object-bytes=200 max-frame-bytes=300},obj-stack-promote{max-object-bytes=200 max-frame-bytes=300},obj-verify' %s | filecheck %s
 
-func.func private @lent(!obj.ref) attributes {obj.no_capture = array<i64: 0>}
+func.func private @lent(!obj.ref) attributes {obj.no_capture = array<i64: 0>, obj.no_callback}
 
 // CHECK-LABEL: @one_object(
 // CHECK:       %fits = obj.alloc_array stack %c23
@@ -46,6 +46,7 @@ func.func @recursive() {
   %small = obj.alloc_array %c2 : i64
   %large = obj.alloc_array %c20 : i64
   func.call @recursive() : () -> ()
+  func.call @lent(%small) : (!obj.ref) -> ()
   func.return
 }
 
@@ -78,7 +79,7 @@ func.func private @small_helper() {
 
 // CHECK-LABEL: @with_helpers() {
 func.func @with_helpers() {
-  func.call @small_helper() : () -> ()
   func.call @with_helpers() : () -> ()
+  func.call @small_helper() : () -> ()
   func.return
 }

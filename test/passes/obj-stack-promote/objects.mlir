@@ -6,8 +6,8 @@ obj.class @Box {
   obj.method "get" = @get
 }
 obj.global @kept : !obj.ref
-func.func private @lent(!obj.ref) attributes {obj.no_capture = array<i64: 0>}
-func.func private @given(!obj.ref)
+func.func private @lent(!obj.ref) attributes {obj.no_capture = array<i64: 0>, obj.no_callback}
+func.func private @given(!obj.ref) attributes {obj.no_callback}
 
 func.func private @get(%p: !obj.ref) -> i64 {
   %v = obj.load %p[@Box::@v] : i64
