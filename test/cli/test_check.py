@@ -176,10 +176,39 @@ def test_a_pass_that_leaves_invalid_ir_is_named(check, monkeypatch):
     assert check().startswith("error: pass 1, wrong, breaks the module: p.mlir:28:3: ")
 
 
-def test_an_erroneous_program_is_not_compared(check):
-    assert check(text=PROGRAM.replace("obj.lock", "obj.unlock")) == (
-        "p.mlir:33:3: error: unlock of an object that this thread does not hold "
-        "(before any pass, so nothing is compared)\n"
+FAILING = PROGRAM.replace("obj.lock", "obj.unlock")
+NOT_HELD = "unlock of an object that this thread does not hold"
+
+
+def test_a_failing_run_is_compared(check):
+    assert check(text=FAILING).splitlines()[:3] == [
+        f"the original fails: p.mlir:33:3: {NOT_HELD}",
+        "interpreter: same error, output and objects",
+        "native code: same error and output; objects not compared",
+    ]
+
+
+def test_a_pass_that_loses_an_error_is_named(check, monkeypatch):
+    monkeypatch.setattr(_check, "parse_passes", lambda _: [Wrong(drop("obj.unlock"))])
+    silent = FAILING.replace('printf.print_format "{}\\n", %last : index', "")
+    assert check(text=silent) == (
+        "error: pass 1, wrong, changes the program in the interpreter: "
+        f"it failed with p.mlir:33:3: {NOT_HELD}, and no longer fails\n"
+    )
+
+
+def test_a_pass_that_moves_an_error_is_named(check, monkeypatch):
+    def move(module):
+        unlock = next(op for op in module.walk() if isinstance(op, obj.UnlockOp))
+        unlock.location = unlock.prev_op.location
+
+    monkeypatch.setattr(_check, "parse_passes", lambda _: [Wrong(move)])
+    assert check(text=FAILING).endswith(f", and now with p.mlir:32:3: {NOT_HELD}\n")
+
+
+def test_an_error_that_passes_may_assume_away_is_not_compared(check):
+    assert check(text=f"builtin.module attributes {{obj.assume_no_errors}} {{ {FAILING} }}") == (
+        f"p.mlir:33:3: error: {NOT_HELD} (before any pass, so nothing is compared)\n"
     )
 
 

@@ -57,6 +57,9 @@ func.func @f(%x: i64, %i: index, %j: index, %n: index, %ok: i1) {
   %again = obj.reuse %p as @Circle
   %shorter = obj.reuse_array %b, %n : i64
   obj.audit %x, %x : i64
+  obj.check %p
+  obj.check %p is [@Shape], "no shape"
+  obj.require %ok, "index {} of {}"(%i, %n)
   obj.guard %ok else { obj.exit }
   %result = obj.scope -> i64 {
     obj.cold
@@ -98,6 +101,9 @@ def test_the_builders_agree_with_the_syntax():
         obj.ReuseOp(p, SymbolRefAttr("Circle"))
         obj.ReuseArrayOp(b, n, i64)
         obj.AuditOp(x, x)
+        obj.CheckOp(p)
+        obj.CheckOp(p, [shape.symbol], "no shape")
+        obj.RequireOp(ok, "index {} of {}", [i, n])
         with ImplicitBuilder(obj.GuardOp(ok, Region(Block())).body):
             obj.ExitOp()
         with ImplicitBuilder(obj.ScopeOp([i64], Region(Block())).body):

@@ -311,8 +311,7 @@ func.func @checks() {
 // CHECK-LABEL: @dead_code(
 // CHECK-NEXT:  scf.if %c {
 // CHECK-NEXT:    obj.check %p
-// CHECK-NEXT:  }
-// CHECK-NEXT:  obj.lock %p
+// CHECK:       obj.lock %p
 // CHECK-NEXT:  obj.store %x, %p[@Box::@v]
 // CHECK-NEXT:  func.return
 func.func @dead_code(%c: i1, %p: !obj.ref, %x: i64) {

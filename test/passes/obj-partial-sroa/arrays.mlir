@@ -115,7 +115,7 @@ func.func @fields_are_not_cells(%x: i64) -> i64 {
 
 // An error that may never run must compile.
 // CHECK-LABEL: @out_of_range(
-// CHECK-NOT:   obj.
+// CHECK-NOT:   {{materialize|load}}
 // CHECK:       obj.require %false, "index {} is out of range for length {}"(%c1, %c1)
 // CHECK-NEXT:  func.return
 func.func @out_of_range(%x: i64) -> i64 {

@@ -143,7 +143,7 @@ func.func @growing_list(%n: index, %x: i64) -> !obj.ref {
 // CHECK-LABEL: @list_that_is_cut(
 // CHECK-NOT:   obj.materialize
 // CHECK:       scf.for {{.*}} -> (i64, i1, i64)
-// CHECK-NOT:   obj.
+// CHECK-NOT:   obj.{{materialize|load|store}}
 // CHECK:       obj.require {{.*}}, "null reference"
 // CHECK-NEXT:  func.return
 func.func @list_that_is_cut(%n: index, %x: i64) -> i64 {

@@ -75,6 +75,7 @@ func.func @buffer(%depth: index) {
   scf.if %descends {
     %less = arith.subi %depth, %c1 : index
     func.call @buffer(%less) : (index) -> ()
+    printf.print_format "{}", %less : index
   }
   func.return
 }

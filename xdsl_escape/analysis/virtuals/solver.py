@@ -23,6 +23,9 @@ from xdsl_escape.analysis.virtuals.transfer import transfer
 from xdsl_escape.analysis.virtuals.variables import Holder, Slot, Variable, values_added_by
 from xdsl_escape.semantics import is_reference
 
+# More objects than this are counted only now and then, which keeps the work linear.
+_CREDIT_PER_OP = 32
+
 
 @dataclass
 class Visit:
@@ -65,18 +68,13 @@ def _nests(graph: FlowGraph) -> list[int]:
     return nests
 
 
-def _note_crowd(path: Path, op: Operation, room: Room) -> None:
-    if not room.is_negligible(op, values_added_by(path.state.slots)):
-        path.collect()
-        path.trace.crowds.append((op, list(path.state.slots)))
-
-
 class Solver:
     def __init__(
         self, graph: FlowGraph, liveness: Liveness, demotions: Demotions, room: Room | None
     ):
         self.graph = graph
         self.room = room
+        self._credit = 0
         self.demotions = demotions
         self.visits: dict[Segment, Visit] = {}
         self.arrivals: dict[Edge, Arrival] = {}
@@ -137,10 +135,19 @@ class Solver:
                 # Only a junction or an allocation adds objects, and only a call takes registers.
                 is_new = self.demotions.is_virtual(op) or op is segment.ops[0]
                 if is_new or op in self.room.calls:
-                    _note_crowd(path, op, self.room)
+                    self._note_crowd(path, op, self.room)
         path.collect()
         self.visits[segment] = Visit(entry, path, SegmentPlan(entry_steps, plans))
         return previous is None or previous.path.state != path.state
+
+    def _note_crowd(self, path: Path, op: Operation, room: Room) -> None:
+        self._credit += _CREDIT_PER_OP
+        if (count := len(path.state.slots)) > self._credit:
+            return
+        self._credit = min(self._credit - count, _CREDIT_PER_OP)
+        if not room.is_negligible(op, values_added_by(path.state.slots)):
+            path.collect()
+            path.trace.crowds.append((op, list(path.state.slots)))
 
     def _receive(self, path: Path, junction: Junction, segment: Segment) -> None:
         carried = self._carried[junction]
