@@ -14,7 +14,7 @@ obj.class @Link {
   obj.field @value : i64
   obj.field @next : !obj.ref
 }
-func.func private @keep(!obj.ref)
+func.func private @keep(!obj.ref) attributes {obj.no_callback}
 func.func private @look(!obj.ref) attributes {obj.no_capture = array<i32: 0>}
 """
 

@@ -1,9 +1,10 @@
-"""Keeps a frame that has grown out of the recursions that call it."""
+"""Keeps LLVM from growing the frames of a recursion, where a pass has taken care not to."""
 
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.dialects.func import FuncOp
 
 from xdsl_escape.analysis.frames.pressure import Room
+from xdsl_escape.dialects.obj._allocation import IN_MEMORY, AllocatingOp
 
 
 def bar_inlining(function: FuncOp) -> None:
@@ -11,7 +12,12 @@ def bar_inlining(function: FuncOp) -> None:
     function.attributes["no_inline"] = UnitAttr()
 
 
-def bar_inlining_if_outgrown(room: Room | None) -> None:
-    """For a pass that has used what the room granted."""
-    if room is not None and room.bars_inlining:
+def mark_decisions(room: Room | None) -> None:
+    """For a pass that has asked the room all its questions."""
+    if room is None:
+        return
+    if room.bars_inlining:
         bar_inlining(room.function)
+    for site in room.left_in_memory:
+        if isinstance(site, AllocatingOp):
+            site.attributes[IN_MEMORY] = UnitAttr()

@@ -167,10 +167,11 @@ func.func @overlapping_copy(%x: i64, %y: i64, %z: i64) -> i64 {
   func.return %v : i64
 }
 
-// A copy to or from a real array is a store or a load for each element.
+// A copy to or from a real array is a store or a load for each element, after its checks.
 // CHECK-LABEL: @copy_with_real(
 // CHECK-NOT:   {{alloc|materialize}}
 // CHECK:       %[[T:.+]] = obj.load_element %from[%c2]
+// CHECK:       obj.require {{.*}}, "{} elements from index {} are out of range"
 // CHECK-NEXT:  obj.store_element %[[T]], %to[%c0]
 // CHECK-NEXT:  func.return
 func.func @copy_with_real(%from: !obj.ref, %to: !obj.ref) {

@@ -6,6 +6,7 @@
 Whatever is live across a call takes a word. Elsewhere, only what the registers cannot hold does.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -81,6 +82,8 @@ class Room:
         self.calls = {op for op, meaning in graph.meanings.items() if _is_call(op, meaning)}
         self.bars_inlining = False
         """It is a helper, and has been granted more than a level of a recursion could hold."""
+        self.left_in_memory: set[Operation] = set()
+        """The allocations whose fields have been refused."""
 
     def is_negligible(self, op: Operation, values: int) -> bool:
         """This settles most questions without a measure. A few in each round would add up."""
@@ -88,15 +91,27 @@ class Room:
         return self._words(op, values) <= (0 if is_measured else _FEW_WORDS)
 
     def grants(self, op: Operation, values: int) -> bool:
+        """For values that save an allocation."""
         if self._history is None:
             self.bars_inlining |= self._words(op, values) > MOST_WORDS
             return True
+        return self._fits(op, values, self._history, limit_for)
+
+    def grants_few(self, op: Operation, values: int) -> bool:
+        """For values that could be loaded again, which is no slower than a spill."""
+        if self._history is None:
+            return self.grants(op, values)
+        return self._fits(op, values, self._history, lambda peak: peak + _FEW_WORDS)
+
+    def _fits(
+        self, op: Operation, values: int, history: History, limit: Callable[[int], int]
+    ) -> bool:
         if self.is_negligible(op, values):
             return True
-        pressure, history = self._pressure, self._history
+        pressure = self._pressure
         if history.first_peak is None:
             history.first_peak = pressure.peak
-        return pressure.words[op] + values <= max(limit_for(history.first_peak), pressure.peak)
+        return pressure.words[op] + values <= max(limit(history.first_peak), pressure.peak)
 
     def _words(self, op: Operation, values: int) -> int:
         return values if op in self.calls else values - _SCRATCH_REGISTERS

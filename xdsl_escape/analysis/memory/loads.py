@@ -101,7 +101,9 @@ class _Held:
         if self._room is None:
             return True
         news = {op: name for op, name in crossed.items() if name not in self._names[op]}
-        if not all(self._room.grants(op, len(self._names[op]) + 1) for op in news):
+        if not all(self._room.grants_few(op, len(self._names[op]) + 1) for op in news):
+            bases = (name.base.owner for name in news.values() if name.base is not None)
+            self._room.left_in_memory.update(op for op in bases if isinstance(op, Operation))
             return False
         for op, name in news.items():
             self._names[op].add(name)

@@ -97,7 +97,9 @@ class _Ledger:
             values = values_added_by(slots)
             while not room.grants(op, values):
                 values -= values_added_by([largest := slots.pop()])
-                demotions.pin(self._origins([largest]), Reason.FRAME)
+                sites = list(filter(demotions.is_virtual, self._origins([largest])))
+                demotions.pin(sites, Reason.FRAME)
+                room.left_in_memory.update(sites)
 
     def bar_useless_tags(self) -> None:
         """A tag pays only if its object can still reach a warm gain. Else it is built anyway."""

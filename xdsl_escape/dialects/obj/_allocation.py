@@ -29,6 +29,9 @@ from xdsl_escape.dialects.obj._effects import AllocatesResult, MayFail
 from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import RefType, ZoneType, ref
 
+IN_MEMORY = "obj.in_memory"
+"""On an allocation: its fields would crowd the frame of a recursion, so LLVM must not hold them."""
+
 Placement: TypeAlias = Literal["heap", "stack"] | SSAValue
 """Where an object lives. A value is a zone."""
 

@@ -14,7 +14,7 @@ from xdsl_escape.analysis.memory.copies import NeedlessCopy
 from xdsl_escape.analysis.memory.loads import Blank, Carried, Merge, Source
 from xdsl_escape.passes._checks import leave_checks
 from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
-from xdsl_escape.passes._frames import bar_inlining_if_outgrown
+from xdsl_escape.passes._frames import mark_decisions
 from xdsl_escape.semantics.constants import blank_op
 
 
@@ -36,7 +36,7 @@ def rewrite(plan: Plan) -> None:
     # They may branch to a junction that is about to carry more, or use what is about to go.
     erase_unreachable_blocks(plan.graph)
     leave_checks(plan.doubts)
-    bar_inlining_if_outgrown(plan.room)
+    mark_decisions(plan.room)
     parameters = _add_parameters(_merges_in(list(plan.loads.values())))
     replacements: dict[SSAValue, SSAValue] = {
         **{op.results[0]: _value(s, op, op, parameters) for op, s in plan.loads.items()},

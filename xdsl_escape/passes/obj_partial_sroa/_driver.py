@@ -14,7 +14,7 @@ from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.virtuals import Planner
 from xdsl_escape.analysis.virtuals.demotions import Policy
 from xdsl_escape.passes import _remarks
-from xdsl_escape.passes._frames import bar_inlining_if_outgrown
+from xdsl_escape.passes._frames import mark_decisions
 from xdsl_escape.passes.obj_partial_sroa._audit import Audit
 from xdsl_escape.passes.obj_partial_sroa._commit import commit
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft
@@ -74,6 +74,7 @@ def replace_objects(
             Planner(graph, policy, suitable, _remarks.are_wanted(), room) if suitable else None
         )
         draft = None if planner is None else _draft(graph, planner, budget)
+        mark_decisions(room)
         if _remarks.are_wanted() and not options.audit:
             record_decisions(options, graph, wanted, planner, draft)
         if planner is None or draft is None:
@@ -86,7 +87,6 @@ def replace_objects(
         changed |= draft.changes_anything
         needs = {} if planner.account is None else needs_of(options, planner.account)
         commit(draft)
-        bar_inlining_if_outgrown(room)
         if planner.account is not None:
             record_builds(options, planner.account, draft, needs)
         budget -= draft.growth
