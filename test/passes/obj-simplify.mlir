@@ -307,9 +307,11 @@ func.func @checks() {
   func.return
 }
 
-// Allocating and reading can't be observed. Writing and locking can.
+// Allocating and reading can't be observed. Writing, locking and failing can.
 // CHECK-LABEL: @dead_code(
-// CHECK-NEXT:  obj.lock %p
+// CHECK-NEXT:  scf.if %c {
+// CHECK-NEXT:    obj.check %p
+// CHECK:       obj.lock %p
 // CHECK-NEXT:  obj.store %x, %p[@Box::@v]
 // CHECK-NEXT:  func.return
 func.func @dead_code(%c: i1, %p: !obj.ref, %x: i64) {

@@ -1,5 +1,7 @@
 // RUN: xdsl-opt -p obj-forward,obj-verify %s | xdsl-opt | filecheck %s
 
+// A store that an error could expose is in errors.mlir.
+builtin.module attributes {obj.assume_no_errors} {
 obj.class @Box {
   obj.field @v : i64
   obj.field @w : i64
@@ -356,4 +358,5 @@ func.func @read_through_view(%x: i64) -> i64 {
   %v = memref.load %tail[%c0] : memref<1xi64, strided<[1], offset: 1>>
   memref.dealloc %a : memref<2xi64>
   func.return %v : i64
+}
 }

@@ -115,9 +115,9 @@ func.func @fields_are_not_cells(%x: i64) -> i64 {
 
 // An error that may never run must compile.
 // CHECK-LABEL: @out_of_range(
-// CHECK:       %a = obj.materialize_array [%x]
-// CHECK-NEXT:  %v = obj.load_element %a[%c1]
-// CHECK-NEXT:  func.return %v
+// CHECK-NOT:   {{materialize|load}}
+// CHECK:       obj.require %false, "index {} is out of range for length {}"(%c1, %c1)
+// CHECK-NEXT:  func.return
 func.func @out_of_range(%x: i64) -> i64 {
   %c1 = arith.constant 1 : index
   %a = obj.materialize_array [%x] : i64
@@ -167,10 +167,11 @@ func.func @overlapping_copy(%x: i64, %y: i64, %z: i64) -> i64 {
   func.return %v : i64
 }
 
-// A copy to or from a real array is a store or a load for each element.
+// A copy to or from a real array is a store or a load for each element, after its checks.
 // CHECK-LABEL: @copy_with_real(
 // CHECK-NOT:   {{alloc|materialize}}
 // CHECK:       %[[T:.+]] = obj.load_element %from[%c2]
+// CHECK:       obj.require {{.*}}, "{} elements from index {} are out of range"
 // CHECK-NEXT:  obj.store_element %[[T]], %to[%c0]
 // CHECK-NEXT:  func.return
 func.func @copy_with_real(%from: !obj.ref, %to: !obj.ref) {

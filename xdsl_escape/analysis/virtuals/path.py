@@ -89,6 +89,10 @@ class Trace:
     moves: list[tuple[Slot, Slot]] = field(default_factory=list[tuple[Slot, Slot]])
     log: list[Event] = field(default_factory=list[Event])
     """In order, for `account`."""
+    crowds: list[tuple[Operation, list[Slot]]] = field(
+        default_factory=list[tuple[Operation, list[Slot]]]
+    )
+    """The objects that are virtual across an op, where their cells could grow the frame."""
 
 
 class Path:
@@ -193,8 +197,8 @@ class Path:
     ) -> None:
         """Run `body` for each target, with the holder certain to refer to that slot or to none.
 
-        `accepts` is False of a slot, or of None for null, if that would be an error. Such a case
-        is assumed not to happen. There must be some other.
+        `accepts` is False of a slot, or of None for null, if that would be an error. The caller
+        rules such cases out. There must be some other.
         """
         targets = self.state.targets(holder)
         if not targets.is_tagged:

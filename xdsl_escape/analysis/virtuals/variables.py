@@ -5,6 +5,7 @@ A plan reads and assigns these freely. The rewrite turns them into SSA values.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -70,6 +71,11 @@ class Slot:
         return self._tags[holder]
 
 
+def values_added_by(slots: Iterable[Slot]) -> int:
+    """The cells of each take the place of one reference."""
+    return sum(max(len(slot.cells) - 1, 0) for slot in slots)
+
+
 def _joined(owner: str | None, part: str) -> str | None:
     return "_".join(name for name in (owner, part) if name) or None
 
@@ -107,6 +113,11 @@ class Sum:
 
 
 @dataclass(frozen=True)
+class NotZero:
+    variable: Variable
+
+
+@dataclass(frozen=True)
 class View:
     """A reference that `shape` built, under another type."""
 
@@ -115,7 +126,7 @@ class View:
     type: Attribute
 
 
-Source: TypeAlias = Holder | Integer | Blank | Irrelevant | Choice | Sum | View
+Source: TypeAlias = Holder | Integer | Blank | Irrelevant | Choice | Sum | NotZero | View
 
 TRUE = Integer(True, i1)
 FALSE = Integer(False, i1)

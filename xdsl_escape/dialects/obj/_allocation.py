@@ -25,9 +25,12 @@ from xdsl.traits import MemoryFreeEffect, MemoryReadEffect
 from xdsl.utils.exceptions import VerifyException
 
 from xdsl_escape.dialects.obj._declarations import ClassOp
-from xdsl_escape.dialects.obj._effects import AllocatesResult
+from xdsl_escape.dialects.obj._effects import AllocatesResult, MayFail
 from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import RefType, ZoneType, ref
+
+IN_MEMORY = "obj.in_memory"
+"""On an allocation: its fields would crowd the frame of a recursion, so LLVM must not hold them."""
 
 Placement: TypeAlias = Literal["heap", "stack"] | SSAValue
 """Where an object lives. A value is a zone."""
@@ -212,6 +215,8 @@ class AllocArrayOp(AllocatingOp):
     length = operand_def(IndexType)
     element_type = prop_def(TypeAttribute)
 
+    traits = traits_def(MayFail())
+
     def __init__(self, length: SSAValue, element_type: Attribute, *, placement: Placement = "heap"):
         super().__init__(placement, [length], element_type=element_type)
 
@@ -281,7 +286,7 @@ class CopyOp(AllocatingOp):
 
     source = operand_def(RefType)
 
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(MemoryReadEffect(), MayFail())
 
     def __init__(self, source: SSAValue, *, placement: Placement = "heap"):
         super().__init__(placement, [source])

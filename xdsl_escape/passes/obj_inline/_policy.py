@@ -10,7 +10,7 @@ from xdsl.ir import Operation, Region
 from xdsl_escape.analysis.calls.functions import is_no_inline
 from xdsl_escape.analysis.flow_graph import root_of
 from xdsl_escape.analysis.frequencies import TRIPS, Frequencies
-from xdsl_escape.analysis.sound_graphs import SoundGraphs
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes.obj_inline._bodies import Body, ancestors, survey
 from xdsl_escape.passes.obj_inline._cycles import Cycles, depth_of
 from xdsl_escape.passes.obj_inline._ledger import Ledger
@@ -23,7 +23,7 @@ _DEEPEST_NESTING = 64
 # Each edit has the whole caller analysed again, so it grows this far only for allocations in loops.
 _LARGEST_CALLER, _LARGEST_HOT_CALLER = 300, 1000
 # Every activation of a recursive function pays for its whole frame.
-_MOST_FRAME_CELLS, _MOST_RECURSIVE_FRAME_CELLS = 8192, 128
+_MOST_FRAME_CELLS, _MOST_RECURSIVE_FRAME_CELLS = 8192, 16
 # The rest of the budget is kept for calls that free something.
 _SHARE_FOR_SMALL_CALLEES = 0.1
 _ALLOWANCE_FOR_CHURN = 4
@@ -39,7 +39,7 @@ class Policy:
     def __init__(
         self,
         options: ObjInlinePass,
-        graphs: SoundGraphs,
+        analyses: Analyses,
         cycles: Cycles,
         ledger: Ledger,
         frequencies: Frequencies,
@@ -49,7 +49,7 @@ class Policy:
         self._ledger = ledger
         self._bodies: dict[FuncOp, Body] = {}
         self._frame_cells: dict[FuncOp, int] = {}
-        self._graphs = graphs
+        self._analyses = analyses
         # Callers go first, so a small function that leads to much code must not pass for small.
         self._full_sizes: dict[FuncOp, int] = {}
         for function in cycles.callees_first:
@@ -96,7 +96,7 @@ class Policy:
         return self._bodies[function]
 
     def is_sound(self, root: Region | None) -> bool:
-        return root is not None and self._graphs.is_sound(root)
+        return root is not None and self._analyses.is_sound(root)
 
     def note_edit(self, function: FuncOp, added_frame_cells: int = 0) -> None:
         self._bodies.pop(function, None)
@@ -142,6 +142,13 @@ class Policy:
         is_flat = not body.nesting and call.callee.body.first_block is call.callee.body.last_block
         if not is_flat and len(ancestors(call.op)) + body.nesting >= _DEEPEST_NESTING:
             return f"regions would be nested more than {_DEEPEST_NESTING} deep"
+        if not body.affine_symbols.stay_valid_at(call.op, call.callee):
+            return "its affine ops would have operands that are no valid symbols"
+        frames = self._analyses.frames
+        if why := frames.obstacle_to_inlining(
+            call.caller, call.callee, body.frame_cells, self._analyses
+        ):
+            return why
         if not body.frame_cells:
             return None
         if root is not call.caller.body:
@@ -149,7 +156,7 @@ class Policy:
             return "it uses its frame, and the call is inside an op that has no model"
         if call.caller not in self._frame_cells:
             self._frame_cells[call.caller] = self.body(call.caller).frame_cells
-        recursive = self._cycles.is_recursive(call.caller)
+        recursive = frames.cycles.is_stacked(call.caller)
         limit = _MOST_RECURSIVE_FRAME_CELLS if recursive else _MOST_FRAME_CELLS
         if self._frame_cells[call.caller] + body.frame_cells > limit:
             return f"the caller's frame would have more than {limit} cells"

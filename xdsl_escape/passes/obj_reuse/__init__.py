@@ -23,15 +23,14 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.homes.handovers import Handovers, Question
 from xdsl_escape.analysis.homes.queues import Queues
 from xdsl_escape.analysis.homes.recursion import Recursion
-from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse, results_for_reuse
-from xdsl_escape.analysis.homes.stale import Staleness
+from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse, results_for_reuse, within_frame
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.points_to.program import ProgramFlows
 from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects.obj._internal import REFILL
 from xdsl_escape.passes._building import Builder, Variable, boolean, when
@@ -94,7 +93,7 @@ def _reuse_in(
     program, recursion = analyses.program, analyses.recursion
     specialiser = Specialiser(analyses, max_growth)
     handovers, queues = Handovers(program), Queues(program)
-    plan = partial(_plan, options, program, handovers, analyses.staleness, queues, recursion)
+    plan = partial(_plan, options, analyses, handovers, queues, recursion)
     plans = specialiser.explore((function.body for function in functions), plan)
 
     def callees(variant: Variant) -> list[Variant]:
@@ -111,19 +110,18 @@ def _reuse_in(
         one = plans[variant]
         asked = {op: copies[to].function for op, to in one.calls.items() if to in copies}
         if variant in flags:
-            _tell(copy, one.keeping, asked, flags[variant])
+            _tell(program.calls, copy, one.keeping, asked, flags[variant])
         else:
             assert one.graph is not None
-            _rewrite(one.graph, one.reuses, asked)
+            _rewrite(program.calls, one.graph, one.reuses, asked)
     specialiser.finish()
     return [copies[v].function for v in flags if copies[v].function.parent is not None]
 
 
 def _plan(
     options: ObjReusePass,
-    program: ProgramFlows,
+    analyses: Analyses,
     handovers: Handovers,
-    staleness: Staleness,
     queues: Queues,
     recursion: Recursion,
     variant: Variant,
@@ -132,12 +130,13 @@ def _plan(
         answer = handovers.answer(cast(Question, variant.context))
         assert answer is not None
         return _Plan(_variants(answer.asking), keeping=answer.keeping)
-    if (timeline := program.of(variant.root)) is None:
+    if (timeline := analyses.program.of(variant.root)) is None:
         return _Plan()
     reuses: list[Reuse] = []
     links, deep = queues.nodes(timeline), recursion.calls_in(timeline, variant.function)
-    decisions = plan_reuse(timeline, handovers, staleness, links, deep, options.max_generations)
-    for site, decision in decisions:
+    most = options.max_generations
+    decisions = plan_reuse(timeline, handovers, analyses.staleness, links, deep, most)
+    for site, decision in within_frame(timeline, analyses.frames, decisions):
         if REFILL in site.op.attributes:
             continue
         if isinstance(decision, str):
@@ -160,19 +159,25 @@ def _variants(questions: Mapping[Operation, Question | None]) -> dict[Operation,
 
 
 def _tell(
-    copy: Copy, keeping: Sequence[Operation], asked: Mapping[Operation, FuncOp], kept: Variable
+    calls: CallGraph,
+    copy: Copy,
+    keeping: Sequence[Operation],
+    asked: Mapping[Operation, FuncOp],
+    kept: Variable,
 ) -> None:
     builder = Builder(copy.root)
     for op in keeping:
         if op in asked:
-            redirect(copy[op], asked[op], [kept.cell])
+            redirect(calls, copy[op], asked[op], [kept.cell])
         else:
             with builder.before(copy[op]) as code:
                 kept.set(code, boolean(code, True))
     builder.finish()
 
 
-def _rewrite(graph: FlowGraph, reuses: Sequence[Reuse], asked: Mapping[Operation, FuncOp]) -> None:
+def _rewrite(
+    calls: CallGraph, graph: FlowGraph, reuses: Sequence[Reuse], asked: Mapping[Operation, FuncOp]
+) -> None:
     builder = Builder(graph.root)
     kept = {op: _ask(builder, op) for op in asked}
     results: list[SSAValue] = []
@@ -195,7 +200,7 @@ def _rewrite(graph: FlowGraph, reuses: Sequence[Reuse], asked: Mapping[Operation
         result.name_hint = reuse.site.result.name_hint
         Rewriter.replace_op(reuse.site.op, [], [result])
     for op, callee in asked.items():
-        redirect(op, callee, [kept[op].cell])
+        redirect(calls, op, callee, [kept[op].cell])
     builder.finish()
 
 
