@@ -164,8 +164,12 @@ class FlowGraph:
     @cached_property
     def calls(self) -> dict[Operation, Segment]:
         """Invokes too."""
-        found = {op for op, meaning in self.meanings.items() if isinstance(meaning, _CALLS)}
-        return {op: s for s in self.segments if found for op in s.ops if op in found}
+        found = (op for op, meaning in self.meanings.items() if isinstance(meaning, _CALLS))
+        return {op: self.segment_of[op] for op in found}
+
+    @cached_property
+    def segment_of(self) -> dict[Operation, Segment]:
+        return {op: segment for segment in self.segments for op in segment.ops}
 
     def forward(
         self, initial: _MaskT, transfer: Callable[[Segment, _MaskT], _MaskT]

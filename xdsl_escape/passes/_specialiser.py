@@ -4,7 +4,7 @@ The original is never made to depend on its callers, so public functions and met
 special case. If a private original ends up unused it goes, and a lone copy takes its name.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -73,6 +73,11 @@ class Copy:
         return original if self.ops is None else self.ops[original]
 
 
+class _Origin(NamedTuple):
+    function: FuncOp
+    size: int
+
+
 class Specialiser:
     def __init__(self, analyses: Analyses, max_growth: int):
         """The copies may total `max_growth` percent of the module's ops."""
@@ -80,7 +85,7 @@ class Specialiser:
         self._size_of = analyses.inventory.size_of
         self._max_growth = max_growth
         self._spent = 0
-        self._copies: dict[FuncOp, list[FuncOp]] = {}
+        self._copies: dict[FuncOp, _Origin] = {}
         self._edited: dict[Region, None] = {}
 
     @cached_property
@@ -125,27 +130,26 @@ class Specialiser:
         if variant.context is None:
             return self.original(variant.root)
         function, ops = self._cloner.copy(variant.function, suffix)
-        self._copies.setdefault(variant.function, []).append(function)
+        self._copies[function] = _Origin(variant.function, len(ops))
         self._edited[function.body] = None
         self._spent += len(ops)
         return Copy(function.body, ops)
 
-    def discard(self) -> None:
-        """Erase the copies, which no original may call."""
-        drop_unused(self._analyses, (copy for copies in self._copies.values() for copy in copies))
+    def discard(self, copies: Iterable[FuncOp]) -> None:
+        """Erase these copies, which nothing else may call, and give their ops back."""
+        for copy in drop_unused(self._analyses, copies):
+            del self._edited[copy.body]
+            self._spent -= self._copies.pop(copy).size
 
     def finish(self) -> None:
         """Once the edits are done, to tell the analyses of them."""
         for root in self._edited:
             self._analyses.note_edit(root)
-        copies = [copy for copies in self._copies.values() for copy in copies]
-        dropped = drop_unused(self._analyses, [*self._copies, *copies])
-        heirs: dict[FuncOp, FuncOp] = {}
-        for original, copies in self._copies.items():
-            left = [copy for copy in copies if copy not in dropped]
-            if original in dropped and len(left) == 1:
-                heirs[left[0]] = original
-        if heirs:
+        originals = {copy: origin.function for copy, origin in self._copies.items()}
+        dropped = drop_unused(self._analyses, [*originals.values(), *originals])
+        left = {copy: original for copy, original in originals.items() if copy not in dropped}
+        counts = Counter(left.values())
+        if heirs := {copy: of for copy, of in left.items() if of in dropped and counts[of] == 1}:
             self._pass_on_names(heirs)
 
     def _pass_on_names(self, heirs: Mapping[FuncOp, FuncOp]) -> None:

@@ -23,6 +23,7 @@ from xdsl_escape.passes._scalar_replacer import ScalarReplacer
 from xdsl_escape.passes._specialiser import nominal_size
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
+from xdsl_escape.passes.obj_flatten_calls._attempt import Barred
 from xdsl_escape.passes.obj_forward import ObjForwardPass, forward_with
 from xdsl_escape.passes.obj_inline import ObjInlinePass
 from xdsl_escape.passes.obj_inline._driver import Inliner
@@ -168,6 +169,7 @@ class _Copying:
 
     first_size: int
     inlining: _Inlining
+    barred: Barred = field(default_factory=Barred)
 
     def elide_locks(self, analyses: Analyses) -> bool:
         growth = min(ObjElideLocksPass.max_growth, self._percent_left(analyses))
@@ -175,7 +177,7 @@ class _Copying:
 
     def flatten_calls(self, analyses: Analyses) -> bool:
         growth = min(ObjFlattenCallsPass.max_growth, self._percent_left(analyses))
-        return flatten_calls(ObjFlattenCallsPass(max_growth=growth), analyses)
+        return flatten_calls(ObjFlattenCallsPass(max_growth=growth), analyses, self.barred)
 
     def _percent_left(self, analyses: Analyses) -> int:
         largest = _MOST_GROWTH * (self.first_size + max(self.inlining.growth, 0))

@@ -28,6 +28,11 @@ from xdsl_escape.analysis.sound_graphs import SoundGraphs
 
 # The budget of a call cycle, in rounds over its members: with whole summaries, and in all.
 _MOST_FINE_ROUNDS, _MOST_ROUNDS = 10, 40
+# An edited member starts again from nothing until it has cost this much work for each of its ops.
+_WORK_FOR_FRESH_STARTS = 40
+_SMALLEST_SIZE = 50
+# So many of the solver's steps, or of a summary's facts, take as long as one op of a flow graph.
+_STEPS_PER_WORK, _FACTS_PER_WORK = 8, 3
 
 _Key: TypeAlias = Region | Targets
 """Regions stand for their functions, so that those of ops with no model fit in too."""
@@ -55,6 +60,12 @@ class _Entry:
         """The summaries that it was solved with."""
         self.shortfall: Shortfall | None = None
         self.is_edited = self.is_stale = True
+        self.work = 0
+        """Of all its solutions."""
+
+    def deserves_a_fresh_start(self) -> bool:
+        size = _SMALLEST_SIZE + (0 if self.graph is None else len(self.graph.meanings))
+        return self.summary is None or self.work < _WORK_FOR_FRESH_STARTS * size
 
     def is_out_of_date(self) -> bool:
         changed = (e.summary is not s and e.summary != s for e, s in self.assumed.items())
@@ -70,6 +81,8 @@ class ProgramFlows:
         with_evidence: bool = True,
     ):
         self.calls = calls or CallGraph()
+        self.work = 0
+        """In the unit of `SoundGraphs.work`."""
         self._graphs = graphs
         self._with_evidence = with_evidence
         self._other_roots: list[Region] = []
@@ -156,7 +169,7 @@ class ProgramFlows:
             callee.callers[entry] = None
 
     def _solve(self, component: list[_Entry]) -> None:
-        """Edited members start again from nothing. The rest keep their summaries as a start."""
+        """A fresh start may find a better summary. The old one as a start needs fewer rounds."""
         if len(component) == 1 and component[0] not in component[0].callees:
             if (entry := component[0]).is_out_of_date():
                 facts = self._find_facts(entry)
@@ -165,7 +178,7 @@ class ProgramFlows:
             members = set(component)
             ordered = post_order(component, lambda e: (to for to in e.callees if to in members))
             edited = [entry for entry in ordered if entry.is_edited]
-            for entry in edited:
+            for entry in filter(_Entry.deserves_a_fresh_start, edited):
                 entry.summary = Summary()
             found: dict[_Entry, Summary] = {}
             self._iterate(edited, found)
@@ -217,7 +230,12 @@ class ProgramFlows:
             self._give_up(entry)
             return None
         entry.timeline = Timeline(flows)
-        return summary_of(flows, with_evidence=self._with_evidence)
+        facts = summary_of(flows, with_evidence=self._with_evidence)
+        work = len(flows.graph.meanings) + flows.solver.steps // _STEPS_PER_WORK
+        work += facts.size // _FACTS_PER_WORK
+        entry.work += work
+        self.work += work
+        return facts
 
     def _give_up(self, entry: _Entry) -> None:
         entry.assumed, entry.timeline = {}, None

@@ -103,7 +103,8 @@ class Solver:
         """For each node, the arguments through which others can reach it, and perhaps the world."""
         self._loaded_count = Counter[int]()
         self._changed: deque[Variable] = deque()
-        self._steps_left = most_steps
+        self.steps = 0
+        self._most_steps = most_steps
         for node in _FIXED_NODES:
             self.index(node)
 
@@ -179,15 +180,15 @@ class Solver:
                     if target.nodes == target.sent:
                         changed.append(target)
                     target.nodes |= news
-            self._steps_left -= len(variable.edges)
+            self.steps += len(variable.edges)
             if news := news & self.objects:
                 self._apply_constraints(variable, news)
-            if self._steps_left < 0:
+            if self.steps > self._most_steps:
                 raise OverBudget
 
     def _apply_constraints(self, variable: Variable, news: ObjectSet) -> None:
         if variable.loads or variable.stores:
-            self._steps_left -= news.bit_count() * (len(variable.loads) + len(variable.stores))
+            self.steps += news.bit_count() * (len(variable.loads) + len(variable.stores))
             for index in bits(news):
                 for families, result in variable.loads.items():
                     self._load(index, families, result)

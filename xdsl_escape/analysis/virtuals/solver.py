@@ -201,7 +201,6 @@ class Solver:
         return self.merges[junction].state
 
     def plan(self) -> Plan:
-        segment_of = {op: segment for segment in self.graph.segments for op in segment.ops}
         edges: dict[Edge, EdgePlan] = {}
         dropped: dict[Junction, list[int]] = {}
         for junction, merge in self.merges.items():
@@ -214,7 +213,7 @@ class Solver:
             ]
 
             def already_set(slot: Slot, junction: Junction = junction) -> bool:
-                made, here = segment_of[slot.site], junction.segments[0]
+                made, here = self.graph.segment_of[slot.site], junction.segments[0]
                 return made is not here and self.graph.dominators.dominates(made, here)
 
             for edge in junction.edges:

@@ -23,15 +23,15 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._dispatchers import add_dispatchers
 from xdsl_escape.passes._remarks import Remark, listening, record
-from xdsl_escape.passes._specialiser import Specialiser, leading_to
-from xdsl_escape.passes.obj_flatten_calls._attempt import NAME, Attempt, Port, convention_of
+from xdsl_escape.passes._specialiser import Specialiser
+from xdsl_escape.passes.obj_flatten_calls._attempt import NAME, Attempt, Barred, convention_of
 from xdsl_escape.passes.obj_flatten_calls._classes import pass_classes
 from xdsl_escape.passes.obj_flatten_calls._signatures import replace_call
 
 __all__ = ["ObjFlattenCallsPass"]
 
 # An object that must stay in one callee may force the same on that callee's callers, and so on.
-_MOST_ATTEMPTS = 4
+_MOST_RETRIES = 3
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,16 @@ class ObjFlattenCallsPass(ModulePass):
             raise ValueError(f"{self.name}: max-cells and max-growth cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        flatten_calls(self, Analyses(op))
+        flatten_calls(self, Analyses(op), {})
 
 
-def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses) -> bool:
-    """Whether anything changed."""
+def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barred) -> bool:
+    """Whether anything changed. A later run on the same analyses can go on with `barred`."""
     if not analyses.has(may_run_a_body):
         return False
     has_passed_classes = pass_classes(analyses, options.max_growth)
     has_dispatchers = _dispatch_for_results(analyses, options)
-    return _pass_fields(analyses, options) or has_passed_classes or has_dispatchers
+    return _pass_fields(analyses, options, barred) or has_passed_classes or has_dispatchers
 
 
 def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
@@ -75,32 +75,23 @@ def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> b
     return add_dispatchers(analyses, gains, options.max_growth)
 
 
-def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
-    program, roots = analyses.program, analyses.roots[::-1]
-    barred: set[Port] = set()
-    attempts_left = _MOST_ATTEMPTS
-    while True:
-        specialiser = Specialiser(analyses, options.max_growth)
-        attempt = Attempt(program, analyses.frames, specialiser, options.max_cells, barred)
-        with listening(None):
-            for root in roots:
-                attempt.add(root)
-        failures = [port for draft in attempt.drafts.values() for port in draft.failures]
-        if not failures or not (attempts_left := attempts_left - 1):
-            changed = _commit(attempt, specialiser, program.calls)
-            specialiser.finish()
-            return changed
-        barred.update(failures)
-        specialiser.discard()
+def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass, barred: Barred) -> bool:
+    specialiser = Specialiser(analyses, options.max_growth)
+    attempt = Attempt(analyses, specialiser, options.max_cells, barred)
+    with listening(None):
+        attempt.add(analyses.roots[::-1])
+        for _ in range(_MOST_RETRIES):
+            attempt.add(attempt.take_back_failures())
+    changed = _commit(attempt, specialiser, analyses.program.calls)
+    specialiser.finish()
+    return changed
 
 
 def _commit(attempt: Attempt, specialiser: Specialiser, graph: CallGraph) -> bool:
-    failed = (variant for variant, draft in attempt.drafts.items() if draft.failures)
-    spoilt = leading_to(failed, attempt.drafts)
-    for remark in attempt.remarks:
-        record(remark)
-    changed = False
+    spoilt, changed = attempt.spoilt(), False
     for variant, draft in attempt.drafts.items():
+        for remark in draft.remarks:
+            record(remark)
         calls = {op: callee for op, callee in draft.calls.items() if callee not in spoilt}
         if calls and variant.context is None:
             builder = Builder(specialiser.original(variant.root).root)

@@ -5,28 +5,27 @@ arguments and results. So no run allocates more than it did.
 """
 
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeAlias, cast
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from xdsl_escape.analysis.conventions import Caller, Layout, Refusal, result_layout
-from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.graphs import union
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.call_sites import CallSite, call_site, call_sites
 from xdsl_escape.analysis.points_to.chains import Step
 from xdsl_escape.analysis.points_to.function import FunctionFlows
 from xdsl_escape.analysis.points_to.nodes import WORLD, Kind
-from xdsl_escape.analysis.points_to.program import ProgramFlows
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.passes._building import Builder
 from xdsl_escape.passes._remarks import Remark
-from xdsl_escape.passes._specialiser import Specialiser, Variant
+from xdsl_escape.passes._specialiser import Specialiser, Variant, leading_to
 from xdsl_escape.passes.obj_flatten_calls._signatures import (
     Convention,
     receive_arguments,
@@ -43,6 +42,7 @@ NAME = "obj-flatten-calls"
 
 # Flattening again spreads the objects that were in fields, which must stop somewhere.
 _MOST_VALUES = 32
+_LARGE_CALLEE = 200
 
 
 class Port(NamedTuple):
@@ -53,46 +53,62 @@ class Port(NamedTuple):
     position: int
 
 
+Barred: TypeAlias = dict[Port, int]
+"""The ports whose objects could not be removed, each with the last edit to its function by then."""
+
+
 @dataclass
 class Draft:
     """The calls of an original that are yet to be redirected, or those of a copy that were."""
 
-    calls: dict[Operation, Variant]
+    calls: dict[Operation, Variant] = field(default_factory=dict[Operation, Variant])
+    remarks: list[Remark] = field(default_factory=list[Remark])
     failures: list[Port] = field(default_factory=list[Port])
 
 
 class Attempt:
     def __init__(
-        self,
-        program: ProgramFlows,
-        frames: Frames,
-        specialiser: Specialiser,
-        most_cells: int,
-        barred: Collection[Port],
+        self, analyses: Analyses, specialiser: Specialiser, most_cells: int, barred: Barred
     ):
         self.drafts: dict[Variant, Draft] = {}
         self.copies: dict[Variant, FuncOp] = {}
-        self.remarks: list[Remark] = []
-        self._program = program
-        self._frames = frames
+        self._analyses = analyses
+        self._program = analyses.program
+        self._frames = analyses.frames
         self._specialiser = specialiser
         self._most_cells = most_cells
         self._barred = barred
         self._pending: deque[Variant] = deque()
         self._results: dict[Port, Layout | Refusal] = {}
 
-    def add(self, root: Region) -> None:
-        if (timeline := self._program.of(root)) is not None:
-            self.drafts[Variant(root)] = Draft(dict(self._requests(timeline, wanted=NO_OBJECTS)))
-        while self._pending:
-            variant = self._pending.popleft()
-            self.drafts[variant] = self._build(variant)
+    def add(self, roots: Iterable[Region]) -> None:
+        for root in roots:
+            if (timeline := self._program.of(root)) is not None:
+                self.drafts[Variant(root)] = self._draft(timeline, wanted=NO_OBJECTS)
+            while self._pending:
+                variant = self._pending.popleft()
+                self.drafts[variant] = self._build(variant)
 
-    def _requests(
-        self, timeline: Timeline, wanted: ObjectSet, is_draft: bool = False
-    ) -> Iterator[tuple[Operation, Variant]]:
+    def spoilt(self) -> set[Variant]:
+        """The copies that have failed, and all that would call them."""
+        return leading_to((v for v, draft in self.drafts.items() if draft.failures), self.drafts)
+
+    def take_back_failures(self) -> list[Region]:
+        """Gives the originals that must be added again. The copies that have worked stay."""
+        spoilt = self.spoilt()
+        variants = [variant for variant in self.drafts if variant in spoilt]
+        for variant in variants:
+            for port in self.drafts.pop(variant).failures:
+                self._barred[port] = self._analyses.last_edit(port.function.body)
+        self._specialiser.discard([self.copies.pop(v) for v in variants if v.context is not None])
+        return [variant.root for variant in variants if variant.context is None]
+
+    def _is_barred(self, port: Port) -> bool:
+        return self._barred.get(port) == self._analyses.last_edit(port.function.body)
+
+    def _draft(self, timeline: Timeline, wanted: ObjectSet, is_copy: bool = False) -> Draft:
         """`wanted` are the objects that are themselves to be returned as fields."""
-        flows, caller = timeline.flows, Caller(timeline)
+        flows, caller, draft = timeline.flows, Caller(timeline), Draft()
         calls = list(call_sites(flows))
         # An object that escapes on every path has nothing to gain.
         gaining = wanted | (timeline.dying if calls else NO_OBJECTS)
@@ -102,44 +118,43 @@ class Attempt:
 
         def suits_frame(call: CallSite, variant: Variant) -> bool:
             signature = convention_of(variant).signature(call.callee.function_type)
-            return jumps().allows(call.op, signature, is_draft=is_draft)
+            return jumps().allows(call.op, signature, is_draft=is_copy)
 
         jumps = cache(lambda: self._frames.jumps(flows.graph))
         for call in calls:
-            arguments = [
-                self._argument(caller, call, position) if gains(value) else None
-                for position, value in enumerate(call.op.operands)
-            ]
             results = [
                 self._result(call.callee, r.index) if gains(r) else None for r in call.op.results
+            ]
+            is_lent = not any(_layouts(results)) and self._is_better_lent(flows, call)
+            arguments = [
+                self._argument(caller, call, position) if gains(value) and not is_lent else None
+                for position, value in enumerate(call.op.operands)
             ]
             variant = Variant(call.callee.body, Convention(_layouts(arguments), _layouts(results)))
             is_wanted = any(isinstance(choice, Layout) for choice in arguments + results)
             if is_made := is_wanted and suits_frame(call, variant) and self._has_copy(variant):
-                yield call.op, variant
+                draft.calls[call.op] = variant
             for value, choice in zip(call.op.operands, arguments, strict=True):
                 if choice is not None and not (is_made and isinstance(choice, Layout)):
                     why = choice if isinstance(choice, Refusal) else Refusal.BUDGET
-                    self._note_refusal(flows, call, value, why)
+                    draft.remarks += _refusals(flows, call, value, why)
+        return draft
 
-    def _note_refusal(
-        self, flows: FunctionFlows, call: CallSite, value: SSAValue, why: Refusal
-    ) -> None:
-        step = Step(call.op, f"passed to {SymbolRefAttr(call.callee.sym_name)}")
-        text = f"is {step.text} whole: {why.value}"
-        for node in flows.members(flows.objects_of(value)):
-            if node.op is not None and node.kind is Kind.SITE:
-                self.remarks.append(Remark(node.op, NAME, False, text, [step]))
+    def _is_better_lent(self, flows: FunctionFlows, call: CallSite) -> bool:
+        """Objects that never escape can go on the stack, which takes no copy of a large callee."""
+        passed = union(map(flows.objects_of, call.op.operands)) & ~flows.outer
+        is_large = self._analyses.inventory.size_of(call.callee) > _LARGE_CALLEE
+        return is_large and not passed & flows.outlasting
 
     def _argument(self, caller: Caller, call: CallSite, position: int) -> Layout | Refusal:
         summary = self._program.summary(call.callee)
-        if summary is None or Port(call.callee, False, position) in self._barred:
+        if summary is None or self._is_barred(Port(call.callee, False, position)):
             return Refusal.NEEDED_IN_MEMORY
         return caller.argument_layout(call, summary, position, self._most_cells)
 
     def _result(self, callee: FuncOp, position: int) -> Layout | Refusal:
         timeline, port = self._program.of(callee.body), Port(callee, True, position)
-        if timeline is None or port in self._barred:
+        if timeline is None or self._is_barred(port):
             return Refusal.NEEDED_IN_MEMORY
         if port not in self._results:
             layout = result_layout(timeline.flows, position, self._most_cells)
@@ -195,10 +210,10 @@ class Attempt:
             for position, layout in enumerate(convention.results)
             if layout is not None
         }
-        calls = dict(self._requests(timeline, union(returned.values()), is_draft=True))
+        draft = self._draft(timeline, union(returned.values()), is_copy=True)
         makers = {
             op: replace_call(builder, self._program.calls, op, self.copies[to], convention_of(to))
-            for op, to in calls.items()
+            for op, to in draft.calls.items()
         }
         for port, nodes in returned.items():
             ops = (node.op for node in flows.members(nodes) if node.op is not None)
@@ -211,9 +226,18 @@ class Attempt:
         replace_objects(ObjPartialSROAPass(materialize="never"), root, frames=self._frames)
         original = self._program.of(variant.root)
         if original is not None and not self._frames.jumps(original.flows.graph).are_kept_in(root):
-            return Draft(calls, list(must_go))
+            return replace(draft, failures=list(must_go))
         left = (port for port, ops in must_go.items() if any(map(root.is_ancestor, ops)))
-        return Draft(calls, list(left))
+        return replace(draft, failures=list(left))
+
+
+def _refusals(
+    flows: FunctionFlows, call: CallSite, value: SSAValue, why: Refusal
+) -> Iterator[Remark]:
+    step = Step(call.op, f"passed to {SymbolRefAttr(call.callee.sym_name)}")
+    for node in flows.members(flows.objects_of(value)):
+        if node.op is not None and node.kind is Kind.SITE:
+            yield Remark(node.op, NAME, False, f"is {step.text} whole: {why.value}", [step])
 
 
 def convention_of(variant: Variant) -> Convention:

@@ -13,6 +13,7 @@ from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.virtuals import Planner
 from xdsl_escape.analysis.virtuals.demotions import Policy
+from xdsl_escape.analysis.virtuals.screening import promising
 from xdsl_escape.passes import _remarks
 from xdsl_escape.passes._frames import mark_decisions
 from xdsl_escape.passes.obj_partial_sroa._audit import Audit
@@ -20,17 +21,7 @@ from xdsl_escape.passes.obj_partial_sroa._commit import commit
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft
 from xdsl_escape.passes.obj_partial_sroa._reasons import needs_of, record_builds, record_decisions
 from xdsl_escape.semantics import describe
-from xdsl_escape.semantics.vocabulary import (
-    Allocates,
-    Calls,
-    Clones,
-    CopiesCells,
-    Meaning,
-    Reads,
-    Returns,
-    Writes,
-    WritesGlobal,
-)
+from xdsl_escape.semantics.vocabulary import Allocates, Clones, CopiesCells, Meaning, Reads, Writes
 
 if TYPE_CHECKING:
     from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
@@ -66,9 +57,8 @@ def replace_objects(
             if op in wanted and _suits(meaning, options.max_cells)
         ]
         # Solving would only find out why nothing can be done.
-        is_hurried = policy.materialize == "never" and not _remarks.are_wanted()
-        if is_hurried and all(_plainly_escapes(graph, site) for site in suitable):
-            break
+        if not _remarks.are_wanted():
+            suitable = promising(graph, policy, suitable)
         room = frames.room(graph) if frames and suitable else None
         planner = (
             Planner(graph, policy, suitable, _remarks.are_wanted(), room) if suitable else None
@@ -110,11 +100,6 @@ def _suits(meaning: Meaning | None, max_cells: int) -> bool:
     if isinstance(meaning, Allocates) and (shape := meaning.shape) is not None:
         return not shape.indexed or shape.size <= max_cells
     return isinstance(meaning, Clones)
-
-
-def _plainly_escapes(graph: FlowGraph, site: Operation) -> bool:
-    users = (graph.meanings.get(use.operation) for use in site.results[0].uses)
-    return any(isinstance(meaning, Calls | Returns | WritesGlobal) for meaning in users)
 
 
 def _lacks_a_constant(meaning: Meaning | None) -> bool:
