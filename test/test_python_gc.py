@@ -4,7 +4,6 @@ import gc
 import os
 import subprocess
 import sys
-import weakref
 from pathlib import Path
 
 import pytest
@@ -13,26 +12,6 @@ from native.programs import parse
 from xdsl_escape import _python_gc, api
 
 KEY = Path(__file__).parents[1] / "examples" / "cache_key.mlir"
-
-
-class Cycle:
-    def __init__(self, blocks):
-        self.itself = self
-        self.ballast = [[] for _ in range(50_000)], [object() for _ in range(blocks)]
-
-
-def test_old_garbage_waits_until_the_heap_has_grown_severalfold(monkeypatch):
-    monkeypatch.setattr(_python_gc, "_is_a_command", lambda: True)
-    is_freed = []
-
-    def steps():
-        for blocks in 0, 4 * sys.getallocatedblocks():
-            garbage = weakref.ref(Cycle(blocks))
-            yield "step"
-            is_freed.append(garbage() is None)
-
-    _python_gc.run_steps(steps())
-    assert is_freed == [False, True]
 
 
 @pytest.mark.parametrize("pipeline", ["obj-optimize", "obj-partial-sroa"])
@@ -54,7 +33,7 @@ def test_a_host_keeps_its_collector(monkeypatch, pipeline):
         (["python", "-c", "from xdsl.xdsl_opt_main import *; xDSLOptMain().run()"], False),
     ],
 )
-def test_only_the_commands_defer_full_collections(tmp_path, program, is_tuned):
+def test_only_the_commands_collect_rarely(tmp_path, program, is_tuned):
     spy = "import gc, sys; gc.set_threshold = lambda *values: print(*values, file=sys.stderr)"
     (tmp_path / "sitecustomize.py").write_text(spy)
     executable, *words = program
@@ -65,4 +44,4 @@ def test_only_the_commands_defer_full_collections(tmp_path, program, is_tuned):
         check=True,
         text=True,
     )
-    assert (str(_python_gc._NEVER) in ended.stderr) == is_tuned
+    assert (str(_python_gc._ALLOCATIONS_BETWEEN_COLLECTIONS) in ended.stderr) == is_tuned

@@ -1,19 +1,15 @@
 """The command as a process of its own, which is free to set Python's collector."""
 
-import gc
 import sys
 
-# Imports and IR make very many objects that live to the end, and little garbage.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+from xdsl_escape._python_gc import collect_rarely
 
 
 def main() -> int:
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    collect_rarely()
     from xdsl_escape import cli
 
-    status = cli.main()
-    gc.freeze()  # Or Python walks them all once more as it exits.
-    return status
+    return cli.main()
 
 
 if __name__ == "__main__":

@@ -1,52 +1,27 @@
-"""Python's full collections, which walk all of the IR again and again while the heap grows.
+"""Python's collector, which takes a sixth of a pass's time to walk IR that is still in use.
 
-The collector's settings are those of the whole process. So they change only in a process that is
-there to compile: our command, and `xdsl-opt`. In any other, such as a user of the API, they stay.
+Its settings are those of the whole process. So they change only in a process that is there to
+compile: our command, and `xdsl-opt`. In any other, such as a user of the API, they stay.
 """
 
+import atexit
 import gc
 import sys
-from collections.abc import Generator, Iterable
-from contextlib import contextmanager
 
-from xdsl_escape._steps import reporting_parts
-
-_NEVER = 1 << 30
-# With fewer, most objects of a flow graph are still in use, and are searched in vain.
-_YOUNG_OBJECTS = 50_000
-_GROWTH_BETWEEN_COLLECTIONS = 4
-# The modules whose `main` is such a command.
-_COMMANDS = ("xdsl_escape.__main__", "xdsl.tools.xdsl_opt")
+# The garbage that may wait for a collection is then about 100 MiB.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 1_000_000
 
 
-@contextmanager
-def full_collections_deferred() -> Generator[None]:
-    """For work that keeps most of what it makes until it ends. Young garbage still goes."""
-    if not _is_a_command():
-        yield
-        return
-    young, middle, old = gc.get_threshold()
-    gc.set_threshold(young and max(young, _YOUNG_OBJECTS), middle, _NEVER)
-    try:
-        yield
-    finally:
-        gc.set_threshold(young, middle, old)
+def collect_rarely() -> None:
+    if gc.get_threshold()[0] != _ALLOCATIONS_BETWEEN_COLLECTIONS:
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS, 2, 2)
+        atexit.register(gc.freeze)  # Or Python walks every object once more as it exits.
 
 
-@full_collections_deferred()
-def run_steps(steps: Iterable[str]) -> None:
-    """A command collects between steps, when little is live, and once the heap has grown a lot."""
-    may_collect = _is_a_command() and gc.isenabled()
-    blocks = sys.getallocatedblocks()
-    for _ in reporting_parts(steps):
-        if may_collect and sys.getallocatedblocks() > _GROWTH_BETWEEN_COLLECTIONS * blocks:
-            gc.collect()
-            blocks = sys.getallocatedblocks()
-
-
-def _is_a_command() -> bool:
+def collect_rarely_in_xdsl_opt() -> None:
     """An installed script imports the command's `main`, and `python -m` runs its module."""
     program = sys.modules.get("__main__")
     imported_from = getattr(getattr(program, "main", None), "__module__", None)
     run_as = getattr(getattr(program, "__spec__", None), "name", None)
-    return imported_from in _COMMANDS or run_as in _COMMANDS
+    if "xdsl.tools.xdsl_opt" in (imported_from, run_as):
+        collect_rarely()

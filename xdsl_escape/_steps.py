@@ -1,6 +1,6 @@
 """The steps of a command, for whoever is watching, such as a timer or a status line."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Protocol
@@ -37,9 +37,8 @@ def step(name: str, *, prints: bool = False) -> Generator[None]:
         yield
 
 
-def reporting_parts(names: Iterable[str]) -> Iterator[str]:
-    """Tells the watchers of each part of a step that names its parts once they have run."""
+def report_parts(names: Iterable[str]) -> None:
+    """Runs a step that names its parts once they have run, and tells the watchers of each."""
     for name in names:
         for watcher in _watchers.get():
             watcher.part_done(name)
-        yield name

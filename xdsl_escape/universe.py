@@ -6,28 +6,38 @@ from typing import Any
 
 from xdsl.universe import Universe
 
+from xdsl_escape._python_gc import collect_rarely_in_xdsl_opt
+
 
 def _lazy(module: str, name: str) -> Callable[[], Any]:
     return lambda: getattr(import_module(f"xdsl_escape.{module}"), name)
 
 
+def _lazy_pass(module: str, name: str) -> Callable[[], Any]:
+    def load() -> Any:
+        collect_rarely_in_xdsl_opt()
+        return _lazy(f"passes.{module}", name)()
+
+    return load
+
+
 UNIVERSE = Universe(
     all_dialects={"obj": _lazy("dialects.obj", "Obj")},
     all_passes={
-        "convert-obj-to-llvm": _lazy("passes.convert_obj_to_llvm", "ConvertObjToLLVMPass"),
-        "obj-elide-locks": _lazy("passes.obj_elide_locks", "ObjElideLocksPass"),
-        "obj-escape-analysis": _lazy("passes.obj_escape_analysis", "ObjEscapeAnalysisPass"),
-        "obj-flatten-calls": _lazy("passes.obj_flatten_calls", "ObjFlattenCallsPass"),
-        "obj-forward": _lazy("passes.obj_forward", "ObjForwardPass"),
-        "obj-inline": _lazy("passes.obj_inline", "ObjInlinePass"),
-        "obj-lower-control": _lazy("passes.obj_lower_control", "ObjLowerControlPass"),
-        "obj-optimize": _lazy("passes.obj_optimize", "ObjOptimizePass"),
-        "obj-partial-sroa": _lazy("passes.obj_partial_sroa", "ObjPartialSROAPass"),
-        "obj-reuse": _lazy("passes.obj_reuse", "ObjReusePass"),
-        "obj-simplify": _lazy("passes.obj_simplify", "ObjSimplifyPass"),
-        "obj-stack-promote": _lazy("passes.obj_stack_promote", "ObjStackPromotePass"),
-        "obj-verify": _lazy("passes.obj_verify", "ObjVerifyPass"),
-        "obj-zone-promote": _lazy("passes.obj_zone_promote", "ObjZonePromotePass"),
+        "convert-obj-to-llvm": _lazy_pass("convert_obj_to_llvm", "ConvertObjToLLVMPass"),
+        "obj-elide-locks": _lazy_pass("obj_elide_locks", "ObjElideLocksPass"),
+        "obj-escape-analysis": _lazy_pass("obj_escape_analysis", "ObjEscapeAnalysisPass"),
+        "obj-flatten-calls": _lazy_pass("obj_flatten_calls", "ObjFlattenCallsPass"),
+        "obj-forward": _lazy_pass("obj_forward", "ObjForwardPass"),
+        "obj-inline": _lazy_pass("obj_inline", "ObjInlinePass"),
+        "obj-lower-control": _lazy_pass("obj_lower_control", "ObjLowerControlPass"),
+        "obj-optimize": _lazy_pass("obj_optimize", "ObjOptimizePass"),
+        "obj-partial-sroa": _lazy_pass("obj_partial_sroa", "ObjPartialSROAPass"),
+        "obj-reuse": _lazy_pass("obj_reuse", "ObjReusePass"),
+        "obj-simplify": _lazy_pass("obj_simplify", "ObjSimplifyPass"),
+        "obj-stack-promote": _lazy_pass("obj_stack_promote", "ObjStackPromotePass"),
+        "obj-verify": _lazy_pass("obj_verify", "ObjVerifyPass"),
+        "obj-zone-promote": _lazy_pass("obj_zone_promote", "ObjZonePromotePass"),
     },
     all_targets={"obj-llvm": _lazy("cli._opt_target", "ObjLLVMTarget")},
 )

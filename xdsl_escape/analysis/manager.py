@@ -39,6 +39,11 @@ class Analyses(SoundGraphs):
         self._last_edits: dict[Region, int] = {}
         self._originals: dict[FuncOp, FuncOp] = {}
 
+    @property
+    def work(self) -> int:
+        """So far, in a unit that is about the time that one op takes in one analysis."""
+        return self.ops_in_graphs + self._program.work
+
     @cached_property
     def roots(self) -> list[Region]:
         """Those that hold code, inner ones first."""
@@ -97,6 +102,7 @@ class Analyses(SoundGraphs):
         source, copy = next(iter(copies.items()))
         if isinstance(source, FuncOp) and isinstance(copy, FuncOp) and copy.parent is not None:
             self._originals[copy] = self.original_of(source)
+            self._is_sound[copy.body] = self.is_sound(source.body)
 
     def note_edit(self, root: Region) -> None:
         """Also for the body of a new function."""

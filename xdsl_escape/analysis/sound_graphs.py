@@ -10,10 +10,11 @@ from xdsl_escape.analysis.verify import flow_graph_if_sound
 class SoundGraphs:
     """Checks each root once, as our edits keep SSA form, and builds once between edits."""
 
-    def __init__(self) -> None:
-        self.work = 0
-        """The ops of all the graphs built so far. Each pass takes time in proportion."""
-        self._is_sound: dict[Region, bool] = {}
+    def __init__(self, *sound: Region):
+        """These roots need no check."""
+        self.ops_in_graphs = 0
+        """Of all that were built so far. Each pass takes time in proportion."""
+        self._is_sound = dict.fromkeys(sound, True)
         self._graphs: dict[Region, FlowGraph] = {}
 
     def graph_of(self, root: Region) -> FlowGraph | None:
@@ -25,7 +26,7 @@ class SoundGraphs:
         else:
             graph = flow_graph_if_sound(root) if root.first_block else None
             self._is_sound[root] = graph is not None
-        self.work += len(graph.meanings) if graph else 0
+        self.ops_in_graphs += len(graph.meanings) if graph else 0
         # Any other root changes with what is around it, or with the functions that it holds.
         if graph is not None and isinstance(root.parent, FuncOp):
             self._graphs[root] = graph

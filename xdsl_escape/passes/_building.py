@@ -16,6 +16,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
 
+from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._code import Code, Constants, name
 from xdsl_escape.passes._remarks import listening
@@ -82,9 +83,10 @@ class Builder:
         self._constants.place(self._entry, self._location)
         if variables := self._variables:
             self._variables = []
+            graphs = SoundGraphs(self._root)
             with listening(None):
-                replace_objects(ObjPartialSROAPass(), self._root, variables)
-            simplify(self._root)
+                replace_objects(ObjPartialSROAPass(), self._root, variables, graphs)
+            simplify(self._root, graphs)
         self._prologue.ops = []
 
 

@@ -14,7 +14,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from xdsl_escape._python_gc import run_steps
+from xdsl_escape._steps import report_parts
 from xdsl_escape.analysis.homes.lending import lent_in_loops
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._functions import drop_unused_methods
@@ -56,7 +56,7 @@ class ObjOptimizePass(ModulePass):
             raise ValueError(f"{self.name}: max-rounds cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        run_steps(optimize_in_steps(self, op))
+        report_parts(optimize_in_steps(self, op))
 
 
 def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[str]:
@@ -82,9 +82,9 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     inlining = _Inlining(ObjInlinePass(profile=options.profile))
     copying = _Copying(nominal_size(analyses), inlining)
     across_calls = [
-        first := _Stage(ObjInlinePass.name, inlining.short_chains, 6 * size),
+        first := _Stage(ObjInlinePass.name, inlining.short_chains, 14 * size),
         _Stage(ObjElideLocksPass.name, copying.elide_locks, 2 * size),
-        _Stage(ObjFlattenCallsPass.name, copying.flatten_calls, 3 * size),
+        _Stage(ObjFlattenCallsPass.name, copying.flatten_calls, 7 * size),
         _Stage(ObjInlinePass.name, inlining.long_chains, 2 * size),
     ]
     drop_unused_methods(analyses)
@@ -98,7 +98,7 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     replacer.start_moving(_left_for_the_stack(analyses))
     replacer.run()
     yield _REPLACING
-    yield from alternate([_Stage(ObjForwardPass.name, forward_with, 0.5 * size), *across_calls])
+    yield from alternate([_Stage(ObjForwardPass.name, forward_with, size), *across_calls])
     if analyses.has(_takes_heap):
         yield from _give_homes(analyses)
 

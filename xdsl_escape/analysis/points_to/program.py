@@ -29,10 +29,10 @@ from xdsl_escape.analysis.sound_graphs import SoundGraphs
 # The budget of a call cycle, in rounds over its members: with whole summaries, and in all.
 _MOST_FINE_ROUNDS, _MOST_ROUNDS = 10, 40
 # An edited member starts again from nothing until it has cost this much work for each of its ops.
-_WORK_FOR_FRESH_STARTS = 40
+_WORK_FOR_FRESH_STARTS = 20
 _SMALLEST_SIZE = 50
-# So many of the solver's steps, or of a summary's facts, take as long as one op of a flow graph.
-_STEPS_PER_WORK, _FACTS_PER_WORK = 8, 3
+# So many ops, steps of the solver or facts of a summary take as long as a pass takes for one op.
+_OPS_PER_WORK, _STEPS_PER_WORK, _FACTS_PER_WORK = 2, 16, 6
 
 _Key: TypeAlias = Region | Targets
 """Regions stand for their functions, so that those of ops with no model fit in too."""
@@ -82,7 +82,7 @@ class ProgramFlows:
     ):
         self.calls = calls or CallGraph()
         self.work = 0
-        """In the unit of `SoundGraphs.work`."""
+        """Of all solutions so far, counted in ops."""
         self._graphs = graphs
         self._with_evidence = with_evidence
         self._other_roots: list[Region] = []
@@ -231,7 +231,7 @@ class ProgramFlows:
             return None
         entry.timeline = Timeline(flows)
         facts = summary_of(flows, with_evidence=self._with_evidence)
-        work = len(flows.graph.meanings) + flows.solver.steps // _STEPS_PER_WORK
+        work = len(flows.graph.meanings) // _OPS_PER_WORK + flows.solver.steps // _STEPS_PER_WORK
         work += facts.size // _FACTS_PER_WORK
         entry.work += work
         self.work += work

@@ -223,7 +223,9 @@ class Attempt:
                 send_results(builder, op, convention, arguments.values())
         builder.finish()
 
-        replace_objects(ObjPartialSROAPass(materialize="never"), root, frames=self._frames)
+        self._analyses.note_edit(root)
+        options = ObjPartialSROAPass(materialize="never")
+        replace_objects(options, root, graphs=self._analyses, frames=self._frames)
         original = self._program.of(variant.root)
         if original is not None and not self._frames.jumps(original.flows.graph).are_kept_in(root):
             return replace(draft, failures=list(must_go))

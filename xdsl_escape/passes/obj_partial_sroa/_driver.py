@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from xdsl.ir import Operation, Region
 
-from xdsl_escape._python_gc import full_collections_deferred
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
@@ -32,7 +31,6 @@ _MOST_ROUNDS = 4
 _SMALLEST_SIZE = 100
 
 
-@full_collections_deferred()
 def replace_objects(
     options: ObjPartialSROAPass,
     root: Region,
