@@ -209,6 +209,7 @@ class FlowGraph:
                     self._enter(op, meaning, segment)
                     for inner in op.regions:
                         yield inner, in_exit or meaning.side_exit
+                    self._bypass_if_never_left(op, segment)
                     segment = self._add_segment(block, op, in_exit)
             if block.last_op is not None:
                 self._leave(block.last_op, region, segment)
@@ -224,6 +225,13 @@ class FlowGraph:
             self._gates.update(dict.fromkeys(gate.yielded_by, junction))
             if gate.entry is not None:
                 self._add_edge(segment, junction, gate.entry)
+
+    def _bypass_if_never_left(self, op: Operation, before: Segment) -> None:
+        """The code after it still uses earlier values, so dataflows need some path to it."""
+        gate, _ = self._origins.get(op, (None, None))
+        if gate is None or (isinstance(gate, Junction) and not gate.edges):
+            self._origins[op] = before, None
+            self.junctions = [junction for junction in self.junctions if junction is not gate]
 
     def _leave(self, op: Operation, region: Region, segment: Segment) -> None:
         match self.meanings[op]:

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.virtuals.screening import Obstacles
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
 from xdsl_escape.passes.obj_simplify import simplify
@@ -24,12 +25,14 @@ class ScalarReplacer:
         """The count of edits when each root was last simplified."""
         self._tried: set[Region] = set()
         self._growth = Counter[Region]()
+        self._obstacles = Obstacles()
 
     def start_moving(self, spared: Collection[Operation]) -> None:
         """From now on an allocation may move to where it is needed, unless it is spared."""
         self._materialize, self._spared = "anywhere", spared
         self._tried.clear()
         self._growth.clear()
+        self._obstacles = Obstacles()
 
     def simplify(self) -> None:
         for root in self._analyses.roots:
@@ -51,6 +54,7 @@ class ScalarReplacer:
             self._tried.discard(root)
 
     def _replace(self, root: Region, graph: FlowGraph) -> None:
+        analyses = self._analyses
         originals, size = set(graph.meanings).difference(self._spared), len(graph.meanings)
         # Simplifying may find the length or index that an array was waiting for.
         for _ in range(2):
@@ -58,10 +62,12 @@ class ScalarReplacer:
             allowed = ObjPartialSROAPass.max_growth * (size - grown) - 100 * grown
             percent = max(allowed, 0) // max(size, 1)
             options = ObjPartialSROAPass(materialize=self._materialize, max_growth=percent)
-            if not replace_objects(options, root, originals, self._analyses, self._analyses.frames):
+            sites = originals.difference(self._obstacles.blocked_in(graph))
+            if not replace_objects(options, root, sites, analyses, analyses.frames, self._obstacles):
                 break
-            has_folded = simplify(root, self._analyses)
-            before, size = size, len(self._analyses.sound_graph_of(root).meanings)
+            has_folded = simplify(root, analyses)
+            graph = analyses.sound_graph_of(root)
+            before, size = size, len(graph.meanings)
             self._growth[root] = max(grown + size - before, 0)
             if not has_folded:
                 break

@@ -5,7 +5,7 @@ that outlast that are worth a copy of their callee. An allocation is moved only 
 since the passes across calls see less of an object that is built under a tag.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.context import Context
@@ -34,9 +34,15 @@ __all__ = ["ObjOptimizePass"]
 
 # Copying each function of a longer chain into the one above would use up the whole budget.
 _LONGEST_CHAIN = 8
-# Copies of callees stop when the module is this many times as large as inlining alone makes it.
-_MOST_GROWTH = 3
-_REPLACING = "obj-partial-sroa with obj-simplify"
+# Finding the class flow again reads the whole module, and the later runs change little.
+_RUNS_THAT_DROP_METHODS = (2, 3, 5, 8, 12)
+# Copies of callees stop when the module is this many times as large as it came.
+_MOST_GROWTH_IN_ROUNDS, _MOST_GROWTH = 1.6, 1.9
+# Rounds stop at this much work, which takes about twice as long as reading the module.
+import os
+_WORK_PER_OP = int(os.environ.get("W",21))
+# A smaller module has the budgets of one with this many ops.
+_SMALLEST_SIZE = 2000
 
 
 @dataclass(frozen=True)
@@ -62,57 +68,78 @@ class ObjOptimizePass(ModulePass):
 def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[str]:
     """Names each step once it has run, so that `check` can blame one."""
     analyses = Analyses(module)
-    replacer = ScalarReplacer(analyses)
+    replacer, budget = ScalarReplacer(analyses), _Budget(analyses)
+
+    def replace_objects() -> str:
+        replacer.run()
+        return "obj-partial-sroa with obj-simplify"
 
     def alternate(stages: Sequence[_Stage]) -> Iterator[str]:
+        """A stage that changes anything sends it back to scalar replacement and the first stage."""
         turns = dict.fromkeys(stages, options.max_rounds)
         while True:
-            before = analyses.work
-            waiting = (stage for stage in stages if turns[stage] and stage.allowance > 0)
-            if (stage := next((stage for stage in waiting if stage.run(analyses)), None)) is None:
+            yield replace_objects()
+            due = (s for s in stages if turns[s] and (s.is_owed_a_turn or budget.has_work_left()))
+            if (stage := next((stage for stage in due if stage.run(analyses)), None)) is None:
                 return
-            yield stage.name
-            before = analyses.work
-            replacer.run()
-            yield _REPLACING
             turns[stage] -= 1
-            stage.allowance -= analyses.work - before + size // 4
+            yield stage.name
 
-    size = analyses.inventory.size_of(module) + 1000
-    inlining = _Inlining(ObjInlinePass(profile=options.profile))
-    copying = _Copying(nominal_size(analyses), inlining)
+    def growth() -> int:
+        return budget.percent_left(_MOST_GROWTH_IN_ROUNDS)
+
+    inlining, barred = _Inlining(ObjInlinePass(profile=options.profile)), Barred()
     across_calls = [
-        first := _Stage(ObjInlinePass.name, inlining.short_chains, 14 * size),
-        _Stage(ObjElideLocksPass.name, copying.elide_locks, 2 * size),
-        _Stage(ObjFlattenCallsPass.name, copying.flatten_calls, 7 * size),
-        _Stage(ObjInlinePass.name, inlining.long_chains, 2 * size),
+        first := _Stage(ObjInlinePass.name, inlining.short_chains),
+        _Stage(ObjElideLocksPass.name, lambda a: elide_locks(ObjElideLocksPass(max_growth=growth()), a)),
+        _Stage(
+            ObjFlattenCallsPass.name,
+            lambda a: flatten_calls(ObjFlattenCallsPass(max_growth=growth()), a, barred),
+        ),
+        _Stage(ObjInlinePass.name, inlining.long_chains, is_owed_a_turn=False),
     ]
     drop_unused_methods(analyses)
     replacer.simplify()
     yield "obj-simplify"
     first.run(analyses)
     yield first.name
-    replacer.run()
-    yield _REPLACING
     yield from alternate(across_calls)
     replacer.start_moving(_left_for_the_stack(analyses))
-    replacer.run()
-    yield _REPLACING
-    yield from alternate([_Stage(ObjForwardPass.name, forward_with, size), *across_calls])
+    yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
     if analyses.has(_takes_heap):
-        yield from _give_homes(analyses)
+        yield from _give_homes(analyses, budget)
 
 
-def _give_homes(analyses: Analyses) -> Iterator[str]:
+class _Budget:
+    """Its limits hold for all rounds together. A share of each round's size would compound."""
+
+    def __init__(self, analyses: Analyses):
+        self._analyses = analyses
+        self._size = max(analyses.inventory.size_of(analyses.module), _SMALLEST_SIZE)
+
+    def has_work_left(self) -> bool:
+        return self._analyses.work < _WORK_PER_OP * self._size
+
+    def percent_left(self, most_growth: float) -> int:
+        """As a pass's `max_growth`, which is a share of the size that the module has now."""
+        return max(int(100 * most_growth * self._size / nominal_size(self._analyses)) - 100, 0)
+
+
+def _give_homes(analyses: Analyses, budget: _Budget) -> Iterator[str]:
     # They take longer to import than a small module takes to optimise.
     from xdsl_escape.passes.obj_reuse import ObjReusePass, reuse_objects
     from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass, promote_to_stack
     from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass, promote_to_zones
 
+    def growth() -> int:
+        return budget.percent_left(_MOST_GROWTH)
+
     placements = {
-        ObjStackPromotePass.name: lambda: promote_to_stack(ObjStackPromotePass(), analyses),
+        ObjStackPromotePass.name: lambda: promote_to_stack(
+            ObjStackPromotePass(max_growth=growth()), analyses
+        ),
         ObjReusePass.name: lambda: reuse_objects(ObjReusePass(), analyses),
-        ObjZonePromotePass.name: lambda: promote_to_zones(ObjZonePromotePass(), analyses),
+        ObjZonePromotePass.name: lambda: promote_to_zones(ObjZonePromotePass(growth()), analyses),
     }
     for name, place in placements.items():
         if analyses.has(_takes_heap):
@@ -124,16 +151,15 @@ def _give_homes(analyses: Analyses) -> Iterator[str]:
 class _Stage:
     name: str
     apply: Callable[[Analyses], bool]
-    allowance: float
+    is_owed_a_turn: bool = True
+    """The first turn gains the most, so it is taken even when the budget is spent."""
     idle_at: int | None = None
     """The count of edits when it last found nothing to do."""
 
     def run(self, analyses: Analyses) -> bool:
-        """Whether it changed anything. If so, the later stages wait."""
-        before = analyses.work
+        """Whether it changed anything."""
         changed = self.idle_at != analyses.edits and self.apply(analyses)
-        self.idle_at = None if changed else analyses.edits
-        self.allowance -= analyses.work - before
+        self.is_owed_a_turn, self.idle_at = False, None if changed else analyses.edits
         return changed
 
 
@@ -144,44 +170,18 @@ class _Inlining:
     options: ObjInlinePass
     spared: set[FuncOp] = field(default_factory=set[FuncOp])
     """For good, or each round would eat a little further up the chain."""
-    growth: int = 0
-    """How many ops it has added."""
+    runs: int = 0
 
     def short_chains(self, analyses: Analyses) -> bool:
+        self.runs += 1
+        has_dropped = self.runs in _RUNS_THAT_DROP_METHODS and drop_unused_methods(analyses)
         inliner = Inliner(self.options, analyses)
         self.spared |= inliner.cycles.heading_chains(_LONGEST_CHAIN)
-        return self._run(inliner, analyses, self.spared)
+        return inliner.run(self.spared) or has_dropped
 
     def long_chains(self, analyses: Analyses) -> bool:
         is_needed = bool(self.spared) and analyses.has(_takes_heap)
-        return is_needed and self._run(Inliner(self.options, analyses), analyses, ())
-
-    def _run(self, inliner: Inliner, analyses: Analyses, spared: Collection[FuncOp]) -> bool:
-        before = analyses.inventory.size_of(analyses.module)
-        if changed := inliner.run(spared):
-            self.growth += analyses.inventory.size_of(analyses.module) - before
-        return changed
-
-
-@dataclass(frozen=True)
-class _Copying:
-    """One limit for all rounds. A share of the module's size would compound with each."""
-
-    first_size: int
-    inlining: _Inlining
-    barred: Barred = field(default_factory=Barred)
-
-    def elide_locks(self, analyses: Analyses) -> bool:
-        growth = min(ObjElideLocksPass.max_growth, self._percent_left(analyses))
-        return elide_locks(ObjElideLocksPass(max_growth=growth), analyses)
-
-    def flatten_calls(self, analyses: Analyses) -> bool:
-        growth = min(ObjFlattenCallsPass.max_growth, self._percent_left(analyses))
-        return flatten_calls(ObjFlattenCallsPass(max_growth=growth), analyses, self.barred)
-
-    def _percent_left(self, analyses: Analyses) -> int:
-        largest = _MOST_GROWTH * (self.first_size + max(self.inlining.growth, 0))
-        return max(100 * largest // nominal_size(analyses) - 100, 0)
+        return is_needed and Inliner(self.options, analyses).run()
 
 
 def _takes_heap(meaning: Meaning | None) -> bool:

@@ -14,7 +14,7 @@ from xdsl_escape.analysis.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.virtuals.demotions import Bar, Reason
-from xdsl_escape.analysis.virtuals.path import Cause, Trace
+from xdsl_escape.analysis.virtuals.path import Built, Cause, Trace
 from xdsl_escape.analysis.virtuals.solver import Solver
 from xdsl_escape.analysis.virtuals.state import State
 from xdsl_escape.analysis.virtuals.variables import Slot, values_added_by
@@ -26,6 +26,7 @@ _Stretch = Segment | Edge
 
 def demote_unprofitable(solver: Solver) -> None:
     ledger, before = _Ledger(solver), solver.demotions.count
+    ledger.note_needs()
     ledger.enforce_policy()
     ledger.pin_escaping_sites()
     ledger.bar_useless_tags()
@@ -59,6 +60,20 @@ class _Ledger:
     def _origins(self, slots: Iterable[Slot]) -> list[Operation]:
         """The sites whose objects may be in these slots."""
         return post_order((slot.site for slot in slots), lambda site: self._feeders[site])
+
+    def note_needs(self) -> None:
+        found: dict[Operation, Operation] = {}
+        for stretch, trace in self._traces.items():
+            op = stretch.sender.op if isinstance(stretch, Edge) else None
+            for event in reversed(trace.log) if trace.builds else ():
+                if isinstance(event, Operation):
+                    op = event
+                elif isinstance(event, Built) and op is not None:
+                    sites = post_order(
+                        [event.slot.site], lambda site: () if site in found else self._feeders[site]
+                    )
+                    found.update((site, op) for site in sites if site not in found)
+        self._demotions.needed_by |= found
 
     def enforce_policy(self) -> None:
         allowed = self._demotions.policy.materialize

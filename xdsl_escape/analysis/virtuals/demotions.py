@@ -57,6 +57,8 @@ class Demotions:
         self.count = 0
         self.pinned: dict[Operation, Reason] = {}
         """Sites whose objects are real from the start."""
+        self.needed_by: dict[Operation, Operation] = {}
+        """For a site whose objects would be built, one op that needs them in memory."""
         self._sites = set(sites)
         self._untagged = set[Operation]() if policy.maybe_virtual else set(sites)
         self._barred: dict[Meeting, dict[Operation, Bar]] = {}

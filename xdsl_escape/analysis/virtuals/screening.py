@@ -1,4 +1,4 @@
-"""Sites that the solver would only demote, found from the uses of their results alone.
+"""Sites that the solver would only demote, going by their uses or by an earlier solution.
 
 In a whole program most allocations are such, and most functions have no other.
 """
@@ -10,11 +10,28 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.graphs import post_order
-from xdsl_escape.analysis.virtuals.demotions import Policy
+from xdsl_escape.analysis.virtuals.demotions import Demotions, Policy
 from xdsl_escape.semantics import vocabulary as v
 
 _ESCAPES = v.Calls | v.Returns | v.WritesGlobal
 _HARMLESS = v.AccessesCell | v.Allocates | v.Checks | v.Dispatches | v.Inspects | _ESCAPES
+
+
+class Obstacles:
+    """An op that has kept a site in memory still does, until it goes or gets other operands."""
+
+    def __init__(self) -> None:
+        self._found: dict[Operation, tuple[Operation, tuple[SSAValue, ...]]] = {}
+
+    def note(self, demotions: Demotions) -> None:
+        for site in demotions.pinned.keys() & demotions.needed_by.keys():
+            self._found[site] = (op := demotions.needed_by[site]), tuple(op.operands)
+
+    def blocked_in(self, graph: FlowGraph) -> Iterator[Operation]:
+        for site in filter(self._found.__contains__, graph.meanings):
+            op, operands = self._found[site]
+            if op in graph.meanings and tuple(op.operands) == operands:
+                yield site
 
 
 def promising(graph: FlowGraph, policy: Policy, sites: Collection[Operation]) -> list[Operation]:

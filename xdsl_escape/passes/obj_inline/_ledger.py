@@ -13,7 +13,7 @@ from xdsl_escape.analysis.manager import Analyses
 
 # A module that has grown carries this, so that all runs of the pass share one budget.
 ORIGINAL_SIZE = "obj.size_before_inlining"
-_SMALLEST_MODULE = 500
+_SMALLEST_MODULE = 3000
 
 
 class Ledger:

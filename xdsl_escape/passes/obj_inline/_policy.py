@@ -21,11 +21,13 @@ if TYPE_CHECKING:
 # xDSL's parser overflows Python's stack at about 140 levels.
 _DEEPEST_NESTING = 64
 # Each edit has the whole caller analysed again, so it grows this far only for allocations in loops.
-_LARGEST_CALLER, _LARGEST_HOT_CALLER = 300, 1000
+_LARGEST_CALLER, _LARGEST_HOT_CALLER = 300, int(__import__("os").environ.get("HOT", 1000))
 # Every activation of a recursive function pays for its whole frame.
 _MOST_FRAME_CELLS, _MOST_RECURSIVE_FRAME_CELLS = 8192, 16
 # The rest of the budget is kept for calls that free something.
-_SHARE_FOR_SMALL_CALLEES = 0.1
+import os
+K = lambda n, d: type(d)(os.environ.get(n, d))
+_SHARE_FOR_SMALL_CALLEES = K('SMALL', .06)
 _ALLOWANCE_FOR_CHURN = 4
 
 
@@ -78,6 +80,7 @@ class Policy:
             return prohibition
         size = self._ledger.sizes[call.callee]
         largest = _LARGEST_HOT_CALLER if allocations >= TRIPS else _LARGEST_CALLER
+        if allocations >= TRIPS and self._ledger.is_named_once(call.callee): largest = K('ONCE', 3000)
         if size > self._options.max_size and self._ledger.sizes[call.caller] + size > largest:
             return "the caller is large"
         if not self._ledger.is_named_once(call.callee):
@@ -86,7 +89,7 @@ class Policy:
                 allowance * (_ALLOWANCE_FOR_CHURN if churns else 1), self._options.max_size
             ):
                 return f"it has {size} ops, and max-freeing-size is {allowance}"
-            if not self._ledger.can_afford(size - 2):
+            if not self._ledger.can_afford(size - 2, 1 if size <= self._options.max_size else K('BIG', .6)):
                 return f"the module would grow past max-growth={self._options.max_growth}"
         return self._obstacle(call)
 

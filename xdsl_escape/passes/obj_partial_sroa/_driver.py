@@ -12,7 +12,7 @@ from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.virtuals import Planner
 from xdsl_escape.analysis.virtuals.demotions import Policy
-from xdsl_escape.analysis.virtuals.screening import promising
+from xdsl_escape.analysis.virtuals.screening import Obstacles, promising
 from xdsl_escape.passes import _remarks
 from xdsl_escape.passes._frames import mark_decisions
 from xdsl_escape.passes.obj_partial_sroa._audit import Audit
@@ -37,6 +37,7 @@ def replace_objects(
     sites: Collection[Operation] | None = None,
     graphs: SoundGraphs | None = None,
     frames: Frames | None = None,
+    obstacles: Obstacles | None = None,
 ) -> bool:
     """Applies the pass to `root`, only to `sites` if given, and says whether anything changed."""
     graphs = graphs or SoundGraphs()
@@ -63,6 +64,8 @@ def replace_objects(
         )
         draft = None if planner is None else _draft(graph, planner, budget)
         mark_decisions(room)
+        if obstacles is not None and planner is not None:
+            obstacles.note(planner.demotions)
         if _remarks.are_wanted() and not options.audit:
             record_decisions(options, graph, wanted, planner, draft)
         if planner is None or draft is None:
