@@ -1,6 +1,6 @@
 """New code with branches and variables, for cf and scf alike.
 
-A variable is a `memref.alloca` until `finish`, when scalar replacement puts it in SSA form.
+A variable is a `memref.alloca` until `finish` puts it in SSA form.
 """
 
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -16,12 +16,12 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
 
+from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.sound_graphs import SoundGraphs
+from xdsl_escape.analysis.virtuals.variables import Scratch
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._code import Code, Constants, name
-from xdsl_escape.passes._remarks import listening
-from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
-from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
+from xdsl_escape.passes.obj_partial_sroa._ssa import Variables
 from xdsl_escape.passes.obj_simplify import simplify
 
 Arm = Callable[[Code], Sequence[SSAValue]]
@@ -50,7 +50,7 @@ class Builder:
         assert root.parent is not None
         self._root, self._entry, self._location = root, root.first_block, root.parent.location
         self._constants = Constants()
-        self._variables: list[Operation] = []
+        self._cells: list[SSAValue] = []
         self._prologue = Code(self._constants, [], self._location)
 
     @contextmanager
@@ -73,21 +73,37 @@ class Builder:
         """It starts as zero, null or undefined."""
         op = self._prologue.insert(memref.AllocaOp.get(type, shape=[]))
         name(op.memref, hint)
-        self._variables.append(op)
+        self._cells.append(op.memref)
         variable = Variable(op.memref)
         variable.set(self._prologue, self._prologue.blank(type, zeroed=True))
         return variable
 
     def finish(self) -> None:
         Rewriter.insert_op(self._prologue.ops, InsertPoint.at_start(self._entry))
+        cells, self._cells, self._prologue.ops = self._cells, [], []
+        if cells:
+            _promote(cells, FlowGraph(self._root), self._constants)
         self._constants.place(self._entry, self._location)
-        if variables := self._variables:
-            self._variables = []
-            graphs = SoundGraphs(self._root)
-            with listening(None):
-                replace_objects(ObjPartialSROAPass(), self._root, variables, graphs)
-            simplify(self._root, graphs)
-        self._prologue.ops = []
+        if cells:
+            simplify(self._root, SoundGraphs(self._root))
+
+
+def _promote(cells: Sequence[SSAValue], graph: FlowGraph, constants: Constants) -> None:
+    """Each is only loaded and stored. Simplifying removes the cells themselves."""
+    variables = Variables(graph, constants)
+    names = {cell: Scratch(Variable(cell).type, cell.name_hint) for cell in cells}
+    accesses = {use.operation: name for cell, name in names.items() for use in cell.uses}
+    for op in filter(accesses.__contains__, graph.meanings):
+        name, segment = accesses[op], graph.segment_of[op]
+        assigned = variables.assigned[segment]
+        if isinstance(op, memref.StoreOp):
+            assigned[name] = op.value
+        else:
+            op.results[0].replace_all_uses_with(
+                assigned.get(name) or variables.at_start(segment, name)
+            )
+        Rewriter.erase_op(op)
+    variables.resolve()
 
 
 def choose(code: Code, condition: SSAValue, then: Arm, otherwise: Arm) -> Sequence[SSAValue]:

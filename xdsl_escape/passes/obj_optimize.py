@@ -79,7 +79,7 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
         turns = dict.fromkeys(stages, options.max_rounds)
         while True:
             yield replace_objects()
-            due = (s for s in stages if turns[s] and (s.is_owed_a_turn or budget.has_work_left()))
+            due = (s for s in stages if turns[s] and budget.allows(s.is_owed_a_turn))
             if (stage := next((stage for stage in due if stage.run(analyses)), None)) is None:
                 return
             turns[stage] -= 1
@@ -117,8 +117,9 @@ class _Budget:
         self._analyses = analyses
         self._size = max(analyses.inventory.size_of(analyses.module), _SMALLEST_SIZE)
 
-    def has_work_left(self) -> bool:
-        return self._analyses.work < _WORK_PER_OP * self._size
+    def allows(self, is_first_turn: bool) -> bool:
+        most = int(os.environ.get("W2",25)) if is_first_turn else _WORK_PER_OP
+        return self._analyses.work < most * self._size
 
     def percent_left(self, most_growth: float) -> int:
         """As a pass's `max_growth`, which is a share of the size that the module has now."""

@@ -1,6 +1,7 @@
 """Integer arithmetic, as far as sizes, indices and branches need it. `index` is 64 bits wide."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from xdsl.dialects import arith, ub
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i1
@@ -88,9 +89,14 @@ _ORDERINGS = {"lt": int.__lt__, "le": int.__le__, "gt": int.__gt__, "ge": int.__
 @model(arith.ConstantOp)
 def _constant(op: arith.ConstantOp) -> Computes | None:
     value = op.value
-    if not isa(value, IntegerAttr) or not _width(op.result.type):
+    if not isa(value, IntegerAttr) or not _width(value.type):
         return None
-    return Computes(lambda: wrap(value.value.data, op.result.type))
+    return _constant_of(wrap(value.value.data, value.type))
+
+
+@lru_cache(maxsize=1024)
+def _constant_of(number: int) -> Computes:
+    return Computes(lambda: number)
 
 
 @model(*_SIGNED, *_UNSIGNED)
