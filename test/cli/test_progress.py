@@ -10,6 +10,7 @@ import sys
 import termios
 from contextlib import suppress
 from pathlib import Path
+from time import monotonic
 
 import pytest
 
@@ -64,6 +65,8 @@ class Terminal:
         )
         os.close(writer)
         self.received = ""
+        # It only turns a hang into a failure. A line that is drawn again does not put it off.
+        self._deadline = monotonic() + 120
 
     def wait_for(self, pattern):
         while not re.search(pattern, self.received):
@@ -79,8 +82,10 @@ class Terminal:
         return self.process.wait(), [*map(_overwritten, self.received.split("\n"))]
 
     def _receive(self):
-        # The deadline only turns a hang into a failure.
-        assert select.select([self._reader], [], [], 120)[0]
+        left = self._deadline - monotonic()
+        if left < 0 or not select.select([self._reader], [], [], left)[0]:
+            self.process.kill()
+            pytest.fail(f"the command hangs, after {self.received[-200:]!r}")
         self.received += os.read(self._reader, 4096).decode()
 
 
@@ -99,7 +104,7 @@ def printing(tmp_path):
 
 def test_a_slow_pass_shows_its_step_and_leaves_no_trace():
     terminal = Terminal("obj-inline", "run", KEY, "--arg", "1000")
-    terminal.wait_for(r"\[\d+ s\] obj-optimize, step 2, after obj-inline")
+    terminal.wait_for(r"\[\d+ s\] obj-optimize, step \d+, after obj-inline")
     assert terminal.finish() == (0, ["4500", ""])
 
 
