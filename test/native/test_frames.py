@@ -134,6 +134,25 @@ func.func private @helper{i or ""}(%n: i64) -> i64 {{
     )
 
 
+def shielded_by_a_lock(size):
+    """Once the lock has gone, LLVM itself could carry the fields across the recursive call."""
+    before, after = ["%p = obj.alloc @Wide", "%in0 = arith.addi %n, %one : i64"], []
+    for i in range(size):
+        before += (
+            f"%square{i} = arith.muli %in{i}, %in{i} : i64",
+            f"%in{i + 1} = arith.xori %square{i}, %n : i64",
+            f"obj.store %in{i + 1}, %p[@Wide::@f{i}] : i64",
+        )
+        after += (
+            f"%got{i} = obj.load %p[@Wide::@f{i}] : i64",
+            f"%power{i} = arith.muli %out{i}, %out{i} : i64",
+            f"%out{i + 1} = arith.xori %power{i}, %got{i} : i64",
+        )
+    call = ("obj.lock %p", DESCEND.replace("%below", "%out0"), "obj.unlock %p")
+    end = ("obj.store_global %p, @kept : !obj.ref", f"%result = arith.addi %out{size}, %n : i64")
+    return level("walk", "\n".join([*before, *call, *after, *end]))
+
+
 DEEP_PROGRAMS = {
     "fields across the recursive call": level(
         "walk", f"{filled('p', 'Wide', FIELDS)}\n{DESCEND}\n{mixed('p', 'Wide', FIELDS, '%below')}"
@@ -233,6 +252,10 @@ def compare(text, depth, run):
 @pytest.mark.parametrize("name", DEEP_PROGRAMS)
 def test_a_frame_stays_small(name, run_on_a_small_stack):
     compare(PRELUDE + DEEP_PROGRAMS[name] + entry(), DEEP, run_on_a_small_stack)
+
+
+def test_llvm_leaves_in_memory_what_the_passes_did(run_on_a_small_stack):
+    compare(PRELUDE + shielded_by_a_lock(24) + entry(), 2 * DEEP, run_on_a_small_stack)
 
 
 @pytest.mark.parametrize("name", JUMPING_PROGRAMS)

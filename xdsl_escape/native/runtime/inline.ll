@@ -29,6 +29,13 @@ declare void @xdsl_escape_free_buffer(ptr allocptr captures(none), i32)
   nounwind willreturn memory(argmem: readwrite, inaccessiblemem: readwrite)
   allockind("free") "alloc-family"="xdsl_escape_buffer"
 
+; Makes no code. LLVM must then assume that any call may change the object, and so it does not carry
+; the fields across a call, which would put them in every frame of a recursion.
+define void @xdsl_escape_expose(ptr %object) alwaysinline {
+  call void asm sideeffect "", "r"(ptr %object) nounwind
+  ret void
+}
+
 ; Adds to a counter, and gives its new value.
 define private i64 @count(i32 %counter, i64 %amount) alwaysinline {
   %counting = load i1, ptr @xdsl_escape_counting

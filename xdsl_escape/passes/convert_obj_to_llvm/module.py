@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl_escape._attributes import refusal_of
 from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj._failures import ASSUME_NO_ERRORS
 from xdsl_escape.passes.convert_obj_to_llvm import (
     from_arith,
     from_cf,
@@ -69,7 +70,7 @@ def lower_module(
 
     module.detach_region(0)
     module.add_region(Region(Block([*lowered, *program.symbols.added])))
-    for name in ("obj.open_world", "obj.size_before_inlining"):
+    for name in ("obj.open_world", ASSUME_NO_ERRORS, "obj.size_before_inlining"):
         module.attributes.pop(name, None)
     return program.symbols.renamed
 

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape._layout import WORD_BYTES, ZONE_BYTES
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj._allocation import AllocatingOp
+from xdsl_escape.dialects.obj._allocation import IN_MEMORY, AllocatingOp
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering
 from xdsl_escape.passes.convert_obj_to_llvm.frame_zones import FRAME_ZONE_BYTES
@@ -22,6 +22,14 @@ INSTANCE = "obj_instance"
 
 def allocate(b: Lowering, op: AllocatingOp, size: SSAValue, scanned: SSAValue) -> SSAValue:
     """Memory where the op asks for it. It is zeroed, unless a copy is about to fill it."""
+    memory = _memory_for(b, op, size, scanned)
+    # A slot is in the frame anyway.
+    if IN_MEMORY in op.attributes and op.stack is None:
+        b.runtime("expose", memory)
+    return memory
+
+
+def _memory_for(b: Lowering, op: AllocatingOp, size: SSAValue, scanned: SSAValue) -> SSAValue:
     if op.zone is not None:
         return _in_zone(b, op.zone, size, scanned)
     if op.stack is not None:
