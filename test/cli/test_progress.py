@@ -61,7 +61,12 @@ class Terminal:
         termios.tcsetwinsize(writer, (24, columns))
         command = [sys.executable, "-c", STALLING, stall, str(delay), *words]
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=writer, stderr=writer
+            command,
+            stdin=subprocess.PIPE,
+            stdout=writer,
+            stderr=writer,
+            # A shell's background job ignores it, and its children would too.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         os.close(writer)
         self.received = ""
