@@ -25,7 +25,7 @@ class NullOrA(NamedTuple):
 class Below(NamedTuple):
     """As unsigned numbers."""
 
-    index: SSAValue
+    number: SSAValue
     bound: SSAValue
 
 
