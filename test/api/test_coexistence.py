@@ -57,6 +57,27 @@ def test_a_closed_program_leaves_nothing_mapped(gc):
     assert printed == "1 True\n"
 
 
+def test_a_closed_program_leaves_little_of_llvm_behind():
+    printed = in_new_python("""
+        import ctypes, gc
+        from api.modules import BOXES, api, parse
+        class Statistics(ctypes.Structure):
+            _fields_ = [("before", ctypes.c_size_t * 7), ("in_use", ctypes.c_size_t),
+                        ("after", ctypes.c_size_t * 2)]
+        mallinfo, module = ctypes.CDLL(None).mallinfo2, parse(BOXES)
+        mallinfo.restype = Statistics
+        def in_use_after(programs):
+            for _ in range(programs):
+                api.jit(module).close()
+            gc.collect()
+            return mallinfo().in_use
+        first = in_use_after(5)
+        print((in_use_after(20) - first) // 20)
+    """)
+    # The passes of one program take about 70 KB.
+    assert int(printed) < 20_000
+
+
 @needs_boehm
 def test_there_may_be_more_roots_than_libgc_has_room_for():
     printed = in_new_python("""

@@ -15,6 +15,7 @@ from importlib.resources import files
 from typing import Literal
 
 from llvmlite import binding
+from llvmlite.binding.newpassmanagers import NewPassManager
 
 from xdsl_escape._errors import UserError
 from xdsl_escape.native import cpus
@@ -142,7 +143,7 @@ def _inline_allocation(
     passes = binding.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
     passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
+    run_once(passes, module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
 
 
 def emit(module: binding.ModuleRef, *, optimize: bool = True) -> ObjectCode:
@@ -201,4 +202,15 @@ def _optimize(module: binding.ModuleRef, machine: binding.TargetMachine, *, leve
     options = binding.create_pipeline_tuning_options(speed_level=level)
     options.slp_vectorization = True
     builder = binding.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(module, builder)
+    run_once(builder.getModulePassManager(), module, builder)
+
+
+def run_once(
+    passes: binding.ModulePassManager, module: binding.ModuleRef, builder: binding.PassBuilder
+) -> None:
+    """It frees the passes too. llvmlite never does, as another base class hides that method."""
+    try:
+        passes.run(module, builder)
+    finally:
+        NewPassManager._dispose(passes)  # pyright: ignore[reportPrivateUsage]
+        passes.detach()

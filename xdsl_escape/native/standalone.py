@@ -109,7 +109,8 @@ def _add_support(
 def _drop_unused(module: binding.ModuleRef, machine: binding.TargetMachine) -> None:
     passes = binding.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
+    builder = binding.create_pass_builder(machine, binding.PipelineTuningOptions())
+    compiler.run_once(passes, module, builder)
 
 
 def _name_main(module: binding.ModuleRef, *, is_replaceable: bool) -> None:
