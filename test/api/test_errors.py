@@ -49,7 +49,7 @@ func.func @buffer(%bytes: index) {{
 }}
 func.func private @look(!obj.ref)
 func.func @large_frame() {{
-  %length = arith.constant 4000000 : index
+  %length = arith.constant 8000000 : index
   %array = obj.alloc_array stack %length : i8
   func.call @look(%array) : (!obj.ref) -> ()
   func.return
@@ -58,7 +58,7 @@ func.func @large_frame() {{
 
 @pytest.fixture
 def small_thread():
-    """Its stack has 1 MiB, whatever the limits of this process are."""
+    """Its stack has 1 MiB, or up to 4 if glibc hands it that of a thread which has ended."""
     usual = threading.stack_size(2**20)
     with ThreadPoolExecutor(1) as pool:
         yield lambda *call: pool.submit(*call).result()
@@ -77,7 +77,7 @@ def test_program_errors(gc, small_thread):
             ("check", [False], "100% sure"),
             ("unlock", [box], "does not hold"),
             ("recurse", [10**7], "stack overflow"),
-            ("buffer", [2**21], "stack overflow"),
+            ("buffer", [2**23], "stack overflow"),
             ("large_frame", [], "stack overflow"),
         ]:
             with pytest.raises(api.Error, match=message):
