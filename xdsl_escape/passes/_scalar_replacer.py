@@ -63,7 +63,9 @@ class ScalarReplacer:
             percent = max(allowed, 0) // max(size, 1)
             options = ObjPartialSROAPass(materialize=self._materialize, max_growth=percent)
             sites = originals.difference(self._obstacles.blocked_in(graph))
-            if not replace_objects(options, root, sites, analyses, analyses.frames, self._obstacles):
+            if not replace_objects(
+                options, root, sites, analyses, analyses.frames, self._obstacles
+            ):
                 break
             has_folded = simplify(root, analyses)
             graph = analyses.sound_graph_of(root)

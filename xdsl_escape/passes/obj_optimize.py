@@ -36,11 +36,11 @@ __all__ = ["ObjOptimizePass"]
 _LONGEST_CHAIN = 8
 # Finding the class flow again reads the whole module, and the later runs change little.
 _RUNS_THAT_DROP_METHODS = (2, 3, 5, 8, 12)
-# Copies of callees stop when the module is this many times as large as it came.
-_MOST_GROWTH_IN_ROUNDS, _MOST_GROWTH = 1.6, 1.9
-# Rounds stop at this much work, which takes about twice as long as reading the module.
-import os
-_WORK_PER_OP = int(os.environ.get("W",21))
+# The rounds make no more copies of callees once the module is this large, against its first size.
+_LARGEST_PERCENT = 160
+# Rounds stop at this much work for each op, which takes about twice as long as reading the module.
+# A stage's first turn gains the most, so it may begin a little later.
+_WORK_FOR_ROUNDS, _WORK_FOR_FIRST_TURNS = 21, 25
 # A smaller module has the budgets of one with this many ops.
 _SMALLEST_SIZE = 2000
 
@@ -79,24 +79,24 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
         turns = dict.fromkeys(stages, options.max_rounds)
         while True:
             yield replace_objects()
-            due = (s for s in stages if turns[s] and budget.allows(s.is_owed_a_turn))
+            due = (s for s in stages if turns[s] and budget.allows(s.is_new))
             if (stage := next((stage for stage in due if stage.run(analyses)), None)) is None:
                 return
             turns[stage] -= 1
             yield stage.name
 
-    def growth() -> int:
-        return budget.percent_left(_MOST_GROWTH_IN_ROUNDS)
-
     inlining, barred = _Inlining(ObjInlinePass(profile=options.profile)), Barred()
     across_calls = [
         first := _Stage(ObjInlinePass.name, inlining.short_chains),
-        _Stage(ObjElideLocksPass.name, lambda a: elide_locks(ObjElideLocksPass(max_growth=growth()), a)),
+        _Stage(
+            ObjElideLocksPass.name,
+            lambda a: elide_locks(ObjElideLocksPass(max_growth=budget.growth()), a),
+        ),
         _Stage(
             ObjFlattenCallsPass.name,
-            lambda a: flatten_calls(ObjFlattenCallsPass(max_growth=growth()), a, barred),
+            lambda a: flatten_calls(ObjFlattenCallsPass(max_growth=budget.growth()), a, barred),
         ),
-        _Stage(ObjInlinePass.name, inlining.long_chains, is_owed_a_turn=False),
+        _Stage(ObjInlinePass.name, inlining.long_chains, is_new=False),
     ]
     drop_unused_methods(analyses)
     replacer.simplify()
@@ -107,7 +107,7 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     replacer.start_moving(_left_for_the_stack(analyses))
     yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
     if analyses.has(_takes_heap):
-        yield from _give_homes(analyses, budget)
+        yield from _give_homes(analyses)
 
 
 class _Budget:
@@ -118,29 +118,24 @@ class _Budget:
         self._size = max(analyses.inventory.size_of(analyses.module), _SMALLEST_SIZE)
 
     def allows(self, is_first_turn: bool) -> bool:
-        most = int(os.environ.get("W2",25)) if is_first_turn else _WORK_PER_OP
+        most = _WORK_FOR_FIRST_TURNS if is_first_turn else _WORK_FOR_ROUNDS
         return self._analyses.work < most * self._size
 
-    def percent_left(self, most_growth: float) -> int:
-        """As a pass's `max_growth`, which is a share of the size that the module has now."""
-        return max(int(100 * most_growth * self._size / nominal_size(self._analyses)) - 100, 0)
+    def growth(self) -> int:
+        """What is left, as a percentage of the size that the module has now."""
+        return max(_LARGEST_PERCENT * self._size // nominal_size(self._analyses) - 100, 0)
 
 
-def _give_homes(analyses: Analyses, budget: _Budget) -> Iterator[str]:
+def _give_homes(analyses: Analyses) -> Iterator[str]:
     # They take longer to import than a small module takes to optimise.
     from xdsl_escape.passes.obj_reuse import ObjReusePass, reuse_objects
     from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass, promote_to_stack
     from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass, promote_to_zones
 
-    def growth() -> int:
-        return budget.percent_left(_MOST_GROWTH)
-
     placements = {
-        ObjStackPromotePass.name: lambda: promote_to_stack(
-            ObjStackPromotePass(max_growth=growth()), analyses
-        ),
+        ObjStackPromotePass.name: lambda: promote_to_stack(ObjStackPromotePass(), analyses),
         ObjReusePass.name: lambda: reuse_objects(ObjReusePass(), analyses),
-        ObjZonePromotePass.name: lambda: promote_to_zones(ObjZonePromotePass(growth()), analyses),
+        ObjZonePromotePass.name: lambda: promote_to_zones(ObjZonePromotePass(), analyses),
     }
     for name, place in placements.items():
         if analyses.has(_takes_heap):
@@ -152,15 +147,14 @@ def _give_homes(analyses: Analyses, budget: _Budget) -> Iterator[str]:
 class _Stage:
     name: str
     apply: Callable[[Analyses], bool]
-    is_owed_a_turn: bool = True
-    """The first turn gains the most, so it is taken even when the budget is spent."""
+    is_new: bool = True
     idle_at: int | None = None
     """The count of edits when it last found nothing to do."""
 
     def run(self, analyses: Analyses) -> bool:
         """Whether it changed anything."""
         changed = self.idle_at != analyses.edits and self.apply(analyses)
-        self.is_owed_a_turn, self.idle_at = False, None if changed else analyses.edits
+        self.is_new, self.idle_at = False, None if changed else analyses.edits
         return changed
 
 

@@ -170,7 +170,9 @@ def _plan(
         if site.is_collected and (site.bytes or 0) <= ZONE_BYTES
     }
     calls = [call for call in call_sites(flows) if call.op in flows.made]
-    calls = [call for call in calls if not jumps.would_lose(call.op)]
+    # A copy of a callee for a cold call would take the budget from warmer ones.
+    warm = (call for call in calls if not flows.graph.segment_of[call.op].cold)
+    calls = [call for call in warm if not jumps.would_lose(call.op)]
     from_calls = union(flows.made[call.op] for call in calls)
     candidates = (union(sites.values()) | from_calls) & ~queues
 

@@ -39,6 +39,11 @@ def describe(op: Operation) -> Meaning | None:
     return None if function is None else function(op)
 
 
+def has_model(op: Operation) -> bool:
+    """The model may still be unable to describe it."""
+    return type(op) in _models
+
+
 def is_reference(value_type: Attribute) -> bool:
     return type(value_type) in _reference_types
 

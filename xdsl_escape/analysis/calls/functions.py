@@ -26,6 +26,7 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.semantics.registry import has_model
 from xdsl_escape.semantics.vocabulary import Calls, Dispatches, Meaning
 
 _NAME_NOTHING = {DenseArrayBase, IntegerAttr, IntegerType, StringAttr}
@@ -74,7 +75,12 @@ def functions_of(module: ModuleOp) -> list[FuncOp]:
 
 def symbols_named_by(op: Operation) -> Iterator[str]:
     """Every name that the op itself refers to, as a callee or in any other way."""
-    return symbols_in((*op.properties.values(), *op.attributes.values()))
+    attributes = [*op.properties.values(), *op.attributes.values()]
+    # A value whose type names something starts at a signature, an attribute or an unknown op.
+    if not has_model(op):
+        attributes += op.result_types
+    attributes += (t for region in op.regions for block in region.blocks for t in block.arg_types)
+    return symbols_in(attributes)
 
 
 def symbols_in(attributes: Iterable[Attribute]) -> Iterator[str]:

@@ -31,7 +31,7 @@ class ObjInlinePass(ModulePass):
     max_freeing_size: int = 300
     """The largest to inline where that may free an allocation, or at its only call."""
 
-    max_growth: int = int(__import__("os").environ.get("GROW", 30))
+    max_growth: int = 50
     """How many ops the module may gain over all runs, as a percentage of its size."""
 
     max_recursion: int = 12

@@ -20,14 +20,15 @@ if TYPE_CHECKING:
 
 # xDSL's parser overflows Python's stack at about 140 levels.
 _DEEPEST_NESTING = 64
-# Each edit has the whole caller analysed again, so it grows this far only for allocations in loops.
-_LARGEST_CALLER, _LARGEST_HOT_CALLER = 300, int(__import__("os").environ.get("HOT", 1000))
+# Each edit has the whole caller analysed again, so it grows large only for allocations in loops,
+# and largest by callees that then go.
+_LARGEST_CALLER, _LARGEST_HOT_CALLER, _LARGEST_ONLY_CALLER = 300, 1000, 3000
 # Every activation of a recursive function pays for its whole frame.
 _MOST_FRAME_CELLS, _MOST_RECURSIVE_FRAME_CELLS = 8192, 16
 # The rest of the budget is kept for calls that free something.
-import os
-K = lambda n, d: type(d)(os.environ.get(n, d))
-_SHARE_FOR_SMALL_CALLEES = K('SMALL', .06)
+_SHARE_FOR_SMALL_CALLEES = 0.1
+# The rest is kept for small ones that free something, which come to light in later rounds.
+_SHARE_FOR_LARGE_CALLEES = 0.6
 _ALLOWANCE_FOR_CHURN = 4
 
 
@@ -78,19 +79,20 @@ class Policy:
         """For a call that keeps an allocation alive."""
         if (prohibition := self._prohibition(call)) is not None:
             return prohibition
-        size = self._ledger.sizes[call.callee]
-        largest = _LARGEST_HOT_CALLER if allocations >= TRIPS else _LARGEST_CALLER
-        if allocations >= TRIPS and self._ledger.is_named_once(call.callee): largest = K('ONCE', 3000)
-        if size > self._options.max_size and self._ledger.sizes[call.caller] + size > largest:
-            return "the caller is large"
-        if not self._ledger.is_named_once(call.callee):
-            size, allowance = self._ledger.sizes[call.callee], self._options.max_freeing_size
-            if size > max(
-                allowance * (_ALLOWANCE_FOR_CHURN if churns else 1), self._options.max_size
-            ):
-                return f"it has {size} ops, and max-freeing-size is {allowance}"
-            if not self._ledger.can_afford(size - 2, 1 if size <= self._options.max_size else K('BIG', .6)):
-                return f"the module would grow past max-growth={self._options.max_growth}"
+        options, size = self._options, self._ledger.sizes[call.callee]
+        is_moved, is_large = self._ledger.is_named_once(call.callee), size > options.max_size
+        if not is_moved:
+            allowance = options.max_freeing_size * (_ALLOWANCE_FOR_CHURN if churns else 1)
+            if is_large and size > allowance:
+                return f"it has {size} ops, and max-freeing-size is {options.max_freeing_size}"
+            if not self._ledger.can_afford(size - 2, _SHARE_FOR_LARGE_CALLEES if is_large else 1):
+                return f"the module would grow past max-growth={options.max_growth}"
+        largest = _LARGEST_CALLER
+        if churns or allocations >= TRIPS:
+            largest = _LARGEST_ONLY_CALLER if is_moved or churns else _LARGEST_HOT_CALLER
+        largest = max(largest, options.max_freeing_size)
+        if is_large and self._ledger.sizes[call.caller] + size > largest:
+            return f"the caller would have more than {largest} ops"
         return self._obstacle(call)
 
     def body(self, function: FuncOp) -> Body:
