@@ -292,18 +292,34 @@ func.func @scope_stays(%ok: i1) {
 // CHECK-LABEL: @checks(
 // CHECK-NEXT:  %false = arith.constant false
 // CHECK-NEXT:  cf.assert %false, "fails"
-// CHECK-NEXT:  obj.guard %false else {
+// CHECK-NEXT:  obj.guard %c else {
 // CHECK-NEXT:    obj.exit
 // CHECK-NEXT:  }
 // CHECK-NEXT:  func.return
-func.func @checks() {
+func.func @checks(%c: i1) {
   %true = arith.constant true
   %false = arith.constant false
   cf.assert %true, "passes"
   cf.assert %false, "fails"
-  obj.guard %false else {
+  obj.guard %c else {
     obj.exit
   }
+  cf.assert %c, "passes, after the guard"
+  obj.guard %c else {
+    obj.exit
+  }
+  func.return
+}
+
+// A check in one arm says nothing of the code after it.
+// CHECK-LABEL: @check_that_does_not_dominate(
+// CHECK:       cf.assert %c, "first"
+// CHECK:       cf.assert %c, "second"
+func.func @check_that_does_not_dominate(%c: i1, %d: i1) {
+  scf.if %d {
+    cf.assert %c, "first"
+  }
+  cf.assert %c, "second"
   func.return
 }
 

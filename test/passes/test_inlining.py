@@ -11,7 +11,6 @@ from xdsl_escape.analysis.verify import verify
 from xdsl_escape.api._pipeline import new_context
 from xdsl_escape.cli import main
 from xdsl_escape.passes import _remarks
-from xdsl_escape.passes._functions import size_of
 from xdsl_escape.passes.obj_inline import ObjInlinePass, inline
 
 BOX = "obj.class @Box { obj.field @v : i64 }\n"
@@ -20,6 +19,10 @@ BOX = "obj.class @Box { obj.field @v : i64 }\n"
 def parse(text):
     """As stock xdsl-opt does: without locations."""
     return Parser(new_context(), text).parse_module()
+
+
+def size_of(module):
+    return len(list(module.walk()))
 
 
 def calls_in(module, name):
@@ -86,11 +89,11 @@ def test_deep_nesting_still_parses():
 
 def test_repeated_runs_share_one_budget():
     module = parse(chain(30, "NEXT\n%v = obj.load %box[@Box::@v] : i64\nNEXT"))
-    most = size_of(module) + 200
+    most = size_of(module) + 300
     for _ in range(4):
-        inline(ObjInlinePass(max_growth=40), module)
+        inline(ObjInlinePass(max_growth=10), module)
         module = parse(str(module))
-        assert most - 150 < size_of(module) <= most
+        assert most - 250 < size_of(module) <= most
     verify(module)
 
 
@@ -140,7 +143,7 @@ def test_a_remark_on_a_result_names_the_allocation_in_the_callee():
     assert [remark.op.name for remark in remarks] == ["obj.alloc"]
 
 
-# With max-growth=20, there is room for one copy of @read.
+# With max-growth=5, there is room for one copy of @read.
 TWO_USERS = BOX + reader("read", 80) + user("first") + user("second") + user("third")
 
 
@@ -160,7 +163,7 @@ def inlined_into(text, **options):
 @pytest.mark.parametrize("hot", ["first", "second", "third"])
 def test_the_budget_goes_to_the_hot_site(tmp_path, hot):
     _, path = record(tmp_path, TWO_USERS, hot)
-    assert inlined_into(TWO_USERS, max_growth=20, profile=str(path)) == [hot]
+    assert inlined_into(TWO_USERS, max_growth=5, profile=str(path)) == [hot]
 
 
 def test_churn_earns_a_larger_allowance(tmp_path):
@@ -176,15 +179,15 @@ def test_a_profile_outlives_an_edit_above_its_sites(tmp_path, capsys):
     source.write_text("\n" * user("").count("\n") + TWO_USERS)
     words = ["run", str(source), "--entry", "second", "--arg", "6", "--engine", "interp", "--stats"]
     assert (
-        main([*words, "-p", f'obj-inline{{max-growth=20 profile="{path}"}},obj-partial-sroa']) == 0
+        main([*words, "-p", f'obj-inline{{max-growth=5 profile="{path}"}},obj-partial-sroa']) == 0
     )
     assert "heap_allocations: 0" in capsys.readouterr().err
 
 
 def test_a_profile_of_another_program_changes_nothing(tmp_path):
     _, path = record(tmp_path, TWO_USERS.replace("Box", "Crate"), "second")
-    with_profile = inlined_into(TWO_USERS, max_growth=20, profile=str(path))
-    assert with_profile == inlined_into(TWO_USERS, max_growth=20)
+    with_profile = inlined_into(TWO_USERS, max_growth=5, profile=str(path))
+    assert with_profile == inlined_into(TWO_USERS, max_growth=5)
 
 
 def test_version_1_stays_readable(tmp_path):
@@ -196,7 +199,7 @@ def test_version_1_stays_readable(tmp_path):
       {"function": "first", "type": "@Box", "name": "box", "allocations": 0},
       {"function": "third", "type": "@Box", "name": "box", "allocations": 0}
     ]}""")
-    assert inlined_into(TWO_USERS, max_growth=20, profile=str(path)) == ["second"]
+    assert inlined_into(TWO_USERS, max_growth=5, profile=str(path)) == ["second"]
 
 
 EVERY_KIND = f"""{BOX}

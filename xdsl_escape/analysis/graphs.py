@@ -68,7 +68,8 @@ def loop_depths(
     depths: dict[_NodeT, int] = {}
     onward = {node: list(successors(node)) for node in nodes}
     for depth in range(1, deepest + 1):
-        loops, outer, onward = cycles_of(onward, onward.__getitem__), onward, {}
+        loops, outer = cycles_of(onward, onward.__getitem__), onward
+        onward = dict[_NodeT, list[_NodeT]]()
         for loop in loops:
             depths.update(dict.fromkeys(loop, depth))
             body = set(loop) - {min(loop, key=position.__getitem__)}

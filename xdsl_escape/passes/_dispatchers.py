@@ -6,15 +6,16 @@ The new function tests the class and calls the method, as the lowering of the in
 caller checks its own receiver, so that an error has the position of its invoke.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from xdsl.dialects import cf
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Block
+from xdsl.ir import Block, Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.calls.dispatch import Dispatch, among
+from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.function import FunctionFlows
 from xdsl_escape.analysis.points_to.timeline import Timeline
@@ -33,39 +34,50 @@ def add_dispatchers(
 ) -> bool:
     """Whether anything changed.
 
-    All invokes of a method that choose among the same functions go with the one that gains, or a
-    method that hands on another's result would stand in the way.
+    All invokes of a method that choose among the same functions go with the one that gains. So do
+    those within its targets, or a method that hands on another's result would stand in the way.
     """
     program, edits = analyses.program, analyses.edits
     groups: dict[_Choice, list[obj.InvokeOp]] = {}
+    within: dict[tuple[str, Operation | None], list[_Choice]] = {}
     gaining: dict[_Choice, None] = {}
     for timeline in filter(None, map(program.of, reversed(analyses.roots))):
         for invoke in _choosing(timeline.flows):
             choice = invoke.method.data, frozenset(timeline.flows.callees(invoke))
             groups.setdefault(choice, []).append(invoke)
-            if choice not in gaining and gains(timeline, invoke):
+            within.setdefault((choice[0], timeline.flows.graph.root.parent), []).append(choice)
+            if len(choice[1]) > 1 and choice not in gaining and gains(timeline, invoke):
                 gaining[choice] = None
     if not gaining:
         return False
 
+    def below(choice: _Choice) -> Iterator[_Choice]:
+        method, targets = choice
+        in_order = sorted(targets, key=lambda target: target.sym_name.data)
+        return (inner for target in in_order for inner in within.get((method, target), ()))
+
     names, budget = Cloner(analyses), budget_of(analyses, max_growth)
-    for method, targets in gaining:
+    for method, targets in post_order(gaining, below):
         first, *_ = invokes = groups[method, targets]
         dispatch = among((program.calls.targets(invoke, method) for invoke in invokes), targets)
-        if (size := 2 * dispatch.tests + 2 * len(targets) + 1) <= budget:
+        if len(targets) == 1:
+            (callee,) = targets
+        elif (size := 2 * dispatch.tests + 2 * len(targets) + 1) <= budget:
             budget -= size
-            dispatcher = _define(names.new_name(f"{method}.dispatch"), first, dispatch)
-            for invoke in invokes:
-                analyses.note_edit_at(invoke)
-                redirect(program.calls, invoke, dispatcher)
-            analyses.note_edit(dispatcher.body)
+            callee = _define(names.new_name(f"{method}.dispatch"), first, dispatch)
+            analyses.note_edit(callee.body)
+        else:
+            continue
+        for invoke in invokes:
+            analyses.note_edit_at(invoke)
+            redirect(program.calls, invoke, callee)
     return analyses.edits > edits
 
 
 def _choosing(flows: FunctionFlows) -> list[obj.InvokeOp]:
-    """The invokes with several targets, none of them unknown code."""
+    """The invokes with targets, none of them unknown code."""
     invokes = (op for op in flows.graph.meanings if isinstance(op, obj.InvokeOp))
-    return [op for op in invokes if len(flows.callees(op)) > 1 and op not in flows.opaque]
+    return [op for op in invokes if flows.callees(op) and op not in flows.opaque]
 
 
 def _define(name: str, invoke: obj.InvokeOp, dispatch: Dispatch) -> FuncOp:

@@ -21,6 +21,7 @@ func.func private @four(%self: !obj.ref) -> i64 attributes {no_inline} {
 }
 
 // CHECK-LABEL: @one_method_of_that_name(
+// CHECK-NEXT:  obj.check %animal is [@Kitten]
 // CHECK-NEXT:  %age = func.call @one(%animal)
 func.func @one_method_of_that_name(%animal: !obj.ref) -> i64 {
   %age = obj.invoke "age"(%animal) : (!obj.ref) -> i64
@@ -39,6 +40,7 @@ func.func @no_method_of_that_type(%animal: !obj.ref) -> f64 {
 // CHECK-NEXT:  %legs = scf.if %[[IS]] -> (i64) {
 // CHECK-NEXT:    func.call @two(%animal)
 // CHECK:       } else {
+// CHECK-NEXT:    obj.check %animal is
 // CHECK-NEXT:    func.call @four(%animal)
 // ONE-LABEL:   @two_methods(
 // ONE-NEXT:    obj.invoke "legs"
@@ -67,7 +69,7 @@ func.func private @swap_pet() attributes {no_inline} {
 }
 
 // CHECK-LABEL: @through_a_field_that_others_reach(
-// CHECK:       obj.instance_of exact %animal, @Hen
+// CHECK:       obj.instance_of exact %animal, @Kitten
 // EXEC: (0) allocates 3
 func.func @through_a_field_that_others_reach(%unused: i1) -> i64 {
   %hen = obj.alloc @Hen

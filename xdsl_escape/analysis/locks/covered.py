@@ -29,8 +29,8 @@ from xdsl_escape.semantics.vocabulary import Locks
 class Cover:
     """What holds for the whole of a call."""
 
-    private: frozenset[Node] = frozenset()
-    """By their names in the callee's summary."""
+    private: frozenset[Node | int] = frozenset()
+    """By their names in the callee's summary, or by an argument, for all that it leads to."""
     held: frozenset[int] = frozenset()
     """Positions of arguments."""
 
@@ -77,7 +77,7 @@ class CoveredLocks:
         always_held = {flows.graph.segments[0].block.args[position] for position in cover.held}
         held_at: dict[Operation, set[SSAValue]] = {}
         ops: list[Operation] = []
-        sites = NO_OBJECTS
+        freed: list[ObjectSet] = []
         for region in sorted(self._regions[root].regions, key=lambda region: region.depth):
             objects = flows.objects_of(region.value)
             if any(self._may_release(root, op, objects) for op in region.within):
@@ -86,7 +86,7 @@ class CoveredLocks:
             may_stay_open = not objects & flows.outer
             if is_private(objects, region.within) and (may_stay_open or not region.left_open):
                 ops += region.own
-                sites |= objects
+                freed.append(objects)
             elif is_nested and not region.left_open:
                 ops += region.own
             else:
@@ -96,13 +96,16 @@ class CoveredLocks:
         def cover_by(op: Operation, binding: Binding) -> Cover:
             names = {a.alias for a in flows.accesses[op] if a.effect is Effect.LOCK}
             locked = [name for name in binding.variables if name.position >= 0 and name in names]
+            private = {name for name in locked if is_private(binding.objects(name), [op])}
+            mixed = {name.position for name in locked if name not in private}
             if isinstance(binding.callee, Targets):
-                # A join has its own names for all else.
-                locked = [name for name in locked if name.kind is Kind.ARGUMENT]
+                # A join has its own names for what is loaded.
+                private = {n for n in private if n.position not in mixed or n.kind is Kind.ARGUMENT}
+            freed.extend(map(binding.objects, private))
             held = always_held.union(held_at.get(op, ()))
             positions = (name.position for name in locked if name.kind is Kind.ARGUMENT)
             return Cover(
-                frozenset(name for name in locked if is_private(binding.objects(name), [op])),
+                frozenset(name if name.position in mixed else name.position for name in private),
                 frozenset(position for position in positions if op.operands[position] in held),
             )
 
@@ -110,13 +113,12 @@ class CoveredLocks:
         for op in _locking_calls(flows):
             for binding in flows.bindings[op]:
                 given = cover_by(op, binding)
-                sites |= union(map(binding.objects, given.private))
                 for callee in binding.functions:
                     covers[op, callee] = given & covers.get((op, callee), given)
         return Elision(
             ops,
             {call: given for call, given in covers.items() if given != Cover()},
-            [node.op for node in flows.members(sites) if node.op and node.kind is Kind.SITE],
+            [node.op for node in flows.members(union(freed)) if node.op and node.kind is Kind.SITE],
         )
 
     def _vouched_for(self, root: Region, cover: Cover) -> ObjectSet:
@@ -124,7 +126,8 @@ class CoveredLocks:
         summary = self._program.summary(function) if isinstance(function, FuncOp) else None
         if summary is None or not cover.private:
             return NO_OBJECTS
-        return flows.set_of(*(n for n in flows.nodes if summary.name_of(n) in cover.private))
+        names = ((node, (node.position, summary.name_of(node))) for node in flows.nodes)
+        return flows.set_of(*(node for node, own in names if not cover.private.isdisjoint(own)))
 
     def _may_release(self, root: Region, op: Operation, objects: ObjectSet) -> bool:
         """Whether the op may give up a lock that it did not take.

@@ -54,6 +54,9 @@ def promising(graph: FlowGraph, policy: Policy, sites: Collection[Operation]) ->
     for holder, held in holders.items():
         if holder.owner not in candidates and _is_made_elsewhere(graph, holder):
             hopeless += held
+    if policy.materialize != "never":
+        # An object that must be built may still save another that it holds for a while.
+        return [] if candidates == set(hopeless) else list(sites)
     lost = set(post_order(hopeless, lambda site: holders.get(site.results[0], ())))
     return [site for site in sites if site not in lost]
 

@@ -66,7 +66,7 @@ class Policy:
         ledger, size = self._ledger, self._ledger.sizes[call.callee]
         if ledger.is_named_once(call.callee):
             together = ledger.sizes[call.caller] + size
-            wanted = size <= self._options.max_size or together <= _LARGEST_CALLER
+            wanted = size <= self._options.max_size or together <= self._options.max_freeing_size
         else:
             wanted = (
                 self._is_small(call.callee)
