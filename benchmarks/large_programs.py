@@ -213,11 +213,159 @@ def rare_escapes(ops: int) -> str:
     return _main(body())
 
 
+def node_classes(ops: int) -> str:
+    """An evaluator, in which each invoke may reach the method of every class."""
+    count = ops // 21
+    classes = "".join(
+        f"""
+obj.class @Node{i} {{
+  obj.field @left : !obj.ref
+  obj.field @right : !obj.ref
+  obj.method "eval" = @eval{i}
+}}
+func.func private @eval{i}(%self: !obj.ref, %scope: !obj.ref) -> !obj.ref {{
+  %left = obj.load %self[@Node{i}::@left] : !obj.ref
+  %right = obj.load %self[@Node{i}::@right] : !obj.ref
+  %a = obj.invoke "eval"(%left, %scope) : (!obj.ref, !obj.ref) -> !obj.ref
+  %b = obj.invoke "eval"(%right, %a) : (!obj.ref, !obj.ref) -> !obj.ref
+  %n = obj.load %b[@Point::@x] : i64
+  %result = obj.materialize @Point(%n, %n : i64, i64)
+  func.return %result : !obj.ref
+}}"""
+        for i in range(count)
+    )
+    choices = "".join(
+        f"""
+  %k{i} = arith.constant {i + 1} : i64
+  %other{i} = arith.cmpi ne, %n, %k{i} : i64
+  obj.guard %other{i} else {{
+    %child = func.call @tree(%less) : (i64) -> !obj.ref
+    %node = obj.materialize @Node{i}(%child, %child : !obj.ref, !obj.ref)
+    obj.exit %node : !obj.ref
+  }}"""
+        for i in range(count)
+    )
+    return f"""{classes}
+obj.class @Leaf {{ obj.method "eval" = @look_up }}
+func.func private @look_up(%self: !obj.ref, %scope: !obj.ref) -> !obj.ref {{
+  func.return %scope : !obj.ref
+}}
+func.func private @tree(%n: i64) -> !obj.ref {{
+  %one = arith.constant 1 : i64
+  %less = arith.subi %n, %one : i64{choices}
+  %leaf = obj.alloc @Leaf
+  func.return %leaf : !obj.ref
+}}
+func.func @main(%n: i64) -> i64 {{{_point("%scope", "%n")}
+  %tree = func.call @tree(%n) : (i64) -> !obj.ref
+  %result = obj.invoke "eval"(%tree, %scope) : (!obj.ref, !obj.ref) -> !obj.ref
+  %x = obj.load %result[@Point::@x] : i64
+  func.return %x : i64
+}}"""
+
+
+def nested_closures(ops: int) -> str:
+    """Walks of a graph, each by two nested closures, which all have one method name."""
+    walks = range(ops // 25)
+    marks = "".join(f"\n  obj.field @mark{i} : !obj.ref" for i in walks)
+    closures = "".join(
+        f"""
+obj.class @Outer{i} {{
+  obj.field @from : !obj.ref
+  obj.method "apply" = @outer{i}
+}}
+obj.class @Inner{i} {{
+  obj.field @to : !obj.ref
+  obj.method "apply" = @inner{i}
+}}
+func.func private @inner{i}(%self: !obj.ref, %vertex: !obj.ref) {{
+  %to = obj.load %self[@Inner{i}::@to] : !obj.ref
+  %mark = obj.load %vertex[@Vertex::@mark{i}] : !obj.ref
+  obj.store %mark, %to[@Vertex::@next] : !obj.ref
+  func.return
+}}
+func.func private @outer{i}(%self: !obj.ref, %vertex: !obj.ref) {{
+  %from = obj.load %self[@Outer{i}::@from] : !obj.ref
+  obj.store %from, %vertex[@Vertex::@mark{i}] : !obj.ref
+  %inner = obj.materialize @Inner{i}(%from : !obj.ref)
+  func.call @each(%vertex, %inner) : (!obj.ref, !obj.ref) -> ()
+  func.return
+}}
+func.func private @walk{i}(%vertex: !obj.ref) {{
+  %outer = obj.materialize @Outer{i}(%vertex : !obj.ref)
+  func.call @each(%vertex, %outer) : (!obj.ref, !obj.ref) -> ()
+  func.return
+}}"""
+        for i in walks
+    )
+    calls = "".join(f"\n  func.call @walk{i}(%start) : (!obj.ref) -> ()" for i in walks)
+    return f"""
+obj.class @Vertex {{
+  obj.field @next : !obj.ref{marks}
+}}
+func.func private @each(%first: !obj.ref, %action: !obj.ref) {{
+  %null = obj.null
+  cf.br ^test(%first : !obj.ref)
+^test(%previous: !obj.ref):
+  %vertex = obj.load %previous[@Vertex::@next] : !obj.ref
+  %is_last = obj.same %vertex, %null
+  cf.cond_br %is_last, ^done, ^visit
+^visit:
+  obj.invoke "apply"(%action, %vertex) : (!obj.ref, !obj.ref) -> ()
+  cf.br ^test(%vertex : !obj.ref)
+^done:
+  func.return
+}}{closures}
+func.func @main() {{
+  %start = obj.alloc @Vertex
+  %second = obj.alloc @Vertex
+  obj.store %second, %start[@Vertex::@next] : !obj.ref{calls}
+  func.return
+}}"""
+
+
+def many_functions(ops: int) -> str:
+    """Each calls two earlier ones with a point, and `main` calls half of them."""
+    count, signature = ops // 16, "(!obj.ref, i64) -> !obj.ref"
+    functions = "".join(
+        f"""
+func.func private @f{i}(%p: !obj.ref, %n: i64) -> !obj.ref {{
+  %x = obj.load %p[@Point::@x] : i64
+  %deeper = arith.cmpi slt, %x, %n : i64
+  obj.guard %deeper else {{
+    %same = obj.materialize @Point(%x, %n : i64, i64)
+    obj.exit %same : !obj.ref
+  }}
+  %q = obj.materialize @Point(%n, %x : i64, i64)
+  %r = func.call @f{i // 2}(%q, %x) : {signature}
+  %s = func.call @f{(31 * i * i + 7) % i}(%r, %x) : {signature}
+  %y = obj.load %s[@Point::@y] : i64
+  %result = obj.materialize @Point(%y, %x : i64, i64)
+  func.return %result : !obj.ref
+}}"""
+        for i in range(1, count)
+    )
+
+    def body() -> Iterator[str]:
+        for i in range(calls := count // 2):
+            yield f"""{_point(f"%p{i}", f"%s{i}")}
+  %r{i} = func.call @f{count - 1 - i}(%p{i}, %n) : {signature}
+  %s{i + 1} = obj.load %r{i}[@Point::@x] : i64"""
+        yield f"\n  func.return %s{calls} : i64"
+
+    return f"""
+func.func private @f0(%p: !obj.ref, %n: i64) -> !obj.ref {{
+  %result = obj.materialize @Point(%n, %n : i64, i64)
+  func.return %result : !obj.ref
+}}{functions}{_main(body())}"""
+
+
 KINDS: dict[str, Callable[[int], str]] = {
     kind.__name__: kind
     for kind in (
         *(straight, diamonds, nested_loops, live_objects, call_chain, call_cycle),
         *(lent_objects, linked_objects, rare_escapes),
+        *(node_classes, nested_closures, many_functions),
     )
 }
 

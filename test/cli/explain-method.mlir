@@ -1,4 +1,8 @@
-// RUN: xdsl-escape explain %s | filecheck %s
+// RUN: xdsl-escape explain %s -p obj-inline,obj-partial-sroa | filecheck %s
+// RUN: xdsl-escape explain %s | filecheck %s --check-prefix=DROPPED
+
+// DROPPED:     %new = obj.materialize @Box in @next: replaced
+// DROPPED-NOT: kept
 
 // The class keeps its method, but the copy that is left in it decides nothing.
 // CHECK:      %new = obj.materialize @Box in @next: replaced

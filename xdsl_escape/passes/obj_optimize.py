@@ -18,7 +18,7 @@ from xdsl_escape._steps import report_parts
 from xdsl_escape.analysis.homes.lending import lent_in_loops
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._functions import drop_unused_methods
-from xdsl_escape.passes._remarks import Remark, record
+from xdsl_escape.passes._remarks import Remark, are_wanted, record
 from xdsl_escape.passes._scalar_replacer import ScalarReplacer
 from xdsl_escape.passes._specialiser import nominal_size
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
@@ -106,6 +106,8 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     yield from alternate(across_calls)
     replacer.start_moving(_left_for_the_stack(analyses))
     yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
+    if are_wanted() and first.idle_at != analyses.edits and not budget.allows(first.is_new):
+        _report_spent_budget(analyses, since=first.began_at)
     if analyses.has(_takes_heap):
         yield from _give_homes(analyses)
 
@@ -148,11 +150,14 @@ class _Stage:
     name: str
     apply: Callable[[Analyses], bool]
     is_new: bool = True
+    began_at: int = 0
+    """The count of edits before its last turn."""
     idle_at: int | None = None
     """The count of edits when it last found nothing to do."""
 
     def run(self, analyses: Analyses) -> bool:
         """Whether it changed anything."""
+        self.began_at = analyses.edits
         changed = self.idle_at != analyses.edits and self.apply(analyses)
         self.is_new, self.idle_at = False, None if changed else analyses.edits
         return changed
@@ -181,6 +186,14 @@ class _Inlining:
 
 def _takes_heap(meaning: Meaning | None) -> bool:
     return isinstance(meaning, Allocates | Clones) and meaning.home is Home.HEAP
+
+
+def _report_spent_budget(analyses: Analyses, since: int) -> None:
+    text = "its function was still changing when the rounds used up their budget"
+    changing = (root for root in analyses.roots if analyses.last_edit(root) > since)
+    for graph in filter(None, map(analyses.graph_of, changing)):
+        for site in (op for op, meaning in graph.meanings.items() if _takes_heap(meaning)):
+            record(Remark(site, ObjOptimizePass.name, False, text))
 
 
 def _left_for_the_stack(analyses: Analyses) -> set[Operation]:

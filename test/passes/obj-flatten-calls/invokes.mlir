@@ -28,14 +28,12 @@ func.func private @variable_eval(%self: !obj.ref, %x: i64) -> !obj.ref {
   func.return %result : !obj.ref
 }
 
-// The method that most classes share needs no test.
-// CHECK-LABEL: func.func private @eval.dispatch.flat(%{{.*}}: !obj.ref, %{{.*}}: i64) -> i64
-// CHECK:         obj.instance_of exact %{{.*}}, @Twice
-// CHECK:         func.call @twice_eval.flat(
-// CHECK:         obj.instance_of exact %{{.*}}, @Brackets
-// CHECK:         func.call @brackets_eval.flat(
-// CHECK-NOT:     obj.instance_of
+// Only two classes reach the operand of a @Twice, and the last needs no test.
+// CHECK-LABEL: func.func private @eval.dispatch(%{{.*}}: !obj.ref, %{{.*}}: i64) -> i64
+// CHECK:         obj.instance_of exact %{{.*}}, @Parameter
 // CHECK:         func.call @variable_eval.flat(
+// CHECK-NOT:     obj.instance_of
+// CHECK:         func.call @brackets_eval.flat(
 
 func.func private @twice_eval(%self: !obj.ref, %x: i64) -> !obj.ref {
   %operand = obj.load %self[@Twice::@operand] : !obj.ref

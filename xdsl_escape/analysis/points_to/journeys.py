@@ -12,7 +12,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.calls.functions import is_public
-from xdsl_escape.analysis.flow_graph import root_regions
+from xdsl_escape.analysis.flow_graph import root_of, root_regions
 from xdsl_escape.analysis.graphs import post_order, union
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to import chains
@@ -20,6 +20,7 @@ from xdsl_escape.analysis.points_to.call_sites import call_site
 from xdsl_escape.analysis.points_to.chains import Need, Step
 from xdsl_escape.analysis.points_to.function import FunctionFlows
 from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node, argument
+from xdsl_escape.analysis.points_to.program import Shortfall
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
 from xdsl_escape.semantics import describe
@@ -46,6 +47,15 @@ class Journeys:
         if (start := self._start(reference)) is None:
             return []
         return self._onward(start) or self._into_a_call(start)
+
+    def shortfalls(self, reference: SSAValue) -> dict[Operation | None, Shortfall]:
+        """The spent budgets of its own function, and of those that it is passed to."""
+        roots = [root] if (root := root_of(reference.owner)) is not None else []
+        if (start := self._start(reference)) is not None:
+            flows, objects = start
+            calls = (op for op in flows.bindings if flows.reach(flows.operands_of(op)) & objects)
+            roots += (callee.body for op in calls for callee in flows.callees(op))
+        return {root.parent: spent for root in roots if (spent := self._program.shortfall(root))}
 
     def way_to(self, reference: SSAValue, need: Need) -> list[Step]:
         """The way to an op of the same function, and on from there."""

@@ -41,8 +41,8 @@ _Key: TypeAlias = Region | Targets
 class Shortfall(Enum):
     """A budget that was spent, and what became of the function."""
 
-    COARSE = "its call cycle used up its rounds, so its summary tells no fields apart"
-    UNKNOWN = "it used up the analysis budget, so it counts as unknown code"
+    COARSE = "is in a call cycle that used up its budget, so its fields are not told apart"
+    UNKNOWN = "used up its budget, so it counts as unknown code"
 
 
 class _Entry:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.flow_graph import root_of
@@ -72,8 +74,12 @@ class Reasons:
                 chains = dict.fromkeys(self._chain(survivor, *need) for need in needs)
                 decision, is_traced = replace(decision, chains=tuple(chains)), True
             decisions.append(decision)
+        shortfalls = self._journeys.shortfalls(survivor.reference)
+        for owner, spent in shortfalls.items():
+            name = SymbolRefAttr(owner.sym_name) if isinstance(owner, FuncOp) else "its region"
+            decisions.append(Decision(_ANALYSIS, False, f"{name} {spent.value}"))
         # To the analysis, the op that resets a reused object is unknown code.
-        if not is_traced and not is_reused(survivor.op):
+        if not is_traced and not shortfalls and not is_reused(survivor.op):
             chain = tuple(map(self._lineage.link, self._journeys.escape(survivor.reference)))
             text = "it is seen outside its function" if chain else "it stays in its function"
             decisions.append(Decision(_ANALYSIS, False, text, (chain,) if chain else ()))
