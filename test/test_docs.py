@@ -189,3 +189,14 @@ def test_imports_follow_the_table_of_layers():
         if name.startswith("xdsl_escape.") and name.split(".")[1] in allowed.keys() - allowed[layer]
     ]
     assert violations == []
+
+
+def test_only_the_escape_analysis_knows_its_solver():
+    source = ROOT / "xdsl_escape"
+    users = {
+        path.parent.relative_to(source).as_posix()
+        for path in source.rglob("*.py")
+        if any("points_to.solver" in name for name in imported_names(path))
+        or "flows.solver" in path.read_text()
+    }
+    assert users == {"analysis/points_to"}

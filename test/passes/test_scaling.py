@@ -15,6 +15,8 @@ from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.virtuals import parts
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 
+WHOLE_PROGRAM_SHAPES = ("node_classes", "nested_closures", "many_functions")
+
 
 @pytest.mark.parametrize(
     ("kind", "pipeline"),
@@ -36,7 +38,9 @@ def test_work_grows_with_the_input(kind, pipeline, monkeypatch):
         return pstats.Stats(profile).total_calls / size
 
     calls_per_op(120)  # Imports.
-    assert calls_per_op(1200) < 1.2 * calls_per_op(300)
+    # Below 1,000 ops, these are too simple to need every stage.
+    small = 1000 if kind in WHOLE_PROGRAM_SHAPES else 300
+    assert calls_per_op(4 * small) < 1.2 * calls_per_op(small)
 
 
 @pytest.mark.parametrize("kind", ["call_chain", "call_cycle"])

@@ -1,7 +1,7 @@
 """The step that obj-optimize keeps coming back to: SROA, with simplification round it."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Literal
 
 from xdsl.ir import Operation, Region
@@ -9,9 +9,14 @@ from xdsl.ir import Operation, Region
 from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.virtuals.screening import Obstacles
+from xdsl_escape.passes._remarks import Remark, record
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
 from xdsl_escape.passes.obj_simplify import simplify
+from xdsl_escape.semantics.vocabulary import Allocates
+
+# Each field is merged at each junction. Past this many for each op, the stack is the cheaper home.
+_MERGES_PER_OP, _FEWEST_MERGES = 16, 20_000
 
 
 class ScalarReplacer:
@@ -55,7 +60,10 @@ class ScalarReplacer:
 
     def _replace(self, root: Region, graph: FlowGraph) -> None:
         analyses = self._analyses
-        originals, size = set(graph.meanings).difference(self._spared), len(graph.meanings)
+        originals, size = (
+            set(graph.meanings).difference(self._spared, _too_wide(graph)),
+            len(graph.meanings),
+        )
         # Simplifying may find the length or index that an array was waiting for.
         for _ in range(2):
             grown = self._growth[root]
@@ -73,3 +81,13 @@ class ScalarReplacer:
             self._growth[root] = max(grown + size - before, 0)
             if not has_folded:
                 break
+
+
+def _too_wide(graph: FlowGraph) -> Iterator[Operation]:
+    most_merges = _FEWEST_MERGES + _MERGES_PER_OP * len(graph.meanings)
+    for op, meaning in graph.meanings.items():
+        shape = meaning.shape if isinstance(meaning, Allocates) else None
+        if shape and not shape.indexed and shape.size * len(graph.junctions) > most_merges:
+            text = "not replaced: it has too many fields for a function with so many joins"
+            record(Remark(op, ObjPartialSROAPass.name, False, text))
+            yield op

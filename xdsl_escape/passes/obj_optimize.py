@@ -38,9 +38,9 @@ _LONGEST_CHAIN = 8
 _RUNS_THAT_DROP_METHODS = (2, 3, 5, 8, 12)
 # The rounds make no more copies of callees once the module is this large, against its first size.
 _LARGEST_PERCENT = 160
-# Rounds stop at this much work for each op, which takes about twice as long as reading the module.
-# A stage's first turn gains the most, so it may begin a little later.
-_WORK_FOR_ROUNDS, _WORK_FOR_FIRST_TURNS = 21, 25
+# A stage's first, second, third and later turns may begin up to this much work for each op, as each
+# gains less than the last. Reading a module takes about as long as 10.
+_WORK_BY_TURN = (25, 21, 21, 16)
 # A smaller module has the budgets of one with this many ops.
 _SMALLEST_SIZE = 2000
 
@@ -76,13 +76,13 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
 
     def alternate(stages: Sequence[_Stage]) -> Iterator[str]:
         """A stage that changes anything sends it back to scalar replacement and the first stage."""
-        turns = dict.fromkeys(stages, options.max_rounds)
+        rounds_left = dict.fromkeys(stages, options.max_rounds)
         while True:
             yield replace_objects()
-            due = (s for s in stages if turns[s] and budget.allows(s.is_new))
+            due = (s for s in stages if rounds_left[s] and budget.allows(s))
             if (stage := next((stage for stage in due if stage.run(analyses)), None)) is None:
                 return
-            turns[stage] -= 1
+            rounds_left[stage] -= 1
             yield stage.name
 
     inlining, barred = _Inlining(ObjInlinePass(profile=options.profile)), Barred()
@@ -96,7 +96,7 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
             ObjFlattenCallsPass.name,
             lambda a: flatten_calls(ObjFlattenCallsPass(max_growth=budget.growth()), a, barred),
         ),
-        _Stage(ObjInlinePass.name, inlining.long_chains, is_new=False),
+        _Stage(ObjInlinePass.name, inlining.long_chains, turns=1),
     ]
     drop_unused_methods(analyses)
     replacer.simplify()
@@ -106,8 +106,8 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     yield from alternate(across_calls)
     replacer.start_moving(_left_for_the_stack(analyses))
     yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
-    if are_wanted() and first.idle_at != analyses.edits and not budget.allows(first.is_new):
-        _report_spent_budget(analyses, since=first.began_at)
+    if are_wanted() and not budget.allows(first):
+        _report_spent_budget(analyses, since=first.settled_at)
     if analyses.has(_takes_heap):
         yield from _give_homes(analyses)
 
@@ -119,8 +119,8 @@ class _Budget:
         self._analyses = analyses
         self._size = max(analyses.inventory.size_of(analyses.module), _SMALLEST_SIZE)
 
-    def allows(self, is_first_turn: bool) -> bool:
-        most = _WORK_FOR_FIRST_TURNS if is_first_turn else _WORK_FOR_ROUNDS
+    def allows(self, stage: "_Stage") -> bool:
+        most = _WORK_BY_TURN[min(stage.turns, len(_WORK_BY_TURN) - 1)]
         return self._analyses.work < most * self._size
 
     def growth(self) -> int:
@@ -149,17 +149,17 @@ def _give_homes(analyses: Analyses) -> Iterator[str]:
 class _Stage:
     name: str
     apply: Callable[[Analyses], bool]
-    is_new: bool = True
-    began_at: int = 0
-    """The count of edits before its last turn."""
-    idle_at: int | None = None
-    """The count of edits when it last found nothing to do."""
+    turns: int = 0
+    settled_at: int = -1
+    """The count of edits up to which it has seen the module."""
 
     def run(self, analyses: Analyses) -> bool:
         """Whether it changed anything."""
-        self.began_at = analyses.edits
-        changed = self.idle_at != analyses.edits and self.apply(analyses)
-        self.is_new, self.idle_at = False, None if changed else analyses.edits
+        if (before := analyses.edits) == self.settled_at:
+            return False
+        changed = self.apply(analyses)
+        # A trial that comes to nothing counts as edits too.
+        self.turns, self.settled_at = self.turns + 1, before if changed else analyses.edits
         return changed
 
 

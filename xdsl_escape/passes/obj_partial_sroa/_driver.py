@@ -18,7 +18,12 @@ from xdsl_escape.passes._frames import mark_decisions
 from xdsl_escape.passes.obj_partial_sroa._audit import Audit
 from xdsl_escape.passes.obj_partial_sroa._commit import commit
 from xdsl_escape.passes.obj_partial_sroa._draft import Draft
-from xdsl_escape.passes.obj_partial_sroa._reasons import needs_of, record_builds, record_decisions
+from xdsl_escape.passes.obj_partial_sroa._reasons import (
+    needs_of,
+    record_builds,
+    record_decisions,
+    record_hopeless,
+)
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, CopiesCells, Meaning, Reads, Writes
 
@@ -50,14 +55,12 @@ def replace_objects(
     changed = False
     for _ in range(_MOST_ROUNDS):
         unknown = [op for op, meaning in graph.meanings.items() if _lacks_a_constant(meaning)]
-        suitable = [
+        candidates = [
             op
             for op, meaning in graph.meanings.items()
             if op in wanted and _suits(meaning, options.max_cells)
         ]
-        # Solving would only find out why nothing can be done.
-        if not _remarks.are_wanted():
-            suitable = promising(graph, policy, suitable)
+        suitable = promising(graph, policy, candidates)
         room = frames.room(graph) if frames and suitable else None
         planner = (
             Planner(graph, policy, suitable, _remarks.are_wanted(), room) if suitable else None
@@ -67,7 +70,9 @@ def replace_objects(
         if obstacles is not None and planner is not None:
             obstacles.note(planner.demotions)
         if _remarks.are_wanted() and not options.audit:
-            record_decisions(options, graph, wanted, planner, draft)
+            hopeless = set(candidates).difference(suitable)
+            record_decisions(options, graph, wanted - hopeless, planner, draft)
+            record_hopeless(options, graph, policy, candidates, hopeless)
         if planner is None or draft is None:
             break
         graphs.note_edit(root)

@@ -12,7 +12,7 @@ from xdsl_escape.analysis.flow_graph import FlowGraph
 from xdsl_escape.analysis.points_to.chains import Need, use_by
 from xdsl_escape.analysis.virtuals import Planner
 from xdsl_escape.analysis.virtuals.account import Account, Materialization
-from xdsl_escape.analysis.virtuals.demotions import Bar, Reason
+from xdsl_escape.analysis.virtuals.demotions import Bar, Policy, Reason
 from xdsl_escape.analysis.virtuals.path import Cause
 from xdsl_escape.analysis.virtuals.variables import Variable
 from xdsl_escape.passes._remarks import Remark, record
@@ -47,6 +47,22 @@ def record_decisions(
         else:
             why = _why_unsuitable(options, site, meaning)
         record(Remark(site, options.name, False, f"not replaced: {why}", needs=needs))
+
+
+def record_hopeless(
+    options: ObjPartialSROAPass,
+    graph: FlowGraph,
+    policy: Policy,
+    candidates: Collection[Operation],
+    hopeless: Collection[Operation],
+) -> None:
+    """Solves once more, for the reasons alone, so that asking for them changes no decision."""
+    if hopeless:
+        planner = Planner(graph, policy, candidates, explains=True)
+        planner.plan()
+        is_forbidden = policy.materialize == "never"
+        planner.demotions.pin(hopeless, Reason.POLICY if is_forbidden else Reason.ALWAYS_ESCAPES)
+        record_decisions(options, graph, hopeless, planner, None)
 
 
 def needs_of(options: ObjPartialSROAPass, account: Account) -> dict[Variable, list[Need]]:
