@@ -15,9 +15,9 @@ from xdsl.ir import Block, Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.calls.dispatch import Dispatch, among
+from xdsl_escape.analysis.calls.graph import Callee
 from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.points_to.function import FunctionFlows
 from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj._symbols import remember
@@ -30,9 +30,11 @@ _Choice = tuple[str, frozenset[FuncOp]]
 
 
 def add_dispatchers(
-    analyses: Analyses, gains: Callable[[Timeline, obj.InvokeOp], bool], max_growth: int
+    analyses: Analyses,
+    gains: Callable[[Timeline, obj.InvokeOp, frozenset[FuncOp]], bool],
+    max_growth: int,
 ) -> bool:
-    """Whether anything changed.
+    """Whether anything changed. `gains` is given the invoke's targets too.
 
     All invokes of a method that choose among the same functions go with the one that gains. So do
     those within its targets, or a method that hands on another's result would stand in the way.
@@ -41,13 +43,12 @@ def add_dispatchers(
     groups: dict[_Choice, list[obj.InvokeOp]] = {}
     within: dict[tuple[str, Operation | None], list[_Choice]] = {}
     gaining: dict[_Choice, None] = {}
-    for timeline in filter(None, map(program.of, reversed(analyses.roots))):
-        for invoke in _choosing(timeline.flows):
-            choice = invoke.method.data, frozenset(timeline.flows.callees(invoke))
-            groups.setdefault(choice, []).append(invoke)
-            within.setdefault((choice[0], timeline.flows.graph.root.parent), []).append(choice)
-            if len(choice[1]) > 1 and choice not in gaining and gains(timeline, invoke):
-                gaining[choice] = None
+    for timeline, invoke, targets in _invokes(analyses):
+        choice = invoke.method.data, targets
+        groups.setdefault(choice, []).append(invoke)
+        within.setdefault((choice[0], timeline.flows.graph.root.parent), []).append(choice)
+        if len(targets) > 1 and choice not in gaining and gains(timeline, invoke, targets):
+            gaining[choice] = None
     if not gaining:
         return False
 
@@ -74,10 +75,16 @@ def add_dispatchers(
     return analyses.edits > edits
 
 
-def _choosing(flows: FunctionFlows) -> list[obj.InvokeOp]:
-    """The invokes with targets, none of them unknown code."""
-    invokes = (op for op in flows.graph.meanings if isinstance(op, obj.InvokeOp))
-    return [op for op in invokes if flows.callees(op) and op not in flows.opaque]
+def _invokes(analyses: Analyses) -> Iterator[tuple[Timeline, obj.InvokeOp, frozenset[FuncOp]]]:
+    """Those with targets, none of them unknown code. A wide set is built once for all."""
+    known: dict[tuple[Callee, ...], frozenset[FuncOp]] = {}
+    for timeline in filter(None, map(analyses.program.of, reversed(analyses.roots))):
+        flows = timeline.flows
+        for op, bindings in flows.bindings.items():
+            if isinstance(op, obj.InvokeOp) and bindings and op not in flows.opaque:
+                if (key := tuple(binding.callee for binding in bindings)) not in known:
+                    known[key] = frozenset(flows.callees(op))
+                yield timeline, op, known[key]
 
 
 def _define(name: str, invoke: obj.InvokeOp, dispatch: Dispatch) -> FuncOp:

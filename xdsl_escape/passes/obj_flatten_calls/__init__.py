@@ -9,9 +9,11 @@ that another class's method would keep or lock cannot travel.
 """
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.calls.functions import may_run_a_body
@@ -64,11 +66,13 @@ def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barr
 
 
 def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
-    def gains(timeline: Timeline, invoke: obj.InvokeOp) -> bool:
-        flows, targets = timeline.flows, timeline.flows.callees(invoke)
+    can_send = cache(partial(all_can_send, analyses.program, most=options.max_cells))
+
+    def gains(timeline: Timeline, invoke: obj.InvokeOp, targets: frozenset[FuncOp]) -> bool:
+        flows = timeline.flows
         return any(
             flows.objects_of(result) & flows.made.get(invoke, 0) & timeline.dying
-            and all_can_send(analyses.program, targets, result.index, options.max_cells)
+            and can_send(targets, result.index)
             for result in invoke.results
         )
 

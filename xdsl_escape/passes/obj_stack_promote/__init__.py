@@ -134,7 +134,7 @@ def _give_slots_in_cycles(options: ObjStackPromotePass, analyses: Analyses) -> N
         options.max_frame_bytes, options.max_recursive_frame_bytes, options.max_object_bytes
     )
 
-    def gains(timeline: Timeline, invoke: Operation) -> bool:
+    def gains(timeline: Timeline, invoke: Operation, _targets: object) -> bool:
         is_in_cycle = timeline.flows.graph.root.parent in analyses.recursion.cycles
         return is_in_cycle and would_suit_a_slot(timeline, invoke, largest)
 
