@@ -311,6 +311,29 @@ func.func @checks(%c: i1) {
   func.return
 }
 
+// An arm knows the condition that led to it, but a block with two ways in does not.
+// CHECK-LABEL: @checks_in_arms(
+// CHECK-NOT:   "known"
+// CHECK:       "fails"
+// CHECK-NOT:   "known"
+// CHECK:       "either way"
+func.func @checks_in_arms(%c: i1, %d: i1) {
+  %true = arith.constant true
+  %not = arith.xori %c, %true : i1
+  scf.if %not {
+    cf.assert %c, "fails"
+  } else {
+    cf.assert %c, "known"
+  }
+  cf.cond_br %d, ^then, ^join
+^then:
+  cf.assert %d, "known"
+  cf.cond_br %c, ^join, ^join
+^join:
+  cf.assert %c, "either way"
+  func.return
+}
+
 // A check in one arm says nothing of the code after it.
 // CHECK-LABEL: @check_that_does_not_dominate(
 // CHECK:       cf.assert %c, "first"

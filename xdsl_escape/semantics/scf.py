@@ -59,7 +59,8 @@ def _if(op: scf.IfOp) -> RunsRegions:
             return None
         return op.true_region if condition else bypass or op.false_region
 
-    return RunsRegions([Gate([Receiver(op)], arms, bypass)], arms, only_path=only_path)
+    gate = Gate([Receiver(op)], arms, bypass)
+    return RunsRegions([gate], arms, only_path=only_path, condition=op.cond)
 
 
 @model(scf.IndexSwitchOp)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from xdsl.dialects import cf
+from xdsl.dialects import arith, cf
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -32,6 +32,8 @@ class Sweep:
         self._outdated: set[Operation] = set()
         """Ops with new operands, which the graph's meanings do not show."""
         self._checks: dict[SSAValue, Operation] = {}
+        self._arms: dict[SSAValue, Block] = {}
+        """For a condition, a block that is entered only if it holds."""
         self._earlier: dict[Hashable, Operation] = {}
         self._dominators: dict[Region, Dominators[Block]] = {}
         self._passed_on = {
@@ -87,6 +89,11 @@ class Sweep:
             if (index := meaning.only_path()) is not None:
                 edges = [edges[index]]
                 self._jumps += edges
+            elif meaning.condition is not None:
+                arms = [
+                    e.target.segments[0].block if len(e.target.edges) == 1 else None for e in edges
+                ]
+                self._note_arms(meaning.condition, arms)
         elif op is not None and isinstance(meaning, RunsRegions):
             meaning = describe(op)
             assert isinstance(meaning, RunsRegions)
@@ -95,6 +102,8 @@ class Sweep:
                 path = Trailing(op, 1)
             if path is not None:
                 self._unfinished[segment.block] = op, path
+            elif meaning.condition is not None:
+                self._note_arms(meaning.condition, [region.first_block for region in op.regions])
             if isinstance(path, Region):
                 edges = []
             for region in op.regions:
@@ -181,7 +190,7 @@ class Sweep:
         extras = (*op.properties.items(), *op.attributes.items())
         key = (type(op), *op.operands, op.results[0].type, extras)
         earlier = self._earlier.get(key)
-        if earlier is None or not (self._dominates(earlier, op) or self._hoist(earlier)):
+        if earlier is None or not (self._dominates(earlier.parent, op) or self._hoist(earlier)):
             self._earlier[key] = op
         else:
             self._note_new_values(op.results)
@@ -194,10 +203,21 @@ class Sweep:
             Rewriter.insert_op(op, InsertPoint.at_start(self._graph.segments[0].block))
         return not op.operands
 
+    def _note_arms(self, condition: SSAValue, arms: Sequence[Block | None]) -> None:
+        for truth, arm in zip((condition, _negated_by(condition)), arms, strict=False):
+            if truth is not None and arm is not None:
+                self._arms[truth] = arm
+
     def _is_checked(self, condition: SSAValue, op: Operation) -> bool:
-        """Whether control gets to this assertion or guard only past another of that condition."""
+        """Whether control gets to this assertion or guard only past a test of that condition."""
+        if self._dominates(self._arms.get(condition), op):
+            return True
         earlier = self._checks.get(condition)
-        if earlier is not None and not earlier.is_ancestor(op) and self._dominates(earlier, op):
+        if (
+            earlier is not None
+            and not earlier.is_ancestor(op)
+            and self._dominates(earlier.parent, op)
+        ):
             return True
         self._checks[condition] = op
         return False
@@ -207,8 +227,8 @@ class Sweep:
         self._changed = True
         self._outdated.update(use.operation for value in old for use in value.uses)
 
-    def _dominates(self, earlier: Operation, op: Operation) -> bool:
-        home, block = earlier.parent, op.parent
+    def _dominates(self, home: Block | None, op: Operation) -> bool:
+        block = op.parent
         if home is None or (region := home.parent) is None or region.first_block is None:
             return False
         while block is not None and block.parent is not region:
@@ -218,6 +238,11 @@ class Sweep:
         if region not in self._dominators:
             self._dominators[region] = Dominators(region.first_block, block_successors)
         return self._dominators[region].dominates(home, block)
+
+
+def _negated_by(condition: SSAValue) -> SSAValue | None:
+    op = condition.owner
+    return op.lhs if isinstance(op, arith.XOrIOp) and known_integer(op.rhs, 0) == -1 else None
 
 
 def _is_inside(value: SSAValue, op: Operation | None) -> bool:
