@@ -75,7 +75,7 @@ def test_a_cycle_over_its_budget_is_still_right(monkeypatch, limit, words):
 
 
 def test_rounds_that_stop_early_are_named(monkeypatch):
-    text, words = large_programs.program("straight", 120), "the rounds used up their budget"
+    text, words = large_programs.program("node_classes", 100), "the rounds used up their budget"
     assert words not in api.explain(parse(text)).text()
     monkeypatch.setattr(obj_optimize, "_WORK_BY_TURN", (0,))
     assert words in api.explain(parse(text)).text()

@@ -97,6 +97,29 @@ def test_repeated_runs_share_one_budget():
     verify(module)
 
 
+@pytest.mark.parametrize(
+    ("check", "is_inlined"),
+    [
+        ('cf.assert %c{}, "bad"', True),
+        ('obj.guard %c{} else {{ printf.print_format "bad"\n obj.exit }}', True),
+        ("obj.guard %c{} else {{" + 'printf.print_format "bad"\n' * 4 + "obj.exit }}", False),
+    ],
+)
+def test_a_short_guard_is_as_small_as_an_assertion(check, is_inlined):
+    names, types = ", ".join(f"%c{i}" for i in range(10)), ", ".join(["i1"] * 10)
+    parameters = ", ".join(f"%c{i}: i1" for i in range(10))
+    module = parse(f"""
+    func.func @checked({parameters}) {{
+      {" ".join(map(check.format, range(10)))}
+      func.return
+    }}
+    func.func @main({parameters}) {{
+      func.call @checked({names}) : ({types}) -> ()
+      func.return
+    }}""")
+    assert inline(ObjInlinePass(), module) == is_inlined
+
+
 def test_negative_option():
     with pytest.raises(ValueError, match="max-freeing-size cannot be negative"):
         ObjInlinePass(max_freeing_size=-1)

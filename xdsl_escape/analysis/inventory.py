@@ -1,8 +1,9 @@
 """What each function holds and names, so that a question about the module walks only the edits."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
@@ -13,12 +14,32 @@ from xdsl_escape.analysis.flow_graph import roots_among
 from xdsl_escape.analysis.graphs import children, nested_ops
 from xdsl_escape.dialects import obj
 
+# Enough to report an error and leave.
+_SHORT_EXIT = 4
+
+
+def weight_of(ops: Iterable[Operation]) -> int:
+    """How many there are, but a guard with a short exit counts as one, as an assertion does."""
+    weight = 0
+    for op in ops:
+        weight += 1
+        if (
+            isinstance(op, obj.GuardOp)
+            and (inner := len(list(islice(nested_ops(op), _SHORT_EXIT + 2))) - 1) <= _SHORT_EXIT
+        ):
+            weight -= inner
+    return weight
+
 
 class Contents:
     """Of one op and all within it."""
 
     def __init__(self, op: Operation):
         self.ops = list(nested_ops(op))
+
+    @cached_property
+    def weight(self) -> int:
+        return weight_of(self.ops)
 
     @cached_property
     def roots(self) -> Sequence[Region]:

@@ -5,13 +5,13 @@ that outlast that are worth a copy of their callee. An allocation is moved only 
 since the passes across calls see less of an object that is built under a tag.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, Region
 from xdsl.passes import ModulePass
 
 from xdsl_escape._steps import report_parts
@@ -106,10 +106,12 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     yield from alternate(across_calls)
     replacer.start_moving(_left_for_the_stack(analyses))
     yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
-    if are_wanted() and not budget.allows(first):
-        _report_spent_budget(analyses, since=first.settled_at)
+    changing = (root for root in analyses.roots if analyses.last_edit(root) > first.settled_at)
+    unfinished = set(() if budget.allows(first) else changing)
     if analyses.has(_takes_heap):
         yield from _give_homes(analyses)
+    if are_wanted():
+        _report_spent_budget(analyses, unfinished)
 
 
 class _Budget:
@@ -188,12 +190,14 @@ def _takes_heap(meaning: Meaning | None) -> bool:
     return isinstance(meaning, Allocates | Clones) and meaning.home is Home.HEAP
 
 
-def _report_spent_budget(analyses: Analyses, since: int) -> None:
-    text = "its function was still changing when the rounds used up their budget"
-    changing = (root for root in analyses.roots if analyses.last_edit(root) > since)
-    for graph in filter(None, map(analyses.graph_of, changing)):
-        for site in (op for op, meaning in graph.meanings.items() if _takes_heap(meaning)):
-            record(Remark(site, ObjOptimizePass.name, False, text))
+def _report_spent_budget(analyses: Analyses, unfinished: Collection[Region]) -> None:
+    """More rounds could not help an object that leaks."""
+    text = "the rounds used up their budget while its function was changing: a second run goes on"
+    timelines = (analyses.program.of(root) for root in analyses.roots if root in unfinished)
+    for flows in (timeline.flows for timeline in timelines if timeline is not None):
+        for op, made in flows.made.items():
+            if _takes_heap(flows.graph.meanings[op]) and not made & flows.leaked:
+                record(Remark(op, ObjOptimizePass.name, False, text))
 
 
 def _left_for_the_stack(analyses: Analyses) -> set[Operation]:

@@ -29,13 +29,16 @@ from xdsl_escape.semantics.vocabulary import Locks
 class Cover:
     """What holds for the whole of a call."""
 
-    private: frozenset[Node | int] = frozenset()
-    """By their names in the callee's summary, or by an argument, for all that it leads to."""
+    private: frozenset[Node] = frozenset()
+    """By their names in the callee's summary."""
+    wholly_private: frozenset[int] = frozenset()
+    """Positions of arguments, for all that the callee locks by way of them, under any name."""
     held: frozenset[int] = frozenset()
     """Positions of arguments."""
 
     def __and__(self, other: "Cover") -> "Cover":
-        return Cover(self.private & other.private, self.held & other.held)
+        wholly = self.wholly_private & other.wholly_private
+        return Cover(self.private & other.private, wholly, self.held & other.held)
 
 
 class CoveredLocks:
@@ -97,15 +100,18 @@ class CoveredLocks:
             names = {a.alias for a in flows.accesses[op] if a.effect is Effect.LOCK}
             locked = [name for name in binding.variables if name.position >= 0 and name in names]
             private = {name for name in locked if is_private(binding.objects(name), [op])}
-            mixed = {name.position for name in locked if name not in private}
+            shared = {name.position for name in locked if name not in private}
+            wholly = {name.position for name in private} - shared
+            named = {name for name in private if name.position in shared}
             if isinstance(binding.callee, Targets):
                 # A join has its own names for what is loaded.
-                private = {n for n in private if n.position not in mixed or n.kind is Kind.ARGUMENT}
-            freed.extend(map(binding.objects, private))
+                named = {name for name in named if name.kind is Kind.ARGUMENT}
+            freed.extend(binding.objects(n) for n in private if n in named or n.position in wholly)
             held = always_held.union(held_at.get(op, ()))
             positions = (name.position for name in locked if name.kind is Kind.ARGUMENT)
             return Cover(
-                frozenset(name if name.position in mixed else name.position for name in private),
+                frozenset(named),
+                frozenset(wholly),
                 frozenset(position for position in positions if op.operands[position] in held),
             )
 
@@ -124,10 +130,11 @@ class CoveredLocks:
     def _vouched_for(self, root: Region, cover: Cover) -> ObjectSet:
         flows, function = self._timelines[root].flows, root.parent
         summary = self._program.summary(function) if isinstance(function, FuncOp) else None
-        if summary is None or not cover.private:
+        if summary is None:
             return NO_OBJECTS
-        names = ((node, (node.position, summary.name_of(node))) for node in flows.nodes)
-        return flows.set_of(*(node for node, own in names if not cover.private.isdisjoint(own)))
+        named = (node for node in flows.nodes if summary.name_of(node) in cover.private)
+        wholly = (node for node in flows.nodes if node.position in cover.wholly_private)
+        return flows.set_of(*named, *wholly)
 
     def _may_release(self, root: Region, op: Operation, objects: ObjectSet) -> bool:
         """Whether the op may give up a lock that it did not take.

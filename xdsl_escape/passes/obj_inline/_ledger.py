@@ -1,6 +1,6 @@
 """Keeps count, edit by edit, of how large each function is and how often it is named."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.dialects.func import FuncOp
@@ -9,6 +9,7 @@ from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.calls.functions import is_public, symbols_named_by
 from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.inventory import weight_of
 from xdsl_escape.analysis.manager import Analyses
 
 # A module that has grown carries this, so that all runs of the pass share one budget.
@@ -21,7 +22,9 @@ class Ledger:
         module = self._module = analyses.module
         self._uses = analyses.inventory.names()
         self._private = {f.sym_name.data: f for f in functions if not is_public(f)}
-        self.sizes = {function: analyses.inventory.size_of(function) - 1 for function in functions}
+        self.sizes = {
+            function: analyses.inventory.of(function).weight - 1 for function in functions
+        }
         """Of the functions that are still in use."""
         self._total = sum(self.sizes.values())
         self._forget([name for name in self._private if not self._uses[name]])
@@ -36,10 +39,10 @@ class Ledger:
     def can_afford(self, growth: int, share: float = 1) -> bool:
         return growth <= 0 or self._total + growth - self._original <= self._budget * share
 
-    def add(self, function: FuncOp, ops: Iterable[Operation]) -> None:
-        """Each op counts alone, without those within it."""
+    def add(self, function: FuncOp, ops: Sequence[Operation]) -> None:
+        """Those within an op must be listed too."""
+        self._resize(function, weight_of(ops))
         for op in ops:
-            self._resize(function, 1)
             self._uses.update(symbols_named_by(op))
 
     def remove(self, function: FuncOp, call: Operation) -> None:
