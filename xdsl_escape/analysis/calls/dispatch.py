@@ -15,7 +15,7 @@ _MOST_CLASS_TESTS = 8
 
 @dataclass(frozen=True)
 class Dispatch:
-    """Null, or a class without the method, is an error, so it may go to any target."""
+    """Null, and any class without the method, go to `otherwise`. Check the receiver there."""
 
     tested: Sequence[tuple[FuncOp, Sequence[Shape]]]
     otherwise: FuncOp | None
