@@ -30,7 +30,7 @@ func.func private @int_get(%self: !obj.ref) -> i64 {
   func.return %value : i64
 }
 
-// The null test is the tag. So is the load's own check.
+// The null test is the tag, and it rules out the error of the load.
 // EXEC: (0, 10, 20) allocates 0
 // EXEC: (1, 10, 20) allocates 0
 // CHECK-LABEL: @optional(
@@ -39,7 +39,6 @@ func.func private @int_get(%self: !obj.ref) -> i64 {
 // CHECK-NEXT:  %result = scf.if %none
 // CHECK-NEXT:    scf.yield %y
 // CHECK-NEXT:  } else {
-// CHECK-NEXT:    obj.require %[[TAG]], "null reference"
 // CHECK-NEXT:    scf.yield %[[V]]
 func.func @optional(%c: i1, %x: i64, %y: i64) -> i64 {
   %nil = obj.null
