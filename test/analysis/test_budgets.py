@@ -75,7 +75,17 @@ def test_a_cycle_over_its_budget_is_still_right(monkeypatch, limit, words):
 
 
 def test_rounds_that_stop_early_are_named(monkeypatch):
-    text, words = large_programs.program("node_classes", 100), "the rounds used up their budget"
+    words = "the rounds used up their budget"
+    text = """
+    obj.class @Box {}
+    func.func private @make() -> !obj.ref {
+      %box = obj.alloc @Box
+      func.return %box : !obj.ref
+    }
+    func.func @main() -> !obj.ref {
+      %box = func.call @make() : () -> !obj.ref
+      func.return %box : !obj.ref
+    }"""
     assert words not in api.explain(parse(text)).text()
     monkeypatch.setattr(obj_optimize, "_WORK_BY_TURN", (0,))
     assert words in api.explain(parse(text)).text()

@@ -15,7 +15,8 @@ from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.virtuals import parts
 from xdsl_escape.dialects.obj._allocation import AllocatingOp
 
-WHOLE_PROGRAM_SHAPES = ("node_classes", "nested_closures", "many_functions")
+# The shapes of whole programs, which take fewer rounds below these sizes.
+SMALLEST_WITH_EVERY_STAGE = {"node_classes": 1000, "nested_closures": 1000, "many_functions": 2000}
 
 
 @pytest.mark.parametrize(
@@ -38,9 +39,20 @@ def test_work_grows_with_the_input(kind, pipeline, monkeypatch):
         return pstats.Stats(profile).total_calls / size
 
     calls_per_op(120)  # Imports.
-    # Below 1,000 ops, these are too simple to need every stage.
-    small = 1000 if kind in WHOLE_PROGRAM_SHAPES else 300
+    small = SMALLEST_WITH_EVERY_STAGE.get(kind, 300)
     assert calls_per_op(4 * small) < 1.2 * calls_per_op(small)
+
+
+@pytest.mark.parametrize("kind", SMALLEST_WITH_EVERY_STAGE)
+def test_optimising_takes_a_few_times_the_work_of_reading(kind):
+    """The bound is loose, as the passes make cheaper calls than the parser does."""
+    with cProfile.Profile() as reading:
+        module = parse(large_programs.program(kind, 3000))
+        module.verify()
+        str(module)
+    with cProfile.Profile() as optimising:
+        api.optimize(module)
+    assert pstats.Stats(optimising).total_calls < 8 * pstats.Stats(reading).total_calls
 
 
 @pytest.mark.parametrize("kind", ["call_chain", "call_cycle"])
