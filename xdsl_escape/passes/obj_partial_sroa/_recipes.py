@@ -18,6 +18,7 @@ from xdsl_escape.passes._code import Code, Constants
 
 # Anything shorter reads better in line, where later passes can see it.
 _SMALLEST_SHARED = 6
+_STEM = "obj.rebuild"
 
 
 class Maker(NamedTuple):
@@ -43,7 +44,8 @@ class Recipes:
 
     def call(self, code: Code, build: Build, inputs: Sequence[SSAValue]) -> Sequence[SSAValue]:
         types = [output.type for output in build.outputs]
-        op = code.insert(func.CallOp.create(operands=inputs, result_types=types))
+        # It is asked what it means before the name of its callee is chosen.
+        op = code.insert(func.CallOp(_STEM, inputs, types))
         self._uses[build.recipe].append((op, build))
         if build.recipe not in self._functions:
             self._functions[build.recipe] = _function_body(build, op)
@@ -85,7 +87,7 @@ class Recipes:
 
     def _define(self, recipe: Recipe, call: func.CallOp) -> SymbolRefAttr:
         assert self._module is not None
-        names = (f"obj.rebuild.{number}" for number in count(len(self._module.ops)))
+        names = (f"{_STEM}.{number}" for number in count(len(self._module.ops)))
         name = next(name for name in names if lookup(call, name) is None)
         signature = call.operand_types, call.result_types
         function = func.FuncOp(name, signature, Region(self._functions[recipe][0]), "private")
