@@ -18,6 +18,7 @@ from typing import NamedTuple, TypeVar
 from large_programs import KINDS, program
 from xdsl.parser import Parser
 
+from xdsl_escape._python_gc import collect_rarely
 from xdsl_escape.analysis.verify import verify
 from xdsl_escape.api._pipeline import new_context, parse_passes
 
@@ -112,12 +113,13 @@ def row(kind: str, small: dict[str, Cost], large: dict[str, Cost]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", metavar="KIND", help=f"of {', '.join(KINDS)}")
-    parser.add_argument("--ops", type=int, default=10_000, help="the smaller size")
+    parser.add_argument("--ops", type=int, default=2_000, help="the smaller size")
     parser.add_argument("--repeats", type=int, default=1, help="the least time counts")
     options = parser.parse_args()
     if unknown := set(options.kinds) - set(KINDS):
         parser.error(f"unknown kind {min(unknown)}")
 
+    collect_rarely()  # As the commands do.
     columns = ["program", "parse, s", "parse ×", "verify ×"]  # noqa: RUF001
     for name in ("SROA", "optimize"):
         columns += f"{name} / parse", "time ×", "memory ×"  # noqa: RUF001

@@ -10,6 +10,7 @@ callee may also leave it unused and return null or an older object.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import cast
 
 from xdsl.dialects import memref
@@ -106,6 +107,7 @@ def build_results_in_place(
         if variant.context is not None
     }
 
+    @cache
     def first_site(variant: Variant) -> Operation:
         fillers = post_order([variant], lambda one: plans[one].calls.values())
         return next(site for callee in fillers for site in plans[callee].sites)
