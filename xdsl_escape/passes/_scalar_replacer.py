@@ -59,11 +59,8 @@ class ScalarReplacer:
             self._tried.discard(root)
 
     def _replace(self, root: Region, graph: FlowGraph) -> None:
-        analyses = self._analyses
-        originals, size = (
-            set(graph.meanings).difference(self._spared, _too_wide(graph)),
-            len(graph.meanings),
-        )
+        analyses, size = self._analyses, len(graph.meanings)
+        originals = set(graph.meanings).difference(self._spared, _too_wide(graph))
         # Simplifying may find the length or index that an array was waiting for.
         for _ in range(2):
             grown = self._growth[root]

@@ -66,7 +66,7 @@ def _conditional_branch(op: cf.ConditionalBranchOp) -> Branches:
         condition = known_integer(op.cond)
         return None if condition is None else int(not condition)
 
-    return Branches([_Segment(op, 0), _Segment(op, 1)], only_path, op.cond)
+    return Branches([_Segment(op, 0), _Segment(op, 1)], only_path)
 
 
 @model(cf.SwitchOp)

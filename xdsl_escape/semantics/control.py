@@ -180,8 +180,6 @@ class RunsRegions(Meaning):
     only_path: Callable[[], Region | Sender | None] | None = None
     """The one region that runs, once, or the entry edge that goes straight to the results, or
     None if that is not known."""
-    condition: SSAValue | None = None
-    """Its first region runs only if this is true, and a second only if it is false."""
 
 
 @dataclass(frozen=True)
@@ -191,8 +189,6 @@ class Branches(Meaning):
     senders: Sequence[Sender]
     only_path: Callable[[], int | None] | None = None
     """The successor that is always taken, or None if that is not known."""
-    condition: SSAValue | None = None
-    """The first successor is taken if this is true, and the second if it is false."""
 
 
 @dataclass(frozen=True)

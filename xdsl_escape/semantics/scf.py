@@ -59,8 +59,7 @@ def _if(op: scf.IfOp) -> RunsRegions:
             return None
         return op.true_region if condition else bypass or op.false_region
 
-    gate = Gate([Receiver(op)], arms, bypass)
-    return RunsRegions([gate], arms, only_path=only_path, condition=op.cond)
+    return RunsRegions([Gate([Receiver(op)], arms, bypass)], arms, only_path=only_path)
 
 
 @model(scf.IndexSwitchOp)

@@ -12,6 +12,7 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.passes.obj_simplify._folds import fold
 from xdsl_escape.semantics import describe, known_integer
 from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.conditions import condition_for
 from xdsl_escape.semantics.constants import integer_op
 from xdsl_escape.semantics.control import Branches, RunsRegions, Sender, Trailing
 
@@ -89,11 +90,9 @@ class Sweep:
             if (index := meaning.only_path()) is not None:
                 edges = [edges[index]]
                 self._jumps += edges
-            elif meaning.condition is not None:
-                arms = [
-                    e.target.segments[0].block if len(e.target.edges) == 1 else None for e in edges
-                ]
-                self._note_arms(meaning.condition, arms)
+            else:
+                for edge in (edge for edge in edges if len(edge.target.edges) == 1):
+                    self._note_arm(edge.sender.op, edge.target.segments[0].block)
         elif op is not None and isinstance(meaning, RunsRegions):
             meaning = describe(op)
             assert isinstance(meaning, RunsRegions)
@@ -102,8 +101,9 @@ class Sweep:
                 path = Trailing(op, 1)
             if path is not None:
                 self._unfinished[segment.block] = op, path
-            elif meaning.condition is not None:
-                self._note_arms(meaning.condition, [region.first_block for region in op.regions])
+            elif not meaning.side_exit:
+                for arm in filter(None, (region.first_block for region in op.regions)):
+                    self._note_arm(op, arm)
             if isinstance(path, Region):
                 edges = []
             for region in op.regions:
@@ -203,9 +203,10 @@ class Sweep:
             Rewriter.insert_op(op, InsertPoint.at_start(self._graph.segments[0].block))
         return not op.operands
 
-    def _note_arms(self, condition: SSAValue, arms: Sequence[Block | None]) -> None:
-        for truth, arm in zip((condition, _negated_by(condition)), arms, strict=False):
-            if truth is not None and arm is not None:
+    def _note_arm(self, op: Operation, arm: Block) -> None:
+        if (test := condition_for(op, arm)) is not None:
+            condition, holds = test
+            if (truth := condition if holds else _negated_by(condition)) is not None:
                 self._arms[truth] = arm
 
     def _is_checked(self, condition: SSAValue, op: Operation) -> bool:
