@@ -14,7 +14,7 @@ from pathlib import Path
 from llvmlite.binding import ObjectFileRef
 
 from xdsl_escape import api, cli
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.cli._reader import read_module
 from xdsl_escape.native import cpus
 

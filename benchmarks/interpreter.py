@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.parser import Parser
 
 from xdsl_escape import interpreter
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.api.pipeline import new_context
 
 ITERATIONS = 100_000
 REPEATS = 5

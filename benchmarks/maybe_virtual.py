@@ -16,11 +16,11 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, UnitAttr, i64
 
 from xdsl_escape import native
-from xdsl_escape._errors import UserError
-from xdsl_escape._outcome import Outcome
-from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry
 from xdsl_escape.cli._reader import read_module
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.outcome import Outcome
 
 PROGRAMS = Path(__file__).parent / "programs"
 ON = "obj-partial-sroa,obj-simplify"

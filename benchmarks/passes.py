@@ -18,9 +18,9 @@ from typing import NamedTuple, TypeVar
 from large_programs import KINDS, program
 from xdsl.parser import Parser
 
-from xdsl_escape._python_gc import collect_rarely
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.api._pipeline import new_context, parse_passes
+from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.api.pipeline import new_context, parse_passes
+from xdsl_escape.support.python_gc import collect_rarely
 
 PASSES = ("obj-partial-sroa", "obj-optimize")
 GROWTH = 10

@@ -15,8 +15,8 @@ from typing import NamedTuple
 import pytest
 from xdsl.parser import Parser
 
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.cli import _COMMANDS, main
 from xdsl_escape.dialects.obj import Obj
 from xdsl_escape.universe import UNIVERSE

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from native.programs import parse
 
-from xdsl_escape import _python_gc, api
+from xdsl_escape import api
+from xdsl_escape.support import python_gc
 
 KEY = Path(__file__).parents[1] / "examples" / "cache_key.mlir"
 
@@ -44,4 +45,4 @@ def test_only_the_commands_collect_rarely(tmp_path, program, is_tuned):
         check=True,
         text=True,
     )
-    assert (str(_python_gc._ALLOCATIONS_BETWEEN_COLLECTIONS) in ended.stderr) == is_tuned
+    assert (str(python_gc._ALLOCATIONS_BETWEEN_COLLECTIONS) in ended.stderr) == is_tuned

@@ -2,7 +2,7 @@
 
 import sys
 
-from xdsl_escape._python_gc import collect_rarely
+from xdsl_escape.support.python_gc import collect_rarely
 
 
 def main() -> int:

@@ -14,7 +14,7 @@ from xdsl.traits import IsolatedFromAbove
 
 from xdsl_escape.analysis.calls.functions import signature_of
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj._symbols import lookup
+from xdsl_escape.dialects.obj.symbols import lookup
 from xdsl_escape.semantics import is_reference, regions, registry
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.constants import has_zero
@@ -71,7 +71,7 @@ def allocation(
         return None  # A rewrite could not spell what a fresh cell holds.
     if contents is not None and [c.type for c in contents] != [p.type for p in shape.positions]:
         raise ValueError(f"the contents of {op.name} are not the cells of {result.type}")
-    return v.Allocates(shape, v.Home.STACK if on_stack else v.Home.HEAP, contents)
+    return v.Allocates(shape, v.Placement.STACK if on_stack else v.Placement.HEAP, contents)
 
 
 def load(reference: SSAValue, cell: int) -> Meaning | None:
@@ -80,7 +80,7 @@ def load(reference: SSAValue, cell: int) -> Meaning | None:
     if (place := _cell_of(shape, cell)) is None:
         return None
     return v.Reads(
-        reference, place, family=shape.family(place), indices=[cell], zeroed=shape.zeroed
+        reference, place, alias_class=shape.alias_class(place), indices=[cell], zeroed=shape.zeroed
     )
 
 
@@ -91,7 +91,7 @@ def store(reference: SSAValue, cell: int, value: SSAValue) -> Meaning | None:
         return None
     if value.type != place.type:
         raise ValueError(f"cell {cell} of {reference.type} holds {place.type}, not {value.type}")
-    return v.Writes(reference, place, value, family=shape.family(place), indices=[cell])
+    return v.Writes(reference, place, value, alias_class=shape.alias_class(place), indices=[cell])
 
 
 def free(reference: SSAValue) -> Meaning | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from xdsl.universe import Universe
 
-from xdsl_escape._python_gc import collect_rarely_in_xdsl_opt
+from xdsl_escape.support.python_gc import collect_rarely_in_xdsl_opt
 
 
 def _lazy(module: str, name: str) -> Callable[[], Any]:

@@ -5,10 +5,11 @@ import pytest
 from random_programs.oracle import parse
 
 from xdsl_escape import api, interpreter
-from xdsl_escape.analysis.frequencies import TRIPS, Frequencies
+from xdsl_escape.analysis.escape import program
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.points_to import constraints, program, widening
+from xdsl_escape.analysis.points_to import constraints, widening
 from xdsl_escape.passes import obj_optimize
+from xdsl_escape.passes.obj_inline._plan.frequencies import TRIPS, Frequencies
 
 
 def function(module, name):

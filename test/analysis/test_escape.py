@@ -3,9 +3,8 @@
 import pytest
 from xdsl.parser import Parser
 
-from xdsl_escape.analysis.escape import Alias, Effect, Escape, EscapeAnalysis, Fate
-from xdsl_escape.analysis.points_to import program
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.analysis.escape import Alias, Effect, Escape, EscapeAnalysis, Fate, program
+from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.dialects import obj
 
 NONE, READ, WRITE, LOCK, FREE = Effect.NONE, Effect.READ, Effect.WRITE, Effect.LOCK, Effect.FREE
@@ -370,18 +369,18 @@ def test_a_function_that_is_not_in_ssa_form_is_unknown_code():
 @pytest.fixture
 def solved(monkeypatch):
     """Gives the names of the functions that were analysed since it was last called."""
-    names, solve_flows = set(), program.solve_flows
+    names, solve_points_to = set(), program.solve_points_to
 
     def recording(graph, *rest):
         names.add(graph.root.parent.sym_name.data)
-        return solve_flows(graph, *rest)
+        return solve_points_to(graph, *rest)
 
     def take():
         taken = set(names)
         names.clear()
         return taken
 
-    monkeypatch.setattr(program, "solve_flows", recording)
+    monkeypatch.setattr(program, "solve_points_to", recording)
     return take
 
 

@@ -7,9 +7,9 @@ import large_programs
 import pytest
 from random_programs.oracle import parse
 
-from xdsl_escape.analysis.liveness import Liveness
-from xdsl_escape.analysis.sound_graphs import SoundGraphs
-from xdsl_escape.analysis.sparse_bits import SparseBits
+from xdsl_escape.analysis.cfg.liveness import Liveness
+from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
+from xdsl_escape.support.sparse_bits import SparseBits
 
 NUMBERS = [0, 1, 63, 1023, 1024, 1025, 2047, 2048, 10**6, 10**6 + 1]
 

@@ -8,10 +8,10 @@ from xdsl.dialects.test import TestOp as OpaqueOp
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.cli import main
 from xdsl_escape.cli._reader import read_module
-from xdsl_escape.passes._report.recorder import Recorder
+from xdsl_escape.explain.recorder import Recorder
 
 SROA = "obj-partial-sroa"
 PRELUDE = """obj.class @Box { obj.field @v : !obj.ref }

@@ -12,7 +12,7 @@ import pytest
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.cli import main
 
 ROOT = Path(__file__).parents[2]

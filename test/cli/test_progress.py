@@ -22,7 +22,8 @@ KEY = str(Path(__file__).parents[2] / "examples" / "cache_key.mlir")
 STALLING = """
 import sys
 from contextlib import contextmanager
-from xdsl_escape import _steps, cli
+from xdsl_escape.support import steps
+from xdsl_escape import cli
 from xdsl_escape.cli import _progress
 
 class Staller:

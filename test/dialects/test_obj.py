@@ -18,7 +18,7 @@ from xdsl.parser import Parser
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.dialects import obj
 
 EVERY_OP = """

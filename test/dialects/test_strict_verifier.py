@@ -6,9 +6,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Region
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape._errors import UserError
-from xdsl_escape.analysis.verify import verify
+from xdsl_escape.analysis.cfg.verify import verify
 from xdsl_escape.dialects import obj
+from xdsl_escape.support.errors import UserError
 
 
 def function(name, *blocks):

@@ -2,8 +2,8 @@ import pytest
 from xdsl.parser import Parser
 
 from xdsl_escape import interpreter
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.api.pipeline import new_context
 
 
 @pytest.fixture

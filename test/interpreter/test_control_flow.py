@@ -5,8 +5,8 @@ from xdsl.dialects.builtin import ModuleOp, i64
 from xdsl.ir import Block, Region
 
 from xdsl_escape import interpreter
-from xdsl_escape._errors import UserError
-from xdsl_escape.interpreter import execution
+from xdsl_escape.interpreter import _execution as execution
+from xdsl_escape.support.errors import UserError
 
 RECURSION = read("recursion.mlir")
 

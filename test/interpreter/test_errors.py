@@ -2,7 +2,7 @@
 
 import pytest
 
-from xdsl_escape._errors import UserError
+from xdsl_escape.support.errors import UserError
 
 PROGRAM = """
 obj.class @A {

@@ -1,6 +1,6 @@
 import pytest
 
-from xdsl_escape._outcome import Counters
+from xdsl_escape.support.outcome import Counters
 
 CLASSES = """
 obj.class @Shape {

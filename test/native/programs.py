@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from xdsl_escape import interpreter, native
-from xdsl_escape._errors import UserError
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.cli._reader import read_module
+from xdsl_escape.support.errors import UserError
 
 INPUTS = Path(__file__).parent / "Inputs"
 

@@ -12,8 +12,8 @@ from building.machines import FOREIGN, HOST
 
 from native.programs import each_level, failure, interpret, needs_cc, parse, run
 from xdsl_escape import interpreter, native
-from xdsl_escape._errors import UserError
-from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.support.errors import UserError
 
 
 def optimized(text):

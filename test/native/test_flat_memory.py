@@ -4,7 +4,7 @@ import pytest
 
 from native.programs import each_collector, each_level, parse
 from xdsl_escape import native
-from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 
 ITERATIONS = 10_000_000
 

@@ -4,8 +4,8 @@ import pytest
 
 from native.programs import each_collector, failure, interpret, parse, read, run
 from xdsl_escape import interpreter, native
-from xdsl_escape._layout import ZONE_BYTES
 from xdsl_escape.dialects import obj
+from xdsl_escape.support.layout import ZONE_BYTES
 
 HOMES = read("homes.mlir")
 

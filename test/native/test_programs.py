@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from native.programs import each_collector, each_level, interpret, parse, read, run
 from xdsl_escape import native
-from xdsl_escape.analysis.verify import verify
+from xdsl_escape.analysis.cfg.verify import verify
 from xdsl_escape.passes.convert_obj_to_llvm import ConvertObjToLLVMPass
 from xdsl_escape.passes.obj_lower_control import ObjLowerControlPass
 

@@ -9,8 +9,8 @@ from xdsl.dialects import llvm
 
 from native.programs import parse
 from xdsl_escape import interpreter, native
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.passes.convert_obj_to_llvm import ConvertObjToLLVMPass
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks" / "programs"

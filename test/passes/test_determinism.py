@@ -41,7 +41,7 @@ import sys
 from pathlib import Path
 from xdsl_escape import api
 from xdsl_escape.cli import main
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.cli._reader import read_module
 
 product, program, *sources = sys.argv[1:]

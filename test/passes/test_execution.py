@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from xdsl_escape import interpreter
-from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.cli._reader import read_module
 
 CALL = re.compile(r"// EXEC: \((.*)\) allocates (\d+)(?:, locks (\d+))?")

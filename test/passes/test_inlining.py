@@ -7,10 +7,9 @@ from xdsl.dialects import func
 from xdsl.parser import Parser
 
 from xdsl_escape import interpreter
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.cli import main
-from xdsl_escape.passes import _remarks
 from xdsl_escape.passes.obj_inline import ObjInlinePass, inline
 
 BOX = "obj.class @Box { obj.field @v : i64 }\n"
@@ -144,7 +143,7 @@ RECURSIVE = """func.func @read(%box: !obj.ref) -> i64 {
 )
 def test_remarks(callee, options, reason):
     remarks = []
-    with _remarks.listening(remarks.append):
+    with remarks.listening(remarks.append):
         inline(ObjInlinePass(**options), parse(BOX + callee + user("main")))
     expected = [("obj.materialize", f"the call to @read is not inlined: {reason}")]
     assert [(remark.op.name, remark.text) for remark in remarks] == (expected if reason else [])
@@ -161,7 +160,7 @@ def test_a_remark_on_a_result_names_the_allocation_in_the_callee():
       func.return
     }}""")
     remarks = []
-    with _remarks.listening(remarks.append):
+    with remarks.listening(remarks.append):
         inline(ObjInlinePass(), module)
     assert [remark.op.name for remark in remarks] == ["obj.alloc"]
 

@@ -4,8 +4,8 @@ import pytest
 from native.programs import parse
 
 from xdsl_escape import api, interpreter
-from xdsl_escape._errors import UserError
 from xdsl_escape.checking.baseline import Baseline, Invocation
+from xdsl_escape.support.errors import UserError
 
 PRELUDE = """obj.class @Account {
   obj.field @id : i64

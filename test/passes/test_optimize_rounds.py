@@ -3,7 +3,7 @@
 from xdsl.parser import Parser
 
 from xdsl_escape import interpreter
-from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 
 # The cell travels as a field only in the first call, so the flat copy lies outside the cycle.
 RECURSION = """

@@ -4,7 +4,7 @@ import pytest
 from xdsl.parser import Parser
 
 from xdsl_escape import interpreter
-from xdsl_escape.api._pipeline import apply_passes, new_context, parse_passes
+from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 
 MODULE = """
 obj.class @Box { obj.field @v : i64 }

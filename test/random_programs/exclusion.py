@@ -9,7 +9,7 @@ from functools import partial
 from io import BytesIO
 
 from xdsl_escape import interpreter
-from xdsl_escape.checking.publications import Publications
+from xdsl_escape.checking._publications import Publications
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.translation import Translator

@@ -18,11 +18,11 @@ from xdsl.printer import Printer
 
 from random_programs.exclusion import shared_releases
 from random_programs.unknown import Unknown
-from xdsl_escape._errors import UserError
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.api._pipeline import new_context, parse_passes
+from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.api.pipeline import new_context, parse_passes
+from xdsl_escape.checking._verdicts import WrongVerdict, check_verdicts
 from xdsl_escape.checking.baseline import Baseline, Difference, Invocation
-from xdsl_escape.checking.verdicts import WrongVerdict, check_verdicts
+from xdsl_escape.support.errors import UserError
 
 ORIGINAL = "original program"
 """The stage at which a failure is the generator's, or the shrinker's."""

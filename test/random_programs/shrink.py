@@ -16,9 +16,9 @@ from xdsl.traits import IsTerminator
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 from random_programs.oracle import parse
-from xdsl_escape._errors import UserError
-from xdsl_escape.analysis.verify import verify
+from xdsl_escape.analysis.cfg.verify import verify
 from xdsl_escape.dialects import obj
+from xdsl_escape.support.errors import UserError
 
 
 class Inapplicable(Exception):

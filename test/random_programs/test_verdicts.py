@@ -6,7 +6,7 @@ import pytest
 
 from random_programs.oracle import parse
 from xdsl_escape.analysis.escape import Alias, Effect, Escape, EscapeAnalysis
-from xdsl_escape.checking.verdicts import WrongVerdict, check_verdicts
+from xdsl_escape.checking._verdicts import WrongVerdict, check_verdicts
 
 PROGRAM = """
 obj.class @Box { obj.field @v : i64 }

@@ -21,7 +21,7 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator
 
 from xdsl_escape import api, interpreter, models
 from xdsl_escape.analysis.escape import Escape, EscapeAnalysis
-from xdsl_escape.api._pipeline import new_context
+from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.dialects import obj
 
 

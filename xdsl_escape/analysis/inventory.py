@@ -10,9 +10,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.calls.functions import symbols_named_by
-from xdsl_escape.analysis.flow_graph import roots_among
-from xdsl_escape.analysis.graphs import children, nested_ops
+from xdsl_escape.analysis.cfg.flow_graph import roots_among
 from xdsl_escape.dialects import obj
+from xdsl_escape.support.graphs import children, nested_ops
 
 # Enough to report an error and leave.
 _SHORT_EXIT = 4

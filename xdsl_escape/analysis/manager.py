@@ -14,13 +14,13 @@ from xdsl.ir import Operation, Region
 from xdsl_escape.analysis.calls.class_flow import ClassFlow
 from xdsl_escape.analysis.calls.closed_world import find_class_flow
 from xdsl_escape.analysis.calls.graph import CallGraph
-from xdsl_escape.analysis.flow_graph import holds_only_symbols, root_of
+from xdsl_escape.analysis.cfg.flow_graph import holds_only_symbols, root_of
+from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
+from xdsl_escape.analysis.escape.program import ProgramEscapes
+from xdsl_escape.analysis.escape.recursion import Recursion
+from xdsl_escape.analysis.escape.staleness import Staleness
 from xdsl_escape.analysis.frames import Frames
-from xdsl_escape.analysis.homes.recursion import Recursion
-from xdsl_escape.analysis.homes.stale import Staleness
 from xdsl_escape.analysis.inventory import Inventory
-from xdsl_escape.analysis.points_to.program import ProgramFlows
-from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.semantics.vocabulary import Meaning
 
 
@@ -28,13 +28,13 @@ class Analyses(SoundGraphs):
     """Each is worked out when it is first asked for."""
 
     def __init__(self, module: ModuleOp, *, with_evidence: bool = False):
-        """Evidence is what `chains` needs to follow an object into a callee."""
+        """Evidence is what `reasons` needs to follow an object into a callee."""
         super().__init__()
         self.module = module
         self.inventory = Inventory(module)
         self.edits = 0
         self._calls = CallGraph()
-        self._program = ProgramFlows(self, self._calls, with_evidence=with_evidence)
+        self._program = ProgramEscapes(self, self._calls, with_evidence=with_evidence)
         self._has_class_flow = False
         self._last_edits: dict[Region, int] = {}
         self._originals: dict[FuncOp, FuncOp] = {}
@@ -55,7 +55,7 @@ class Analyses(SoundGraphs):
         return [root.parent for root in reversed(self.roots) if isinstance(root.parent, FuncOp)]
 
     @property
-    def program(self) -> ProgramFlows:
+    def program(self) -> ProgramEscapes:
         if not self._has_class_flow:
             self.refine_targets()
         return self._program

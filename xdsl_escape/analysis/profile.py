@@ -14,12 +14,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from xdsl_escape._errors import UserError, position_of
 from xdsl_escape.analysis.calls.functions import functions_of
-from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import describe
-from xdsl_escape.semantics.vocabulary import Allocates, Clones, Home
+from xdsl_escape.semantics.vocabulary import Allocates, Clones, Placement
+from xdsl_escape.support.errors import UserError, position_of
+from xdsl_escape.support.graphs import nested_ops
 
 _FORMAT = "xdsl-escape-profile"
 _VERSION = 1
@@ -45,7 +45,10 @@ class Entry(NamedTuple):
 
 
 def is_heap_allocation(op: Operation) -> bool:
-    return isinstance(meaning := describe(op), Allocates | Clones) and meaning.home is Home.HEAP
+    return (
+        isinstance(meaning := describe(op), Allocates | Clones)
+        and meaning.placement is Placement.HEAP
+    )
 
 
 def sites_of(module: ModuleOp) -> dict[Operation, Site]:

@@ -10,9 +10,9 @@ from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
 from xdsl_escape.api._error import Error
-from xdsl_escape.api._passes import Report, explain, optimize
 from xdsl_escape.api._program import Program, jit
 from xdsl_escape.api._values import Reference
+from xdsl_escape.api.passes import Report, explain, optimize
 from xdsl_escape.universe import UNIVERSE as _UNIVERSE
 
 __all__ = [

@@ -3,8 +3,8 @@
 from collections.abc import Generator
 from contextlib import contextmanager
 
-from xdsl_escape._errors import UserError, error_line
-from xdsl_escape.api._messages import describe
+from xdsl_escape.support.errors import UserError, error_line
+from xdsl_escape.support.messages import describe
 
 
 class Error(Exception):

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self, final
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 
-from xdsl_escape._errors import UserError, error_line
 from xdsl_escape.api._error import Error, public_errors
-from xdsl_escape.api._passes import check_module
 from xdsl_escape.api._values import Codec
+from xdsl_escape.api.passes import check_module
+from xdsl_escape.support.errors import UserError, error_line
 
 if TYPE_CHECKING:
     from xdsl_escape.native.guest import Guest

@@ -12,16 +12,16 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from xdsl_escape import interpreter
-from xdsl_escape._errors import UserError
-from xdsl_escape._outcome import Counters, Outcome
-from xdsl_escape.checking.graphs import Interpreted, graph_difference
-from xdsl_escape.checking.native_memory import NativeMemory
-from xdsl_escape.checking.publications import Publications, Publishing
-from xdsl_escape.dialects.obj._failures import ASSUME_NO_ERRORS, keeps_errors
+from xdsl_escape.checking._graphs import Interpreted, graph_difference
+from xdsl_escape.checking._native_memory import NativeMemory
+from xdsl_escape.checking._publications import Publications, Publishing
+from xdsl_escape.dialects.obj.failures import ASSUME_NO_ERRORS, keeps_errors
 from xdsl_escape.interpreter.behaviour import Registers
 from xdsl_escape.interpreter.code import Call, Leave, Return, Segment
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.values import CannotInterpret, ProgramFailed, Trap
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.outcome import Counters, Outcome
 
 # A wrong pass can make a loop endless. A right one never multiplies the jumps by this much.
 _SLOWDOWN = 100

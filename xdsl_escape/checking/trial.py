@@ -7,13 +7,13 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from xdsl_escape._errors import UserError
-from xdsl_escape._outcome import Counters
-from xdsl_escape.analysis.verify import verify
+from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.checking._verdicts import check_verdicts
 from xdsl_escape.checking.baseline import Baseline, Difference, Failure, Invocation, cause_of
-from xdsl_escape.checking.verdicts import check_verdicts
 from xdsl_escape.interpreter.values import CannotInterpret
 from xdsl_escape.passes.obj_optimize import ObjOptimizePass, optimize_in_steps
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.outcome import Counters
 
 
 class Trial:

@@ -7,14 +7,14 @@ import sys
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 
-from xdsl_escape._errors import UserError, error_line
-from xdsl_escape._steps import watched_by
-from xdsl_escape.api._messages import describe, one_line
 from xdsl_escape.cli import _build, _check, _explain, _run
 from xdsl_escape.cli._entry import attach_argument_values
 from xdsl_escape.cli._progress import showing_progress
 from xdsl_escape.cli._reader import RECURSION_LIMIT
 from xdsl_escape.cli._timing import Timer
+from xdsl_escape.support.errors import UserError, error_line
+from xdsl_escape.support.messages import describe, one_line
+from xdsl_escape.support.steps import watched_by
 
 __all__ = ["main"]
 

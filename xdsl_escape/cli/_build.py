@@ -6,14 +6,14 @@ from contextlib import suppress
 from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
-from xdsl_escape._errors import UserError
-from xdsl_escape._steps import step
-from xdsl_escape.api._messages import one_line
-from xdsl_escape.api._pipeline import new_context, parse_passes
+from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._options import add_input, add_runtime
 from xdsl_escape.cli._output import check_output, profiles, replacing, sources
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.messages import one_line
+from xdsl_escape.support.steps import step
 
 SUMMARY = "optimise a module and compile it to an executable, a library or an object file"
 

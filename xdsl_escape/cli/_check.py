@@ -3,13 +3,13 @@
 import argparse
 from dataclasses import asdict
 
-from xdsl_escape._outcome import Counters
-from xdsl_escape._steps import step
-from xdsl_escape.api._messages import one_line
-from xdsl_escape.api._pipeline import new_context, parse_passes
+from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._options import add_call, add_input, add_runtime
+from xdsl_escape.support.messages import one_line
+from xdsl_escape.support.outcome import Counters
+from xdsl_escape.support.steps import step
 
 SUMMARY = "run a module before and after the passes, on both engines, and compare"
 

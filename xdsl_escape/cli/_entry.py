@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, ModuleOp, Sy
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from xdsl_escape._errors import UserError
+from xdsl_escape.support.errors import UserError
 
 
 def attach_argument_values(argv: Sequence[str]) -> list[str]:

@@ -3,8 +3,8 @@
 import argparse
 
 from xdsl_escape.api import Report
-from xdsl_escape.api._passes import explain_passes
-from xdsl_escape.api._pipeline import new_context, parse_passes
+from xdsl_escape.api.passes import explain_passes
+from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._loading import load_module
 from xdsl_escape.cli._options import add_input
 from xdsl_escape.cli._output import write_standard_output

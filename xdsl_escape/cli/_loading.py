@@ -8,13 +8,13 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.passes import ModulePass
 
-from xdsl_escape._errors import UserError
-from xdsl_escape._steps import step
-from xdsl_escape.analysis.verify import verify
-from xdsl_escape.api._pipeline import apply_passes
+from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.api.pipeline import apply_passes
 from xdsl_escape.cli._entry import find_function
 from xdsl_escape.cli._reader import read_module
 from xdsl_escape.cli._upstream import adopt_properties
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.steps import step
 
 
 def load_module(context: Context, file: str) -> ModuleOp:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from xdsl.passes import ModulePass
 
-from xdsl_escape._errors import UserError
-from xdsl_escape._signals import scratch_folder
-from xdsl_escape.api._messages import describe
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.messages import describe
+from xdsl_escape.support.signals import scratch_folder
 
 Files = Mapping[str | int, str]
 """Paths or descriptors, each with what a message calls it."""

@@ -6,12 +6,12 @@ from copy import copy
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from xdsl_escape._outcome import Tally
-from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.analysis.profile import Entry, Site, is_heap_allocation, profile_text, sites_of
 from xdsl_escape.cli._output import write_report
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj._allocation import AllocatingOp
+from xdsl_escape.dialects.obj.allocation import AllocatingOp
+from xdsl_escape.support.graphs import nested_ops
+from xdsl_escape.support.outcome import Tally
 
 
 class Profiler:

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from time import monotonic
 
-from xdsl_escape._signals import on_fatal_signal
-from xdsl_escape._steps import watched_by
+from xdsl_escape.support.signals import on_fatal_signal
+from xdsl_escape.support.steps import watched_by
 
 _DELAY_SECONDS = 2.0
 _TICK_SECONDS = 0.25

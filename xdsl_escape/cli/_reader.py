@@ -27,10 +27,10 @@ from xdsl.utils.hints import isa
 from xdsl.utils.lexer import Input, Position, Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
-from xdsl_escape._errors import UserError
-from xdsl_escape.api._messages import describe
 from xdsl_escape.cli._mended_parser import MendedParser
 from xdsl_escape.cli._upstream import UpstreamParser
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.messages import describe
 
 MAX_BYTES = 128 << 20
 MAX_NESTING = 1000

@@ -8,15 +8,15 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from xdsl_escape._outcome import Outcome
-from xdsl_escape._steps import step
-from xdsl_escape.api._pipeline import new_context, parse_passes
+from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._options import add_call, add_input, add_runtime
 from xdsl_escape.cli._output import check_output, profiles, sources
 from xdsl_escape.cli._profiler import Profiler
 from xdsl_escape.cli._stats import print_stats, write_stats
+from xdsl_escape.support.outcome import Outcome
+from xdsl_escape.support.steps import step
 
 SUMMARY = "optimise a module, call one of its functions and print the results"
 

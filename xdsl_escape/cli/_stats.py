@@ -4,8 +4,8 @@ import json
 import sys
 from dataclasses import asdict
 
-from xdsl_escape._outcome import Counters
 from xdsl_escape.cli._output import write_report
+from xdsl_escape.support.outcome import Counters
 
 
 def print_stats(counters: Counters) -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import perf_counter
 
-from xdsl_escape.api._messages import printable
+from xdsl_escape.support.messages import printable
 
 
 @dataclass

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp, UnitAttr, i32
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser, UnresolvedOperand
 
-from xdsl_escape._attributes import ROUNDING, UNSIGNED, Rounding
+from xdsl_escape.support.attributes import ROUNDING, UNSIGNED, Rounding
 
 _ATTRIBUTES_IN_XDSL: dict[type[Operation], str] = {
     func.FuncOp: "no_inline",

@@ -13,13 +13,13 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
-from xdsl_escape._errors import UserError
-from xdsl_escape._outcome import Outcome
-from xdsl_escape.interpreter.execution import execute
+from xdsl_escape.interpreter._execution import execute
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import number_format
 from xdsl_escape.interpreter.translation import Translator
 from xdsl_escape.interpreter.values import Trap
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.outcome import Outcome
 
 __all__ = ["call", "run"]
 

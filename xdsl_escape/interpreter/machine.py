@@ -6,10 +6,10 @@ from typing import BinaryIO
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 
-from xdsl_escape._attributes import refusal_of
-from xdsl_escape._outcome import Counters, Tally
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.values import Buffer, CannotInterpret, Lifetime, Shape, Value
+from xdsl_escape.support.attributes import refusal_of
+from xdsl_escape.support.outcome import Counters, Tally
 
 
 class Machine:

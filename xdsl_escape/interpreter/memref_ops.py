@@ -7,21 +7,21 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnitAttr
 
-from xdsl_escape._layout import buffer_bytes, splat_element
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import INDEX, number_format
 from xdsl_escape.interpreter.values import (
     UNDEFINED,
     Buffer,
-    Home,
     Lifetime,
     MemRef,
+    Placement,
     Trap,
     Unsupported,
     Value,
     filled,
 )
+from xdsl_escape.support.layout import buffer_bytes, splat_element
 
 BEHAVIOURS = Behaviours()
 
@@ -61,7 +61,7 @@ def alloc(op: memref.AllocOp, machine: Machine) -> Behaviour:
     type, size_count = op.memref.type, len(op.dynamic_sizes)
 
     def make(*operands: int) -> MemRef:
-        made = _allocate(type, operands[:size_count], Buffer(Home.HEAP, Lifetime()))
+        made = _allocate(type, operands[:size_count], Buffer(Placement.HEAP, Lifetime()))
         machine.count_heap_allocation(op, buffer_bytes(type.element_type, len(made.cells)))
         return made
 
@@ -74,7 +74,7 @@ def alloca(op: memref.AllocaOp, machine: Machine) -> Behaviour:
     type, size_count = op.memref.type, len(op.dynamic_sizes)
 
     def make(*operands: Value) -> MemRef:
-        return _allocate(type, operands[:size_count], Buffer(Home.STACK, operands[-1]))
+        return _allocate(type, operands[:size_count], Buffer(Placement.STACK, operands[-1]))
 
     return make
 
@@ -82,8 +82,8 @@ def alloca(op: memref.AllocaOp, machine: Machine) -> Behaviour:
 @BEHAVIOURS.of(memref.DeallocOp)
 def dealloc(op: memref.DeallocOp, machine: Machine) -> Behaviour:
     def free(view: MemRef) -> None:
-        if view.buffer.home is not Home.HEAP:
-            raise Trap(f"cannot free {view.buffer.home.value}")
+        if view.buffer.placement is not Placement.HEAP:
+            raise Trap(f"cannot free {view.buffer.placement.value}")
         if view.buffer.life.ended:
             raise Trap("buffer freed twice")
         view.buffer.life.ended = "it was freed"
@@ -106,8 +106,8 @@ def global_buffer(declaration: memref.GlobalOp, machine: Machine) -> MemRef:
     """Initialises the global, if this is its first use."""
     if declaration in machine.globals:
         return machine.globals[declaration]
-    home = Home.GLOBAL if declaration.constant is None else Home.CONSTANT
-    view = _allocate(declaration.type, (), Buffer(home, machine.forever))
+    placement = Placement.GLOBAL if declaration.constant is None else Placement.CONSTANT
+    view = _allocate(declaration.type, (), Buffer(placement, machine.forever))
     if not isinstance(declaration.initial_value, UnitAttr):
         format = number_format(declaration.type.element_type)
         initial = declaration.initial_value
@@ -145,7 +145,7 @@ def elements(view: MemRef) -> list[Value]:
 
 
 def _check_writable(view: MemRef) -> None:
-    if view.buffer.home is Home.CONSTANT:
+    if view.buffer.placement is Placement.CONSTANT:
         raise Trap("write to a constant global")
 
 

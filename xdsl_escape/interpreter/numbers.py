@@ -10,8 +10,8 @@ from xdsl.dialects.builtin import IndexType, IntegerType, bf16, f16, f32, f64
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from xdsl_escape._attributes import Rounding, is_unsigned_type
 from xdsl_escape.interpreter.values import Unsupported
+from xdsl_escape.support.attributes import Rounding, is_unsigned_type
 
 
 class IntegerFormat:

@@ -6,10 +6,9 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import AnyFloat
 from xdsl.ir import Attribute
 
-from xdsl_escape._layout import ZONE_BYTES, array_bytes, object_bytes
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj import _failures as failures
-from xdsl_escape.interpreter.arith_ops import constant_value
+from xdsl_escape.dialects.obj import failures
+from xdsl_escape.interpreter._arith_ops import constant_value
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import INDEX, float_format
@@ -26,6 +25,7 @@ from xdsl_escape.interpreter.values import (
     filled,
     initial_value,
 )
+from xdsl_escape.support.layout import ZONE_BYTES, array_bytes, object_bytes
 
 BEHAVIOURS = Behaviours()
 

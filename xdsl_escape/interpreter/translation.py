@@ -9,14 +9,18 @@ from collections.abc import Callable, Iterable, Sequence
 from xdsl.dialects import arith, cf, func, memref, scf, ub
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from xdsl_escape._attributes import BAD_STEP, is_unsigned, refusal_of
 from xdsl_escape.dialects import obj
-from xdsl_escape.interpreter import arith_ops, math_ops, memref_ops, obj_ops, output_ops, view_ops
+from xdsl_escape.interpreter import _arith_ops as arith_ops
+from xdsl_escape.interpreter import _math_ops as math_ops
+from xdsl_escape.interpreter import _output_ops as output_ops
+from xdsl_escape.interpreter import _view_ops as view_ops
+from xdsl_escape.interpreter import memref_ops, obj_ops
 from xdsl_escape.interpreter.behaviour import Registers, Step, bind, reader
 from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import integer_format
 from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, Unsupported, observed
+from xdsl_escape.support.attributes import BAD_STEP, is_unsigned, refusal_of
 
 _BEHAVIOURS = {
     op_type: factory

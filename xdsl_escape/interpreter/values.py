@@ -8,9 +8,9 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Attribute, Operation
 
-from xdsl_escape._errors import UserError
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj._failures import NULL
+from xdsl_escape.dialects.obj.failures import NULL
+from xdsl_escape.support.errors import UserError
 
 Value: TypeAlias = Any
 """Its Python type follows from its IR type, which the verifier has checked."""
@@ -121,7 +121,7 @@ def alive(reference: Object | None) -> Object:
     return reference
 
 
-class Home(Enum):
+class Placement(Enum):
     HEAP = "a heap buffer"
     STACK = "a stack buffer"
     GLOBAL = "a global"
@@ -132,7 +132,7 @@ class Home(Enum):
 class Buffer:
     """One `memref` allocation, whatever the views of it."""
 
-    home: Home
+    placement: Placement
     life: Lifetime
 
 

@@ -14,7 +14,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from xdsl_escape.analysis.graphs import post_order
+from xdsl_escape.support.graphs import post_order
 
 _NAME = r'%(?:[-\w$.]+|"[^"]*")'
 _WORD = re.compile(rf'{_NAME}|"[^"]*"')

@@ -10,7 +10,6 @@ from typing import BinaryIO, Literal
 
 from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_escape._errors import UserError
 from xdsl_escape.native.child import (
     contents,
     describe_status,
@@ -25,6 +24,7 @@ from xdsl_escape.native.target import Target
 from xdsl_escape.native.toolchain import Linker
 from xdsl_escape.passes.convert_obj_to_llvm.c_interface import c_interface_name
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
+from xdsl_escape.support.errors import UserError
 
 Product = Literal["exe", "shared", "obj", "asm", "llvm"]
 

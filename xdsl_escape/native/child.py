@@ -12,9 +12,9 @@ from typing import BinaryIO, NoReturn
 
 from xdsl.utils.exceptions import DiagnosticException
 
-from xdsl_escape._errors import UserError, error_line
-from xdsl_escape._outcome import Outcome
-from xdsl_escape._signals import on_fatal_signal
+from xdsl_escape.support.errors import UserError, error_line
+from xdsl_escape.support.outcome import Outcome
+from xdsl_escape.support.signals import on_fatal_signal
 
 libc = ctypes.CDLL(None)
 

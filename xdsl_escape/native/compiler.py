@@ -17,10 +17,10 @@ from typing import Literal
 from llvmlite import binding
 from llvmlite.binding.newpassmanagers import NewPassManager
 
-from xdsl_escape._errors import UserError
 from xdsl_escape.native import cpus
 from xdsl_escape.native.anchors import with_anchors
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
+from xdsl_escape.support.errors import UserError
 
 Collector = Literal["none", "boehm"]
 

@@ -14,13 +14,13 @@ from llvmlite import binding, ir
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_escape._errors import UserError
 from xdsl_escape.native.c_abi import Convention
 from xdsl_escape.native.compiler import symbols_of
 from xdsl_escape.native.instructions import number
 from xdsl_escape.native.translate import is_definition
 from xdsl_escape.passes.convert_obj_to_llvm.globals import STRONG
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS, RUNTIME_PREFIX
+from xdsl_escape.support.errors import UserError
 
 Symbol = llvm.FuncOp | llvm.GlobalOp
 

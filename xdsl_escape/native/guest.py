@@ -13,8 +13,6 @@ from functools import cache
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 
-from xdsl_escape._errors import UserError
-from xdsl_escape._outcome import Counters
 from xdsl_escape.native.boundary import CALL_PYTHON, first_foreign_type
 from xdsl_escape.native.child import libc
 from xdsl_escape.native.compiler import Collector
@@ -22,6 +20,8 @@ from xdsl_escape.native.guest_code import START, compile_guest
 from xdsl_escape.native.guest_image import GuestImage
 from xdsl_escape.native.host import CallbackFailedError, host_for
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.outcome import Counters
 
 Callback = Callable[[bytes], tuple[bytes, object]]
 """From cells to cells. It also gives what must live until native code can see those."""

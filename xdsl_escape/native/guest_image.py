@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 
 from xdsl.ir import Operation
 
-from xdsl_escape._errors import UserError
 from xdsl_escape.native.allocator import ALLOCATOR, install_allocator, user_allocator
 from xdsl_escape.native.child import libc
 from xdsl_escape.native.compiler import ObjectCode, compile_part
@@ -13,6 +12,7 @@ from xdsl_escape.native.host import Host
 from xdsl_escape.native.libraries import open_library
 from xdsl_escape.native.linker import Image, resolve
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
+from xdsl_escape.support.errors import UserError
 
 _START_HEAP = "xdsl_escape_start_heap"
 _STOP_HEAP = "xdsl_escape_stop_heap"

@@ -17,9 +17,6 @@ from typing import BinaryIO, NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from xdsl_escape._errors import UserError, error_line
-from xdsl_escape._outcome import Counters, Outcome, Tally
-from xdsl_escape._steps import step
 from xdsl_escape.native import compiler
 from xdsl_escape.native.allocator import ALLOCATOR, install_allocator
 from xdsl_escape.native.c_abi import Convention
@@ -44,6 +41,9 @@ from xdsl_escape.native.linker import Image, resolve
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
+from xdsl_escape.support.errors import UserError, error_line
+from xdsl_escape.support.outcome import Counters, Outcome, Tally
+from xdsl_escape.support.steps import step
 
 _RUN = "xdsl_escape_run"
 _ERROR_DESCRIPTOR = "xdsl_escape_error_descriptor"

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from llvmlite import binding
 from xdsl.ir import Operation
 
-from xdsl_escape._errors import UserError
 from xdsl_escape.native.compiler import Collector, ObjectCode, host_machine
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
+from xdsl_escape.support.errors import UserError
 
 WRAPPED_BY_BOEHM = {f"pthread_{verb}" for verb in ("create", "join", "detach", "exit", "cancel")}
 """The collector must know of every thread that allocates, to stop it and to scan its stack."""

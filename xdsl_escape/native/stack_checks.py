@@ -11,8 +11,8 @@ from functools import cache
 
 from llvmlite import binding, ir
 
-from xdsl_escape.analysis.graphs import in_cycles, strong_components
 from xdsl_escape.native.instructions import callees_of, instructions_of
+from xdsl_escape.support.graphs import in_cycles, strong_components
 
 CHECK_STACK = "xdsl_escape_check_stack"
 

@@ -9,8 +9,6 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
 
-from xdsl_escape._errors import UserError
-from xdsl_escape._layout import size_of
 from xdsl_escape.native import compiler
 from xdsl_escape.native.c_abi import Convention
 from xdsl_escape.native.command import C_MAIN, Command, EntryOp, cell_type, define_main
@@ -20,6 +18,8 @@ from xdsl_escape.native.target import Target
 from xdsl_escape.native.threads import attaches_threads
 from xdsl_escape.native.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.layout import size_of
 
 _DISPLACED_MAIN = "xdsl_escape_main"
 

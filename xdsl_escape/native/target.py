@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from llvmlite import binding
 
-from xdsl_escape._errors import UserError
-from xdsl_escape._layout import WORD_BYTES
 from xdsl_escape.native import cpus
 from xdsl_escape.native.child import contents, redirected, shared_file
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.layout import WORD_BYTES
 
 _BASELINE_CPUS = {"x86_64": "x86-64", "aarch64": "generic", "riscv64": "generic-rv64"}
 """The architectures whose Linux the runtime is written for, with a CPU that every one is."""

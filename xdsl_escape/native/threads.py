@@ -12,9 +12,9 @@ from functools import cache
 
 from llvmlite import ir
 
-from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.native.instructions import callees_of, instructions_of
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import ADMIT_THREADS, RUNTIME_PREFIX
+from xdsl_escape.support.graphs import post_order
 
 _ATTACH = RUNTIME_PREFIX + "attach_thread"
 _NUMBERS = (ir.IntType, ir.HalfType, ir.FloatType, ir.DoubleType, ir.VectorType, ir.VoidType)

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from xdsl.ir import Operation
 
-from xdsl_escape._errors import UserError
-from xdsl_escape._signals import on_fatal_signal
-from xdsl_escape._steps import step
 from xdsl_escape.native.compiler import Collector
 from xdsl_escape.native.target import Target
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.signals import on_fatal_signal
+from xdsl_escape.support.steps import step
 
 # As GNU ld, gold and lld put it.
 _UNRESOLVED = re.compile(r"undefined (?:reference to [`'](.+)'|symbol: (.+))$", re.M)

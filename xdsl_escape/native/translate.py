@@ -21,13 +21,13 @@ from xdsl.ir import Operation
 from xdsl.utils.exceptions import LLVMTranslationException
 from xdsl.utils.hints import isa
 
-from xdsl_escape._attributes import convention_in, unlike_callee
-from xdsl_escape._errors import UserError
-from xdsl_escape._layout import natural_alignment, size_of, splat_element
 from xdsl_escape.native.hints import describe_accesses, single_out_instances
 from xdsl_escape.native.instructions import escaped, number, restore_instructions, setting
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
+from xdsl_escape.support.attributes import convention_in, unlike_callee
+from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.layout import natural_alignment, size_of, splat_element
 
 _GLOBALS_MIB = 2000
 """Code reaches globals by 32-bit offsets, so both must fit in 2 GiB."""

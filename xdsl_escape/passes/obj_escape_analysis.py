@@ -14,11 +14,11 @@ from xdsl.ir import Attribute, Block, Operation
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.calls.functions import is_defined
+from xdsl_escape.analysis.cfg.flow_graph import root_regions
 from xdsl_escape.analysis.escape import ArgumentSummary, Effect, EscapeAnalysis, Fate
-from xdsl_escape.analysis.flow_graph import root_regions
-from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Allocates, Clones
+from xdsl_escape.support.graphs import nested_ops
 
 __all__ = ["ObjEscapeAnalysisPass"]
 
@@ -83,14 +83,14 @@ def _of_function(analysis: EscapeAnalysis, function: FuncOp) -> _Verdicts:
 
 def _describe(summary: ArgumentSummary) -> str:
     """What follows from the argument's own flows is not said again of its contents."""
-    own = list(_flows(summary.itself))
-    contents = [word for word in _flows(summary.contents) if word not in own]
+    own = list(_points_to(summary.itself))
+    contents = [word for word in _points_to(summary.contents) if word not in own]
     text = ", ".join([*own, *_effects(summary.itself.effects)]) or "unused"
     inner = ", ".join([*contents, *_effects(summary.contents.effects)])
     return f"{text}; contents: {inner}" if inner else text
 
 
-def _flows(fate: Fate) -> Iterator[str]:
+def _points_to(fate: Fate) -> Iterator[str]:
     if fate.leaks:
         yield "leaks"
     yield from (f"to result {position}" for position in sorted(fate.results))

@@ -21,11 +21,11 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp, VectorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
-from xdsl_escape._attributes import BAD_STEP, is_unsigned
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import known_integer
 from xdsl_escape.semantics.arith import as_unsigned, wrap
 from xdsl_escape.semantics.constants import integer_op
+from xdsl_escape.support.attributes import BAD_STEP, is_unsigned
 
 
 @dataclass(frozen=True)

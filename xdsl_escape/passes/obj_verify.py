@@ -4,7 +4,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from xdsl_escape.analysis.verify import verify
+from xdsl_escape.analysis.cfg.verify import verify
 
 
 @dataclass(frozen=True)

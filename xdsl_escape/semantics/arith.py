@@ -9,9 +9,9 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import Commutative
 from xdsl.utils.hints import isa
 
-from xdsl_escape._attributes import has_known_predicate
 from xdsl_escape.semantics.registry import known_integer, model
 from xdsl_escape.semantics.vocabulary import Computes, Nothing, Selects
+from xdsl_escape.support.attributes import has_known_predicate
 
 
 def _width(type: Attribute) -> int:

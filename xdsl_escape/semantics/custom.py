@@ -7,8 +7,8 @@ from typing import Any, ClassVar, cast
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from xdsl_escape._layout import size_of
 from xdsl_escape.semantics.shape import Emitter, Place, Shape
+from xdsl_escape.support.layout import size_of
 
 _Ops = Operation | Sequence[Operation]
 
@@ -71,7 +71,7 @@ class Custom(Shape):
     def places(self) -> Sequence[Place]:
         return [Place(cell, type) for cell, type in enumerate(self.objects.cells(self.type))]
 
-    def family(self, place: Place) -> Hashable:
+    def alias_class(self, place: Place) -> Hashable:
         return type(self.type)
 
     def label(self, place: Place) -> str:

@@ -14,7 +14,6 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from xdsl_escape._layout import buffer_bytes
 from xdsl_escape.semantics.affine_uses import gives_an_affine_symbol
 from xdsl_escape.semantics.control import RunsRegions, Trailing, Yields
 from xdsl_escape.semantics.regions import choice
@@ -31,12 +30,13 @@ from xdsl_escape.semantics.vocabulary import (
     CopiesAll,
     CopiesCells,
     Frees,
-    Home,
     Inspects,
+    Placement,
     Reads,
     Views,
     Writes,
 )
+from xdsl_escape.support.layout import buffer_bytes
 
 register_reference_type(MemRefType, has_views=True)
 
@@ -76,7 +76,7 @@ class Buffer(Shape):
         keys = product(*map(range, self.dimensions)) if self.size else ()
         return [Place(key, self.element_type) for key in keys]
 
-    def family(self, place: Place) -> Hashable:
+    def alias_class(self, place: Place) -> Hashable:
         return _FAMILY
 
     def label(self, place: Place) -> str:
@@ -134,13 +134,13 @@ def _alloc(op: memref.AllocOp | memref.AllocaOp) -> Allocates | None:
     type = op.memref.type
     if not isa(type, MemRefType) or gives_an_affine_symbol(op.memref):
         return None
-    home = Home.HEAP if isinstance(op, memref.AllocOp) else Home.STACK
+    placement = Placement.HEAP if isinstance(op, memref.AllocOp) else Placement.STACK
     sizes = known_integers(op.dynamic_sizes)
     if sizes is None or min(sizes, default=0) < 0 or not is_plain(type):
-        return Allocates(None, home)
+        return Allocates(None, placement)
     dynamic = iter(sizes)
     dimensions = tuple(next(dynamic) if n == DYNAMIC_INDEX else n for n in type.get_shape())
-    return Allocates(Buffer(type.element_type, dimensions, op.alignment), home)
+    return Allocates(Buffer(type.element_type, dimensions, op.alignment), placement)
 
 
 @model(memref.DeallocOp)
@@ -149,11 +149,13 @@ def _dealloc(op: memref.DeallocOp) -> Frees:
 
 
 def reads(buffer: SSAValue, indices: Sequence[SSAValue | int]) -> Reads:
-    return Reads(buffer, _place(buffer, indices), family=_FAMILY, indices=indices, zeroed=False)
+    return Reads(
+        buffer, _place(buffer, indices), alias_class=_FAMILY, indices=indices, zeroed=False
+    )
 
 
 def writes(buffer: SSAValue, indices: Sequence[SSAValue | int], value: SSAValue) -> Writes:
-    return Writes(buffer, _place(buffer, indices), value, family=_FAMILY, indices=indices)
+    return Writes(buffer, _place(buffer, indices), value, alias_class=_FAMILY, indices=indices)
 
 
 @model(memref.LoadOp)

@@ -7,9 +7,8 @@ from xdsl.dialects.builtin import FunctionType, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, SSAValue
 
-from xdsl_escape._layout import array_bytes, object_bytes
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj._allocation import AllocatingOp
+from xdsl_escape.dialects.obj.allocation import AllocatingOp
 from xdsl_escape.semantics.control import Exits, Gate, Receiver, RunsRegions, Trailing
 from xdsl_escape.semantics.registry import (
     known_integer,
@@ -27,18 +26,19 @@ from xdsl_escape.semantics.vocabulary import (
     Compares,
     CopiesCells,
     Dispatches,
-    Home,
     Inspects,
     LeavesMemoryAlone,
     Locks,
     MarksCold,
     Nothing,
+    Placement,
     Reads,
     ReadsGlobal,
     Returns,
     Writes,
     WritesGlobal,
 )
+from xdsl_escape.support.layout import array_bytes, object_bytes
 
 register_reference_type(obj.RefType)
 
@@ -73,7 +73,7 @@ class Instance(_Collected):
     def places(self) -> Sequence[Place]:
         return [Place(field.symbol, field.type) for field in self.class_op.all_fields()]
 
-    def family(self, place: Place) -> Hashable:
+    def alias_class(self, place: Place) -> Hashable:
         return place.key
 
     def label(self, place: Place) -> str:
@@ -117,7 +117,7 @@ class Array(_Collected):
     def places(self) -> Sequence[Place]:
         return [Place(index, self.element_type) for index in range(self.length)]
 
-    def family(self, place: Place) -> Hashable:
+    def alias_class(self, place: Place) -> Hashable:
         return self.element_type
 
     def label(self, place: Place) -> str:
@@ -145,8 +145,8 @@ def _element(index: SSAValue, type: Attribute) -> Place | None:
     return None if key is None else Place(key, type)
 
 
-def _home(op: AllocatingOp) -> Home:
-    return Home(op.placement) if isinstance(op.placement, str) else Home.ZONE
+def _home(op: AllocatingOp) -> Placement:
+    return Placement(op.placement) if isinstance(op.placement, str) else Placement.ZONE
 
 
 @model(obj.AllocOp)
@@ -180,25 +180,27 @@ def _copy(op: obj.CopyOp) -> Clones:
 @model(obj.LoadOp)
 def _load(op: obj.LoadOp) -> Reads:
     (reference,), (result,), field = iter(op.operands), op.results, op.field
-    return Reads(reference, Place(field, result.type), family=field)
+    return Reads(reference, Place(field, result.type), alias_class=field)
 
 
 @model(obj.StoreOp)
 def _store(op: obj.StoreOp) -> Writes:
     (value, reference), field = iter(op.operands), op.field
-    return Writes(reference, Place(field, value.type), value, family=field)
+    return Writes(reference, Place(field, value.type), value, alias_class=field)
 
 
 @model(obj.LoadElementOp)
 def _load_element(op: obj.LoadElementOp) -> Reads:
     type = op.result.type
-    return Reads(op.array, _element(op.index, type), family=type, indices=[op.index])
+    return Reads(op.array, _element(op.index, type), alias_class=type, indices=[op.index])
 
 
 @model(obj.StoreElementOp)
 def _store_element(op: obj.StoreElementOp) -> Writes:
     type = op.value.type
-    return Writes(op.array, _element(op.index, type), op.value, family=type, indices=[op.index])
+    return Writes(
+        op.array, _element(op.index, type), op.value, alias_class=type, indices=[op.index]
+    )
 
 
 @model(obj.CopyElementsOp)

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj import _failures as failures
+from xdsl_escape.dialects.obj import failures
 from xdsl_escape.semantics.obj import Array, Instance
 from xdsl_escape.semantics.registry import known_integer, known_integers
 from xdsl_escape.semantics.shape import Shape

@@ -59,7 +59,7 @@ class Shape(ABC):
     def places(self) -> Sequence[Place]: ...
 
     @abstractmethod
-    def family(self, place: Place) -> Hashable:
+    def alias_class(self, place: Place) -> Hashable:
         """As an op that accesses the cell gives it."""
 
     @abstractmethod

@@ -18,7 +18,7 @@ class Meaning:
     """The base of all records."""
 
 
-class Home(Enum):
+class Placement(Enum):
     """Off the heap, an object's life is tied to its op's position: the op can go, but not move."""
 
     HEAP = "heap"
@@ -32,7 +32,7 @@ class Allocates(Meaning):
 
     shape: Shape | None
     """None if its size is not a constant."""
-    home: Home
+    placement: Placement
     contents: Sequence[SSAValue] | None = None
 
 
@@ -41,7 +41,7 @@ class Clones(Meaning):
     """The result is a fresh, unlocked, shallow copy."""
 
     reference: SSAValue
-    home: Home
+    placement: Placement
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class AccessesCell(Meaning):
     place: Place | None
     """None if an index is not a constant. Through one reference, other places are other cells."""
     _: KW_ONLY
-    family: Hashable
+    alias_class: Hashable
     """Cells of different families never overlap: a field is one, and so is an element type."""
     indices: Sequence[SSAValue | int] = ()
 
@@ -87,7 +87,7 @@ class CopiesCells(Meaning):
     pairs: Callable[[Shape], Sequence[tuple[Place, Place]] | None] | None
     """From and to, given the shape of either end, or None if that shape is too small to be one.
     None itself if the range is not constant."""
-    family: Hashable
+    alias_class: Hashable
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from xdsl_escape.analysis.calls.targets import (
     Selector,
     Targets,
 )
-from xdsl_escape.analysis.flow_graph import FlowGraph
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches, Exits, RunsRegions, Yields
@@ -164,12 +164,12 @@ class ClassFlow:
         self, op: Operation, meaning: v.Meaning | None, graph: FlowGraph, function: FuncOp
     ) -> None:
         match meaning:
-            case v.Reads(reference, family=family):
+            case v.Reads(reference, alias_class=alias_class):
                 if _is_object(result := op.results[0]):
-                    self._connect(self._cells(reference, family), self._variable(result))
-            case v.Writes(reference, value=value, family=family):
+                    self._connect(self._cells(reference, alias_class), self._variable(result))
+            case v.Writes(reference, value=value, alias_class=alias_class):
                 if _is_object(value):
-                    self._connect(self._variable(value), self._cells(reference, family))
+                    self._connect(self._variable(value), self._cells(reference, alias_class))
             case v.Calls(callee) if is_defined(callee):
                 self._call(callee, self._operands(op), self._results(op))
             case v.Dispatches(receiver, method):
@@ -185,15 +185,19 @@ class ClassFlow:
                 if shape is not None and contents is not None:
                     for place, value in zip(shape.positions, contents, strict=True):
                         if _is_object(value):
-                            self._connect(self._variable(value), self._family(shape.family(place)))
+                            self._connect(
+                                self._variable(value), self._family(shape.alias_class(place))
+                            )
             case v.Clones(reference) | v.Aliases(reference) | v.Views(reference):
                 self._cast(reference, op.results[0])
             case v.Selects(_, if_true, if_false):
                 self._flow(if_true, op.results[0])
                 self._flow(if_false, op.results[0])
-            case v.CopiesCells(source, target, family=family):
-                if not isinstance(family, TypeAttribute) or family == obj.ref:
-                    self._connect(self._cells(source, family), self._cells(target, family))
+            case v.CopiesCells(source, target, alias_class=alias_class):
+                if not isinstance(alias_class, TypeAttribute) or alias_class == obj.ref:
+                    self._connect(
+                        self._cells(source, alias_class), self._cells(target, alias_class)
+                    )
             case v.ReadsGlobal(name):
                 if _is_object(result := op.results[0]):
                     self._connect(self._global(name), self._variable(result))
@@ -217,15 +221,17 @@ class ClassFlow:
             self._escape([source])
             self._give_unknown([result])
 
-    def _family(self, family: Hashable) -> _Variable:
-        return self._variable(family if isinstance(family, SymbolRefAttr) else _Shared.ELEMENTS)
+    def _family(self, alias_class: Hashable) -> _Variable:
+        return self._variable(
+            alias_class if isinstance(alias_class, SymbolRefAttr) else _Shared.ELEMENTS
+        )
 
-    def _cells(self, container: SSAValue, family: Hashable) -> _Variable:
+    def _cells(self, container: SSAValue, alias_class: Hashable) -> _Variable:
         """Those of a buffer, or of an object of unknown class, are shared with unknown code."""
         if not _is_object(container):
             self._share(cells := self._variable(_Shared.BUFFERS))
             return cells
-        cells = self._family(family)
+        cells = self._family(alias_class)
 
         def expose_if_unknown(classes: int) -> None:
             if classes & UNKNOWN_CLASS:

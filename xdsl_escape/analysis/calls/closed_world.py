@@ -9,11 +9,11 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.calls.class_flow import ClassFlow
 from xdsl_escape.analysis.calls.functions import is_public, symbols_in, symbols_named_by
 from xdsl_escape.analysis.calls.targets import Hierarchy
-from xdsl_escape.analysis.flow_graph import FlowGraph, holds_only_symbols
-from xdsl_escape.analysis.graphs import children
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, holds_only_symbols
+from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.inventory import Inventory
-from xdsl_escape.analysis.sound_graphs import SoundGraphs
 from xdsl_escape.dialects import obj
+from xdsl_escape.support.graphs import children
 
 _OWN_OPS = frozenset({CallOp, *obj.Obj.operations})
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xdsl.dialects.func import FuncOp
 
 from xdsl_escape.analysis.calls.targets import Targets
-from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.shape import Shape
 
@@ -36,11 +36,11 @@ def by_class_flow(targets: Targets) -> Dispatch | None:
     return _choose_among(targets.classes, is_complete=not targets.is_open)
 
 
-def by_points_to(invoke: obj.InvokeOp, targets: Targets, flows: FunctionFlows) -> Dispatch | None:
+def by_points_to(invoke: obj.InvokeOp, targets: Targets, points_to: PointsTo) -> Dispatch | None:
     """None unless the class of every object that may be the receiver is known."""
     classes: dict[FuncOp, list[Shape]] = {}
-    for node in flows.members(flows.objects_of(invoke.arguments[0])):
-        if (shapes := flows.settled_shapes(node)) is None:
+    for node in points_to.members(points_to.objects_of(invoke.arguments[0])):
+        if (shapes := points_to.settled_shapes(node)) is None:
             return None
         for shape in shapes:
             target = targets.by_class.get(shape)

@@ -25,9 +25,9 @@ from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.hints import isa
 
-from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.semantics.registry import has_model
 from xdsl_escape.semantics.vocabulary import Calls, Dispatches, Meaning
+from xdsl_escape.support.graphs import nested_ops
 
 _NAME_NOTHING = {DenseArrayBase, IntegerAttr, IntegerType, StringAttr}
 

@@ -12,10 +12,10 @@ from xdsl.ir import Operation
 
 from xdsl_escape.analysis.calls.functions import is_defined
 from xdsl_escape.analysis.calls.targets import Hierarchy, Selector, Targets
-from xdsl_escape.analysis.graphs import cycles_of, nested_ops, post_order
-from xdsl_escape.dialects.obj._symbols import enclosing_module
+from xdsl_escape.dialects.obj.symbols import enclosing_module
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Calls, Dispatches, Meaning
+from xdsl_escape.support.graphs import cycles_of, nested_ops, post_order
 
 Callee: TypeAlias = FuncOp | Targets
 

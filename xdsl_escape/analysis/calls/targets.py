@@ -8,10 +8,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
-from xdsl_escape.analysis.graphs import bits, children
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.obj import Instance
 from xdsl_escape.semantics.shape import Shape
+from xdsl_escape.support.graphs import bits, children
 
 # A set of classes is a bit mask. Those of the module come after these two.
 UNKNOWN_CLASS = 1

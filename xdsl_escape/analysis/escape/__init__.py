@@ -18,11 +18,11 @@ from xdsl_escape.analysis.escape._answers import (
 )
 from xdsl_escape.analysis.escape._mod_ref import mod_ref
 from xdsl_escape.analysis.escape._summary import summarise, summarise_unknown
-from xdsl_escape.analysis.points_to import chains
-from xdsl_escape.analysis.points_to.chains import Step
+from xdsl_escape.analysis.escape.function import FunctionEscapes
+from xdsl_escape.analysis.escape.program import ProgramEscapes
+from xdsl_escape.analysis.points_to import reasons
 from xdsl_escape.analysis.points_to.nodes import EVERY_EFFECT, Effect
-from xdsl_escape.analysis.points_to.program import ProgramFlows
-from xdsl_escape.analysis.points_to.timeline import Timeline
+from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import AccessesCell, Aliases
 
@@ -43,55 +43,57 @@ class EscapeAnalysis:
     """Answers for the valid IR of a module. A function is analysed when it is first needed."""
 
     def __init__(self) -> None:
-        self._program = ProgramFlows()
+        self._program = ProgramEscapes()
 
     def escape(self, reference: SSAValue) -> Escape:
         """The widest state of any object that it may refer to."""
-        if (timeline := self._timeline(reference)) is None:
+        if (escapes := self._escapes(reference)) is None:
             return Escape.GLOBAL
-        flows = timeline.flows
-        objects = flows.objects_of(reference)
-        if objects & flows.leaked:
+        points_to = escapes.points_to
+        objects = points_to.objects_of(reference)
+        if objects & points_to.leaked:
             return Escape.GLOBAL
-        if objects & flows.outlasting:
+        if objects & points_to.outlasting:
             return Escape.CALLER
-        return Escape.CALLEE if objects & flows.passed else Escape.LOCAL
+        return Escape.CALLEE if objects & points_to.passed else Escape.LOCAL
 
     def reason(self, reference: SSAValue) -> Sequence[Step]:
         """A chain of ops that leads to its escape state. Empty if it was so from the start."""
-        if (timeline := self._timeline(reference)) is None:
+        if (escapes := self._escapes(reference)) is None:
             return ()
-        objects = timeline.flows.objects_of(reference)
+        objects = escapes.points_to.objects_of(reference)
         match self.escape(reference):
             case Escape.GLOBAL:
-                return chains.why_leaked(timeline.flows, objects)
+                return reasons.why_leaked(escapes.points_to, objects)
             case Escape.CALLER:
-                return chains.why_outlasting(timeline.flows, objects)
+                return reasons.why_outlasting(escapes.points_to, objects)
             case _:
-                return chains.why_passed(timeline.flows, objects)
+                return reasons.why_passed(escapes.points_to, objects)
 
     def lifetime(self, allocation: Operation) -> Lifetime | None:
         """Of what an op allocates, or a call hands over. None if it is not known to make any."""
-        timeline = self._program.around(allocation)
-        if timeline is None or not (made := timeline.flows.made.get(allocation)):
+        escapes = self._program.around(allocation)
+        if escapes is None or not (made := escapes.points_to.made.get(allocation)):
             return None
         return Lifetime(
-            bool(made & (timeline.carried | timeline.repeated & timeline.flows.exposed)),
-            timeline.blocks_escaped_in(made),
-            timeline.blocks_died_in(made),
+            bool(made & (escapes.carried | escapes.repeated & escapes.points_to.exposed)),
+            escapes.blocks_escaped_in(made),
+            escapes.blocks_died_in(made),
         )
 
     def alias(self, first: SSAValue, second: SSAValue) -> Alias:
         """Whether two references that are in scope together may refer to one object."""
-        timeline, other = self._timeline(first), self._timeline(second)
+        escapes, other = self._escapes(first), self._escapes(second)
         if _without_casts(first) is _without_casts(second):
             return Alias.MUST
         if type(first.type) is not type(second.type):
             return Alias.NO
-        if timeline is None or timeline is not other:
+        if escapes is None or escapes is not other:
             return Alias.MAY
-        flows = timeline.flows
-        shares = flows.may_share(flows.nodes_of(first), flows.nodes_of(second), flows.exposed)
+        points_to = escapes.points_to
+        shares = points_to.may_share(
+            points_to.nodes_of(first), points_to.nodes_of(second), points_to.exposed
+        )
         return Alias.MAY if shares else Alias.NO
 
     def alias_cells(self, first: Operation, second: Operation) -> Alias:
@@ -99,7 +101,7 @@ class EscapeAnalysis:
         one, two = describe(first), describe(second)
         if not isinstance(one, AccessesCell) or not isinstance(two, AccessesCell):
             return Alias.MAY
-        if one.family != two.family:
+        if one.alias_class != two.alias_class:
             return Alias.NO
         if (objects := self.alias(one.reference, two.reference)) is not Alias.MUST:
             return objects
@@ -109,23 +111,23 @@ class EscapeAnalysis:
 
     def mod_ref(self, op: Operation, reference: SSAValue) -> Effect:
         """What running the op, regions and callees included, may do to the object itself."""
-        timeline = self._timeline(reference)
-        if timeline is None or op not in timeline.flows.graph.meanings:
+        escapes = self._escapes(reference)
+        if escapes is None or op not in escapes.points_to.graph.meanings:
             return EVERY_EFFECT
-        return mod_ref(timeline, op, reference)
+        return mod_ref(escapes, op, reference)
 
     def summary(self, function: FuncOp) -> Summary:
         """What a call to it may do. A declaration is unknown code."""
-        timeline, facts = self._program.of(function.body), self._program.summary(function)
-        if timeline is None or facts is None:
+        escapes, facts = self._program.of(function.body), self._program.summary(function)
+        if escapes is None or facts is None:
             return summarise_unknown(function)
-        return summarise(function, facts, timeline.flows)
+        return summarise(function, facts, escapes.points_to)
 
     def invalidate(self, function: FuncOp) -> None:
         """Call this after editing it. Its callers are analysed again too, and nothing else is."""
         self._program.invalidate(function)
 
-    def _timeline(self, reference: SSAValue) -> Timeline | None:
+    def _escapes(self, reference: SSAValue) -> FunctionEscapes | None:
         if not is_reference(reference.type):
             raise ValueError(f"a value of type {reference.type} is not a reference")
         return self._program.around(reference.owner)

@@ -4,52 +4,54 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.utils.hints import isa
 
-from xdsl_escape.analysis.graphs import nested_ops
+from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
-from xdsl_escape.analysis.points_to.timeline import Timeline
-from xdsl_escape.semantics.vocabulary import Home
+from xdsl_escape.semantics.vocabulary import Placement
+from xdsl_escape.support.graphs import nested_ops
 
 
-def mod_ref(timeline: Timeline, op: Operation, reference: SSAValue) -> Effect:
-    objects, total = timeline.flows.objects_of(reference), Effect.NONE
-    escaped = _escaped_anyway(timeline, op, reference)
+def mod_ref(escapes: FunctionEscapes, op: Operation, reference: SSAValue) -> Effect:
+    objects, total = escapes.points_to.objects_of(reference), Effect.NONE
+    escaped = _escaped_anyway(escapes, op, reference)
     is_buffer = isa(reference.type, MemRefType)
     for inner in nested_ops(op):
-        total |= timeline.effects(inner, objects, escaped=escaped)
-        if _replaces_stack_object(timeline, inner, objects):
+        total |= escapes.effects(inner, objects, escaped=escaped)
+        if _replaces_stack_object(escapes, inner, objects):
             total |= Effect.FREE
-        if is_buffer and _lets_others_at(timeline, inner, objects, escaped):
+        if is_buffer and _lets_others_at(escapes, inner, objects, escaped):
             total |= Effect.FREE
     return total
 
 
 def _lets_others_at(
-    timeline: Timeline, op: Operation, objects: ObjectSet, escaped: ObjectSet
+    escapes: FunctionEscapes, op: Operation, objects: ObjectSet, escaped: ObjectSet
 ) -> bool:
     """Whether another thread may have its turn during the op, and reach these objects."""
-    escaped |= timeline.escaped_by(op)
-    locks = (a for a in timeline.flows.accesses.get(op, ()) if Effect.LOCK in a.effect)
+    escaped |= escapes.escaped_by(op)
+    locks = (a for a in escapes.points_to.accesses.get(op, ()) if Effect.LOCK in a.effect)
     return bool(objects & escaped) and any(lock.nodes & escaped for lock in locks)
 
 
-def _escaped_anyway(timeline: Timeline, op: Operation, reference: SSAValue) -> ObjectSet:
+def _escaped_anyway(escapes: FunctionEscapes, op: Operation, reference: SSAValue) -> ObjectSet:
     """The nodes for which it is no help that they have not escaped yet at the op."""
-    flows = timeline.flows
+    points_to = escapes.points_to
     # store %x, %new[f]          This writes the object of %later,
     # store_global %new, @g      which escapes only afterwards.
     # %later = load_global @g
-    if not timeline.is_defined_before(reference, op):
-        return flows.exposed
+    if not escapes.is_defined_before(reference, op):
+        return points_to.exposed
     # In a loop, it may be an earlier iteration's object, which the timeline forgets once dead.
     newest = (
-        flows.made.get(reference.op, NO_OBJECTS) if isinstance(reference, OpResult) else NO_OBJECTS
+        points_to.made.get(reference.op, NO_OBJECTS)
+        if isinstance(reference, OpResult)
+        else NO_OBJECTS
     )
-    return flows.objects_of(reference) & timeline.repeated & flows.exposed & ~newest
+    return points_to.objects_of(reference) & escapes.repeated & points_to.exposed & ~newest
 
 
-def _replaces_stack_object(timeline: Timeline, op: Operation, objects: ObjectSet) -> bool:
-    flows = timeline.flows
-    if flows.off_heap.get(Node(Kind.SITE, op)) is not Home.STACK:
+def _replaces_stack_object(escapes: FunctionEscapes, op: Operation, objects: ObjectSet) -> bool:
+    points_to = escapes.points_to
+    if points_to.off_heap.get(Node(Kind.SITE, op)) is not Placement.STACK:
         return False
-    return flows.may_share(flows.made[op] & timeline.repeated, objects, flows.exposed)
+    return points_to.may_share(points_to.made[op] & escapes.repeated, objects, points_to.exposed)

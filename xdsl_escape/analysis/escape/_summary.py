@@ -9,12 +9,12 @@ from xdsl.ir import Attribute
 
 from xdsl_escape.analysis.calls.functions import uncaptured_arguments
 from xdsl_escape.analysis.escape._answers import ArgumentSummary, Fate, Summary
-from xdsl_escape.analysis.graphs import post_order, union
-from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import EVERY_EFFECT, WORLD, Effect, Node, argument
 from xdsl_escape.analysis.points_to.summaries import Summary as Facts
 from xdsl_escape.analysis.points_to.summaries import Use
 from xdsl_escape.semantics import is_reference
+from xdsl_escape.support.graphs import post_order, union
 
 
 def summarise_unknown(function: FuncOp) -> Summary:
@@ -31,7 +31,7 @@ def summarise_unknown(function: FuncOp) -> Summary:
     return Summary({i: summary_of(i) for i in arguments}, frozenset(), EVERY_EFFECT)
 
 
-def summarise(function: FuncOp, facts: Facts, flows: FunctionFlows) -> Summary:
+def summarise(function: FuncOp, facts: Facts, points_to: PointsTo) -> Summary:
     results, uses = facts.results, facts.uses
     stored_in = defaultdict[Node, list[Node]](list)
     for link in facts.links:
@@ -63,9 +63,9 @@ def summarise(function: FuncOp, facts: Facts, flows: FunctionFlows) -> Summary:
         return ArgumentSummary(fate(itself, set()), fate(contents, itself))
 
     def is_fresh(position: int) -> bool:
-        own = union(nodes for i, nodes in flows.results.items() if i == position)
-        others = union(nodes for i, nodes in flows.results.items() if i != position)
-        return not own & (flows.exposed | flows.reach(others))
+        own = union(nodes for i, nodes in points_to.results.items() if i == position)
+        others = union(nodes for i, nodes in points_to.results.items() if i != position)
+        return not own & (points_to.exposed | points_to.reach(others))
 
     return Summary(
         {i: summary_of(i) for i in _positions(function.function_type.inputs)},

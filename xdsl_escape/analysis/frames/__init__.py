@@ -14,12 +14,12 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
-from xdsl_escape.analysis.flow_graph import FlowGraph
-from xdsl_escape.analysis.frames.cycles import Cycles
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
+from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
+from xdsl_escape.analysis.frames._cycles import Cycles
 from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP, Jumps
 from xdsl_escape.analysis.frames.pressure import MOST_WORDS, WORD_BYTES, History, Pressure, Room
-from xdsl_escape.analysis.graphs import post_order
-from xdsl_escape.analysis.sound_graphs import SoundGraphs
+from xdsl_escape.support.graphs import post_order
 
 
 class Frames:

@@ -19,12 +19,12 @@ from xdsl.traits import is_side_effect_free
 from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
-from xdsl_escape.analysis.flow_graph import FlowGraph, Segment
-from xdsl_escape.analysis.frames.cycles import Cycles, runs_unknown_code
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Segment
+from xdsl_escape.analysis.frames._cycles import Cycles, runs_unknown_code
 from xdsl_escape.analysis.frames.pressure import limit_for
-from xdsl_escape.analysis.graphs import post_order
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches, Exits, Yields
+from xdsl_escape.support.graphs import post_order
 
 BEFORE_A_JUMP = "a tail call would stop being a jump"
 

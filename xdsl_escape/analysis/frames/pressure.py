@@ -14,9 +14,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.traits import ConstantLike
 
-from xdsl_escape.analysis.flow_graph import FlowGraph
-from xdsl_escape.analysis.frames.cycles import runs_unknown_code
-from xdsl_escape.analysis.liveness import Liveness
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
+from xdsl_escape.analysis.cfg.liveness import Liveness
+from xdsl_escape.analysis.frames._cycles import runs_unknown_code
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.constants import is_nothing
 

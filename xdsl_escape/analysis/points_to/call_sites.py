@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.points_to.function import Binding, FunctionFlows
+from xdsl_escape.analysis.points_to.graph import Binding, PointsTo
 
 
 class CallSite(NamedTuple):
@@ -17,14 +17,14 @@ class CallSite(NamedTuple):
     binding: Binding
 
 
-def call_site(flows: FunctionFlows, op: Operation) -> CallSite | None:
-    match flows.bindings.get(op):
-        case [Binding(FuncOp() as callee) as binding] if op not in flows.opaque:
+def call_site(points_to: PointsTo, op: Operation) -> CallSite | None:
+    match points_to.bindings.get(op):
+        case [Binding(FuncOp() as callee) as binding] if op not in points_to.opaque:
             return CallSite(op, callee, binding)
         case _:
             return None
 
 
-def call_sites(flows: FunctionFlows) -> Iterator[CallSite]:
+def call_sites(points_to: PointsTo) -> Iterator[CallSite]:
     """In the order of the flow graph."""
-    return (site for op in flows.bindings if (site := call_site(flows, op)) is not None)
+    return (site for op in points_to.bindings if (site := call_site(points_to, op)) is not None)

@@ -12,9 +12,9 @@ from xdsl.utils.hints import isa
 from xdsl_escape.analysis.calls.functions import is_defined, uncaptured_arguments
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.calls.targets import Targets
-from xdsl_escape.analysis.flow_graph import FlowGraph
-from xdsl_escape.analysis.points_to.families import ANY_FAMILY, NO_FAMILY, PUBLISHING, Families
-from xdsl_escape.analysis.points_to.function import Access, Binding, FunctionFlows, Store
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
+from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING, AliasClasses
+from xdsl_escape.analysis.points_to.graph import Access, Binding, PointsTo, Store
 from xdsl_escape.analysis.points_to.nodes import (
     EVERY_EFFECT,
     GLOBALS,
@@ -29,8 +29,8 @@ from xdsl_escape.analysis.points_to.nodes import (
     Node,
     argument,
 )
-from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, FamilySet, ObjectSet
-from xdsl_escape.analysis.points_to.solver import Cause, Reason, Solver, Variable
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
+from xdsl_escape.analysis.points_to.solver import Cause, PointsToVariable, Reason, Solver
 from xdsl_escape.analysis.points_to.summaries import Summary
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import is_reference
@@ -43,14 +43,14 @@ _STEPS_PER_OP, _FEWEST_STEPS = 500, 100_000
 _MOST_SEPARATE_TARGETS = 8
 
 
-def solve_flows(
+def solve_points_to(
     graph: FlowGraph,
     calls: CallGraph,
-    families: Families,
+    alias_classes: AliasClasses,
     summary_of: Callable[[Callee], Summary | None],
-) -> FunctionFlows:
+) -> PointsTo:
     """Raises `OverBudget`. `summary_of` gives None for unknown code, and skips it in a join."""
-    return _Constraints(graph, calls, families, summary_of).solve()
+    return _Constraints(graph, calls, alias_classes, summary_of).solve()
 
 
 class _Constraints:
@@ -58,19 +58,19 @@ class _Constraints:
         self,
         graph: FlowGraph,
         calls: CallGraph,
-        families: Families,
+        alias_classes: AliasClasses,
         summary_of: Callable[[Callee], Summary | None],
     ):
         self._graph = graph
         self._calls = calls
-        self._families = families
+        self._alias_classes = alias_classes
         self._summary_of = summary_of
         self._solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings))
-        self._flows = FunctionFlows(graph, families, self._solver)
-        self._constants: dict[Node, Variable] = {}
+        self._points_to = PointsTo(graph, alias_classes, self._solver)
+        self._constants: dict[Node, PointsToVariable] = {}
         self._blocks = {segment.block for segment in graph.segments}
 
-    def solve(self) -> FunctionFlows:
+    def solve(self) -> PointsTo:
         is_function = isinstance(self._graph.root.parent, FuncOp)
         for value in self._graph.segments[0].block.args:
             self._give([value], argument(value.index) if is_function else WORLD)
@@ -80,21 +80,21 @@ class _Constraints:
             if not isinstance(meaning, v.Computes | v.Inspects | v.Asserts | v.Checks):
                 self._add_op(op, meaning)
         self._solver.solve()
-        return self._flows
+        return self._points_to
 
-    def _variable(self, value: SSAValue) -> Variable:
-        if (variable := self._flows.variables.get(value)) is None:
-            variable = self._flows.variables[value] = Variable()
+    def _variable(self, value: SSAValue) -> PointsToVariable:
+        if (variable := self._points_to.variables.get(value)) is None:
+            variable = self._points_to.variables[value] = PointsToVariable()
             is_own = value.owner in self._graph.meanings or value.owner in self._blocks
             # An op with a model may take a type that we do not follow, such as an unranked memref.
             if not is_own or not is_reference(value.type):
                 self._solver.add(variable, self._solver.index(WORLD))
         return variable
 
-    def _constant(self, node: Node) -> Variable:
+    def _constant(self, node: Node) -> PointsToVariable:
         """A variable that has just this node."""
         if (variable := self._constants.get(node)) is None:
-            variable = self._solver.add(Variable(), self._solver.index(node))
+            variable = self._solver.add(PointsToVariable(), self._solver.index(node))
             self._constants[node] = variable
         return variable
 
@@ -117,31 +117,35 @@ class _Constraints:
         for value in _references(values):
             self._solver.add(self._variable(value), self._solver.index(node))
 
-    def _access(self, op: Operation, effects: Effect, reference: Variable, of: FamilySet) -> None:
-        accesses = self._flows.accesses.setdefault(op, [])
+    def _access(
+        self, op: Operation, effects: Effect, reference: PointsToVariable, of: AliasClassSet
+    ) -> None:
+        accesses = self._points_to.accesses.setdefault(op, [])
         accesses += (Access(effect, reference, of) for effect in _single(effects))
 
-    def _touch(self, op: Operation, effect: Effect, value: SSAValue, of: FamilySet) -> None:
-        self._flows.accesses.setdefault(op, []).append(Access(effect, self._variable(value), of))
+    def _touch(self, op: Operation, effect: Effect, value: SSAValue, of: AliasClassSet) -> None:
+        self._points_to.accesses.setdefault(op, []).append(
+            Access(effect, self._variable(value), of)
+        )
 
-    def _store(self, store: Store, families: FamilySet, why: Reason) -> None:
-        self._solver.connect(store.value, self._solver.stored(store.container, families), why)
-        if not families & PUBLISHING:
+    def _store(self, store: Store, alias_classes: AliasClassSet, why: Reason) -> None:
+        self._solver.connect(store.value, self._solver.stored(store.container, alias_classes), why)
+        if not alias_classes & PUBLISHING:
             store = store._replace(container=self._without_world(store.container))
-        self._flows.stores.setdefault(why.op, []).append(store)
+        self._points_to.stores.setdefault(why.op, []).append(store)
 
-    def _without_world(self, variable: Variable) -> Variable:
-        others, world = self._solver.selection(variable), self._flows.world
+    def _without_world(self, variable: PointsToVariable) -> PointsToVariable:
+        others, world = self._solver.selection(variable), self._points_to.world
         self._solver.watch(variable, lambda nodes: self._solver.select(others, nodes & ~world))
         return others
 
     def _leak(self, values: Sequence[SSAValue], why: Reason) -> None:
         for value in _references(values):
             store = Store(self._constant(WORLD), self._variable(value))
-            self._store(store, ANY_FAMILY | PUBLISHING, why)
+            self._store(store, ANY_CELL | PUBLISHING, why)
 
-    def _make(self, op: Operation, kind: Kind, links: FamilySet) -> Node:
-        node, made = Node(kind, op), self._flows.made
+    def _make(self, op: Operation, kind: Kind, links: AliasClassSet) -> Node:
+        node, made = Node(kind, op), self._points_to.made
         made[op] = made.get(op, NO_OBJECTS) | ObjectSet(1 << self._solver.index(node, links))
         return node
 
@@ -149,14 +153,19 @@ class _Constraints:
         match meaning:
             case v.Reads():
                 self._read(op, meaning)
-            case v.Writes(reference, value=value, family=family):
-                self._touch(op, Effect.WRITE, reference, families := self._families.of(family))
+            case v.Writes(reference, value=value, alias_class=alias_class):
+                self._touch(
+                    op,
+                    Effect.WRITE,
+                    reference,
+                    alias_classes := self._alias_classes.of(alias_class),
+                )
                 if is_reference(value.type):
                     store = Store(self._variable(reference), self._variable(value))
-                    self._store(store, families | PUBLISHING, Reason(op))
+                    self._store(store, alias_classes | PUBLISHING, Reason(op))
             case v.Compares(lhs, rhs):
                 for value in () if is_nothing(lhs) or is_nothing(rhs) else (lhs, rhs):
-                    self._touch(op, Effect.COMPARE, value, NO_FAMILY)
+                    self._touch(op, Effect.COMPARE, value, NO_CELL)
             case v.Nothing(is_null):
                 self._give(op.results, NULL if is_null else UNDEFINED)
             case v.Calls(callee):
@@ -167,16 +176,20 @@ class _Constraints:
                 self._dispatch(op, receiver, self._calls.targets(op, method))
             case v.Allocates() | v.Clones():
                 self._allocate(op, meaning)
-            case v.CopiesCells(source, target, family=family):
-                self._touch(op, Effect.READ, source, families := self._families.of(family))
-                self._touch(op, Effect.WRITE, target, families)
-                if _may_hold_references(source, family):
-                    self._copy(op, source, families, target)
+            case v.CopiesCells(source, target, alias_class=alias_class):
+                self._touch(
+                    op, Effect.READ, source, alias_classes := self._alias_classes.of(alias_class)
+                )
+                self._touch(op, Effect.WRITE, target, alias_classes)
+                if _may_hold_references(source, alias_class):
+                    self._copy(op, source, alias_classes, target)
             case v.ReadsGlobal(name):
-                self._access(op, Effect.READ, self._constant(GLOBALS), self._families.of(name))
+                self._access(op, Effect.READ, self._constant(GLOBALS), self._alias_classes.of(name))
                 self._give(op.results, WORLD)
             case v.WritesGlobal(name, value):
-                self._access(op, Effect.WRITE, self._constant(GLOBALS), self._families.of(name))
+                self._access(
+                    op, Effect.WRITE, self._constant(GLOBALS), self._alias_classes.of(name)
+                )
                 self._leak([value], Reason(op))
             case v.Aliases(reference):
                 self._flow(reference, op.results[0])
@@ -187,11 +200,11 @@ class _Constraints:
                 self._flow(if_true, op.results[0])
                 self._flow(if_false, op.results[0])
             case v.Locks(reference):
-                self._touch(op, Effect.LOCK, reference, NO_FAMILY)
+                self._touch(op, Effect.LOCK, reference, NO_CELL)
             case v.Frees(reference):
-                self._touch(op, Effect.FREE, reference, ANY_FAMILY)
+                self._touch(op, Effect.FREE, reference, ANY_CELL)
             case v.ClosesZone():
-                self._access(op, Effect.FREE, self._constant(ZONES), ANY_FAMILY)
+                self._access(op, Effect.FREE, self._constant(ZONES), ANY_CELL)
             case None if op.regions or not is_side_effect_free(op):
                 self._run_unknown_code(op)
             case _:
@@ -199,73 +212,85 @@ class _Constraints:
                 if meaning is None:
                     self._give(op.results, WORLD)
                     for value in _references(op.operands):
-                        self._touch(op, Effect.COMPARE, value, NO_FAMILY)
+                        self._touch(op, Effect.COMPARE, value, NO_CELL)
 
     def _allocate(self, op: Operation, meaning: v.Allocates | v.Clones) -> None:
         result = op.results[0]
         links = (
-            ANY_FAMILY if isinstance(meaning, v.Clones) else self._families.links_of(meaning.shape)
+            ANY_CELL
+            if isinstance(meaning, v.Clones)
+            else self._alias_classes.links_of(meaning.shape)
         )
         self._give([result], node := self._make(op, Kind.SITE, links))
-        if meaning.home is not v.Home.HEAP:
-            self._flows.off_heap[node] = meaning.home
+        if meaning.placement is not v.Placement.HEAP:
+            self._points_to.off_heap[node] = meaning.placement
         if isinstance(meaning, v.Clones):
-            self._flows.shapes[node] = {None: None}
-            self._touch(op, Effect.READ, meaning.reference, ANY_FAMILY)
-            self._copy(op, meaning.reference, ANY_FAMILY, result)
+            self._points_to.shapes[node] = {None: None}
+            self._touch(op, Effect.READ, meaning.reference, ANY_CELL)
+            self._copy(op, meaning.reference, ANY_CELL, result)
             return
-        self._flows.shapes[node] = {meaning.shape: None}
+        self._points_to.shapes[node] = {meaning.shape: None}
         if meaning.shape is not None and meaning.contents is not None:
             for place, value in zip(meaning.shape.positions, meaning.contents, strict=True):
                 if is_reference(value.type):
-                    why = Reason(op, family=meaning.shape.family(place))
+                    why = Reason(op, alias_class=meaning.shape.alias_class(place))
                     store = Store(self._variable(result), self._variable(value), is_into_new=True)
-                    self._store(store, self._families.of(why.family) | PUBLISHING, why)
+                    self._store(store, self._alias_classes.of(why.alias_class) | PUBLISHING, why)
 
     def _read(self, op: Operation, read: v.Reads) -> None:
-        self._touch(op, Effect.READ, read.reference, families := self._families.of(read.family))
+        self._touch(
+            op,
+            Effect.READ,
+            read.reference,
+            alias_classes := self._alias_classes.of(read.alias_class),
+        )
         if is_reference((result := op.results[0]).type):
-            loaded = self._solver.loaded(self._variable(read.reference), families)
+            loaded = self._solver.loaded(self._variable(read.reference), alias_classes)
             self._solver.connect(loaded, self._variable(result), Reason(op))
             self._give([result], NULL if read.zeroed and result.type == obj.ref else UNDEFINED)
 
-    def _copy(self, op: Operation, source: SSAValue, families: FamilySet, target: SSAValue) -> None:
-        copied = self._solver.loaded(self._variable(source), families)
+    def _copy(
+        self, op: Operation, source: SSAValue, alias_classes: AliasClassSet, target: SSAValue
+    ) -> None:
+        copied = self._solver.loaded(self._variable(source), alias_classes)
         store = Store(self._variable(target), copied, is_into_new=target.owner is op)
-        self._store(store, families | PUBLISHING, Reason(op))
+        self._store(store, alias_classes | PUBLISHING, Reason(op))
 
     def _return(self, op: Operation) -> None:
         for position, value in enumerate(op.operands):
             if is_reference(value.type):
-                result = self._flows.result_variables.setdefault(position, Variable())
+                result = self._points_to.result_variables.setdefault(position, PointsToVariable())
                 self._solver.connect(self._variable(value), result, Reason(op))
                 store = Store(self._constant(WORLD), self._variable(value))
-                self._flows.stores.setdefault(op, []).append(store)
+                self._points_to.stores.setdefault(op, []).append(store)
 
     def _run_unknown_code(self, op: Operation, callee: FuncOp | None = None) -> None:
         solver, why = self._solver, Reason(op, Cause.UNKNOWN_CODE, callee)
         uncaptured = () if callee is None or is_defined(callee) else uncaptured_arguments(callee)
-        self._flows.opaque.add(op)
+        self._points_to.opaque.add(op)
         used = self._graph.uses(op)
         self._leak([value for i, value in enumerate(used) if i not in uncaptured], why)
         self._give(op.results, WORLD)
-        self._access(op, EVERY_EFFECT, self._constant(WORLD), ANY_FAMILY)
-        self._access(op, Effect.READ | Effect.WRITE, self._constant(GLOBALS), ANY_FAMILY)
-        self._access(op, Effect.FREE, self._constant(ZONES), ANY_FAMILY)
+        self._access(op, EVERY_EFFECT, self._constant(WORLD), ANY_CELL)
+        self._access(op, Effect.READ | Effect.WRITE, self._constant(GLOBALS), ANY_CELL)
+        self._access(op, Effect.FREE, self._constant(ZONES), ANY_CELL)
         for value in _references([value for i, value in enumerate(used) if i in uncaptured]):
             # It may move what the argument reaches about, and add to it.
-            lent, inside = self._variable(value), solver.add(Variable(), solver.index(WORLD))
+            lent, inside = (
+                self._variable(value),
+                solver.add(PointsToVariable(), solver.index(WORLD)),
+            )
             why = why._replace(cause=Cause.REARRANGED)
             for container in (lent, inside):
-                solver.connect(solver.loaded(container, ANY_FAMILY), inside)
-                self._store(Store(container, inside), ANY_FAMILY, why)
-                self._store(Store(container, lent), ANY_FAMILY, why)
-                self._access(op, EVERY_EFFECT & ~Effect.FREE, container, ANY_FAMILY)
+                solver.connect(solver.loaded(container, ANY_CELL), inside)
+                self._store(Store(container, inside), ANY_CELL, why)
+                self._store(Store(container, lent), ANY_CELL, why)
+                self._access(op, EVERY_EFFECT & ~Effect.FREE, container, ANY_CELL)
 
     def _dispatch(self, op: Operation, receiver: SSAValue, targets: Targets) -> None:
         """A receiver of known class goes to its own method, and any other to the join of all."""
-        source, selections = self._variable(receiver), dict[Callee, Variable]()
-        self._flows.bindings.setdefault(op, [])
+        source, selections = self._variable(receiver), dict[Callee, PointsToVariable]()
+        self._points_to.bindings.setdefault(op, [])
         every_target = targets.functions[0] if len(targets.functions) == 1 else targets
         # The types of the fresh nodes must be whole before the first load from them.
         joined = self._summary_of(every_target)
@@ -276,7 +301,7 @@ class _Constraints:
             self._run_unknown_code(op)
 
         def callees_for(node: Node) -> Sequence[Callee]:
-            if (shapes := self._flows.settled_shapes(node)) is not None:
+            if (shapes := self._points_to.settled_shapes(node)) is not None:
                 own = [to for shape in shapes if (to := targets.by_class.get(shape))]
                 if len({*own, *selections}) <= _MOST_SEPARATE_TARGETS:
                     return own
@@ -285,8 +310,8 @@ class _Constraints:
             return [every_target] if targets.functions else []
 
         def dispatch_on(receivers: ObjectSet) -> None:
-            for one in self._flows.each(receivers):
-                for callee in callees_for(*self._flows.members(one)):
+            for one in self._points_to.each(receivers):
+                for callee in callees_for(*self._points_to.members(one)):
                     if callee not in selections:
                         selections[callee] = self._solver.selection(source)
                         self._call(op, callee, selections[callee], fresh)
@@ -298,12 +323,12 @@ class _Constraints:
         self,
         op: Operation,
         callee: Callee,
-        receiver: Variable | None,
-        fresh: dict[Node, FamilySet] | None = None,
+        receiver: PointsToVariable | None,
+        fresh: dict[Node, AliasClassSet] | None = None,
     ) -> None:
         summary = self._summary_of(callee)
         bound = {} if receiver is None else {argument(0): receiver}
-        self._flows.bindings.setdefault(op, []).append(Binding(callee, bound))
+        self._points_to.bindings.setdefault(op, []).append(Binding(callee, bound))
         if summary is not None:
             self._replay(op, summary, bound, summary.fresh | (fresh or {}))
         elif isinstance(callee, FuncOp):
@@ -315,18 +340,18 @@ class _Constraints:
         self,
         op: Operation,
         summary: Summary,
-        bound: dict[Node, Variable],
-        fresh: dict[Node, FamilySet],
+        bound: dict[Node, PointsToVariable],
+        fresh: dict[Node, AliasClassSet],
     ) -> None:
         """Do the callee's loads and stores on our own nodes, and fill in `bound`."""
         solver, evidence = self._solver, summary.evidence
 
-        def bind(node: Node) -> Variable:
+        def bind(node: Node) -> PointsToVariable:
             if (variable := bound.get(node)) is None:
                 if node.kind is Kind.ARGUMENT:
                     variable = self._variable(op.operands[node.position])
                 elif node.kind is Kind.LOADED:
-                    variable = Variable()
+                    variable = PointsToVariable()
                 elif node in fresh:
                     variable = self._constant(self._make(op, node.kind, fresh[node]))
                 else:
@@ -334,21 +359,21 @@ class _Constraints:
                 bound[node] = variable
             return variable
 
-        for (container, value), families in summary.loads.items():
-            solver.connect(solver.loaded(bind(container), families), bind(value))
-        for link, families in summary.links.items():
+        for (container, value), alias_classes in summary.loads.items():
+            solver.connect(solver.loaded(bind(container), alias_classes), bind(value))
+        for link, alias_classes in summary.links.items():
             store = Store(bind(link.container), bind(link.value), link.container in fresh)
-            self._store(store, families, Reason(op, evidence=evidence.get(link)))
+            self._store(store, alias_classes, Reason(op, evidence=evidence.get(link)))
         for result in summary.results:
             why = Reason(op, evidence=evidence.get(result))
             solver.connect(bind(result.value), self._variable(op.results[result.position]), why)
         if summary.uses:
             uses = summary.uses.items()
-            accesses = self._flows.accesses.setdefault(op, [])
+            accesses = self._points_to.accesses.setdefault(op, [])
             accesses += [Access(effect, bind(node), of, node) for (effect, node), of in uses]
         if summary.shapes:
             returned = self._make(op, Kind.RETURNED, fresh[RETURNED])
-            self._flows.shapes.setdefault(returned, {}).update(summary.shapes)
+            self._points_to.shapes.setdefault(returned, {}).update(summary.shapes)
 
 
 @cache
@@ -360,6 +385,6 @@ def _references(values: Sequence[SSAValue]) -> list[SSAValue]:
     return [value for value in values if is_reference(value.type)]
 
 
-def _may_hold_references(container: SSAValue, family: Hashable) -> bool:
-    element = container.type.element_type if isa(container.type, MemRefType) else family
+def _may_hold_references(container: SSAValue, alias_class: Hashable) -> bool:
+    element = container.type.element_type if isa(container.type, MemRefType) else alias_class
     return not isinstance(element, TypeAttribute) or is_reference(element)

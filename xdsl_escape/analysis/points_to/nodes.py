@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.points_to.families import NO_FAMILY
-from xdsl_escape.analysis.points_to.sets import FamilySet
+from xdsl_escape.analysis.points_to.alias_classes import NO_CELL
+from xdsl_escape.analysis.points_to.sets import AliasClassSet
 
 
 class Kind(IntEnum):
@@ -55,8 +55,8 @@ class Node(NamedTuple):
     """What makes a fresh node. A summary leaves it out, for each call to fill in."""
     position: int = -1
     """Of the argument."""
-    first: FamilySet = NO_FAMILY
-    last: FamilySet = NO_FAMILY
+    first: AliasClassSet = NO_CELL
+    last: AliasClassSet = NO_CELL
     """Of the loads that find it, to tell it from others. One load alone is only a last."""
 
 

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     class ObjectSet(_BitSet):
         """Some nodes of one function's flows."""
 
-    class FamilySet(_BitSet):
-        """Some families of cells, as one `Families` numbers them."""
+    class AliasClassSet(_BitSet):
+        """Some families of cells, as one `AliasClasses` numbers them."""
 
 else:
     # A real subclass would make each `|` a call into Python.
-    ObjectSet = FamilySet = int
+    ObjectSet = AliasClassSet = int
 
 NO_OBJECTS, ALL_OBJECTS = ObjectSet(0), ObjectSet(-1)

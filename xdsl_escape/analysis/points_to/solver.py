@@ -15,8 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.graphs import bits
-from xdsl_escape.analysis.points_to.families import ANY_FAMILY, NO_FAMILY, PUBLISHING
+from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
 from xdsl_escape.analysis.points_to.nodes import (
     GLOBALS,
     NULL,
@@ -28,7 +27,8 @@ from xdsl_escape.analysis.points_to.nodes import (
     Node,
     argument,
 )
-from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, FamilySet, ObjectSet
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
+from xdsl_escape.support.graphs import bits
 
 if TYPE_CHECKING:
     from xdsl_escape.analysis.points_to.summaries import Evidence
@@ -54,18 +54,18 @@ class Cause(Enum):
 
 
 class Reason(NamedTuple):
-    """Why an edge exists. `chains` puts it into words."""
+    """Why an edge exists. `reasons` puts it into words."""
 
     op: Operation
     cause: Cause = Cause.MEANING
     callee: FuncOp | None = None
     evidence: Evidence | None = None
     """What happens in the callee."""
-    family: Hashable = None
+    alias_class: Hashable = None
     """Of the cell, where an allocation fills several."""
 
 
-class Variable:
+class PointsToVariable:
     """Something that may refer to objects: a value, or some cells of a node."""
 
     __slots__ = ("container", "edges", "loads", "nodes", "sent", "stores", "watchers")
@@ -74,9 +74,9 @@ class Variable:
         self.container = container
         """The index of the node whose cells these are."""
         self.nodes = self.sent = NO_OBJECTS
-        self.edges: dict[Variable, Reason | None] = {}
-        self.loads: dict[FamilySet, Variable] = {}
-        self.stores: dict[FamilySet, Variable] = {}
+        self.edges: dict[PointsToVariable, Reason | None] = {}
+        self.loads: dict[AliasClassSet, PointsToVariable] = {}
+        self.stores: dict[AliasClassSet, PointsToVariable] = {}
         self.watchers: tuple[Callable[[ObjectSet], None], ...] = ()
 
 
@@ -88,27 +88,27 @@ class Solver:
         self.indices: dict[Node, int] = {}
         self.objects = self.fresh = self.outer = self.arguments = NO_OBJECTS
         """Objects are the nodes that are not marks."""
-        self.links: list[FamilySet] = []
+        self.links: list[AliasClassSet] = []
         """Where each node's objects can hold references."""
-        self.cells: list[dict[FamilySet, Variable]] = []
+        self.cells: list[dict[AliasClassSet, PointsToVariable]] = []
         """What this function, or a callee, stores in each node."""
-        self.outside_edges: dict[tuple[int, int], FamilySet] = {}
+        self.outside_edges: dict[tuple[int, int], AliasClassSet] = {}
         """From a node to the `LOADED` node that a load from it gives."""
-        self.sources: list[list[Variable]] = []
+        self.sources: list[list[PointsToVariable]] = []
         """Where each node enters the graph."""
-        self.selections: dict[Variable, list[Variable]] = {}
+        self.selections: dict[PointsToVariable, list[PointsToVariable]] = {}
         """The variables that get only some nodes of another."""
-        self._readers: list[dict[FamilySet, Variable]] = []
+        self._readers: list[dict[AliasClassSet, PointsToVariable]] = []
         self._exposers: list[ObjectSet] = []
         """For each node, the arguments through which others can reach it, and perhaps the world."""
         self._loaded_count = Counter[int]()
-        self._changed: deque[Variable] = deque()
+        self._changed: deque[PointsToVariable] = deque()
         self.steps = 0
         self._most_steps = most_steps
         for node in _FIXED_NODES:
             self.index(node)
 
-    def index(self, node: Node, links: FamilySet = ANY_FAMILY) -> int:
+    def index(self, node: Node, links: AliasClassSet = ANY_CELL) -> int:
         if (index := self.indices.get(node)) is not None:
             return index
         index = self.indices[node] = len(self.nodes)
@@ -128,45 +128,47 @@ class Solver:
         self._exposers.append(exposers)
         return index
 
-    def add(self, variable: Variable, index: int) -> Variable:
+    def add(self, variable: PointsToVariable, index: int) -> PointsToVariable:
         self.sources[index].append(variable)
         self._grow(variable, ObjectSet(1 << index))
         return variable
 
-    def selection(self, source: Variable) -> Variable:
+    def selection(self, source: PointsToVariable) -> PointsToVariable:
         """A variable for just those of the source's nodes that are given to `select`."""
-        self.selections.setdefault(source, []).append(target := Variable())
+        self.selections.setdefault(source, []).append(target := PointsToVariable())
         return target
 
-    def select(self, selection: Variable, nodes: ObjectSet) -> None:
+    def select(self, selection: PointsToVariable, nodes: ObjectSet) -> None:
         self._grow(selection, nodes)
 
-    def connect(self, source: Variable, target: Variable, reason: Reason | None = None) -> None:
+    def connect(
+        self, source: PointsToVariable, target: PointsToVariable, reason: Reason | None = None
+    ) -> None:
         if target not in source.edges:
             source.edges[target] = reason
             if source.sent:
                 self._grow(target, source.sent)
 
-    def watch(self, variable: Variable, watcher: Callable[[ObjectSet], None]) -> None:
+    def watch(self, variable: PointsToVariable, watcher: Callable[[ObjectSet], None]) -> None:
         """Call it with the objects that the variable has, and then with those that it gains."""
         variable.watchers += (watcher,)
         if objects := variable.sent & self.objects:
             watcher(objects)
 
-    def loaded(self, reference: Variable, families: FamilySet) -> Variable:
+    def loaded(self, reference: PointsToVariable, alias_classes: AliasClassSet) -> PointsToVariable:
         """What a load may find. All such loads through one reference share it."""
-        if (result := reference.loads.get(families)) is None:
-            result = reference.loads[families] = Variable()
+        if (result := reference.loads.get(alias_classes)) is None:
+            result = reference.loads[alias_classes] = PointsToVariable()
             for index in bits(reference.sent & self.objects):
-                self._load(index, families, result)
+                self._load(index, alias_classes, result)
         return result
 
-    def stored(self, reference: Variable, families: FamilySet) -> Variable:
+    def stored(self, reference: PointsToVariable, alias_classes: AliasClassSet) -> PointsToVariable:
         """Where to send what a store writes. All such stores through one reference share it."""
-        if (value := reference.stores.get(families)) is None:
-            value = reference.stores[families] = Variable()
+        if (value := reference.stores.get(alias_classes)) is None:
+            value = reference.stores[alias_classes] = PointsToVariable()
             for index in bits(reference.sent & self.objects):
-                self._store(index, families, value)
+                self._store(index, alias_classes, value)
         return value
 
     def solve(self) -> None:
@@ -186,14 +188,14 @@ class Solver:
             if self.steps > self._most_steps:
                 raise OverBudget
 
-    def _apply_constraints(self, variable: Variable, news: ObjectSet) -> None:
+    def _apply_constraints(self, variable: PointsToVariable, news: ObjectSet) -> None:
         if variable.loads or variable.stores:
             self.steps += news.bit_count() * (len(variable.loads) + len(variable.stores))
             for index in bits(news):
-                for families, result in variable.loads.items():
-                    self._load(index, families, result)
-                for families, value in variable.stores.items():
-                    self._store(index, families, value)
+                for alias_classes, result in variable.loads.items():
+                    self._load(index, alias_classes, result)
+                for alias_classes, value in variable.stores.items():
+                    self._store(index, alias_classes, value)
         if variable.container is not None and (exposers := self._exposers[variable.container]):
             self._expose(news, exposers)
         for watcher in variable.watchers:
@@ -202,68 +204,72 @@ class Solver:
     def _bit(self, node: Node) -> ObjectSet:
         return ObjectSet(1 << self.indices[node])
 
-    def _grow(self, variable: Variable, nodes: ObjectSet) -> None:
+    def _grow(self, variable: PointsToVariable, nodes: ObjectSet) -> None:
         if nodes & ~variable.nodes:
             if variable.nodes == variable.sent:
                 self._changed.append(variable)
             variable.nodes |= nodes
 
-    def _load(self, index: int, families: FamilySet, result: Variable) -> None:
-        families = ANY_FAMILY if index == _WORLD else families & self.links[index]
-        if not families:
+    def _load(self, index: int, alias_classes: AliasClassSet, result: PointsToVariable) -> None:
+        alias_classes = ANY_CELL if index == _WORLD else alias_classes & self.links[index]
+        if not alias_classes:
             return
-        if (reader := self._readers[index].get(families)) is None:
-            reader = self._readers[index][families] = Variable()
-            self._read_from_others(index, families, reader, self._exposers[index])
+        if (reader := self._readers[index].get(alias_classes)) is None:
+            reader = self._readers[index][alias_classes] = PointsToVariable()
+            self._read_from_others(index, alias_classes, reader, self._exposers[index])
             # What is read back from the world goes by the world's name.
             for stored, cell in () if index == _WORLD else self.cells[index].items():
-                if stored & families:
+                if stored & alias_classes:
                     self.connect(cell, reader)
         self.connect(reader, result)
 
-    def _store(self, index: int, families: FamilySet, value: Variable) -> None:
+    def _store(self, index: int, alias_classes: AliasClassSet, value: PointsToVariable) -> None:
         if index == _WORLD:
-            if not families & PUBLISHING:
+            if not alias_classes & PUBLISHING:
                 return
-            families = ANY_FAMILY | PUBLISHING
-        elif families & self.links[index]:
-            families &= self.links[index] | PUBLISHING
+            alias_classes = ANY_CELL | PUBLISHING
+        elif alias_classes & self.links[index]:
+            alias_classes &= self.links[index] | PUBLISHING
         else:
             return
-        if (cell := self.cells[index].get(families)) is None:
-            cell = self.cells[index][families] = Variable(index)
+        if (cell := self.cells[index].get(alias_classes)) is None:
+            cell = self.cells[index][alias_classes] = PointsToVariable(index)
             for read, reader in () if index == _WORLD else self._readers[index].items():
-                if read & families:
+                if read & alias_classes:
                     self.connect(cell, reader)
         self.connect(value, cell)
 
     def _read_from_others(
-        self, index: int, families: FamilySet, reader: Variable, exposers: ObjectSet
+        self,
+        index: int,
+        alias_classes: AliasClassSet,
+        reader: PointsToVariable,
+        exposers: ObjectSet,
     ) -> None:
         """Add what the cells may hold that this function did not put there under this name."""
         for exposer in bits(exposers):
             if exposer == _WORLD:
                 self.add(reader, _WORLD)
                 continue
-            loaded = self._name_load(self.nodes[index], self.nodes[exposer].position, families)
+            loaded = self._name_load(self.nodes[index], self.nodes[exposer].position, alias_classes)
             edge = index, loaded
-            self.outside_edges[edge] = self.outside_edges.get(edge, NO_FAMILY) | families
+            self.outside_edges[edge] = self.outside_edges.get(edge, NO_CELL) | alias_classes
             self.add(reader, loaded)
 
-    def _name_load(self, container: Node, position: int, families: FamilySet) -> int:
+    def _name_load(self, container: Node, position: int, alias_classes: AliasClassSet) -> int:
         """Any name is sound, as the outside edges say what it stands for."""
-        last = FamilySet(families & FamilySet(-families))
+        last = AliasClassSet(alias_classes & AliasClassSet(-alias_classes))
         if container.kind is Kind.LOADED:
             first = container.first or container.last
         else:
-            first = ANY_FAMILY if container.kind.is_fresh else NO_FAMILY
+            first = ANY_CELL if container.kind.is_fresh else NO_CELL
         node = Node(Kind.LOADED, None, position, first, last)
         if (index := self.indices.get(node)) is not None:
             return index
         if (count := self._loaded_count[position]) >= _MOST_PATHS:
-            node = node._replace(first=ANY_FAMILY)
+            node = node._replace(first=ANY_CELL)
             if count >= _MOST_LOADED and node not in self.indices:
-                node = node._replace(last=ANY_FAMILY)
+                node = node._replace(last=ANY_CELL)
         self._loaded_count[position] += node not in self.indices
         return self.index(node)
 
@@ -280,6 +286,6 @@ class Solver:
             for index in bits(pending.pop() & self.fresh):
                 if new := exposers & ~self._exposers[index]:
                     self._exposers[index] |= new
-                    for families, reader in self._readers[index].items():
-                        self._read_from_others(index, families, reader, new)
+                    for alias_classes, reader in self._readers[index].items():
+                        self._read_from_others(index, alias_classes, reader, new)
                     pending += (cell.sent for cell in self.cells[index].values())

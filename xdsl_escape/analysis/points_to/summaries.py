@@ -12,12 +12,12 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 from xdsl.dialects.func import FuncOp
 
-from xdsl_escape.analysis.graphs import bits
-from xdsl_escape.analysis.points_to.families import ANY_FAMILY, NO_FAMILY, PUBLISHING
-from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
+from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import HELD, NULL, RETURNED, WORLD, Effect, Node
-from xdsl_escape.analysis.points_to.sets import FamilySet, ObjectSet
+from xdsl_escape.analysis.points_to.sets import AliasClassSet, ObjectSet
 from xdsl_escape.semantics.shape import Shape
+from xdsl_escape.support.graphs import bits
 
 # With more, the shape of a result counts as unknown.
 _MOST_SHAPES = 8
@@ -57,7 +57,7 @@ class Evidence(NamedTuple):
     """The flows in which a fact was first found. Those rest only on facts found earlier, so
     following a reason through recursive calls comes to an end."""
 
-    flows: FunctionFlows
+    points_to: PointsTo
     fact: Flow
 
 
@@ -65,11 +65,11 @@ class Evidence(NamedTuple):
 class Summary:
     """Each load, link and use comes with the families that it concerns."""
 
-    loads: dict[Load, FamilySet] = field(default_factory=dict[Load, FamilySet])
-    links: dict[Link, FamilySet] = field(default_factory=dict[Link, FamilySet])
+    loads: dict[Load, AliasClassSet] = field(default_factory=dict[Load, AliasClassSet])
+    links: dict[Link, AliasClassSet] = field(default_factory=dict[Link, AliasClassSet])
     results: dict[Result, None] = field(default_factory=dict[Result, None])
-    uses: dict[Use, FamilySet] = field(default_factory=dict[Use, FamilySet])
-    fresh: dict[Node, FamilySet] = field(default_factory=dict[Node, FamilySet])
+    uses: dict[Use, AliasClassSet] = field(default_factory=dict[Use, AliasClassSet])
+    fresh: dict[Node, AliasClassSet] = field(default_factory=dict[Node, AliasClassSet])
     """Where the objects of `RETURNED` and `HELD` can hold references."""
     shapes: dict[Shape | None, None] = field(default_factory=dict[Shape | None, None])
     """Of `RETURNED`. None for one that is not known, or not on the heap."""
@@ -100,30 +100,30 @@ class Summary:
             self.evidence.setdefault(fact, evidence)
 
 
-def image(flows: FunctionFlows, node: Node) -> Node | None:
+def image(points_to: PointsTo, node: Node) -> Node | None:
     """The name that callers have for a node, before any merging. None if they cannot see it."""
     if not node.kind.is_fresh:
         return node
-    own = flows.set_of(node)
-    if own & flows.leaked:
+    own = points_to.set_of(node)
+    if own & points_to.leaked:
         return WORLD
-    if own & flows.returned:
+    if own & points_to.returned:
         return RETURNED
-    return HELD if own & flows.outlasting else None
+    return HELD if own & points_to.outlasting else None
 
 
-def summary_of(flows: FunctionFlows, *, with_evidence: bool) -> Summary:
+def summary_of(points_to: PointsTo, *, with_evidence: bool) -> Summary:
     """With every node that callers can see, however many there are."""
-    summary, solver = Summary(), flows.solver
-    hidden = solver.fresh & ~flows.outlasting
+    summary, solver = Summary(), points_to.solver
+    hidden = solver.fresh & ~points_to.outlasting
     names = list(solver.nodes)
     for index in bits(solver.fresh & ~hidden):
         node = names[index]
-        if (name := image(flows, node) or node) != WORLD:
+        if (name := image(points_to, node) or node) != WORLD:
             _add(summary.fresh, name, solver.links[index])
         if name == RETURNED:
             # What a callee left inside another object has no known shape.
-            shapes = [None] if node in flows.off_heap else flows.shapes.get(node, [None])
+            shapes = [None] if node in points_to.off_heap else points_to.shapes.get(node, [None])
             summary.shapes |= dict.fromkeys(shapes)
         names[index] = name
     summary.shapes = _bounded(summary.shapes)
@@ -131,34 +131,34 @@ def summary_of(flows: FunctionFlows, *, with_evidence: bool) -> Summary:
     def seen(nodes: ObjectSet) -> Iterator[Node]:
         return map(names.__getitem__, bits(nodes & ~hidden))
 
-    for (container, value), families in solver.outside_edges.items():
-        _add(summary.loads, Load(names[container], names[value]), families)
+    for (container, value), alias_classes in solver.outside_edges.items():
+        _add(summary.loads, Load(names[container], names[value]), alias_classes)
     # Every load may give null anyway.
-    not_null = ~flows.set_of(NULL)
+    not_null = ~points_to.set_of(NULL)
     for index in bits(solver.objects & ~hidden):
         container = names[index]
-        for families, cell in solver.cells[index].items():
+        for alias_classes, cell in solver.cells[index].items():
             for value in seen(cell.nodes & not_null):
                 if container != WORLD:
-                    _add(summary.links, Link(container, value), families)
+                    _add(summary.links, Link(container, value), alias_classes)
                 elif value.position >= 0:
-                    summary.links[Link(WORLD, value)] = ANY_FAMILY | PUBLISHING
-    for position, nodes in flows.results.items():
+                    summary.links[Link(WORLD, value)] = ANY_CELL | PUBLISHING
+    for position, nodes in points_to.results.items():
         summary.results |= dict.fromkeys(Result(position, value) for value in seen(nodes))
 
-    uses: dict[tuple[Effect, ObjectSet], FamilySet] = {}
-    for accesses in flows.accesses.values():
-        for effect, reference, families, _ in accesses:
-            _add(uses, (effect, reference.nodes), families)
-    for (effect, nodes), families in uses.items():
+    uses: dict[tuple[Effect, ObjectSet], AliasClassSet] = {}
+    for accesses in points_to.accesses.values():
+        for effect, reference, alias_classes, _ in accesses:
+            _add(uses, (effect, reference.nodes), alias_classes)
+    for (effect, nodes), alias_classes in uses.items():
         for node in seen(nodes & solver.objects):
             # Nobody else can tell how a fresh object was filled, only that it is locked or dead.
             if node not in summary.fresh or effect in _LASTING:
-                _add(summary.uses, Use(effect, node), families)
+                _add(summary.uses, Use(effect, node), alias_classes)
 
     if with_evidence:
         facts = (*summary.links, *summary.results)
-        summary.evidence = {fact: Evidence(flows, fact) for fact in facts}
+        summary.evidence = {fact: Evidence(points_to, fact) for fact in facts}
     return summary
 
 
@@ -166,14 +166,14 @@ def renamed(summary: Summary, merged: Mapping[Node, Node]) -> Summary:
     name = merged.get
     result = Summary(fresh=dict(summary.fresh), shapes=summary.shapes, merged=merged)
     result.unknown_targets = summary.unknown_targets
-    for (container, value), families in summary.loads.items():
-        _add(result.loads, Load(name(container, container), name(value, value)), families)
-    for (container, value), families in summary.links.items():
-        _add(result.links, Link(name(container, container), name(value, value)), families)
+    for (container, value), alias_classes in summary.loads.items():
+        _add(result.loads, Load(name(container, container), name(value, value)), alias_classes)
+    for (container, value), alias_classes in summary.links.items():
+        _add(result.links, Link(name(container, container), name(value, value)), alias_classes)
     for position, value in summary.results:
         result.results[Result(position, name(value, value))] = None
-    for (effect, node), families in summary.uses.items():
-        _add(result.uses, Use(effect, name(node, node)), families)
+    for (effect, node), alias_classes in summary.uses.items():
+        _add(result.uses, Use(effect, name(node, node)), alias_classes)
     for fact, evidence in summary.evidence.items():
         fact = fact._replace(value=name(fact.value, fact.value))
         if isinstance(fact, Link):
@@ -186,10 +186,10 @@ def _bounded(shapes: dict[Shape | None, None]) -> dict[Shape | None, None]:
     return {None: None} if None in shapes or len(shapes) > _MOST_SHAPES else shapes
 
 
-def _add(facts: dict[_KeyT, FamilySet], fact: _KeyT, families: FamilySet) -> None:
-    facts[fact] = facts.get(fact, NO_FAMILY) | families
+def _add(facts: dict[_KeyT, AliasClassSet], fact: _KeyT, alias_classes: AliasClassSet) -> None:
+    facts[fact] = facts.get(fact, NO_CELL) | alias_classes
 
 
-def _add_all(facts: dict[_KeyT, FamilySet], others: Mapping[_KeyT, FamilySet]) -> None:
-    for fact, families in others.items():
-        facts[fact] = facts.get(fact, NO_FAMILY) | families
+def _add_all(facts: dict[_KeyT, AliasClassSet], others: Mapping[_KeyT, AliasClassSet]) -> None:
+    for fact, alias_classes in others.items():
+        facts[fact] = facts.get(fact, NO_CELL) | alias_classes

@@ -4,29 +4,31 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_escape.analysis.flow_graph import Junction, Segment
-from xdsl_escape.analysis.graphs import bits, post_order, union
-from xdsl_escape.analysis.points_to.function import FunctionFlows, Store
+from xdsl_escape.analysis.cfg.flow_graph import Junction, Segment
+from xdsl_escape.analysis.points_to.graph import PointsTo, Store
 from xdsl_escape.analysis.points_to.sets import ObjectSet
-from xdsl_escape.analysis.points_to.solver import Variable
+from xdsl_escape.analysis.points_to.solver import PointsToVariable
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.semantics.vocabulary import Allocates, Writes
+from xdsl_escape.support.graphs import bits, post_order, union
 
 
 def kept_from_last_trip(
-    flows: FunctionFlows, header: Junction, body: Sequence[Segment], sent_round: Iterable[SSAValue]
+    points_to: PointsTo, header: Junction, body: Sequence[Segment], sent_round: Iterable[SSAValue]
 ) -> ObjectSet:
     """What the loop may store, or send round again, of all that its header's values lead to."""
-    old = _derived_within_trip(flows, header, body)
-    kept = [flows.nodes_of(value) for value in sent_round if flows.variables.get(value) in old]
-    ops = (op for segment in body for op in segment.ops if op in flows.stores)
-    kept += (store.values for op in ops for store in _stores_of_old(flows, op, old))
+    old = _derived_within_trip(points_to, header, body)
+    kept = [
+        points_to.nodes_of(value) for value in sent_round if points_to.variables.get(value) in old
+    ]
+    ops = (op for segment in body for op in segment.ops if op in points_to.stores)
+    kept += (store.values for op in ops for store in _stores_of_old(points_to, op, old))
     return union(kept)
 
 
-def is_read_out_of(flows: FunctionFlows, links: ObjectSet, into: Iterable[SSAValue]) -> bool:
+def is_read_out_of(points_to: PointsTo, links: ObjectSet, into: Iterable[SSAValue]) -> bool:
     """Whether a link that one of them holds may reach these values, or another object's cells."""
-    goals, cells = {flows.variables.get(value) for value in into}, flows.solver.cells
+    goals, cells = {points_to.variables.get(value) for value in into}, points_to.solver.cells
     own = (cell for index in bits(links) for cell in cells[index].values() if cell.nodes & links)
     return any(
         reader in goals or (reader.container is not None and not links >> reader.container & 1)
@@ -35,31 +37,31 @@ def is_read_out_of(flows: FunctionFlows, links: ObjectSet, into: Iterable[SSAVal
 
 
 def stores_into_older(
-    flows: FunctionFlows, ops: Iterable[Operation], newborn: Iterable[SSAValue]
+    points_to: PointsTo, ops: Iterable[Operation], newborn: Iterable[SSAValue]
 ) -> Iterator[Store]:
     """The stores of these ops, but for those into a newborn value or a callee's new object."""
-    young = {flows.variables[value] for value in newborn}
-    stores = (store for op in ops for store in flows.stores.get(op, ()))
+    young = {points_to.variables[value] for value in newborn}
+    stores = (store for op in ops for store in points_to.stores.get(op, ()))
     return (store for store in stores if not store.is_into_new and store.container not in young)
 
 
-def comes_round(flows: FunctionFlows, names: Iterable[SSAValue]) -> bool:
+def comes_round(points_to: PointsTo, names: Iterable[SSAValue]) -> bool:
     """Whether what a loop carries under these names may come to be carried under them again."""
-    own = {flows.variables[name] for name in names}
+    own = {points_to.variables[name] for name in names}
     return not own.isdisjoint(post_order((to for one in own for to in one.edges), _successors))
 
 
-def _successors(variable: Variable) -> Iterable[Variable]:
+def _successors(variable: PointsToVariable) -> Iterable[PointsToVariable]:
     return variable.edges
 
 
 def _derived_within_trip(
-    flows: FunctionFlows, header: Junction, body: Sequence[Segment]
-) -> set[Variable]:
-    variable = flows.variables.get
-    leads: dict[Variable, list[Variable]] = {}
+    points_to: PointsTo, header: Junction, body: Sequence[Segment]
+) -> set[PointsToVariable]:
+    variable = points_to.variables.get
+    leads: dict[PointsToVariable, list[PointsToVariable]] = {}
 
-    def lead(source: Variable | None, target: Variable | None) -> None:
+    def lead(source: PointsToVariable | None, target: PointsToVariable | None) -> None:
         if source is not None and target is not None:
             leads.setdefault(source, []).append(target)
 
@@ -70,14 +72,16 @@ def _derived_within_trip(
                     lead(variable(sent), variable(received))
         for op in segment.ops:
             results = [variable(result) for result in op.results]
-            if op in flows.bindings:
-                bound = (item for one in flows.bindings[op] for item in one.variables.items())
+            if op in points_to.bindings:
+                bound = (item for one in points_to.bindings[op] for item in one.variables.items())
                 for node, inner in (item for item in bound if item[0].position >= 0):
                     if inner is not (operand := variable(op.operands[node.position])):
                         lead(operand, inner)
                     for result in (result for result in results if result in inner.edges):
                         lead(inner, result)
-            elif op not in flows.made and not isinstance(flows.graph.meanings[op], RunsRegions):
+            elif op not in points_to.made and not isinstance(
+                points_to.graph.meanings[op], RunsRegions
+            ):
                 for operand in op.operands:
                     for result in results:
                         lead(variable(operand), result)
@@ -86,9 +90,13 @@ def _derived_within_trip(
     return set(post_order(filter(None, carried), lambda one: leads.get(one, ())))
 
 
-def _stores_of_old(flows: FunctionFlows, op: Operation, old: set[Variable]) -> Iterator[Store]:
+def _stores_of_old(
+    points_to: PointsTo, op: Operation, old: set[PointsToVariable]
+) -> Iterator[Store]:
     # Copies and unknown code store what they find in their operands, under names of their own.
-    is_plain = op in flows.bindings or isinstance(flows.graph.meanings[op], Allocates | Writes)
-    is_vague = op in flows.opaque or not is_plain
-    all_are_old = is_vague and any(flows.variables.get(value) in old for value in op.operands)
-    return (store for store in flows.stores[op] if all_are_old or store.value in old)
+    is_plain = op in points_to.bindings or isinstance(
+        points_to.graph.meanings[op], Allocates | Writes
+    )
+    is_vague = op in points_to.opaque or not is_plain
+    all_are_old = is_vague and any(points_to.variables.get(value) in old for value in op.operands)
+    return (store for store in points_to.stores[op] if all_are_old or store.value in old)

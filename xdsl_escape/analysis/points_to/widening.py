@@ -12,11 +12,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
-from xdsl_escape.analysis.graphs import post_order
-from xdsl_escape.analysis.points_to.families import ANY_FAMILY, NO_FAMILY, PUBLISHING
+from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
 from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
-from xdsl_escape.analysis.points_to.sets import FamilySet
+from xdsl_escape.analysis.points_to.sets import AliasClassSet
 from xdsl_escape.analysis.points_to.summaries import Summary, renamed
+from xdsl_escape.support.graphs import post_order
 
 _MOST_FACTS = 64
 
@@ -33,17 +33,17 @@ def widened(summary: Summary) -> Summary:
 def coarsest(summary: Summary) -> Summary:
     """With one node beyond each argument and no families, a cycle has little left to find."""
 
-    def widest(families: FamilySet) -> FamilySet:
-        return ANY_FAMILY | families & PUBLISHING
+    def widest(alias_classes: AliasClassSet) -> AliasClassSet:
+        return ANY_CELL | alias_classes & PUBLISHING
 
     loaded = {value: Node(Kind.LOADED, position=value.position) for _, value in summary.loads}
     merged = renamed(summary, loaded)
     return replace(
         merged,
-        loads=dict.fromkeys(merged.loads, ANY_FAMILY),
-        links={link: widest(families) for link, families in merged.links.items()},
-        uses={use: families and ANY_FAMILY for use, families in merged.uses.items()},
-        fresh=dict.fromkeys(merged.fresh, ANY_FAMILY),
+        loads=dict.fromkeys(merged.loads, ANY_CELL),
+        links={link: widest(alias_classes) for link, alias_classes in merged.links.items()},
+        uses={use: alias_classes and ANY_CELL for use, alias_classes in merged.uses.items()},
+        fresh=dict.fromkeys(merged.fresh, ANY_CELL),
     )
 
 
@@ -57,7 +57,7 @@ def _ways_to_merge(summary: Summary) -> Iterator[Callable[[Node], Hashable]]:
     active = set(post_order(roles, containers.__getitem__))
 
     def by_last_load(node: Node) -> Hashable:
-        return (node.first == NO_FAMILY, node.last) if node in active else None
+        return (node.first == NO_CELL, node.last) if node in active else None
 
     yield lambda node: node if node in active else None
     yield by_last_load

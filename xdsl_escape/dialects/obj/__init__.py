@@ -12,19 +12,9 @@ from xdsl_escape.dialects.obj._access import (
     StoreGlobalOp,
     StoreOp,
 )
-from xdsl_escape.dialects.obj._allocation import (
-    AllocArrayOp,
-    AllocOp,
-    CopyOp,
-    MaterializeArrayOp,
-    MaterializeOp,
-    ZoneCloseOp,
-    ZoneOpenOp,
-)
 from xdsl_escape.dialects.obj._checks import CheckOp, RequireOp
 from xdsl_escape.dialects.obj._control import ColdOp, ExitOp, GuardOp, ScopeOp
 from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp, MethodOp
-from xdsl_escape.dialects.obj._internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp
 from xdsl_escape.dialects.obj._references import (
     InstanceOfOp,
     InvokeOp,
@@ -35,6 +25,16 @@ from xdsl_escape.dialects.obj._references import (
     UnlockOp,
 )
 from xdsl_escape.dialects.obj._types import RefType, ZoneType, ref
+from xdsl_escape.dialects.obj.allocation import (
+    AllocArrayOp,
+    AllocOp,
+    CopyOp,
+    MaterializeArrayOp,
+    MaterializeOp,
+    ZoneCloseOp,
+    ZoneOpenOp,
+)
+from xdsl_escape.dialects.obj.internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp
 
 __all__ = [
     "AllocArrayOp",

@@ -15,8 +15,8 @@ from xdsl.utils.exceptions import VerifyException
 
 from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp
 from xdsl_escape.dialects.obj._effects import MayFail
-from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import RefType
+from xdsl_escape.dialects.obj.symbols import resolve
 
 
 def _resolve_field(user: Operation, symbol: SymbolRefAttr) -> FieldOp:

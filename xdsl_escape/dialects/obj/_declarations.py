@@ -38,8 +38,8 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects.obj._method_name import MethodName
-from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import ref
+from xdsl_escape.dialects.obj.symbols import resolve
 
 
 @irdl_op_definition

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 from xdsl.utils.hints import isa
 
-from xdsl_escape.dialects.obj._failures import keeps_errors
+from xdsl_escape.dialects.obj.failures import keeps_errors
 
 
 class AllocatesResult(MemoryEffect):

@@ -24,8 +24,8 @@ from xdsl.utils.exceptions import VerifyException
 
 from xdsl_escape.dialects.obj._declarations import ClassOp
 from xdsl_escape.dialects.obj._method_name import MethodName
-from xdsl_escape.dialects.obj._symbols import resolve
 from xdsl_escape.dialects.obj._types import RefType, ref
+from xdsl_escape.dialects.obj.symbols import resolve
 
 
 @irdl_op_definition

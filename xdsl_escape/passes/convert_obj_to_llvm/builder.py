@@ -24,9 +24,9 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.comparisons import to_signed
 from xdsl.utils.hints import isa
 
-from xdsl_escape._layout import WORD_BYTES, alignment_of
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.types import Position, members_of, ptr, width_of
+from xdsl_escape.support.layout import WORD_BYTES, alignment_of
 
 Operand = SSAValue | int
 """A number stands for a constant of the type that its place calls for."""

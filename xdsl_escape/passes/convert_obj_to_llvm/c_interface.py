@@ -10,9 +10,8 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from xdsl_escape._layout import natural_alignment
+from xdsl_escape.passes.convert_obj_to_llvm._from_func import receive, spread
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
-from xdsl_escape.passes.convert_obj_to_llvm.from_func import receive, spread
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import (
     c_arguments,
     c_result,
@@ -27,6 +26,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import (
     lower_type,
     ptr,
 )
+from xdsl_escape.support.layout import natural_alignment
 
 _ATTRIBUTE = "llvm.emit_c_interface"
 

@@ -18,12 +18,12 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from xdsl_escape._layout import buffer_bytes, natural_alignment, size_of
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes.convert_obj_to_llvm._context import Program
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
-from xdsl_escape.passes.convert_obj_to_llvm.context import Program
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, lower_type
+from xdsl_escape.support.layout import buffer_bytes, natural_alignment, size_of
 
 STRONG = "obj_strong"
 """The attribute of a global that is weak only because `-t llvm` misprints an `external` one."""

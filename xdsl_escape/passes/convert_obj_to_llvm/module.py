@@ -6,33 +6,31 @@ from xdsl.dialects import func, llvm, memref
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from xdsl_escape._attributes import refusal_of
-from xdsl_escape.analysis.graphs import nested_ops
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj._failures import ASSUME_NO_ERRORS
-from xdsl_escape.passes.convert_obj_to_llvm import (
-    from_arith,
-    from_cf,
-    from_func,
-    from_llvm,
-    from_math,
-    from_memref,
-    from_memref_views,
-    from_obj,
-    from_obj_allocation,
-    from_printf,
-)
+from xdsl_escape.dialects.obj.failures import ASSUME_NO_ERRORS
+from xdsl_escape.passes.convert_obj_to_llvm import _from_arith as from_arith
+from xdsl_escape.passes.convert_obj_to_llvm import _from_cf as from_cf
+from xdsl_escape.passes.convert_obj_to_llvm import _from_func as from_func
+from xdsl_escape.passes.convert_obj_to_llvm import _from_llvm as from_llvm
+from xdsl_escape.passes.convert_obj_to_llvm import _from_math as from_math
+from xdsl_escape.passes.convert_obj_to_llvm import _from_memref as from_memref
+from xdsl_escape.passes.convert_obj_to_llvm import _from_memref_views as from_memref_views
+from xdsl_escape.passes.convert_obj_to_llvm import _from_obj as from_obj
+from xdsl_escape.passes.convert_obj_to_llvm import _from_obj_allocation as from_obj_allocation
+from xdsl_escape.passes.convert_obj_to_llvm import _from_printf as from_printf
+from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Program
+from xdsl_escape.passes.convert_obj_to_llvm._frames import open_alloca_scope
+from xdsl_escape.passes.convert_obj_to_llvm._nests import has_too_deep_a_nest
+from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
+from xdsl_escape.passes.convert_obj_to_llvm._unranked import take_argument
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.c_interface import add_c_interface
-from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering, Program
-from xdsl_escape.passes.convert_obj_to_llvm.frames import open_alloca_scope
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
-from xdsl_escape.passes.convert_obj_to_llvm.nests import has_too_deep_a_nest
-from xdsl_escape.passes.convert_obj_to_llvm.slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
-from xdsl_escape.passes.convert_obj_to_llvm.unranked import take_argument
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.passes.obj_lower_control import flatten
+from xdsl_escape.support.attributes import refusal_of
+from xdsl_escape.support.graphs import nested_ops
 
 _RULES = {
     **from_arith.rules,

@@ -7,14 +7,14 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_escape._layout import WORD_BYTES, ZONE_BYTES
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj._allocation import IN_MEMORY, AllocatingOp
+from xdsl_escape.dialects.obj.allocation import IN_MEMORY, AllocatingOp
+from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering
+from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FRAME_ZONE_BYTES
+from xdsl_escape.passes.convert_obj_to_llvm._from_obj import is_object
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
-from xdsl_escape.passes.convert_obj_to_llvm.context import Lowering
-from xdsl_escape.passes.convert_obj_to_llvm.frame_zones import FRAME_ZONE_BYTES
-from xdsl_escape.passes.convert_obj_to_llvm.from_obj import is_object
 from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
+from xdsl_escape.support.layout import WORD_BYTES, ZONE_BYTES
 
 INSTANCE = "obj_instance"
 """The attribute of a call to the allocator that is not for an array."""

@@ -24,13 +24,13 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from xdsl_escape._attributes import is_unsigned_type, placing_attributes
 from xdsl_escape.passes.convert_obj_to_llvm.types import (
     Unsupported,
     lower_results,
     lower_type,
     parameter_parts,
 )
+from xdsl_escape.support.attributes import is_unsigned_type, placing_attributes
 
 C_TYPE = "obj_c_type"
 """A function without it passes each value as LLVM does, and a narrow integer as a signed one."""

@@ -22,8 +22,8 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
-from xdsl_escape._errors import UserError
 from xdsl_escape.dialects import obj
+from xdsl_escape.support.errors import UserError
 
 ptr = llvm.LLVMPointerType()
 

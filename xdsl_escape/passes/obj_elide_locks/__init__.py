@@ -20,25 +20,25 @@ from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.calls.dispatch import Dispatch, by_class_flow, by_points_to
 from xdsl_escape.analysis.calls.graph import CallGraph
-from xdsl_escape.analysis.doubts import find_doubts
-from xdsl_escape.analysis.graphs import post_order
-from xdsl_escape.analysis.locks import Elision
-from xdsl_escape.analysis.locks.balance import unproved_unlocks
-from xdsl_escape.analysis.locks.covered import Cover, CoveredLocks
-from xdsl_escape.analysis.locks.groups import LockGroups
+from xdsl_escape.analysis.cfg.doubts import find_doubts
+from xdsl_escape.analysis.escape.function import FunctionEscapes
+from xdsl_escape.analysis.escape.program import ProgramEscapes
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.points_to.function import FunctionFlows
+from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Node
-from xdsl_escape.analysis.points_to.program import ProgramFlows
-from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes._checks import leave_checks
-from xdsl_escape.passes._invokes import replace_by_calls
-from xdsl_escape.passes._remarks import Remark, record
-from xdsl_escape.passes._specialiser import Specialiser, Variant, leading_to, redirect
+from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes.obj_elide_locks._plan import Elision
+from xdsl_escape.passes.obj_elide_locks._plan.balance import unproved_unlocks
+from xdsl_escape.passes.obj_elide_locks._plan.covered import Cover, CoveredLocks
+from xdsl_escape.passes.obj_elide_locks._plan.groups import LockGroups
+from xdsl_escape.rewrite.checks import leave_checks
+from xdsl_escape.rewrite.dispatch import replace_by_calls
+from xdsl_escape.rewrite.specialiser import Specialiser, Variant, leading_to, redirect
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.requirements import Present
 from xdsl_escape.semantics.vocabulary import Calls, Locks
+from xdsl_escape.support.graphs import post_order
 
 __all__ = ["ObjElideLocksPass"]
 
@@ -66,8 +66,8 @@ def elide_locks(options: ObjElideLocksPass, analyses: Analyses) -> bool:
     for plan in (_plan_regions, _plan_groups):
         if analyses.has(lambda meaning: isinstance(meaning, Locks)):
             program, specialiser = analyses.program, Specialiser(analyses, options.max_growth)
-            timelines = {root: program.of(root) for root in reversed(analyses.roots)}
-            changed |= _apply(specialiser, plan(specialiser, timelines, program), program.calls)
+            analysed = {root: program.of(root) for root in reversed(analyses.roots)}
+            changed |= _apply(specialiser, plan(specialiser, analysed, program), program.calls)
     return changed
 
 
@@ -83,34 +83,34 @@ class _Plan:
     """For the invokes that have several targets."""
 
     @staticmethod
-    def of(elision: Elision, flows: FunctionFlows, graph: CallGraph) -> "_Plan":
+    def of(elision: Elision, points_to: PointsTo, graph: CallGraph) -> "_Plan":
         calls: dict[tuple[Operation, FuncOp], Variant] = {}
         dispatches: dict[Operation, Dispatch] = {}
         for (op, callee), context in elision.calls.items():
-            if isinstance(op, obj.InvokeOp) and (count := len(flows.callees(op))) > 1:
+            if isinstance(op, obj.InvokeOp) and (count := len(points_to.callees(op))) > 1:
                 targets = graph.targets(op, op.method.data)
-                dispatch = by_points_to(op, targets, flows) or by_class_flow(targets)
+                dispatch = by_points_to(op, targets, points_to) or by_class_flow(targets)
                 if dispatch is None or not dispatch.is_within(count):
                     continue
                 dispatches[op] = dispatch
             calls[op, callee] = Variant(callee.body, context)
-        doubts = find_doubts(flows.graph, elision.ops)
+        doubts = find_doubts(points_to.graph, elision.ops)
         may_be_null = [op for op, left in doubts.items() if isinstance(left[0], Present)]
         return _Plan(elision.ops, may_be_null, calls, elision.sites, dispatches)
 
 
-_Timelines = Mapping[Region, Timeline | None]
+_Analysed = Mapping[Region, FunctionEscapes | None]
 
 
 def _plan_regions(
-    specialiser: Specialiser, timelines: _Timelines, program: ProgramFlows
+    specialiser: Specialiser, analysed: _Analysed, program: ProgramEscapes
 ) -> dict[Variant, _Plan]:
-    known = {root: timeline for root, timeline in timelines.items() if timeline is not None}
-    locks = CoveredLocks(program, known, has_unread_code=len(known) < len(timelines))
+    known = {root: escapes for root, escapes in analysed.items() if escapes is not None}
+    locks = CoveredLocks(program, known, has_unread_code=len(known) < len(analysed))
 
     def plan(variant: Variant) -> _Plan:
         elision = locks.elision(variant.root, cast(Cover, variant.context or Cover()))
-        return _Plan.of(elision, known[variant.root].flows, program.calls)
+        return _Plan.of(elision, known[variant.root].points_to, program.calls)
 
     plans = specialiser.explore(known, plan)
     gaining = (v for v, plan in plans.items() if set(plan.ops) - set(plans[Variant(v.root)].ops))
@@ -122,24 +122,26 @@ def _plan_regions(
 
 
 def _plan_groups(
-    specialiser: Specialiser, timelines: _Timelines, program: ProgramFlows
+    specialiser: Specialiser, analysed: _Analysed, program: ProgramEscapes
 ) -> dict[Variant, _Plan]:
-    flows = {root: timeline.flows for root, timeline in timelines.items() if timeline is not None}
+    points_to = {
+        root: escapes.points_to for root, escapes in analysed.items() if escapes is not None
+    }
 
     def explore(groups: LockGroups) -> dict[Variant, _Plan]:
         def plan(variant: Variant) -> _Plan:
             released = cast(frozenset[Node], variant.context or frozenset())
             return _Plan.of(
-                groups.elision(variant.root, released), flows[variant.root], program.calls
+                groups.elision(variant.root, released), points_to[variant.root], program.calls
             )
 
-        return specialiser.explore(flows, plan)
+        return specialiser.explore(points_to, plan)
 
     # A group goes whole, so a copy that the budget refuses means planning again without it.
     fixed: set[Region] = set()
-    unproved = unproved_unlocks(flows)
+    unproved = unproved_unlocks(points_to)
     while True:
-        plans = explore(LockGroups(program, flows, fixed, unproved))
+        plans = explore(LockGroups(program, points_to, fixed, unproved))
         wanted = (variant for plan in plans.values() for variant in plan.calls.values())
         if not (refused := {variant.root for variant in wanted if variant not in plans}):
             return plans

@@ -18,17 +18,17 @@ from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.calls.functions import may_run_a_body
 from xdsl_escape.analysis.calls.graph import CallGraph
-from xdsl_escape.analysis.conventions import all_can_send
+from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.points_to.timeline import Timeline
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes._building import Builder
-from xdsl_escape.passes._dispatchers import add_dispatchers
-from xdsl_escape.passes._remarks import Remark, listening, record
-from xdsl_escape.passes._specialiser import Specialiser
-from xdsl_escape.passes.obj_flatten_calls._attempt import NAME, Attempt, Barred, convention_of
-from xdsl_escape.passes.obj_flatten_calls._classes import pass_classes
-from xdsl_escape.passes.obj_flatten_calls._signatures import replace_call
+from xdsl_escape.explain.remarks import Remark, listening, record
+from xdsl_escape.passes.obj_flatten_calls._plan.classes import pass_classes
+from xdsl_escape.passes.obj_flatten_calls._plan.conventions import all_can_send
+from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import replace_call
+from xdsl_escape.passes.obj_flatten_calls.attempt import NAME, Attempt, Barred, convention_of
+from xdsl_escape.rewrite.builder import Builder
+from xdsl_escape.rewrite.dispatchers import add_dispatchers
+from xdsl_escape.rewrite.specialiser import Specialiser
 
 __all__ = ["ObjFlattenCallsPass"]
 
@@ -68,10 +68,10 @@ def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barr
 def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
     can_send = cache(partial(all_can_send, analyses.program, most=options.max_cells))
 
-    def gains(timeline: Timeline, invoke: obj.InvokeOp, targets: frozenset[FuncOp]) -> bool:
-        flows = timeline.flows
+    def gains(escapes: FunctionEscapes, invoke: obj.InvokeOp, targets: frozenset[FuncOp]) -> bool:
+        points_to = escapes.points_to
         return any(
-            flows.objects_of(result) & flows.made.get(invoke, 0) & timeline.dying
+            points_to.objects_of(result) & points_to.made.get(invoke, 0) & escapes.dying
             and can_send(targets, result.index)
             for result in invoke.results
         )

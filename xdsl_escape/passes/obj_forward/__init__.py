@@ -14,17 +14,17 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from xdsl_escape.analysis.doubts import find_doubts
+from xdsl_escape.analysis.cfg.doubts import find_doubts
+from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.memory.callees import Callees
-from xdsl_escape.analysis.memory.cells import Cells
-from xdsl_escape.analysis.memory.copies import find_needless_copies
-from xdsl_escape.analysis.memory.loads import find_sources, may_be_first_access
-from xdsl_escape.analysis.memory.stores import find_dead_stores
-from xdsl_escape.analysis.points_to.timeline import Timeline
-from xdsl_escape.passes._remarks import Remark, record
+from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes.obj_forward._rewrite import Plan, rewrite
+from xdsl_escape.passes.obj_forward.plan.callees import Callees
+from xdsl_escape.passes.obj_forward.plan.cells import Cells
+from xdsl_escape.passes.obj_forward.plan.copies import find_needless_copies
+from xdsl_escape.passes.obj_forward.plan.loads import find_sources, may_be_first_access
+from xdsl_escape.passes.obj_forward.plan.stores import find_dead_stores
 from xdsl_escape.semantics import vocabulary as v
 
 __all__ = ["ObjForwardPass", "forward"]
@@ -52,10 +52,10 @@ def forward_with(analyses: Analyses) -> bool:
         return False
     program = analyses.program
     callees = Callees(program)
-    timelines = (program.of(root) for root in analyses.roots)
+    analysed = (program.of(root) for root in analyses.roots)
     # An edit only takes effects away from a function, so the plans of its callers stay right.
     plans = [
-        _plan(timeline, callees, analyses.frames) for timeline in timelines if timeline is not None
+        _plan(escapes, callees, analyses.frames) for escapes in analysed if escapes is not None
     ]
     for plan in plans:
         for needless in plan.copies:
@@ -67,11 +67,11 @@ def forward_with(analyses: Analyses) -> bool:
     return any(plans)
 
 
-def _plan(timeline: Timeline, callees: Callees, frames: Frames) -> Plan:
-    cells, room = Cells(timeline), frames.room(timeline.flows.graph)
+def _plan(escapes: FunctionEscapes, callees: Callees, frames: Frames) -> Plan:
+    cells, room = Cells(escapes), frames.room(escapes.points_to.graph)
     loads = find_sources(cells, room)
     stores = find_dead_stores(cells, callees, loads)
-    copies = find_needless_copies(timeline, callees, {*loads, *stores})
+    copies = find_needless_copies(escapes, callees, {*loads, *stores})
     first_reads = (op for op, source in loads.items() if may_be_first_access(source))
     going = [*first_reads, *stores, *(needless.copy.op for needless in copies)]
     return Plan(cells.graph, loads, stores, copies, find_doubts(cells.graph, going), room)

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_escape.analysis.doubts import Doubts
-from xdsl_escape.analysis.flow_graph import FlowGraph, Junction
+from xdsl_escape.analysis.cfg.doubts import Doubts
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
 from xdsl_escape.analysis.frames.pressure import Room
-from xdsl_escape.analysis.graphs import post_order
-from xdsl_escape.analysis.memory.copies import NeedlessCopy
-from xdsl_escape.analysis.memory.loads import Blank, Carried, Merge, Source
-from xdsl_escape.passes._checks import leave_checks
-from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
-from xdsl_escape.passes._frames import mark_decisions
+from xdsl_escape.passes.obj_forward.plan.copies import NeedlessCopy
+from xdsl_escape.passes.obj_forward.plan.loads import Blank, Carried, Merge, Source
+from xdsl_escape.rewrite.checks import leave_checks
+from xdsl_escape.rewrite.editing import erase, erase_unreachable_blocks
+from xdsl_escape.rewrite.frames import mark_decisions
 from xdsl_escape.semantics.constants import blank_op
+from xdsl_escape.support.graphs import post_order
 
 
 @dataclass(frozen=True)

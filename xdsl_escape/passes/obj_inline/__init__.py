@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.passes.obj_inline._driver import Inliner
+from xdsl_escape.passes.obj_inline.driver import Inliner
 
 __all__ = ["ObjInlinePass"]
 

@@ -9,9 +9,9 @@ from xdsl.dialects import cf, func, scf
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_escape.analysis.graphs import children, nested_ops
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes._replacing import InPlace, give_results, replace
+from xdsl_escape.rewrite.replacing import InPlace, give_results, replace
+from xdsl_escape.support.graphs import children, nested_ops
 
 _HOLD_MANY_BLOCKS = (func.FuncOp, obj.ScopeOp, obj.GuardOp, scf.ExecuteRegionOp)
 

@@ -19,9 +19,9 @@ from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.calls.functions import functions_of
 from xdsl_escape.analysis.calls.graph import CallGraph
-from xdsl_escape.analysis.flow_graph import root_regions
+from xdsl_escape.analysis.cfg.flow_graph import root_regions
 from xdsl_escape.analysis.frames import Frames
-from xdsl_escape.passes.obj_partial_sroa._driver import replace_objects
+from xdsl_escape.passes.obj_partial_sroa.driver import replace_objects
 
 __all__ = ["ObjPartialSROAPass"]
 

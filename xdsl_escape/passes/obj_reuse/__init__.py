@@ -24,22 +24,22 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.calls.graph import CallGraph
-from xdsl_escape.analysis.flow_graph import FlowGraph
-from xdsl_escape.analysis.graphs import post_order, union
-from xdsl_escape.analysis.homes.handovers import Handovers, Question
-from xdsl_escape.analysis.homes.queues import Queues
-from xdsl_escape.analysis.homes.recursion import Recursion
-from xdsl_escape.analysis.homes.reuse import Reuse, plan_reuse, results_for_reuse, within_frame
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
+from xdsl_escape.analysis.escape.function import FunctionEscapes
+from xdsl_escape.analysis.escape.recursion import Recursion
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.points_to.timeline import Timeline
-from xdsl_escape.dialects.obj._internal import REFILL
-from xdsl_escape.passes._building import Builder, Variable, boolean, when
-from xdsl_escape.passes._in_place import build_results_in_place
-from xdsl_escape.passes._remarks import Remark, record
-from xdsl_escape.passes._specialiser import Copy, Specialiser, Variant, redirect
-from xdsl_escape.passes.obj_reuse._buffers import reuse_buffer
-from xdsl_escape.passes.obj_reuse._objects import forget, reuse_object
+from xdsl_escape.dialects.obj.internal import REFILL
+from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes.obj_reuse._plan import Reuse, plan_reuse, results_for_reuse, within_frame
+from xdsl_escape.passes.obj_reuse._plan.captures import Handovers, Question
+from xdsl_escape.passes.obj_reuse._rewrite.buffers import reuse_buffer
+from xdsl_escape.passes.obj_reuse._rewrite.objects import forget, reuse_object
+from xdsl_escape.passes.placement.destination_passing import build_results_in_place
+from xdsl_escape.passes.placement.queues import Queues
+from xdsl_escape.rewrite.builder import Builder, Variable, boolean, when
+from xdsl_escape.rewrite.specialiser import Copy, Specialiser, Variant, redirect
 from xdsl_escape.semantics.shape import Shape
+from xdsl_escape.support.graphs import post_order, union
 
 __all__ = ["ObjReusePass"]
 
@@ -77,9 +77,9 @@ class ObjReusePass(ModulePass):
 def reuse_objects(options: ObjReusePass, analyses: Analyses) -> None:
     handovers, staleness = Handovers(analyses.program), analyses.staleness
 
-    def wanted(function: FuncOp, timeline: Timeline) -> dict[Operation, Shape]:
-        deep = analyses.recursion.calls_in(timeline, function)
-        return results_for_reuse(timeline, handovers, staleness, deep, options.max_generations)
+    def wanted(function: FuncOp, escapes: FunctionEscapes) -> dict[Operation, Shape]:
+        deep = analyses.recursion.calls_in(escapes, function)
+        return results_for_reuse(escapes, handovers, staleness, deep, options.max_generations)
 
     build_results_in_place(analyses, wanted, options.name, _MAX_GROWTH)
     if copies := _reuse_in(options, analyses, analyses.functions, _MAX_GROWTH):
@@ -130,13 +130,13 @@ def _plan(
         answer = handovers.answer(cast(Question, variant.context))
         assert answer is not None
         return _Plan(_variants(answer.asking), keeping=answer.keeping)
-    if (timeline := analyses.program.of(variant.root)) is None:
+    if (escapes := analyses.program.of(variant.root)) is None:
         return _Plan()
     reuses: list[Reuse] = []
-    links, deep = queues.nodes(timeline), recursion.calls_in(timeline, variant.function)
+    links, deep = queues.nodes(escapes), recursion.calls_in(escapes, variant.function)
     most = options.max_generations
-    decisions = plan_reuse(timeline, handovers, analyses.staleness, links, deep, most)
-    for site, decision in within_frame(timeline, analyses.frames, decisions):
+    decisions = plan_reuse(escapes, handovers, analyses.staleness, links, deep, most)
+    for site, decision in within_frame(escapes, analyses.frames, decisions):
         if REFILL in site.op.attributes:
             continue
         if isinstance(decision, str):
@@ -147,11 +147,11 @@ def _plan(
     # A call gives one answer, for all the objects that it may keep.
     questions = {
         op: handovers.question(
-            timeline.flows, op, union(r.site.node for r in reuses if op in r.doubts)
+            escapes.points_to, op, union(r.site.node for r in reuses if op in r.doubts)
         )
         for op in dict.fromkeys(op for reuse in reuses for op in reuse.doubts)
     }
-    return _Plan(_variants(questions), timeline.flows.graph, reuses)
+    return _Plan(_variants(questions), escapes.points_to.graph, reuses)
 
 
 def _variants(questions: Mapping[Operation, Question | None]) -> dict[Operation, Variant]:
@@ -188,7 +188,7 @@ def _rewrite(
             else reuse_buffer(builder, graph, reuse)
         )
         results.append(new)
-        for op in reuse.escapes:
+        for op in reuse.escaping_ops:
             if op in asked and op in reuse.doubts:
                 with builder.after(op) as code, when(code, kept[op].get(code)) as forgetting:
                     forget(forgetting, spares)

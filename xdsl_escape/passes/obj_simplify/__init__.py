@@ -15,12 +15,12 @@ from xdsl.ir import Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_escape.analysis.dead_code import find_dead_code
-from xdsl_escape.analysis.flow_graph import FlowGraph, root_regions
-from xdsl_escape.analysis.sound_graphs import SoundGraphs
-from xdsl_escape.passes._checks import leave_checks
-from xdsl_escape.passes._editing import erase, erase_unreachable_blocks
+from xdsl_escape.analysis.cfg.dead_code import find_dead_code
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, root_regions
+from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
 from xdsl_escape.passes.obj_simplify._sweep import Sweep
+from xdsl_escape.rewrite.checks import leave_checks
+from xdsl_escape.rewrite.editing import erase, erase_unreachable_blocks
 from xdsl_escape.semantics.control import Branches
 
 __all__ = ["ObjSimplifyPass", "simplify"]

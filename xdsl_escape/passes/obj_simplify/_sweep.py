@@ -6,8 +6,7 @@ from xdsl.dialects import arith, cf
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_escape.analysis.flow_graph import Edge, FlowGraph, Junction, Segment
-from xdsl_escape.analysis.graphs import Dominators, block_successors
+from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.obj_simplify._folds import fold
 from xdsl_escape.semantics import describe, known_integer
@@ -15,6 +14,7 @@ from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.conditions import condition_for
 from xdsl_escape.semantics.constants import integer_op
 from xdsl_escape.semantics.control import Branches, RunsRegions, Sender, Trailing
+from xdsl_escape.support.graphs import Dominators, block_successors
 
 _REPEATABLE = v.Computes | v.Nothing | v.Selects | v.Compares | v.Inspects
 _SIMPLIFIABLE = _REPEATABLE | v.Dispatches | v.Asserts
@@ -228,17 +228,17 @@ class Sweep:
         self._changed = True
         self._outdated.update(use.operation for value in old for use in value.uses)
 
-    def _dominates(self, home: Block | None, op: Operation) -> bool:
+    def _dominates(self, placement: Block | None, op: Operation) -> bool:
         block = op.parent
-        if home is None or (region := home.parent) is None or region.first_block is None:
+        if placement is None or (region := placement.parent) is None or region.first_block is None:
             return False
         while block is not None and block.parent is not region:
             block = block.parent_block()
-        if block is None or block is home:
-            return block is home
+        if block is None or block is placement:
+            return block is placement
         if region not in self._dominators:
             self._dominators[region] = Dominators(region.first_block, block_successors)
-        return self._dominators[region].dominates(home, block)
+        return self._dominators[region].dominates(placement, block)
 
 
 def _negated_by(condition: SSAValue) -> SSAValue | None:

@@ -20,16 +20,14 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Region, SSAValue
 
-from xdsl_escape.analysis.graphs import Dominators, block_successors, post_order
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import Versioner
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.flags import (
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._flags import (
     Flag,
     ending_flag,
     maybe_undefined,
     one_way_flags,
 )
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import (
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import (
     Loop,
     edges_from,
     headers_of,
@@ -37,9 +35,11 @@ from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import (
     redirect,
     size_of,
 )
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.peeling import loops_to_peel
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.resuming import Nest, merge, resuming_nests
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.tails import Tail, tails_of
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._peeling import loops_to_peel
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._resuming import Nest, merge, resuming_nests
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._tails import Tail, tails_of
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import Versioner
+from xdsl_escape.support.graphs import Dominators, block_successors, post_order
 
 __all__ = ["version_loops"]
 

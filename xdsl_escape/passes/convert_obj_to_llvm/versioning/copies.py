@@ -12,11 +12,11 @@ from xdsl.dialects.builtin import IntegerAttr, IntegerType, UnitAttr, i1, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_escape._layout import WORD_BYTES
 from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.flags import Flag
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.loops import Loop, redirect
-from xdsl_escape.passes.convert_obj_to_llvm.versioning.tails import Tail
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._flags import Flag
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import Loop, redirect
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._tails import Tail
+from xdsl_escape.support.layout import WORD_BYTES
 
 FREEZE = "obj_freeze"
 """The attribute of a branch that may go either way on poison. The dialect has no `freeze`."""

@@ -1,0 +1,1 @@
+"""The flow graph of one function, and what follows from it alone."""

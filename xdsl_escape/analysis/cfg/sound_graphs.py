@@ -1,0 +1,49 @@
+"""Flow graphs of the regions that are in SSA form. That of an unknown op need not be."""
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Region
+
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
+from xdsl_escape.analysis.cfg.verify import flow_graph_if_sound
+
+
+class SoundGraphs:
+    """Checks each root once, as our edits keep SSA form, and builds once between edits."""
+
+    def __init__(self, *sound: Region):
+        """These roots need no check."""
+        self.ops_in_graphs = 0
+        """Of all that were built so far. Each pass takes time in proportion."""
+        self._is_sound = dict.fromkeys(sound, True)
+        self._graphs: dict[Region, FlowGraph] = {}
+
+    def graph_of(self, root: Region) -> FlowGraph | None:
+        """None for a region that is empty or not in SSA form."""
+        if root in self._graphs:
+            return self._graphs[root]
+        if root in self._is_sound:
+            graph = FlowGraph(root) if self._is_sound[root] else None
+        else:
+            graph = flow_graph_if_sound(root) if root.first_block else None
+            self._is_sound[root] = graph is not None
+        self.ops_in_graphs += len(graph.meanings) if graph else 0
+        # Any other root changes with what is around it, or with the functions that it holds.
+        if graph is not None and isinstance(root.parent, FuncOp):
+            self._graphs[root] = graph
+        return graph
+
+    def is_sound(self, root: Region) -> bool:
+        return self._is_sound[root] if root in self._is_sound else self.graph_of(root) is not None
+
+    def note_edit(self, root: Region) -> None:
+        self._graphs.pop(root, None)
+
+    def rebuilt(self, root: Region) -> FlowGraph:
+        """For a sound root that has just been edited."""
+        self.note_edit(root)
+        return self.sound_graph_of(root)
+
+    def sound_graph_of(self, root: Region) -> FlowGraph:
+        graph = self.graph_of(root)
+        assert graph is not None
+        return graph

@@ -1,0 +1,38 @@
+"""Which references a pass may compare. A program can hold a dead one, or an undefined one."""
+
+from collections.abc import Iterable
+
+from xdsl_escape.analysis.escape.function import FunctionEscapes
+from xdsl_escape.analysis.points_to.nodes import UNDEFINED, Kind
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics.vocabulary import Placement
+
+
+class Staleness:
+    """It outlasts our edits, as none of them lets the program reach a stale reference."""
+
+    def __init__(self, analysed: Iterable[FunctionEscapes | None]):
+        """None stands for a function that could not be analysed."""
+        self._travels = any(one is None or _lets_stale_out(one) for one in analysed)
+
+    def may_compare(self, escapes: FunctionEscapes, nodes: ObjectSet) -> bool:
+        members = escapes.points_to.members(nodes & escapes.points_to.objects)
+        if self._travels and any(node.kind is not Kind.SITE for node in members):
+            return False
+        return not escapes.may_be_stale(nodes)
+
+
+def _lets_stale_out(escapes: FunctionEscapes) -> bool:
+    """Whether one may reach another function, or come back to this one through a global."""
+    points_to = escapes.points_to
+    # Nothing compares buffers.
+    nodes = points_to.nodes_of_type(obj.RefType)
+    stack = points_to.set_of(
+        *(node for node, placement in points_to.off_heap.items() if placement is Placement.STACK)
+    )
+    if nodes & (points_to.set_of(UNDEFINED) | stack & points_to.outlasting):
+        return True
+    return bool(points_to.off_heap) and escapes.may_be_stale(
+        nodes & (points_to.passed | points_to.outlasting)
+    )

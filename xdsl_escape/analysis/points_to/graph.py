@@ -1,0 +1,270 @@
+"""The flows of one function, whatever the order of its ops."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from xdsl_escape.analysis.calls.targets import Targets
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
+from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, AliasClasses
+from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Node
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
+from xdsl_escape.analysis.points_to.solver import PointsToVariable, Solver
+from xdsl_escape.semantics.shape import Shape
+from xdsl_escape.semantics.vocabulary import Dispatches, Placement
+from xdsl_escape.support.graphs import bits, strong_components, union
+
+
+class Access(NamedTuple):
+    effect: Effect
+    """Just one."""
+    reference: PointsToVariable
+    alias_classes: AliasClassSet
+    alias: Node | None = None
+    """For a call: the summary's name for these objects."""
+
+    @property
+    def nodes(self) -> ObjectSet:
+        return self.reference.nodes
+
+
+class Store(NamedTuple):
+    container: PointsToVariable
+    value: PointsToVariable
+    is_into_new: bool = False
+    """The container is an object that the storing op has just made."""
+
+    @property
+    def containers(self) -> ObjectSet:
+        return self.container.nodes
+
+    @property
+    def values(self) -> ObjectSet:
+        return self.value.nodes
+
+
+class Binding(NamedTuple):
+    """One summary, as it was replayed at a call."""
+
+    callee: FuncOp | Targets
+    """With `Targets`, the summary is the join of theirs."""
+    variables: Mapping[Node, PointsToVariable]
+
+    @property
+    def functions(self) -> Sequence[FuncOp]:
+        return self.callee.functions if isinstance(self.callee, Targets) else (self.callee,)
+
+    def objects(self, name: Node) -> ObjectSet:
+        """What a node of the summary stands for here."""
+        return variable.nodes if (variable := self.variables.get(name)) else NO_OBJECTS
+
+
+class PointsTo:
+    """`constraints` fills it in. A region of an op with no model counts as a function here."""
+
+    def __init__(self, graph: FlowGraph, alias_classes: AliasClasses, solver: Solver):
+        self.graph = graph
+        self.alias_classes = alias_classes
+        self.made: dict[Operation, ObjectSet] = {}
+        """The fresh nodes of each allocation and call."""
+        self.shapes: dict[Node, dict[Shape | None, None]] = {}
+        """Of each site and returned node. None for any that is not known."""
+        self.off_heap: dict[Node, Placement] = {}
+        self.accesses: dict[Operation, list[Access]] = {}
+        self.stores: dict[Operation, list[Store]] = {}
+        """A return counts as a store into the world."""
+        self.bindings: dict[Operation, list[Binding]] = {}
+        """For each call and invoke."""
+        self.opaque: set[Operation] = set()
+        """The ops that are unknown code, or that call it directly."""
+        self.world = ObjectSet(1 << solver.indices[WORLD])
+
+        # These are for this package alone.
+        self.solver = solver
+        self.variables: dict[SSAValue, PointsToVariable] = {}
+        self.result_variables: dict[int, PointsToVariable] = {}
+
+    @property
+    def nodes(self) -> Sequence[Node]:
+        return self.solver.nodes
+
+    @property
+    def objects(self) -> ObjectSet:
+        """The nodes that are not marks."""
+        return self.solver.objects
+
+    @property
+    def outer(self) -> ObjectSet:
+        return self.solver.outer
+
+    @property
+    def arguments(self) -> ObjectSet:
+        return self.solver.arguments
+
+    def set_of(self, *nodes: Node) -> ObjectSet:
+        """Without those that the function never meets."""
+        indices = self.solver.indices
+        return ObjectSet(union(1 << indices[node] for node in nodes if node in indices))
+
+    def members(self, nodes: ObjectSet) -> Iterator[Node]:
+        return map(self.solver.nodes.__getitem__, bits(nodes))
+
+    def each(self, nodes: ObjectSet) -> Iterator[ObjectSet]:
+        """Gives each of the nodes as a set of its own."""
+        return (ObjectSet(1 << index) for index in bits(nodes))
+
+    def follows(self, value: SSAValue) -> bool:
+        """Whether it is a reference that some op of the graph gives or takes."""
+        return value in self.variables
+
+    def nodes_of(self, value: SSAValue) -> ObjectSet:
+        """Gives what it may refer to, with its null, undefined and view marks."""
+        variable = self.variables.get(value)
+        return self.world if variable is None else variable.nodes
+
+    def objects_of(self, value: SSAValue) -> ObjectSet:
+        return self.nodes_of(value) & self.solver.objects
+
+    def nodes_of_type(self, reference_type: type[Attribute]) -> ObjectSet:
+        """What any value of such a type may refer to, with marks."""
+        values = self.variables.items()
+        return union(own.nodes for value, own in values if isinstance(value.type, reference_type))
+
+    def operands_of(self, op: Operation) -> ObjectSet:
+        variables = self.variables
+        return union(variables[value].nodes for value in op.operands if value in variables)
+
+    def callees(self, op: Operation) -> Sequence[FuncOp]:
+        """The functions that it may call, declarations included."""
+        match self.bindings.get(op, ()):
+            case [binding]:
+                return binding.functions
+            case bindings:
+                return list(dict.fromkeys(to for binding in bindings for to in binding.functions))
+
+    @cached_property
+    def called(self) -> Sequence[FuncOp | Targets]:
+        """Its successors in the call graph, without the methods that no receiver here has."""
+        return list(dict.fromkeys(b.callee for call in self.bindings.values() for b in call))
+
+    def settled_shapes(self, node: Node) -> Collection[Shape] | None:
+        """All that its objects may have, or None if that is not known."""
+        # An invoke finds its targets, and so their shapes, only as the graph is being solved.
+        if node.op is None or isinstance(self.graph.meanings[node.op], Dispatches):
+            return None
+        shapes = [shape for shape in self.shapes.get(node, ()) if shape is not None]
+        return shapes if shapes and len(shapes) == len(self.shapes[node]) else None
+
+    def reach(self, nodes: ObjectSet) -> ObjectSet:
+        """These objects, and all that they may hold at any depth. The world holds only itself."""
+        reached, reaches = NO_OBJECTS, self._reaches
+        nodes &= self.solver.objects
+        while nodes:
+            reached |= reaches[nodes.bit_length() - 1]
+            nodes &= ~reached
+        return reached
+
+    @cached_property
+    def results(self) -> dict[int, ObjectSet]:
+        """What each result that is a reference may be, by its position."""
+        return {position: variable.nodes for position, variable in self.result_variables.items()}
+
+    @cached_property
+    def leaked(self) -> ObjectSet:
+        """What may come within reach of a global, unknown code or another thread."""
+        return self.reach(self.world | self.stored_in(WORLD))
+
+    @cached_property
+    def exposed(self) -> ObjectSet:
+        """What someone else may reach while the function runs, outer nodes included."""
+        return self.leaked | self.reach(self.outer)
+
+    @cached_property
+    def returned(self) -> ObjectSet:
+        """What the results may be, without what they hold."""
+        return union(self.results.values())
+
+    @cached_property
+    def outlasting(self) -> ObjectSet:
+        """What may be reachable after the function returns."""
+        return self.exposed | self.reach(self.returned)
+
+    @cached_property
+    def passed(self) -> ObjectSet:
+        """What a callee may reach."""
+        return self.reach(union(map(self.operands_of, self.bindings)))
+
+    def may_share(self, first: ObjectSet, second: ObjectSet, escaped: ObjectSet) -> bool:
+        """Whether one object may be in both sets, when only these nodes have escaped."""
+        solver = self.solver
+        # An argument is older than every fresh object.
+        loaded = solver.outer & ~solver.arguments
+        return bool(
+            first & second & solver.objects
+            or (first & solver.outer and second & solver.outer)
+            or (first & loaded and second & escaped)
+            or (second & loaded and first & escaped)
+        )
+
+    def handed_over(self, op: Operation, containers: ObjectSet) -> ObjectSet:
+        """What the op may bring within reach of these nodes."""
+        stores, handed, before = self.stores.get(op, ()), NO_OBJECTS, None
+        while stores and handed != before:
+            before, seen = handed, containers | handed
+            handed = self.reach(union(to.nodes for into, to, _ in stores if into.nodes & seen))
+        return handed
+
+    def contents(self, nodes: ObjectSet) -> ObjectSet:
+        """All that these objects may hold, at any depth."""
+        stored = self._stored
+        return self.reach(union(stored[index] for index in bits(nodes & ~self.world)))
+
+    def affected(self, effect: Effect) -> ObjectSet:
+        """What any op may do this to."""
+        return union(nodes for one, nodes in self._affected.items() if one in effect)
+
+    def stored_in(self, node: Node, alias_classes: AliasClassSet = ANY_CELL) -> ObjectSet:
+        return self.cells_of(node, alias_classes) & self.solver.objects
+
+    def cells_of(self, node: Node, alias_classes: AliasClassSet) -> ObjectSet:
+        """Gives what is stored in these cells of the node, with its marks."""
+        if (index := self.solver.indices.get(node)) is None:
+            return NO_OBJECTS
+        return union(
+            cell.nodes for own, cell in self.solver.cells[index].items() if own & alias_classes
+        )
+
+    def alias_class(self, alias_class: Hashable) -> AliasClassSet:
+        return self.alias_classes.of(alias_class)
+
+    @cached_property
+    def _affected(self) -> dict[Effect, ObjectSet]:
+        affected: dict[Effect, ObjectSet] = {}
+        for accesses in self.accesses.values():
+            for effect, reference, _, _ in accesses:
+                affected[effect] = affected.get(effect, NO_OBJECTS) | reference.nodes
+        return affected
+
+    @cached_property
+    def _stored(self) -> list[ObjectSet]:
+        objects = self.solver.objects
+        return [union(c.nodes for c in cells.values()) & objects for cells in self.solver.cells]
+
+    @cached_property
+    def _reaches(self) -> list[ObjectSet]:
+        children = [NO_OBJECTS, *self._stored[1:]]
+        for container, loaded in self.solver.outside_edges:
+            children[container] |= ObjectSet(1 << loaded)
+        reaches = [ObjectSet(1 << index) for index in range(len(children))]
+        successors = [list(bits(nodes)) for nodes in children]
+        containers = (index for index, nodes in enumerate(children) if nodes)
+        for component in strong_components(containers, successors.__getitem__):
+            reached = union(reaches[j] for i in component for j in (i, *successors[i]))
+            for index in component:
+                reaches[index] = reached
+        return reaches

@@ -1,0 +1,100 @@
+"""Ops that only passes write. They declare no effects and have no model, so every pass, ours too,
+takes them for unknown code and leaves their objects alone.
+"""
+
+from typing import ClassVar
+
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, SymbolRefAttr
+from xdsl.ir import Attribute, SSAValue, TypeAttribute
+from xdsl.irdl import (
+    IRDLOperation,
+    VarConstraint,
+    irdl_op_definition,
+    irdl_to_attr_constraint,
+    operand_def,
+    prop_def,
+    result_def,
+)
+
+from xdsl_escape.dialects.obj._declarations import ClassOp
+from xdsl_escape.dialects.obj._types import RefType, ref
+from xdsl_escape.dialects.obj.symbols import resolve
+
+REFILL = "obj.refill"
+"""Marks the allocation that a loop falls back on when it has no object to reuse."""
+
+
+@irdl_op_definition
+class AuditOp(IRDLOperation):
+    """Stops the program unless the two have the same bits, or the real one is undefined."""
+
+    name = "obj.audit"
+
+    T: ClassVar = VarConstraint(
+        "T", irdl_to_attr_constraint(IntegerType | IndexType | AnyFloat | RefType)
+    )
+    real = operand_def(T)
+    replacement = operand_def(T)
+
+    assembly_format = "$real `,` $replacement attr-dict `:` type($real)"
+
+    FAILURE: ClassVar = "audit failed: obj-partial-sroa would replace this by a wrong value"
+
+    def __init__(self, real: SSAValue, replacement: SSAValue):
+        super().__init__(operands=[real, replacement])
+
+
+@irdl_op_definition
+class HeapifyOp(IRDLOperation):
+    """Moves an object to the heap, with its lock. The old one can only be compared."""
+
+    name = "obj.heapify"
+
+    source = operand_def(RefType)
+    result = result_def(RefType)
+
+    assembly_format = "$source attr-dict"
+
+    def __init__(self, source: SSAValue):
+        super().__init__(operands=[source], result_types=[ref])
+
+
+@irdl_op_definition
+class ReuseOp(IRDLOperation):
+    """Ends the life of a heap object, and makes a fresh one of the same class in its memory."""
+
+    name = "obj.reuse"
+
+    old = operand_def(RefType)
+    class_name = prop_def(SymbolRefAttr)
+    result = result_def(RefType)
+
+    assembly_format = "$old `as` $class_name attr-dict"
+
+    def __init__(self, old: SSAValue, class_name: SymbolRefAttr):
+        super().__init__(operands=[old], properties={"class_name": class_name}, result_types=[ref])
+
+    def class_op(self) -> ClassOp:
+        return resolve(self, self.class_name, ClassOp, "class")
+
+    def verify_(self) -> None:
+        self.class_op()
+
+
+@irdl_op_definition
+class ReuseArrayOp(IRDLOperation):
+    """The same for an array. The new one is no longer than the first that had this memory."""
+
+    name = "obj.reuse_array"
+
+    old = operand_def(RefType)
+    length = operand_def(IndexType)
+    element_type = prop_def(TypeAttribute)
+    result = result_def(RefType)
+
+    assembly_format = "$old `,` $length attr-dict `:` $element_type"
+
+    def __init__(self, old: SSAValue, length: SSAValue, element_type: Attribute):
+        super().__init__(
+            operands=[old, length], properties={"element_type": element_type}, result_types=[ref]
+        )

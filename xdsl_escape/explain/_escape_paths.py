@@ -1,0 +1,250 @@
+"""Follows an object through the whole module: down into callees, and up into callers."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import dropwhile
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_escape.analysis.calls.functions import is_public
+from xdsl_escape.analysis.cfg.flow_graph import root_of, root_regions
+from xdsl_escape.analysis.escape.program import Shortfall
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to import reasons
+from xdsl_escape.analysis.points_to.call_sites import call_site
+from xdsl_escape.analysis.points_to.graph import PointsTo
+from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node, argument
+from xdsl_escape.analysis.points_to.reasons import Need, Step
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.summaries import image
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.support.graphs import post_order, union
+
+
+class _Stop(NamedTuple):
+    """A function that the object passes through, and its nodes there."""
+
+    points_to: PointsTo
+    objects: ObjectSet
+
+
+class EscapePaths:
+    """The module must not be edited while this is in use."""
+
+    def __init__(self, module: ModuleOp):
+        self._module = module
+        self._program = Analyses(module, with_evidence=True).program
+        self._lockers: dict[PointsTo, list[tuple[Operation, ObjectSet, Node | None]]] = {}
+
+    def escape(self, reference: SSAValue) -> list[Step]:
+        """The way to the furthest place that it may get to. Empty if no other function sees it."""
+        if (start := self._start(reference)) is None:
+            return []
+        return self._onward(start) or self._into_a_call(start)
+
+    def shortfalls(self, reference: SSAValue) -> dict[Operation | None, Shortfall]:
+        """The spent budgets of its own function, and of those that it is passed to."""
+        roots = [root] if (root := root_of(reference.owner)) is not None else []
+        if (start := self._start(reference)) is not None:
+            points_to, objects = start
+            calls = (
+                op
+                for op in points_to.bindings
+                if points_to.reach(points_to.operands_of(op)) & objects
+            )
+            roots += (callee.body for op in calls for callee in points_to.callees(op))
+        return {root.parent: spent for root in roots if (spent := self._program.shortfall(root))}
+
+    def way_to(self, reference: SSAValue, need: Need) -> list[Step]:
+        """The way to an op of the same function, and on from there."""
+        op, last = need.op, Step(need.op, need.text)
+        if (start := self._start(reference)) is None:
+            return [last]
+        before = reasons.way_to(*start, op.operands)
+        if not need.is_use:
+            return [*before, last]
+        if within := self._leak_in_callee(start, op):
+            return [*before, last, *within]
+        whole = self._onward(start)
+        if any(step.op is op and not step.depth for step in whole):
+            return whole
+        match describe(op):
+            case v.Returns():
+                return [*before, last, *self._onward(start, skip_own=True)]
+            case v.Writes(container) if container.owner is not reference.owner:
+                return [*before, last, *self._of_container(container)]
+            case _:
+                return [*before, last]
+
+    def returned_with(self, site: Operation) -> list[Operation]:
+        """The other allocations of its function, of its shape, that may be the same result."""
+        if (start := self._start(site.results[0])) is None:
+            return []
+        points_to, objects = start
+        results = union(nodes for nodes in points_to.results.values() if nodes & objects)
+        shapes = points_to.shapes.get(Node(Kind.SITE, site))
+        return [
+            node.op
+            for node in points_to.members(results & ~objects)
+            if node.kind is Kind.SITE and node.op is not None and points_to.shapes[node] == shapes
+        ]
+
+    def _of_container(self, container: SSAValue) -> list[Step]:
+        if (stop := self._start(container)) is None:
+            return []
+        fresh = stop.objects & ~stop.points_to.outer
+        return self._onward(_Stop(stop.points_to, fresh)) if fresh else []
+
+    def locks(self, reference: SSAValue) -> list[Operation]:
+        """The ops that may lock it, other than through a global."""
+        if (start := self._start(reference)) is None:
+            return []
+        found: dict[Operation, None] = {}
+
+        def callees(stop: _Stop) -> Iterator[_Stop]:
+            for op, nodes, alias in self._lockers_in(stop.points_to):
+                if not nodes & stop.objects:
+                    continue
+                meaning = stop.points_to.graph.meanings[op]
+                if isinstance(meaning, v.Locks) and meaning.change > 0:
+                    found[op] = None
+                elif alias is not None and alias.position >= 0:
+                    for points_to in self._callees(stop.points_to, op):
+                        yield _Stop(points_to, self._named(stop.points_to, op, points_to, alias))
+
+        post_order(self._upwards(start), callees)
+        return list(found)
+
+    def _named(self, caller: PointsTo, call: Operation, callee: PointsTo, name: Node) -> ObjectSet:
+        """The callee's nodes that a name in its summary, or in a join, may stand for."""
+        function = callee.graph.root.parent
+        assert isinstance(function, FuncOp)
+        if name.kind is Kind.ARGUMENT or (summary := self._program.summary(function)) is None:
+            return callee.set_of(name)
+        loaded = [n for n in callee.nodes if (n.kind, n.position) == (name.kind, name.position)]
+        is_own = call_site(caller, call) is not None
+        return callee.set_of(*(n for n in loaded if not is_own or summary.name_of(n) == name))
+
+    def _lockers_in(self, points_to: PointsTo) -> list[tuple[Operation, ObjectSet, Node | None]]:
+        if points_to not in self._lockers:
+            self._lockers[points_to] = [
+                (op, access.nodes, access.alias)
+                for op, accesses in points_to.accesses.items()
+                for access in accesses
+                if Effect.LOCK in access.effect
+            ]
+        return self._lockers[points_to]
+
+    def _start(self, reference: SSAValue) -> _Stop | None:
+        escapes = self._program.around(reference.owner)
+        if escapes is None or not escapes.points_to.follows(reference):
+            return None
+        return _Stop(escapes.points_to, escapes.points_to.objects_of(reference))
+
+    @cached_property
+    def _callers(self) -> dict[Operation | None, list[tuple[PointsTo, Operation]]]:
+        callers = defaultdict[Operation | None, list[tuple[PointsTo, Operation]]](list)
+        for root in reversed(root_regions(self._module)):
+            if (escapes := self._program.of(root)) is not None:
+                for call in escapes.points_to.bindings:
+                    for callee in escapes.points_to.callees(call):
+                        callers[callee].append((escapes.points_to, call))
+        return callers
+
+    def _callees(self, points_to: PointsTo, call: Operation) -> list[PointsTo]:
+        analysed = (self._program.of(callee.body) for callee in points_to.callees(call))
+        return [escapes.points_to for escapes in analysed if escapes is not None]
+
+    def _upwards(self, start: _Stop) -> dict[_Stop, tuple[_Stop, Operation] | None]:
+        """Nearest first, each with the stop and call that lead to it. Each is visited once."""
+        previous: dict[_Stop, tuple[_Stop, Operation] | None] = {start: None}
+        queue = deque([start])
+        while queue:
+            points_to, objects = stop = queue.popleft()
+            images = (image(points_to, node) for node in points_to.members(objects))
+            kinds = {seen.kind for seen in images if seen is not None and seen.kind.is_fresh}
+            for caller, call in self._callers[points_to.graph.root.parent] if kinds else ():
+                nodes = caller.set_of(*(Node(kind, call) for kind in kinds))
+                if nodes and (above := _Stop(caller, nodes)) not in previous:
+                    previous[above] = stop, call
+                    queue.append(above)
+        return previous
+
+    def _onward(self, start: _Stop, skip_own: bool = False) -> list[Step]:
+        """To a leak, or else out of the module, or else to the caller in which it ends."""
+        previous = self._upwards(start)
+        end = min(previous, key=_urgency)
+        points_to, objects = end
+        if objects & points_to.leaked:
+            steps = reasons.why_leaked(points_to, objects)
+        else:
+            steps = reasons.why_outlasting(points_to, objects)
+            function = points_to.graph.root.parent
+            if steps and isinstance(function, FuncOp) and is_public(function):
+                steps.append(Step(function, f"{_name(function)} is public, so any code may get it"))
+        if skip_own and end == start:
+            return steps[-1:] if steps and steps[-1].op is points_to.graph.root.parent else []
+        while (link := previous[end]) is not None:
+            if steps and steps[0].op is link[1]:
+                # The way out of the callee is told from where the object starts.
+                steps = [*dropwhile(_is_in_a_callee, steps[1:])]
+            steps.insert(0, _arrival(end, link[1]))
+            end = link[0]
+            if not (skip_own and end == start):
+                steps[:0] = reasons.why_outlasting(*end)
+        return steps
+
+    def _into_a_call(self, start: _Stop) -> list[Step]:
+        if not (steps := reasons.why_passed(*start)):
+            return []
+        call = steps[-1].op
+        return [*steps[:-1], Step(call, reasons.use_by(call, describe(call)))]
+
+    def _leak_in_callee(self, stop: _Stop, call: Operation) -> Sequence[Step]:
+        """Empty unless a callee leaks an argument that is, or holds, the object."""
+        positions = [
+            position
+            for position, value in enumerate(call.operands)
+            if stop.points_to.follows(value)
+            and stop.points_to.reach(stop.points_to.objects_of(value)) & stop.objects
+        ]
+        for points_to in self._callees(stop.points_to, call):
+            passed = union(points_to.set_of(argument(i)) for i in positions)
+            if leaked := passed & points_to.leaked:
+                return [
+                    replace(s, depth=s.depth + 1) for s in reasons.why_leaked(points_to, leaked)
+                ]
+        return ()
+
+
+def _is_in_a_callee(step: Step) -> bool:
+    return step.depth > 0
+
+
+def _urgency(stop: _Stop) -> int:
+    points_to, objects = stop
+    if objects & points_to.leaked:
+        return 0
+    if not objects & points_to.outlasting:
+        return 2
+    function = points_to.graph.root.parent
+    return 1 if isinstance(function, FuncOp) and is_public(function) else 3
+
+
+def _arrival(stop: _Stop, call: Operation) -> Step:
+    points_to, objects = stop
+    function = points_to.graph.root.parent
+    caller = _name(function) if isinstance(function, FuncOp) else "its caller"
+    is_result = any(node.kind is Kind.RETURNED for node in points_to.members(objects))
+    text = f"received by {caller}" + ("" if is_result else " inside another object")
+    return Step(call, text if objects & points_to.outlasting else f"{text}, and goes no further up")
+
+
+def _name(function: FuncOp) -> str:
+    return str(SymbolRefAttr(function.sym_name))

@@ -1,0 +1,195 @@
+"""Ties each op to the op of the input that it came from, and to the remarks made on the way.
+
+Passes hand an op's location on to its copies and replacements. So each op of the input gets a mark
+of its own within its location, and each remark gives its op a new mark that leads back to the old.
+A copy then inherits just the history that its original had when it was copied.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    CallSiteLoc,
+    FusedLoc,
+    LocationAttr,
+    ModuleOp,
+    NameLoc,
+    StringAttr,
+)
+from xdsl.ir import Attribute, Operation
+
+from xdsl_escape.analysis.points_to.reasons import Need, Step
+from xdsl_escape.explain._subjects import ancestors, function_name, is_guard, subject_of
+from xdsl_escape.explain.remarks import Remark
+from xdsl_escape.explain.report import Chain, Link, Point
+from xdsl_escape.support.errors import find_position
+from xdsl_escape.support.graphs import nested_ops
+
+
+class Origin:
+    """An op of the input."""
+
+    def __init__(self, op: Operation, index: int):
+        self.op = op
+        self.index = index
+        self.subject = subject_of(op)
+        self.point = Point(index, self.subject.position)
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where one copy of an op is."""
+
+    function: str | None
+    inlined_at: tuple[Point, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """A remark, with what must be read before the IR changes."""
+
+    remark: Remark
+    context: Context
+    chain: Chain
+    needs: Sequence[tuple[Need, Origin | None, Link]]
+    guards: Sequence[Origin]
+    """Those around the op, innermost first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    origin: Origin
+    parent: Entry | None = None
+    event: Event | None = None
+
+    @cached_property
+    def ancestry(self) -> list[Entry]:
+        """Oldest first, and ending with itself."""
+        entries: list[Entry] = [self]
+        while (parent := entries[-1].parent) is not None:
+            entries.append(parent)
+        return entries[::-1]
+
+    @property
+    def history(self) -> list[Event]:
+        return [entry.event for entry in self.ancestry if entry.event is not None]
+
+    @property
+    def build(self) -> Event | None:
+        """The latest move of the allocation."""
+        return next((e for e in reversed(self.history) if e.remark.built_by is not None), None)
+
+
+class Lineage:
+    def __init__(self, module: ModuleOp):
+        self.origins = [Origin(op, index) for index, op in enumerate(nested_ops(module))]
+        self.entries: list[Entry] = []
+        """One for each remark, oldest first."""
+        self._module = module
+        # By identity, so that no name in the input can pass for a mark.
+        self._marks: dict[int, tuple[NameLoc, Sequence[Entry]]] = {}
+        self._built: set[Operation] = set()
+        for origin in self.origins:
+            self.mark(origin.op, [Entry(origin)])
+
+    def entries_of(self, op: Operation) -> Sequence[Entry]:
+        """Several if it stands for several ops, and none if a pass gave it no location."""
+        return self._entries_in(_frames(op.location)[0])
+
+    def origin_of(self, op: Operation) -> Origin | None:
+        return next((entry.origin for entry in self.entries_of(op)), None)
+
+    def inlined_through(self, op: Operation) -> list[Origin]:
+        """The calls, innermost first."""
+        callers = map(self._entries_in, _frames(op.location)[1:])
+        return [entries[0].origin for entries in callers if entries]
+
+    def context_of(self, op: Operation) -> Context:
+        calls = self.inlined_through(op)
+        return Context(function_name(op), tuple(call.point for call in calls))
+
+    def link(self, step: Step) -> Link:
+        if (origin := self.origin_of(step.op)) is None:
+            return Link(self._point_near(step.op), function_name(step.op), step.text, step.depth)
+        return Link(origin.point, origin.subject.function, step.text, step.depth)
+
+    def hear(self, remark: Remark) -> None:
+        op = remark.op if remark.built_by is None else remark.built_by
+        place = op if remark.built_through is None else remark.built_through
+        guards = (self.origin_of(around) for around in ancestors(place) if is_guard(around))
+        event = Event(
+            remark,
+            Context(function_name(place), self.context_of(remark.op).inlined_at),
+            tuple(map(self.link, remark.chain)),
+            [
+                (need, self.origin_of(need.op), self.link(Step(need.op, need.text)))
+                for need in remark.needs
+            ],
+            [guard for guard in guards if guard is not None],
+        )
+        entries = [Entry(old.origin, old, event) for old in self.entries_of(remark.op)]
+        self.entries += entries
+        if remark.built_by is not None:
+            entries = [*self.entries_of(op), *entries] if op in self._built else entries
+            self._built.add(op)
+        self.mark(op, entries)
+
+    def mark(self, op: Operation, entries: Sequence[Entry]) -> None:
+        """The mark goes innermost, so that passes see the calls that it was inlined through."""
+
+        def marked(location: Attribute) -> LocationAttr:
+            if isinstance(location, CallSiteLoc):
+                return CallSiteLoc(marked(location.callee), location.caller)
+            if isinstance(location, NameLoc) and id(location) in self._marks:
+                location = location.location
+            mark = NameLoc(StringAttr(f"explain.{len(self._marks)}"), location)
+            self._marks[id(mark)] = mark, entries
+            return mark
+
+        op.location = marked(op.location)
+
+    def remove_marks(self) -> None:
+        def bare(location: Attribute) -> Attribute:
+            match location:
+                case NameLoc() if id(location) in self._marks:
+                    return bare(location.location)
+                case CallSiteLoc():
+                    return CallSiteLoc(bare(location.callee), bare(location.caller))
+                case FusedLoc():
+                    return FusedLoc(ArrayAttr(map(bare, _parts(location))), location.metadata)
+                case _:
+                    return location
+
+        for op in nested_ops(self._module):
+            op.location = cast(LocationAttr, bare(op.location))
+
+    def _point_near(self, op: Operation) -> Point:
+        """For an op that a pass made, that of the nearest op of the input around it."""
+        around = next(filter(None, map(self.origin_of, ancestors(op))), self.origins[0])
+        return Point(around.index, find_position(op))
+
+    def _entries_in(self, frame: Attribute) -> Sequence[Entry]:
+        if isinstance(frame, FusedLoc):
+            return [entry for part in _parts(frame) for entry in self._entries_in(_frames(part)[0])]
+        return self._marks[id(frame)][1] if id(frame) in self._marks else ()
+
+
+def _frames(location: Attribute) -> list[Attribute]:
+    """The op's own location, and then those of the calls that it was inlined through."""
+    frames: list[Attribute] = []
+    pending = [location]
+    while pending:
+        if isinstance(location := pending.pop(), CallSiteLoc):
+            pending += (location.caller, location.callee)
+        else:
+            frames.append(location)
+    return frames
+
+
+def _parts(location: FusedLoc) -> Iterator[Attribute]:
+    return iter(cast(ArrayAttr[Attribute], location.locations))

@@ -1,0 +1,79 @@
+"""A report for Graphviz: each allocation, its fates, and the ops that its objects flow through."""
+
+from collections.abc import Hashable
+
+from xdsl_escape.explain.formats.text import VERDICTS, exit_of, heading, summary, where
+from xdsl_escape.explain.report import Allocation, Chain, Report, Verdict
+from xdsl_escape.support.messages import printable
+
+_COLOURS: dict[Verdict, str] = {
+    "heap": "lightpink",
+    "stack": "lightblue",
+    "reused": "lightblue",
+    "zone": "lightblue",
+    "sunk": "khaki",
+    "mixed": "khaki",
+    "rewritten": "lightgrey",
+}
+# Graphviz also reads entities such as &lt; in a quoted string.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+# Graphviz fails on a longer string or a wider node than these allow for.
+_WIDEST = 200
+
+
+def as_dot(report: Report) -> str:
+    graph = _Graph()
+    sites = [graph.allocation(*numbered) for numbered in enumerate(report.allocations)]
+    for index, guard in enumerate(report.guards):
+        node = graph.node(("guard", index), [heading(guard.subject), exit_of(guard)], "shape=house")
+        for site in guard.rebuilds:
+            graph.edge(sites[site], node, " [style=dashed]")
+    lines = ["rankdir=LR;", "node [shape=box];", *graph.lines]
+    return "digraph explain {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+class _Graph:
+    """Nodes are numbered, so that the input's names appear in labels only."""
+
+    def __init__(self) -> None:
+        self.lines: dict[str, None] = {}
+        self._names: dict[Hashable, str] = {}
+
+    def node(self, key: Hashable, label: list[str], style: str) -> str:
+        if key not in self._names:
+            name = self._names[key] = f"n{len(self._names)}"
+            self.lines[f"{name} [label={_quoted(label)}, {style}];"] = None
+        return self._names[key]
+
+    def edge(self, source: str, target: str, style: str = "") -> None:
+        self.lines[f"{source} -> {target}{style};"] = None
+
+    def allocation(self, index: int, allocation: Allocation) -> str:
+        label = [heading(allocation.subject), VERDICTS[allocation.verdict]]
+        label += (f"lock at {where(k.position)}: elided" for k in allocation.locks if k.elided)
+        colour = _COLOURS.get(allocation.verdict, "palegreen")
+        site = self.node(index, label, f"style=filled, fillcolor={colour}")
+        for fate in allocation.fates:
+            label = [summary(fate), *(f"{d.pass_name}: {d.text}" for d in fate.decisions)]
+            node = self.node((index, fate), label, "shape=note")
+            self.edge(site, node)
+            for decision in fate.decisions:
+                for chain in decision.reasons:
+                    self._chain(node, chain)
+        return site
+
+    def _chain(self, source: str, chain: Chain) -> None:
+        for link in chain:
+            label = [where(link.point.position), link.text]
+            target = self.node((link.point, link.function, link.text), label, "style=rounded")
+            self.edge(source, target)
+            source = target
+
+
+def _quoted(label: list[str]) -> str:
+    lines = (
+        line[start : start + _WIDEST].translate(_ESCAPES)
+        for line in map(printable, label)
+        for start in range(0, len(line), _WIDEST)
+    )
+    return " + ".join(f'"{line}\\l"' for line in lines)

@@ -1,0 +1,72 @@
+"""A report for tools. docs/explain.md documents each key, so they are spelled out here."""
+
+import json
+from collections.abc import Sequence
+
+from xdsl_escape.explain.report import Allocation, Decision, Fate, Link, Report, Subject
+from xdsl_escape.support.errors import Position
+
+
+def as_json(report: Report) -> str:
+    document = {
+        "version": 1,
+        "allocations": [*map(_allocation, report.allocations)],
+        "guards": [
+            _subject(guard.subject) | {"kept": guard.kept, "rebuilds": guard.rebuilds}
+            for guard in report.guards
+        ],
+        "notes": [
+            _subject(note.subject) | {"decisions": _decisions(note.decisions)}
+            for note in report.notes
+        ],
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def _position(position: Position | None) -> object:
+    return None if position is None else position._asdict()
+
+
+def _subject(subject: Subject) -> dict[str, object]:
+    position = _position(subject.position)
+    return {"position": position, "op": subject.text, "function": subject.function}
+
+
+def _allocation(allocation: Allocation) -> object:
+    return _subject(allocation.subject) | {
+        "added": allocation.added,
+        "verdict": allocation.verdict,
+        "fates": [*map(_fate, allocation.fates)],
+        "locks": [
+            {"position": _position(lock.position), "elided": lock.elided}
+            for lock in allocation.locks
+        ],
+    }
+
+
+def _fate(fate: Fate) -> object:
+    return {
+        "kind": fate.kind,
+        "function": fate.function,
+        "inlined_at": [_position(call.position) for call in fate.inlined_at],
+        "moved": fate.built_at is not None,
+        "built_at": fate.built_at and _position(fate.built_at.position),
+        "decisions": _decisions(fate.decisions),
+    }
+
+
+def _decisions(decisions: Sequence[Decision]) -> object:
+    return [
+        {
+            "pass": decision.pass_name,
+            "done": decision.done,
+            "text": decision.text,
+            "chains": [[*map(_link, chain)] for chain in decision.reasons],
+        }
+        for decision in decisions
+    ]
+
+
+def _link(link: Link) -> object:
+    position = _position(link.point.position)
+    return {"position": position, "function": link.function, "text": link.text, "depth": link.depth}

@@ -1,0 +1,152 @@
+"""What a rule is given, and how it is registered."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from xdsl.dialects import func, llvm, memref
+from xdsl.dialects.builtin import ModuleOp, VectorType, i8
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes.convert_obj_to_llvm._blocks import BlockGraph
+from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
+from xdsl_escape.passes.convert_obj_to_llvm._frames import kept_buffers
+from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
+from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
+from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
+from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
+from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references
+from xdsl_escape.passes.placement.slots import Slot
+from xdsl_escape.support.errors import error_line
+from xdsl_escape.support.layout import field_offsets
+
+
+class Program:
+    """What is known about the whole module, once its control flow is flat."""
+
+    def __init__(
+        self, module: ModuleOp, slots: Slots, *, checks: bool, tallied: Sequence[Operation]
+    ):
+        functions = [op for op in module.ops if isinstance(op, func.FuncOp)]
+        classes = [op for op in module.ops if isinstance(op, obj.ClassOp)]
+        ops = [
+            op
+            for function in module.ops
+            if isinstance(function, func.FuncOp | llvm.FuncOp)
+            for block in function.body.blocks
+            for op in block.ops
+        ]
+        self.slots = slots
+        self.cells = Cells(slots.all())
+        self.checks = checks
+        self.is_audited = any(isinstance(op, obj.AuditOp) for op in ops)
+        self.tally_indices = {op: index for index, op in enumerate(tallied)}
+        self.symbols = Symbols(module)
+        self.type_ids = TypeIds(classes, ops)
+        self.addressed = {
+            op.global_name.string_value() for op in ops if isinstance(op, llvm.AddressOfOp)
+        }
+        self.kept_buffers = kept_buffers(functions, ops)
+        self.frame_zones = FrameZones(functions, ops)
+        self.field_offsets = {
+            field: offset
+            for class_op in classes
+            for field, offset in zip(class_op.all_fields(), field_offsets(class_op), strict=True)
+        }
+        self._views_bytes_as_references = any(
+            isinstance(op, memref.ViewOp) and self._may_hold_objects(op.result.type.element_type)
+            for op in ops
+        )
+        self._helpers: dict[object, str] = {}
+
+    def is_scanned(self, element_type: Attribute) -> bool:
+        """Whether the collector must scan a buffer of these."""
+        if element_type == i8:
+            return self._views_bytes_as_references
+        return self._may_hold_objects(element_type)
+
+    def _may_hold_objects(self, type: Attribute) -> bool:
+        """A scanned buffer is not from `malloc`, so a module without objects is spared them."""
+        if isinstance(type, llvm.LLVMPointerType):
+            return bool(self.type_ids.classes or self.type_ids.arrays)
+        return holds_references(type)
+
+    def helper(self, stem: str, define: Callable[[str], None], variant: object = None) -> str:
+        """The name of a symbol that `define` adds to the module when it is first wanted."""
+        if (stem, variant) not in self._helpers:
+            self._helpers[stem, variant] = self.symbols.fresh(stem)
+            define(self._helpers[stem, variant])
+        return self._helpers[stem, variant]
+
+
+class Lowering(Builder):
+    """Builds a function from its source. `b[value]` is what a value of the source has become."""
+
+    def __init__(
+        self, program: Program, source: func.FuncOp | llvm.FuncOp, parameters: Sequence[Attribute]
+    ):
+        super().__init__(program.symbols, parameters)
+        self.program = program
+        self.graph = BlockGraph(source.body)
+        self.op: Operation = source
+        self.values: dict[SSAValue, SSAValue] = {}
+        self.blocks: dict[Block, Block] = {}
+        self.slot_addresses: dict[Slot, SSAValue] = {}
+        self.zone_rooms: dict[SSAValue, SSAValue] = {}
+        self.null_checked: set[SSAValue] = set()
+        """The references that the current block of the source has already checked."""
+
+    def __getitem__(self, value: SSAValue) -> SSAValue:
+        if value not in self.values:
+            raise Unsupported("it uses a value whose definition does not dominate it")
+        return self.values[value]
+
+    def each(self, values: Sequence[SSAValue]) -> list[SSAValue]:
+        return [self[value] for value in values]
+
+    def scalars(self, op: Operation) -> list[SSAValue]:
+        """The operands of an op whose rule does not extend to vectors."""
+        for type in op.operand_types:
+            if isinstance(type, VectorType):
+                raise Unsupported(f"it is not supported on {type}")
+        return self.each(op.operands)
+
+    def count_allocation(self, size: SSAValue) -> None:
+        self.runtime("count_allocation", size)
+        if (index := self.program.tally_indices.get(self.op)) is not None:
+            self.runtime("tally", index, size)
+
+    def message(self, cause: str, *, has_numbers: bool = False) -> SSAValue:
+        """The line that reports an error at the current op, as `fail` takes it."""
+        place, cause = (text.replace("%", "%%") for text in (error_line("", self.op), cause))
+        line = place + (cause.replace("{}", "%lld") if has_numbers else cause)
+        # As the interpreter's error is shown. A null would end the message early.
+        return self.text(line.replace("\0", r"\x00").encode(errors="backslashreplace") + b"\0")
+
+    def require(self, condition: SSAValue, cause: str, *numbers: Operand) -> None:
+        """Stops the program unless `condition` holds. Each `{}` in `cause` shows a number."""
+        self.branch(condition, passed := Block(), failed := Block())
+        self.enter(failed)
+        self.fail(self.message(cause, has_numbers=bool(numbers)), *numbers)
+        self.enter(passed)
+
+    def check(self, condition: Callable[[], SSAValue], cause: str, *numbers: Operand) -> None:
+        """Like `require`, unless checks are off."""
+        if self.program.checks:
+            self.require(condition(), cause, *numbers)
+
+
+Lowered = SSAValue | Sequence[SSAValue] | None
+"""What an op's results become."""
+
+_Rule = TypeVar("_Rule", bound=Callable[[Lowering, Any], Lowered])
+
+
+class Rules(dict[type[Operation], Callable[[Lowering, Any], Lowered]]):
+    def lowers(self, *kinds: type[Operation]) -> Callable[[_Rule], _Rule]:
+        def register(rule: _Rule) -> _Rule:
+            self.update(dict.fromkeys(kinds, rule))
+            return rule
+
+        return register

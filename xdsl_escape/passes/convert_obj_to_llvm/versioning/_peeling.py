@@ -1,0 +1,61 @@
+"""Which loops are better for having their first trip copied out in front of them.
+
+    scf.for %i ... {
+      %x = obj.load_element %a[%i]      // may stop the program,
+      %y = obj.load_element %b[%i]      // so LLVM dare not read the length of %b before the loop
+    }
+
+After a first trip, that length is known. LLVM can then tell on which trip a check would fail, and
+vectorise those before it.
+"""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
+from xdsl_escape.passes.convert_obj_to_llvm.cells import LENGTH
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import Loop, headers_of, natural_loops
+
+_MOST_OPS = 300
+"""In a larger loop, a few loads do not show."""
+
+_LENGTH = StringAttr(LENGTH)
+_PURE = (llvm.ConstantOp, llvm.GEPOp, llvm.BitcastOp, llvm.AddressOfOp)
+
+
+def loops_to_peel(order: Sequence[Block]) -> list[Loop]:
+    """Innermost ones, so no two have a block in common."""
+    if not any(op.attributes.get(CELL) == _LENGTH for block in order for op in block.ops):
+        return []
+    headers = headers_of(order)
+    known = set(headers)
+    loops = natural_loops(order, headers, _MOST_OPS)
+    return [loop for loop in loops if known.isdisjoint(loop.blocks[1:]) and _gains(loop)]
+
+
+def _gains(loop: Loop) -> bool:
+    """Whether it reads the lengths of several arrays that are the same on each trip."""
+    ops = [op for block in loop.blocks for op in block.ops]
+    written = {op.attributes.get(CELL) for op in ops if isinstance(op, llvm.StoreOp)}
+    if any(isinstance(op, llvm.CallOp) for op in ops):
+        return False
+    varying: set[SSAValue] = {argument for block in loop.blocks for argument in block.args}
+    for op in ops:
+        if not (_is_repeatable(op, written) and varying.isdisjoint(op.operands)):
+            varying.update(op.results)
+    arrays = {
+        address.ptr
+        for op in ops
+        if isinstance(op, llvm.LoadOp) and op.attributes.get(CELL) == _LENGTH
+        if op.results[0] not in varying and isinstance(address := op.ptr.owner, llvm.GEPOp)
+    }
+    return len(arrays) > 1
+
+
+def _is_repeatable(op: Operation, written: set[Attribute | None]) -> bool:
+    if isinstance(op, llvm.LoadOp):
+        return CELL in op.attributes and op.attributes[CELL] not in written
+    return isinstance(op, _PURE)

@@ -1,0 +1,138 @@
+"""Locks that need not pair up, on objects that no other thread can ever reach.
+
+    func.call @acquire(%p)       Both calls go to copies without their op,
+    func.call @release(%p)       or neither does.
+
+Ops that may lock one object form a *group*, and a group goes whole or not at all. A function
+shows its callers the groups that touch what they can see, and each call is a member once for each.
+"""
+
+from collections import deque
+from collections.abc import Collection, Container, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region
+
+from xdsl_escape.analysis.escape.program import ProgramEscapes
+from xdsl_escape.analysis.points_to.call_sites import call_site, call_sites
+from xdsl_escape.analysis.points_to.graph import PointsTo
+from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
+from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.summaries import image
+from xdsl_escape.passes.obj_elide_locks._plan import Elision
+from xdsl_escape.semantics.vocabulary import Locks
+from xdsl_escape.support.graphs import strong_components
+
+
+class _Member(NamedTuple):
+    op: Operation
+    inner: frozenset[Node] = frozenset()
+    """For a call: the callee's group."""
+
+
+@dataclass(frozen=True)
+class _Group:
+    members: list[_Member]
+    sites: list[Operation]
+    visible: frozenset[Node]
+    """The summary's names for its objects. With the world among them, it must stay."""
+
+
+_Vertex: TypeAlias = _Member | Node
+
+
+class LockGroups:
+    def __init__(
+        self,
+        program: ProgramEscapes,
+        points_to: dict[Region, PointsTo],
+        fixed: Collection[Region],
+        unproved: Container[Operation],
+    ):
+        """The functions in `fixed` cannot be copied. The `unproved` ops may fail, and so stay."""
+        self._unproved = unproved
+        self._program = program
+        self._points_to = points_to
+        self._fixed = fixed
+        self._groups: dict[Region, list[_Group]] = {root: [] for root in points_to}
+        callers: dict[Region, dict[Region, None]] = {}
+        for root, own in points_to.items():
+            for call in call_sites(own):
+                callers.setdefault(call.callee.body, {})[root] = None
+
+        # What a function shows only ever gains nodes and merges.
+        queue, waiting = deque(points_to), set(points_to)
+        while queue:
+            waiting.remove(root := queue.popleft())
+            before = set(self._shown(root))
+            self._groups[root] = self._find(points_to[root])
+            for caller in callers.get(root, ()) if set(self._shown(root)) != before else ():
+                if caller not in waiting:
+                    waiting.add(caller)
+                    queue.append(caller)
+
+    def elision(self, root: Region, released: frozenset[Node]) -> Elision:
+        """`released` is the union of the groups that the caller drops."""
+        going = [group for group in self._groups[root] if group.visible <= released]
+        members = [member for group in going for member in group.members]
+        contexts: dict[Operation, frozenset[Node]] = {}
+        for op, inner in members:
+            if inner:
+                contexts[op] = inner.union(contexts.get(op, ()))
+        callees = self._points_to[root].callees
+        return Elision(
+            [op for op, inner in members if not inner],
+            {(op, callees(op)[0]): context for op, context in contexts.items()},
+            [site for group in going for site in group.sites],
+        )
+
+    def _shown(self, root: Region) -> list[frozenset[Node]]:
+        return [group.visible for group in self._groups[root] if group.visible]
+
+    def _find(self, points_to: PointsTo) -> list[_Group]:
+        neighbours: dict[_Vertex, list[_Vertex]] = {}
+
+        def join(one: _Vertex, other: _Vertex) -> None:
+            neighbours.setdefault(one, []).append(other)
+            neighbours.setdefault(other, []).append(one)
+
+        function = points_to.graph.root.parent
+        summary = self._program.summary(function) if isinstance(function, FuncOp) else None
+        names: dict[Node, Node] = {}
+        for member, objects in self._members(points_to):
+            for node in points_to.members(objects & points_to.objects):
+                join(member, node)
+                seen = image(points_to, node) or node
+                names[node] = seen if summary is None else summary.name_of(seen)
+                join(node, names[node])
+
+        groups: list[_Group] = []
+        for component in strong_components(neighbours, neighbours.__getitem__):
+            nodes = [vertex for vertex in component if isinstance(vertex, Node)]
+            groups.append(
+                _Group(
+                    [vertex for vertex in component if isinstance(vertex, _Member)],
+                    [node.op for node in nodes if node.op and node.kind is Kind.SITE],
+                    frozenset(name for n in nodes if (name := names.get(n, n)).op is None),
+                )
+            )
+        return groups
+
+    def _members(self, points_to: PointsTo) -> Iterator[tuple[_Member, ObjectSet]]:
+        """Each with some objects that it may lock."""
+        world = points_to.world
+        for op, accesses in points_to.accesses.items():
+            locked = [access.nodes for access in accesses if Effect.LOCK in access.effect]
+            call = call_site(points_to, op) if locked else None
+            if op in self._unproved:
+                yield from ((_Member(op), nodes | world) for nodes in locked)
+            elif call is not None and call.callee.body not in self._fixed:
+                for inner in self._shown(call.callee.body):
+                    for node in sorted(inner):
+                        objects = world if node == WORLD else call.binding.objects(node)
+                        yield _Member(op, inner), objects
+            else:
+                can_go = isinstance(points_to.graph.meanings[op], Locks)
+                yield from ((_Member(op), nodes if can_go else nodes | world) for nodes in locked)

@@ -1,0 +1,1 @@
+"""Rewrites both ends of a call to a new convention."""

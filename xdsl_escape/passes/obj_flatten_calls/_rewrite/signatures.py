@@ -1,0 +1,132 @@
+"""Rewrites both ends of a call to a convention. Each end packs and unpacks whole objects, and
+leaves it to scalar replacement to remove them.
+
+Arguments and results are spread in place. The cells that are written back follow the results.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from xdsl.dialects.builtin import FunctionType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_escape.analysis.calls.graph import CallGraph
+from xdsl_escape.passes.obj_flatten_calls._plan.conventions import Layout
+from xdsl_escape.passes.obj_flatten_calls._rewrite import _packing as packing
+from xdsl_escape.rewrite.builder import Builder
+from xdsl_escape.rewrite.checks import check_receiver
+from xdsl_escape.rewrite.code import Code
+from xdsl_escape.rewrite.specialiser import new_call
+from xdsl_escape.semantics import is_reference
+
+
+@dataclass(frozen=True)
+class Convention:
+    """A layout for each argument and result, or None where it stays as it is."""
+
+    arguments: tuple[Layout | None, ...]
+    results: tuple[Layout | None, ...]
+
+    def signature(self, original: FunctionType) -> FunctionType:
+        layouts = filter(None, self.arguments)
+        written = [type for one in layouts for type in packing.cell_types(one, packing.written)]
+        return FunctionType.from_lists(
+            _spread(self.arguments, original.inputs),
+            _spread(self.results, original.outputs) + written,
+        )
+
+
+@dataclass(frozen=True)
+class Packed:
+    """An object that stands for some values."""
+
+    layout: Layout
+    reference: SSAValue
+    flags: Sequence[SSAValue]
+    sites: Sequence[Operation]
+
+
+def _spread(layouts: Sequence[Layout | None], types: Iterable[Attribute]) -> list[Attribute]:
+    pairs = zip(layouts, types, strict=True)
+    return [
+        one for layout, type in pairs for one in (packing.types_of(layout) if layout else [type])
+    ]
+
+
+def receive_arguments(
+    builder: Builder, function: FuncOp, convention: Convention
+) -> dict[int, Packed]:
+    block, packed = function.body.blocks[0], dict[int, Packed]()
+    with builder.at(InsertPoint.at_start(block), function.location) as code:
+        for position, old in enumerate(tuple(block.args)):
+            if (layout := convention.arguments[position]) is not None:
+                values = [block.insert_arg(type, old.index) for type in packing.types_of(layout)]
+                packed[position] = _pack(code, layout, values, old)
+                block.erase_arg(old)
+    return packed
+
+
+def send_results(
+    builder: Builder, exit: Operation, convention: Convention, arguments: Iterable[Packed]
+) -> None:
+    with builder.before(exit) as code:
+        values = [
+            v for group in _unpack_all(code, convention.results, exit.operands) for v in group
+        ]
+        for one in arguments:
+            values += packing.load_cells(
+                code, one.layout, one.reference, one.flags, packing.written
+            )
+    exit.operands = values
+
+
+def replace_call(
+    builder: Builder, calls: CallGraph, old: Operation, callee: FuncOp, convention: Convention
+) -> list[Operation]:
+    """Gives the ops that now make its results: allocations, and the call if it gives any."""
+    makers: list[Operation] = []
+    check_receiver(old, calls)
+    with builder.before(old) as code:
+        sent = _unpack_all(code, convention.arguments, old.operands)
+        call = code.insert(new_call(old, callee, [value for group in sent for value in group]))
+        results = iter(call.results)
+        for before, layout in zip(old.results, convention.results, strict=True):
+            if layout is None:
+                after = next(results)
+                after.name_hint = before.name_hint
+                before.replace_all_uses_with(after)
+                makers += [call] if is_reference(before.type) else []
+            else:
+                makers += _pack(
+                    code, layout, _take(results, packing.types_of(layout)), before
+                ).sites
+        for operand, layout, values in zip(old.operands, convention.arguments, sent, strict=True):
+            if layout is not None:
+                cells = _take(results, packing.cell_types(layout, packing.written))
+                packing.write_back(
+                    code, layout, operand, packing.flags_among(layout, values), cells
+                )
+    Rewriter.erase_op(old)
+    return makers
+
+
+def _pack(code: Code, layout: Layout, values: Sequence[SSAValue], old: SSAValue) -> Packed:
+    packing.name_values(layout, values, old.name_hint)
+    reference, sites = packing.pack(code, layout, values, old.type)
+    reference.name_hint = old.name_hint
+    old.replace_all_uses_with(reference)
+    return Packed(layout, reference, packing.flags_among(layout, values), sites)
+
+
+def _unpack_all(
+    code: Code, layouts: Sequence[Layout | None], values: Sequence[SSAValue]
+) -> list[list[SSAValue]]:
+    pairs = zip(layouts, values, strict=True)
+    return [packing.unpack(code, layout, value) if layout else [value] for layout, value in pairs]
+
+
+def _take(values: Iterator[SSAValue], types: Sequence[Attribute]) -> list[SSAValue]:
+    return list(islice(values, len(types)))

@@ -1,0 +1,261 @@
+"""One try at flattening a module. It edits only copies until it is committed.
+
+A copy of a callee is kept only if scalar replacement removes the objects that stand for its
+arguments and results. So no run allocates more than it did.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import NamedTuple, TypeAlias, cast
+
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region, SSAValue
+
+from xdsl_escape.analysis.escape.function import FunctionEscapes
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.call_sites import CallSite, call_site, call_sites
+from xdsl_escape.analysis.points_to.graph import PointsTo
+from xdsl_escape.analysis.points_to.nodes import WORLD, Kind
+from xdsl_escape.analysis.points_to.reasons import Step
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.explain.remarks import Remark
+from xdsl_escape.passes.obj_flatten_calls._plan.conventions import (
+    Caller,
+    Layout,
+    Refusal,
+    result_layout,
+)
+from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import (
+    Convention,
+    receive_arguments,
+    replace_call,
+    send_results,
+)
+from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
+from xdsl_escape.passes.obj_partial_sroa.driver import replace_objects
+from xdsl_escape.rewrite.builder import Builder
+from xdsl_escape.rewrite.specialiser import Specialiser, Variant, leading_to
+from xdsl_escape.semantics import is_reference
+from xdsl_escape.semantics.shape import Shape
+from xdsl_escape.semantics.vocabulary import Returns
+from xdsl_escape.support.graphs import union
+
+NAME = "obj-flatten-calls"
+
+# Flattening again spreads the objects that were in fields, which must stop somewhere.
+_MOST_VALUES = 32
+_LARGE_CALLEE = 200
+
+
+class Port(NamedTuple):
+    """An argument or a result of a function."""
+
+    function: FuncOp
+    is_result: bool
+    position: int
+
+
+Barred: TypeAlias = dict[Port, int]
+"""The ports whose objects could not be removed, each with the last edit to its function by then."""
+
+
+@dataclass
+class Draft:
+    """The calls of an original that are yet to be redirected, or those of a copy that were."""
+
+    calls: dict[Operation, Variant] = field(default_factory=dict[Operation, Variant])
+    remarks: list[Remark] = field(default_factory=list[Remark])
+    failures: list[Port] = field(default_factory=list[Port])
+
+
+class Attempt:
+    def __init__(
+        self, analyses: Analyses, specialiser: Specialiser, most_cells: int, barred: Barred
+    ):
+        self.drafts: dict[Variant, Draft] = {}
+        self.copies: dict[Variant, FuncOp] = {}
+        self._analyses = analyses
+        self._program = analyses.program
+        self._frames = analyses.frames
+        self._specialiser = specialiser
+        self._most_cells = most_cells
+        self._barred = barred
+        self._pending: deque[Variant] = deque()
+        self._results: dict[Port, Layout | Refusal] = {}
+
+    def add(self, roots: Iterable[Region]) -> None:
+        for root in roots:
+            if (escapes := self._program.of(root)) is not None:
+                self.drafts[Variant(root)] = self._draft(escapes, wanted=NO_OBJECTS)
+            while self._pending:
+                variant = self._pending.popleft()
+                self.drafts[variant] = self._build(variant)
+
+    def spoilt(self) -> set[Variant]:
+        """The copies that have failed, and all that would call them."""
+        return leading_to((v for v, draft in self.drafts.items() if draft.failures), self.drafts)
+
+    def take_back_failures(self) -> list[Region]:
+        """Gives the originals that must be added again. The copies that have worked stay."""
+        spoilt = self.spoilt()
+        variants = [variant for variant in self.drafts if variant in spoilt]
+        for variant in variants:
+            for port in self.drafts.pop(variant).failures:
+                self._barred[port] = self._analyses.last_edit(port.function.body)
+        self._specialiser.discard([self.copies.pop(v) for v in variants if v.context is not None])
+        return [variant.root for variant in variants if variant.context is None]
+
+    def _is_barred(self, port: Port) -> bool:
+        return self._barred.get(port) == self._analyses.last_edit(port.function.body)
+
+    def _draft(self, escapes: FunctionEscapes, wanted: ObjectSet, is_copy: bool = False) -> Draft:
+        """`wanted` are the objects that are themselves to be returned as fields."""
+        points_to, caller, draft = escapes.points_to, Caller(escapes), Draft()
+        calls = list(call_sites(points_to))
+        # An object that escapes on every path has nothing to gain.
+        gaining = wanted | (escapes.dying if calls else NO_OBJECTS)
+
+        def gains(value: SSAValue) -> bool:
+            return is_reference(value.type) and bool(points_to.objects_of(value) & gaining)
+
+        def suits_frame(call: CallSite, variant: Variant) -> bool:
+            signature = convention_of(variant).signature(call.callee.function_type)
+            return jumps().allows(call.op, signature, is_draft=is_copy)
+
+        jumps = cache(lambda: self._frames.jumps(points_to.graph))
+        for call in calls:
+            results = [
+                self._result(call.callee, r.index) if gains(r) else None for r in call.op.results
+            ]
+            is_lent = not any(_layouts(results)) and self._is_better_lent(points_to, call)
+            arguments = [
+                self._argument(caller, call, position) if gains(value) and not is_lent else None
+                for position, value in enumerate(call.op.operands)
+            ]
+            variant = Variant(call.callee.body, Convention(_layouts(arguments), _layouts(results)))
+            is_wanted = any(isinstance(choice, Layout) for choice in arguments + results)
+            if is_made := is_wanted and suits_frame(call, variant) and self._has_copy(variant):
+                draft.calls[call.op] = variant
+            for value, choice in zip(call.op.operands, arguments, strict=True):
+                if choice is not None and not (is_made and isinstance(choice, Layout)):
+                    why = choice if isinstance(choice, Refusal) else Refusal.BUDGET
+                    draft.remarks += _refusals(points_to, call, value, why)
+        return draft
+
+    def _is_better_lent(self, points_to: PointsTo, call: CallSite) -> bool:
+        """Objects that never escape can go on the stack, which takes no copy of a large callee."""
+        passed = union(map(points_to.objects_of, call.op.operands)) & ~points_to.outer
+        is_large = self._analyses.inventory.size_of(call.callee) > _LARGE_CALLEE
+        return is_large and not passed & points_to.outlasting
+
+    def _argument(self, caller: Caller, call: CallSite, position: int) -> Layout | Refusal:
+        summary = self._program.summary(call.callee)
+        if summary is None or self._is_barred(Port(call.callee, False, position)):
+            return Refusal.NEEDED_IN_MEMORY
+        return caller.argument_layout(call, summary, position, self._most_cells)
+
+    def _result(self, callee: FuncOp, position: int) -> Layout | Refusal:
+        escapes, port = self._program.of(callee.body), Port(callee, True, position)
+        if escapes is None or self._is_barred(port):
+            return Refusal.NEEDED_IN_MEMORY
+        if port not in self._results:
+            layout = result_layout(escapes.points_to, position, self._most_cells)
+            if isinstance(layout, Layout):
+                cases = (replace(c, site=self._site_of(callee, c.shape)) for c in layout.cases)
+                layout = replace(layout, cases=tuple(cases))
+            self._results[port] = layout
+        return self._results[port]
+
+    def _site_of(self, function: FuncOp, shape: Shape) -> Operation | None:
+        """An op that makes what the function returns, perhaps in a callee."""
+        seen = set[FuncOp]()
+        while function not in seen and (escapes := self._program.of(function.body)) is not None:
+            seen.add(function)
+            points_to = escapes.points_to
+            alike = (
+                n
+                for n in points_to.members(points_to.returned)
+                if shape in points_to.shapes.get(n, ())
+            )
+            # A site comes before a call, which may only lead round a cycle.
+            maker = min(alike, key=lambda node: node.kind, default=WORLD).op
+            if maker is None or (call := call_site(points_to, maker)) is None:
+                return maker
+            function = call.callee
+        return None
+
+    def _has_copy(self, variant: Variant) -> bool:
+        """Makes one, with its new signature and its old body, if the limits allow."""
+        if variant not in self.copies:
+            original = variant.function.function_type
+            signature = convention_of(variant).signature(original)
+            if max(len(signature.inputs), len(signature.outputs)) > _MOST_VALUES:
+                return False
+            if not self._specialiser.affords(variant):
+                return False
+            copy = self.copies[variant] = self._specialiser.copy(variant, "flat").function
+            copy.function_type, copy.arg_attrs, copy.res_attrs = signature, None, None
+            self._pending.append(variant)
+        return True
+
+    def _build(self, variant: Variant) -> Draft:
+        convention, root = convention_of(variant), self.copies[variant].body
+        builder = Builder(root)
+        arguments = receive_arguments(builder, self.copies[variant], convention)
+        must_go = {
+            Port(variant.function, False, position): packed.sites
+            for position, packed in arguments.items()
+        }
+        builder.finish()
+
+        escapes = self._program.of(root)
+        assert escapes is not None
+        points_to = escapes.points_to
+        returned = {
+            Port(variant.function, True, position): points_to.results[position]
+            for position, layout in enumerate(convention.results)
+            if layout is not None
+        }
+        draft = self._draft(escapes, union(returned.values()), is_copy=True)
+        makers = {
+            op: replace_call(builder, self._program.calls, op, self.copies[to], convention_of(to))
+            for op, to in draft.calls.items()
+        }
+        for port, nodes in returned.items():
+            ops = (node.op for node in points_to.members(nodes) if node.op is not None)
+            must_go[port] = [maker for op in ops for maker in makers.get(op, [op])]
+        for op, meaning in points_to.graph.meanings.items():
+            if isinstance(meaning, Returns):
+                send_results(builder, op, convention, arguments.values())
+        builder.finish()
+
+        self._analyses.note_edit(root)
+        options = ObjPartialSROAPass(materialize="never")
+        replace_objects(options, root, graphs=self._analyses, frames=self._frames)
+        original = self._program.of(variant.root)
+        if original is not None and not self._frames.jumps(original.points_to.graph).are_kept_in(
+            root
+        ):
+            return replace(draft, failures=list(must_go))
+        left = (port for port, ops in must_go.items() if any(map(root.is_ancestor, ops)))
+        return replace(draft, failures=list(left))
+
+
+def _refusals(
+    points_to: PointsTo, call: CallSite, value: SSAValue, why: Refusal
+) -> Iterator[Remark]:
+    step = Step(call.op, f"passed to {SymbolRefAttr(call.callee.sym_name)}")
+    for node in points_to.members(points_to.objects_of(value)):
+        if node.op is not None and node.kind is Kind.SITE:
+            yield Remark(node.op, NAME, False, f"is {step.text} whole: {why.value}", [step])
+
+
+def convention_of(variant: Variant) -> Convention:
+    return cast(Convention, variant.context)
+
+
+def _layouts(choices: Sequence[Layout | Refusal | None]) -> tuple[Layout | None, ...]:
+    return tuple(choice if isinstance(choice, Layout) else None for choice in choices)

@@ -1,0 +1,1 @@
+"""Decides which calls are inlined, and in which order."""

@@ -1,0 +1,79 @@
+"""Where the `affine` ops of a function stay valid if its body is moved there.
+
+    func.func @fill(%n: index) { affine.for %i = 0 to %n }      scf.for %j ... { call @fill(%j) }
+
+A symbol must be a constant, or be defined at the top level of a function. `%n` is, and `%j` is not.
+"""
+
+from collections.abc import Iterator
+
+from xdsl.dialects import affine
+from xdsl.dialects.builtin import IndexType
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import ConstantLike
+
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics.affine_uses import is_affine
+from xdsl_escape.support.graphs import nested_ops
+
+
+class AffineSymbols:
+    """Those of one function that are valid only because they are at its top level."""
+
+    def __init__(self) -> None:
+        self._symbols: set[SSAValue] = set()
+
+    def note(self, op: Operation) -> None:
+        """Takes each op of the function."""
+        if is_affine(op):
+            self._symbols.update(_symbols_of(op))
+
+    def stay_valid_at(self, call: Operation, callee: FuncOp) -> bool:
+        if not self._symbols:
+            return True
+        arguments = self._symbols.intersection(callee.args)
+        is_at_top_level = isinstance(call.parent_op(), FuncOp)
+        if arguments != self._symbols and (not is_at_top_level or _needs_a_scope(callee)):
+            return False
+        pairs = zip(callee.args, call.operands, strict=True)
+        return all(_is_symbol(operand) for own, operand in pairs if own in arguments)
+
+
+def _needs_a_scope(function: FuncOp) -> bool:
+    """An inlined body stays in an `obj.scope` if it has a side exit, or no exit at all."""
+    exits = [
+        op
+        for op in nested_ops(function)
+        if isinstance(op, ReturnOp) or (isinstance(op, obj.ExitOp) and op.target() is function)
+    ]
+    return not exits or any(op.parent_op() is not function for op in exits)
+
+
+def _symbols_of(op: Operation) -> Iterator[SSAValue]:
+    """The same rule holds for a dimension, unless an `affine` op defines it."""
+    if isinstance(op, affine.YieldOp):
+        return
+    operands = op.operands
+    if isinstance(op, affine.ForOp):
+        operands = operands[: len(operands) - len(op.inits)]
+    elif isinstance(op, affine.StoreOp):
+        operands = op.indices
+    for value in operands:
+        maker = value.owner.parent_op() if isinstance(value.owner, Block) else value.owner
+        is_dimension = isinstance(maker, affine.ApplyOp) or (
+            isinstance(value.owner, Block) and isinstance(maker, affine.ForOp | affine.ParallelOp)
+        )
+        if isinstance(value.type, IndexType) and not is_dimension and not _is_constant(value):
+            yield value
+
+
+def _is_constant(value: SSAValue) -> bool:
+    owner = value.owner
+    return isinstance(owner, Operation) and owner.has_trait(
+        ConstantLike, value_if_unregistered=False
+    )
+
+
+def _is_symbol(value: SSAValue) -> bool:
+    return _is_constant(value) or isinstance(value.owner.parent_op(), FuncOp)

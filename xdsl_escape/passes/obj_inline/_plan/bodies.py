@@ -1,0 +1,129 @@
+"""What a function's own code says about copying it into another."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeGuard
+
+from xdsl.dialects import func, llvm, memref, scf
+from xdsl.ir import Block, Operation, Region
+from xdsl.traits import SymbolTable
+
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes.obj_inline._plan._affine_symbols import AffineSymbols
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.vocabulary import Allocates, Clones, Placement, Unreachable
+from xdsl_escape.support.graphs import block_successors, children, strong_components
+
+# These run a region at most once each time that they run themselves.
+_NOT_LOOPS = (scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp, obj.GuardOp, obj.ScopeOp)
+# An `obj.copy stack` has room for the largest class. This is a guess at that.
+_CELLS_OF_A_COPY = 16
+
+FRAME_OPS = (memref.AllocaOp, llvm.AllocaOp)
+
+
+@dataclass
+class Body:
+    affine_symbols: AffineSymbols = field(default_factory=AffineSymbols)
+    nesting: int = 0
+    frame_cells: int = 0
+    """Of its stack objects and allocas."""
+    allocas: list[Operation] = field(default_factory=list[Operation])
+    """Each gives one buffer of a fixed size in a call, so the caller can make it on entry."""
+    obstacle: str | None = None
+    """Why it cannot be inlined anywhere."""
+
+
+def survey(function: func.FuncOp) -> Body:
+    body = Body()
+    for block in function.body.blocks:
+        last = block.last_op
+        if last is None or not (last.successors or _leaves_for_good(last)):
+            body.obstacle = "it ends in a terminator that has no model"
+    looping: dict[Region, set[Block]] = {}
+    pending = [(op, 0) for op in reversed(children(function))]
+    while pending:
+        op, depth = pending.pop()
+        body.nesting = max(body.nesting, depth)
+        if op.regions:
+            pending += ((inner, depth + 1) for inner in reversed(children(op)))
+        body.affine_symbols.note(op)
+        if "sym_name" in op.properties or "sym_name" in op.attributes:
+            body.obstacle = "it defines a symbol"
+        elif isinstance(op, FRAME_OPS):
+            _add_alloca(body, op, looping)
+        elif (
+            isinstance(meaning := describe(op), Allocates | Clones)
+            and meaning.placement is Placement.STACK
+        ):
+            shape = meaning.shape if isinstance(meaning, Allocates) else None
+            body.frame_cells += _CELLS_OF_A_COPY if shape is None else max(shape.size, 1)
+    return body
+
+
+def _leaves_for_good(terminator: Operation) -> bool:
+    return isinstance(terminator, func.ReturnOp | obj.ExitOp) or isinstance(
+        describe(terminator), Unreachable
+    )
+
+
+def _add_alloca(body: Body, op: Operation, looping: dict[Region, set[Block]]) -> None:
+    """An alloca lasts until its function returns, so in a caller's loop it would pile up."""
+    meaning, runs_once, around = describe(op), True, op
+    while not isinstance(around, func.FuncOp):
+        block, region, parent = around.parent, around.parent_region(), around.parent_op()
+        assert region is not None
+        assert parent is not None
+        if isinstance(parent, memref.AllocaScopeOp):
+            return
+        if region not in looping:
+            looping[region] = _blocks_in_cycles(region)
+        runs_once &= block not in looping[region] and isinstance(parent, (*_NOT_LOOPS, func.FuncOp))
+        around = parent
+    if runs_once and not op.operands and isinstance(meaning, Allocates) and meaning.shape:
+        body.allocas.append(op)
+        body.frame_cells += max(meaning.shape.size, 1)
+    else:
+        body.obstacle = "its allocas would not be freed until the caller returns"
+
+
+def _blocks_in_cycles(region: Region) -> set[Block]:
+    components = strong_components(region.blocks, block_successors)
+    cycles = (c for c in components if len(c) > 1 or c[0] in block_successors(c[0]))
+    return {block for cycle in cycles for block in cycle}
+
+
+def is_call(op: Operation) -> TypeGuard[func.CallOp | obj.InvokeOp]:
+    return type(op) is func.CallOp or type(op) is obj.InvokeOp
+
+
+def calls_among(ops: Iterable[Operation]) -> Iterator[func.CallOp | obj.InvokeOp]:
+    """At any depth, except where names mean something else or another function starts."""
+    pending = list(ops)[::-1]
+    while pending:
+        op = pending.pop()
+        if is_call(op):
+            yield op
+        elif (
+            op.regions
+            and not isinstance(op, func.FuncOp)
+            and not op.has_trait(SymbolTable, value_if_unregistered=False)
+        ):
+            pending += reversed(children(op))
+
+
+def ancestors(op: Operation) -> list[Operation]:
+    """Inner ones first, up to and with its function."""
+    found: list[Operation] = []
+    while not isinstance(op, func.FuncOp) and (parent := op.parent_op()) is not None:
+        found.append(op := parent)
+    return found
+
+
+def is_in_cold_region(op: Operation) -> bool:
+    """A quick look, for code that has no flow graph yet."""
+    around = (op, *ancestors(op))
+    starts = (outer.parent.first_op for outer in around[:-1] if outer.parent is not None)
+    return any(isinstance(outer, obj.GuardOp) for outer in around) or any(
+        isinstance(start, obj.ColdOp) for start in starts
+    )

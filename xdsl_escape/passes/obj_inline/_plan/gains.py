@@ -1,0 +1,125 @@
+"""Which objects might go, if a call that touches them were inlined.
+
+That is so of a fresh object that SROA can replace, and that escapes rarely or never. This only
+guides the choice of calls, so a wrong guess costs code size and nothing else.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+
+from xdsl_escape.analysis.points_to.graph import PointsTo
+from xdsl_escape.analysis.points_to.nodes import Kind, Node
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.passes.obj_inline._plan.frequencies import local_frequencies
+from xdsl_escape.passes.obj_inline._plan.rare_escapes import RareEscapes
+from xdsl_escape.semantics import describe, is_reference
+from xdsl_escape.semantics.vocabulary import Clones, WritesGlobal
+from xdsl_escape.support.graphs import union
+
+# The default of obj-partial-sroa's `max-cells`.
+_LARGEST_ARRAY = 64
+
+
+class Freed(NamedTuple):
+    nodes: ObjectSet
+    maker: FuncOp | None = None
+    """A callee whose result counts too. That may have escaped, so it has no node of its own."""
+    call: Operation | None = None
+
+
+class Gains:
+    """For one root region. It also answers for calls that are inlined into it afterwards."""
+
+    def __init__(self, points_to: PointsTo, rare_escapes: RareEscapes, frequency: float):
+        """`frequency` is how often the root is guessed to run."""
+        self.points_to = points_to
+        self._frequency = frequency
+        self._rare_escapes = rare_escapes
+        self._inherited: dict[SSAValue, ObjectSet] = {}
+
+    def freed_by(self, call: Operation, callee: FuncOp) -> Freed | None:
+        taken = union(map(self._objects, call.operands))
+        given = union(map(self._objects, call.results)) & ~self._sites
+        if nodes := self._freeable(taken | given):
+            return Freed(nodes)
+        is_private = any(is_reference(r.type) and not _is_published(r, call) for r in call.results)
+        return (
+            Freed(NO_OBJECTS, callee, call)
+            if is_private and self._rare_escapes.rarely_leaks_result(callee)
+            else None
+        )
+
+    def freed_receivers(self, call: Operation) -> Freed | None:
+        """Nothing unless following them from field to field comes to an end."""
+        points_to, receivers = self.points_to, self._objects(call.operands[0])
+        if receivers & points_to.outer:
+            return None
+        for node in points_to.members(receivers):
+            if points_to.reach(points_to.stored_in(node)) & points_to.set_of(node):
+                return None
+        return Freed(nodes) if (nodes := self._freeable(receivers)) else None
+
+    def replace(self, result: SSAValue, value: SSAValue) -> None:
+        if not self.points_to.follows(value):
+            self._inherited[value] = self._objects(result)
+
+    def sites(self, freed: Freed) -> list[Operation]:
+        if freed.maker is not None:
+            return self._rare_escapes.sites_returned_by(freed.maker)
+        return self._rare_escapes.sites(self.points_to, freed.nodes)
+
+    def allocations(self, freed: Freed) -> float:
+        """A guess at how many objects that is, and at least one."""
+        makers = dict.fromkeys(
+            [freed.call, *(node.op for node in self.points_to.members(freed.nodes))]
+        )
+        runs = sum(self._local_frequencies.get(op, 1) for op in makers if op is not None)
+        return max(self._frequency * runs, 1)
+
+    @cached_property
+    def _local_frequencies(self) -> dict[Operation, float]:
+        return local_frequencies(self.points_to.graph)
+
+    def _objects(self, value: SSAValue) -> ObjectSet:
+        if self.points_to.follows(value):
+            return self.points_to.objects_of(value)
+        return self._inherited.get(value, NO_OBJECTS)
+
+    def _freeable(self, nodes: ObjectSet) -> ObjectSet:
+        nodes &= self._replaceable
+        escaping = nodes & self.points_to.outlasting
+        return nodes & ~escaping | escaping & self._avoidable if escaping else nodes
+
+    @cached_property
+    def _avoidable(self) -> ObjectSet:
+        return self._rare_escapes.avoidable(self.points_to)
+
+    @cached_property
+    def _sites(self) -> ObjectSet:
+        return self.points_to.set_of(
+            *(node for node in self.points_to.nodes if node.kind is Kind.SITE)
+        )
+
+    @cached_property
+    def _replaceable(self) -> ObjectSet:
+        return self.points_to.set_of(*filter(self._is_replaceable, self.points_to.nodes))
+
+    def _is_replaceable(self, node: Node) -> bool:
+        if node.op is None:
+            return False
+        # The size of what a callee makes may be a constant once that is inlined.
+        may_settle = node.kind is not Kind.SITE or isinstance(
+            self.points_to.graph.meanings[node.op], Clones
+        )
+        return any(
+            may_settle if shape is None else not shape.indexed or shape.size <= _LARGEST_ARRAY
+            for shape in self.points_to.shapes.get(node, [None])
+        )
+
+
+def _is_published(result: SSAValue, call: Operation) -> bool:
+    users = (use.operation for use in result.uses)
+    return any(op.parent is call.parent and isinstance(describe(op), WritesGlobal) for op in users)

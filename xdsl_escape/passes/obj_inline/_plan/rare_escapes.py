@@ -1,0 +1,131 @@
+"""Which escapes are rare: some path that is not cold avoids them, here or in a callee.
+
+The escape analysis says only that an object may escape. Partial SROA can still free it on the
+other paths, so the inliner needs to know whether there are any.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from xdsl_escape.analysis.calls.functions import is_public
+from xdsl_escape.analysis.calls.graph import Callee
+from xdsl_escape.analysis.cfg.flow_graph import Segment
+from xdsl_escape.analysis.escape.program import ProgramEscapes
+from xdsl_escape.analysis.points_to.graph import PointsTo
+from xdsl_escape.analysis.points_to.nodes import Kind, argument
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.semantics.vocabulary import Returns
+from xdsl_escape.support.graphs import post_order, union
+
+_MOST_CALLEES_SEARCHED = 32
+
+
+class RareEscapes:
+    """It reads flows and never the IR, which may have been edited since they were found."""
+
+    def __init__(self, program: ProgramEscapes):
+        self._program = program
+        self._spared: dict[Callee, list[int]] = {}
+        """The positions of the arguments that each function may keep to itself."""
+        self._rare_leakers: set[FuncOp] = set()
+
+    def avoidable(self, points_to: PointsTo) -> ObjectSet:
+        """The fresh nodes and arguments that some warm path does not hand to others."""
+        self._study(self._unseen_callees(points_to))
+        # What a private function returns may yet be freed in its callers.
+        owner = points_to.graph.root.parent
+        return self._survivors(
+            points_to, returning_escapes=not isinstance(owner, FuncOp) or is_public(owner)
+        )
+
+    def rarely_leaks_result(self, function: FuncOp) -> bool:
+        """Whether it returns a fresh object that escapes on some paths, but not on all."""
+        self._study([] if function in self._spared else [function])
+        return function in self._rare_leakers
+
+    def sites_returned_by(self, function: FuncOp) -> list[Operation]:
+        points_to = self._points_to_of(function)
+        return [] if points_to is None else self.sites(points_to, points_to.returned)
+
+    def sites(self, points_to: PointsTo, nodes: ObjectSet) -> list[Operation]:
+        """The allocations behind these nodes, which for a call's result are in the callee."""
+        found: dict[Operation, None] = {}
+        pending, seen = [(points_to, nodes)], set[FuncOp]()
+        while pending:
+            points_to, nodes = pending.pop()
+            for node in points_to.members(nodes):
+                if node.op is not None and node.kind is Kind.SITE:
+                    found[node.op] = None
+                for callee in points_to.callees(node.op) if node.op else ():
+                    if callee not in seen and len(seen) < _MOST_CALLEES_SEARCHED:
+                        seen.add(callee)
+                        if (inner := self._points_to_of(callee)) is not None:
+                            pending.append((inner, inner.reach(inner.returned) & ~inner.leaked))
+        return list(found)
+
+    def _study(self, functions: Iterable[FuncOp]) -> None:
+        for function in post_order(functions, self._unseen_below):
+            if (points_to := self._points_to_of(function)) is None:
+                continue
+            spared, outer = self._survivors(points_to, returning_escapes=False), points_to.outer
+            self._spared[function] = [
+                node.position for node in points_to.members(spared) if node.kind is Kind.ARGUMENT
+            ]
+            callees = _separate_callees(points_to)
+            passes_on = points_to.returned & outer and not self._rare_leakers.isdisjoint(callees)
+            if passes_on or points_to.returned & points_to.leaked & spared & ~outer:
+                self._rare_leakers.add(function)
+
+    def _points_to_of(self, function: FuncOp) -> PointsTo | None:
+        escapes = self._program.last_known(function)
+        return None if escapes is None else escapes.points_to
+
+    def _unseen_callees(self, points_to: PointsTo) -> Iterator[FuncOp]:
+        return (to for to in _separate_callees(points_to) if to not in self._spared)
+
+    def _unseen_below(self, function: FuncOp) -> Iterable[FuncOp]:
+        points_to = self._points_to_of(function)
+        return () if points_to is None else self._unseen_callees(points_to)
+
+    def _survivors(self, points_to: PointsTo, *, returning_escapes: bool) -> ObjectSet:
+        """One sweep. A path ends at a return, or for an object made in a loop, at its back edge."""
+        segments = points_to.graph.segments
+        arriving = dict.fromkeys(segments, NO_OBJECTS)
+        arriving[segments[0]] = points_to.outer
+        made_before: dict[Segment, ObjectSet] = {}
+        survivors = made = NO_OBJECTS
+        for segment in segments:
+            made_before[segment], alive = made, arriving[segment]
+            for op in segment.ops:
+                if new := points_to.made.get(op):
+                    made, alive = made | new, alive | new
+                is_return = isinstance(points_to.graph.meanings[op], Returns)
+                if op in points_to.stores and (returning_escapes or not is_return):
+                    alive &= ~self._surely_handed_over(points_to, op)
+            if segment.cold and not segments[0].cold:
+                continue
+            successors = segment.successors()
+            survivors |= NO_OBJECTS if successors else alive
+            for successor in successors:
+                if successor.index > segment.index:
+                    arriving[successor] |= alive
+                else:
+                    survivors |= alive & made & ~made_before[successor]
+        return survivors
+
+    def _surely_handed_over(self, points_to: PointsTo, op: Operation) -> ObjectSet:
+        outer = points_to.outer
+        stored = union(store.values for store in points_to.stores[op] if store.containers & outer)
+        spared = union(
+            binding.objects(argument(position))
+            for binding in points_to.bindings.get(op, ())
+            for position in self._spared.get(binding.callee, ())
+        )
+        return points_to.reach(stored) & ~points_to.reach(spared)
+
+
+def _separate_callees(points_to: PointsTo) -> Iterator[FuncOp]:
+    """Without those of a join. Nothing could be inlined at such an invoke."""
+    return (callee for callee in points_to.called if isinstance(callee, FuncOp))

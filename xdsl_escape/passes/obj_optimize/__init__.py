@@ -1,0 +1,211 @@
+"""All the optimisations: whole objects first, then parts of their lives, then homes for the rest.
+
+Inlining shows SROA an object, which shows the inliner a receiver's class, and so on. Only calls
+that outlast that are worth a copy of their callee. An allocation is moved only once that is over,
+since the passes across calls see less of an object that is built under a tag.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, Region
+from xdsl.passes import ModulePass
+
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.explain.remarks import Remark, are_wanted, record
+from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
+from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
+from xdsl_escape.passes.obj_flatten_calls.attempt import Barred
+from xdsl_escape.passes.obj_forward import ObjForwardPass, forward_with
+from xdsl_escape.passes.obj_inline import ObjInlinePass
+from xdsl_escape.passes.obj_inline.driver import Inliner
+from xdsl_escape.passes.obj_optimize._scalar_replacer import ScalarReplacer
+from xdsl_escape.passes.obj_optimize._stack_first import lent_in_loops
+from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
+from xdsl_escape.rewrite.functions import drop_unused_methods
+from xdsl_escape.rewrite.specialiser import nominal_size
+from xdsl_escape.semantics.vocabulary import Allocates, Clones, Meaning, Placement
+from xdsl_escape.support.steps import report_parts
+
+__all__ = ["ObjOptimizePass"]
+
+# Copying each function of a longer chain into the one above would use up the whole budget.
+_LONGEST_CHAIN = 8
+# Finding the class flow again reads the whole module, and the later runs change little.
+_RUNS_THAT_DROP_METHODS = (2, 3, 5, 8, 12)
+# The rounds make no more copies of callees once the module is this large, against its first size.
+_LARGEST_PERCENT = 160
+# A stage's first, second, third and later turns may begin up to this much work for each op, as each
+# gains less than the last. Reading a module takes about as long as 10.
+_WORK_BY_TURN = (25, 21, 21, 16)
+# A smaller module has the budgets of one with this many ops.
+_SMALLEST_SIZE = 2000
+
+
+@dataclass(frozen=True)
+class ObjOptimizePass(ModulePass):
+    """Runs all our optimisations, in the order that works best."""
+
+    name = "obj-optimize"
+
+    max_rounds: int = 12
+    """How often each pass may send it back to scalar replacement, in each of the two steps."""
+
+    profile: str | None = None
+    """For obj-inline."""
+
+    def __post_init__(self) -> None:
+        if self.max_rounds < 0:
+            raise ValueError(f"{self.name}: max-rounds cannot be negative")
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        report_parts(optimize_in_steps(self, op))
+
+
+def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[str]:
+    """Names each step once it has run, so that `check` can blame one."""
+    analyses = Analyses(module)
+    replacer, budget = ScalarReplacer(analyses), _Budget(analyses)
+
+    def replace_objects() -> str:
+        replacer.run()
+        return "obj-partial-sroa with obj-simplify"
+
+    def alternate(stages: Sequence[_Stage]) -> Iterator[str]:
+        """A stage that changes anything sends it back to scalar replacement and the first stage."""
+        rounds_left = dict.fromkeys(stages, options.max_rounds)
+        while True:
+            yield replace_objects()
+            due = (s for s in stages if rounds_left[s] and budget.allows(s))
+            if (stage := next((stage for stage in due if stage.run(analyses)), None)) is None:
+                return
+            rounds_left[stage] -= 1
+            yield stage.name
+
+    inlining, barred = _Inlining(ObjInlinePass(profile=options.profile)), Barred()
+    across_calls = [
+        first := _Stage(ObjInlinePass.name, inlining.short_chains),
+        _Stage(
+            ObjElideLocksPass.name,
+            lambda a: elide_locks(ObjElideLocksPass(max_growth=budget.growth()), a),
+        ),
+        _Stage(
+            ObjFlattenCallsPass.name,
+            lambda a: flatten_calls(ObjFlattenCallsPass(max_growth=budget.growth()), a, barred),
+        ),
+        _Stage(ObjInlinePass.name, inlining.long_chains, turns=1),
+    ]
+    drop_unused_methods(analyses)
+    replacer.simplify()
+    yield "obj-simplify"
+    first.run(analyses)
+    yield first.name
+    yield from alternate(across_calls)
+    replacer.start_moving(_left_for_the_stack(analyses))
+    yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
+    changing = (root for root in analyses.roots if analyses.last_edit(root) > first.settled_at)
+    unfinished = set(() if budget.allows(first) else changing)
+    if analyses.has(_takes_heap):
+        yield from _give_homes(analyses)
+    if are_wanted():
+        _report_spent_budget(analyses, unfinished)
+
+
+class _Budget:
+    """Its limits hold for all rounds together. A share of each round's size would compound."""
+
+    def __init__(self, analyses: Analyses):
+        self._analyses = analyses
+        self._size = max(analyses.inventory.size_of(analyses.module), _SMALLEST_SIZE)
+
+    def allows(self, stage: "_Stage") -> bool:
+        most = _WORK_BY_TURN[min(stage.turns, len(_WORK_BY_TURN) - 1)]
+        return self._analyses.work < most * self._size
+
+    def growth(self) -> int:
+        """What is left, as a percentage of the size that the module has now."""
+        return max(_LARGEST_PERCENT * self._size // nominal_size(self._analyses) - 100, 0)
+
+
+def _give_homes(analyses: Analyses) -> Iterator[str]:
+    # They take longer to import than a small module takes to optimise.
+    from xdsl_escape.passes.obj_reuse import ObjReusePass, reuse_objects
+    from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass, promote_to_stack
+    from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass, promote_to_zones
+
+    placements = {
+        ObjStackPromotePass.name: lambda: promote_to_stack(ObjStackPromotePass(), analyses),
+        ObjReusePass.name: lambda: reuse_objects(ObjReusePass(), analyses),
+        ObjZonePromotePass.name: lambda: promote_to_zones(ObjZonePromotePass(), analyses),
+    }
+    for name, place in placements.items():
+        if analyses.has(_takes_heap):
+            place()
+            yield name
+
+
+@dataclass(eq=False)
+class _Stage:
+    name: str
+    apply: Callable[[Analyses], bool]
+    turns: int = 0
+    settled_at: int = -1
+    """The count of edits up to which it has seen the module."""
+
+    def run(self, analyses: Analyses) -> bool:
+        """Whether it changed anything."""
+        if (before := analyses.edits) == self.settled_at:
+            return False
+        changed = self.apply(analyses)
+        # A trial that comes to nothing counts as edits too.
+        self.turns, self.settled_at = self.turns + 1, before if changed else analyses.edits
+        return changed
+
+
+@dataclass
+class _Inlining:
+    """Long chains of calls wait for flattening, which often frees their objects with less code."""
+
+    options: ObjInlinePass
+    spared: set[FuncOp] = field(default_factory=set[FuncOp])
+    """For good, or each round would eat a little further up the chain."""
+    runs: int = 0
+
+    def short_chains(self, analyses: Analyses) -> bool:
+        self.runs += 1
+        has_dropped = self.runs in _RUNS_THAT_DROP_METHODS and drop_unused_methods(analyses)
+        inliner = Inliner(self.options, analyses)
+        self.spared |= inliner.cycles.heading_chains(_LONGEST_CHAIN)
+        return inliner.run(self.spared) or has_dropped
+
+    def long_chains(self, analyses: Analyses) -> bool:
+        is_needed = bool(self.spared) and analyses.has(_takes_heap)
+        return is_needed and Inliner(self.options, analyses).run()
+
+
+def _takes_heap(meaning: Meaning | None) -> bool:
+    return isinstance(meaning, Allocates | Clones) and meaning.placement is Placement.HEAP
+
+
+def _report_spent_budget(analyses: Analyses, unfinished: Collection[Region]) -> None:
+    """More rounds could not help an object that leaks."""
+    text = "the rounds used up their budget while its function was changing: a second run goes on"
+    analysed = (analyses.program.of(root) for root in analyses.roots if root in unfinished)
+    for points_to in (escapes.points_to for escapes in analysed if escapes is not None):
+        for op, made in points_to.made.items():
+            if _takes_heap(points_to.graph.meanings[op]) and not made & points_to.leaked:
+                record(Remark(op, ObjOptimizePass.name, False, text))
+
+
+def _left_for_the_stack(analyses: Analyses) -> set[Operation]:
+    graphs = filter(None, (analyses.graph_of(function.body) for function in analyses.functions))
+    looping = (g.root for g in graphs if any(junction.is_loop_header for junction in g.junctions))
+    analysed = filter(None, map(analyses.program.of, looping))
+    sites = [op for escapes in analysed for op in lent_in_loops(escapes)]
+    for site in sites:
+        text = "not replaced: a later loop needs it in memory"
+        record(Remark(site, ObjPartialSROAPass.name, False, text))
+    return set(sites)

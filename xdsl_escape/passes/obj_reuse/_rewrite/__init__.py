@@ -1,0 +1,1 @@
+"""Gives each reused allocation its spares."""

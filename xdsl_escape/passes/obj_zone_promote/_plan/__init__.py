@@ -1,0 +1,1 @@
+"""Decides which objects go in which zone."""

@@ -1,0 +1,1 @@
+"""The tools with which passes edit IR. They decide nothing."""

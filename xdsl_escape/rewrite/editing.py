@@ -1,0 +1,57 @@
+"""Edits that several passes make."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.constants import integer_op
+from xdsl_escape.semantics.control import RunsRegions
+
+
+def erase_unreachable_blocks(graph: FlowGraph) -> None:
+    for block in graph.unreachable:
+        assert block.parent is not None
+        block.parent.detach_block(block).drop_all_references()
+
+
+def replace_uses(replacements: Mapping[SSAValue, SSAValue]) -> None:
+    """All at once. One at a time, an op with many operands would be rebuilt for each."""
+    for user in {use.operation: None for old in replacements for use in old.uses}:
+        user.operands = [replacements.get(operand, operand) for operand in user.operands]
+    for old, new in replacements.items():
+        if new.name_hint is None:
+            new.name_hint = old.name_hint
+
+
+def erase(ops: Iterable[Operation], parameters: Mapping[Junction, Collection[int]]) -> None:
+    """Erase ops, outer ones first, and parameters. They may use each other, in cycles too."""
+    for junction, positions in parameters.items():
+        for edge in junction.edges if positions else ():
+            values = enumerate(edge.sender.values)
+            edge.sender.send([value for position, value in values if position not in positions])
+    for op in ops:
+        if op.parent is not None:
+            op.detach()
+            op.drop_all_references()
+    for junction, positions in parameters.items():
+        for receiver in junction.receivers if positions else ():
+            receiver.drop(positions)
+        if positions and not junction.parameters:
+            _keep_printable(junction)
+
+
+def _keep_printable(junction: Junction) -> None:
+    op = junction.owner
+    meaning = None if op is None or op.parent is None else describe(op)
+    if op is not None and isinstance(meaning, RunsRegions) and meaning.needs_a_result:
+        filler = integer_op(False, i1)
+        filler.location = op.location
+        Rewriter.insert_op(filler, InsertPoint.before(op))
+        for edge in junction.edges:
+            edge.sender.send(filler.results)
+        for receiver in junction.receivers:
+            receiver.append(i1).name_hint = "unused"
