@@ -25,7 +25,7 @@ from xdsl_escape.interpreter.values import (
     filled,
     initial_value,
 )
-from xdsl_escape.support.layout import ZONE_BYTES, array_bytes, object_bytes
+from xdsl_escape.support.layout import array_bytes, object_bytes
 
 BEHAVIOURS = Behaviours()
 
@@ -57,14 +57,11 @@ def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> 
 
     def in_zone(*operands: Value) -> Object:
         zone: Zone = operands[-1]
-        if zone.ended:
+        if zone.life.ended:
             raise Trap("allocation in a closed zone")
         made = make(*operands[:-1])
-        made.life = zone
-        zone.is_full |= zone.bytes + made.bytes > ZONE_BYTES
-        if zone.is_full:
-            machine.count_heap_allocation(op, made.bytes)
-            return made
+        made.life = zone.life
+        zone.objects += 1
         zone.bytes += made.bytes
         machine.zone_bytes += made.bytes
         counters = machine.counters
@@ -180,12 +177,37 @@ def zone_open(op: obj.ZoneOpenOp, machine: Machine) -> Behaviour:
 @BEHAVIOURS.of(obj.ZoneCloseOp)
 def zone_close(op: obj.ZoneCloseOp, machine: Machine) -> Behaviour:
     def close(zone: Zone) -> None:
-        if zone.ended:
+        if zone.life.ended:
             raise Trap("zone closed twice")
-        zone.ended = "its zone was closed"
+        zone.life.ended = "its zone was closed"
         machine.zone_bytes -= zone.bytes
 
     return close
+
+
+@BEHAVIOURS.of(obj.ZoneReleaseOp)
+def zone_release(op: obj.ZoneReleaseOp, machine: Machine) -> Behaviour:
+    def release(zone: Zone) -> None:
+        if zone.life.ended:
+            raise Trap("release of a closed zone")
+        machine.counters.heap_allocations += zone.objects
+        machine.counters.heap_bytes += zone.bytes
+        machine.counters.zone_allocations -= zone.objects
+        machine.zone_bytes -= zone.bytes
+        zone.life, zone.objects, zone.bytes = Lifetime(), 0, 0
+
+    return release
+
+
+@BEHAVIOURS.of(obj.LifetimeEndOp)
+def lifetime_end(op: obj.LifetimeEndOp, machine: Machine) -> Behaviour:
+    def end(reference: Object | None) -> None:
+        if reference is not None and reference.life is machine.forever:
+            raise Trap("only a stack object's lifetime can be ended")
+        if reference is not None:
+            reference.life = Lifetime("its lifetime was ended")
+
+    return end
 
 
 @BEHAVIOURS.of(obj.LoadOp, obj.StoreOp)

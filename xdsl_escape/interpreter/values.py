@@ -84,9 +84,11 @@ class Lifetime:
 
 
 @dataclass(slots=True, eq=False)
-class Zone(Lifetime):
+class Zone:
+    life: Lifetime = field(default_factory=Lifetime)
+    """That of the objects which it holds now. Those that it has released keep an earlier one."""
+    objects: int = 0
     bytes: int = 0
-    is_full: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)

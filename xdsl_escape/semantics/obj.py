@@ -26,6 +26,7 @@ from xdsl_escape.semantics.vocabulary import (
     Compares,
     CopiesCells,
     Dispatches,
+    Frees,
     Inspects,
     LeavesMemoryAlone,
     Locks,
@@ -145,35 +146,35 @@ def _element(index: SSAValue, type: Attribute) -> Place | None:
     return None if key is None else Place(key, type)
 
 
-def _home(op: AllocatingOp) -> Placement:
+def _placement_of(op: AllocatingOp) -> Placement:
     return Placement(op.placement) if isinstance(op.placement, str) else Placement.ZONE
 
 
 @model(obj.AllocOp)
 def _alloc(op: obj.AllocOp) -> Allocates:
-    return Allocates(Instance(op.class_op()), _home(op))
+    return Allocates(Instance(op.class_op()), _placement_of(op))
 
 
 @model(obj.MaterializeOp)
 def _materialize(op: obj.MaterializeOp) -> Allocates:
-    return Allocates(Instance(op.class_op()), _home(op), op.values)
+    return Allocates(Instance(op.class_op()), _placement_of(op), op.values)
 
 
 @model(obj.AllocArrayOp)
 def _alloc_array(op: obj.AllocArrayOp) -> Allocates:
     length = known_integer(op.length)
     shape = None if length is None or length < 0 else Array(op.element_type, length)
-    return Allocates(shape, _home(op))
+    return Allocates(shape, _placement_of(op))
 
 
 @model(obj.MaterializeArrayOp)
 def _materialize_array(op: obj.MaterializeArrayOp) -> Allocates:
-    return Allocates(Array(op.element_type, len(op.values)), _home(op), op.values)
+    return Allocates(Array(op.element_type, len(op.values)), _placement_of(op), op.values)
 
 
 @model(obj.CopyOp)
 def _copy(op: obj.CopyOp) -> Clones:
-    return Clones(op.source, _home(op))
+    return Clones(op.source, _placement_of(op))
 
 
 # Loads and stores are the commonest ops, and the named accessors of operands are slow.
@@ -229,8 +230,13 @@ def _store_global(op: obj.StoreGlobalOp) -> WritesGlobal:
     return WritesGlobal(op.global_name, op.value)
 
 
-@model(obj.ZoneOpenOp)
-def _zone_open(op: obj.ZoneOpenOp) -> LeavesMemoryAlone:
+@model(obj.LifetimeEndOp)
+def _lifetime_end(op: obj.LifetimeEndOp) -> Frees:
+    return Frees(op.object)
+
+
+@model(obj.ZoneOpenOp, obj.ZoneReleaseOp)
+def _zone_open_or_release(op: obj.ZoneOpenOp | obj.ZoneReleaseOp) -> LeavesMemoryAlone:
     return LeavesMemoryAlone()
 
 

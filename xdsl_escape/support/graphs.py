@@ -1,6 +1,6 @@
 """Orders and dominators for any graph. xDSL's own are wrong or quadratic. Nothing recurses."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
 from typing import Generic, TypeVar, cast
 
@@ -58,23 +58,6 @@ def cycles_of(
     """The strong components in which a node can reach itself."""
     components = strong_components(roots, successors)
     return [c for c in components if len(c) > 1 or c[0] in successors(c[0])]
-
-
-def loop_depths(
-    nodes: Sequence[_NodeT], successors: Callable[[_NodeT], Iterable[_NodeT]], deepest: int
-) -> dict[_NodeT, int]:
-    """Of the nodes in cycles. They come in reverse post-order, so a loop's first is its header."""
-    position = {node: index for index, node in enumerate(nodes)}
-    depths: dict[_NodeT, int] = {}
-    onward = {node: list(successors(node)) for node in nodes}
-    for depth in range(1, deepest + 1):
-        loops, outer = cycles_of(onward, onward.__getitem__), onward
-        onward = dict[_NodeT, list[_NodeT]]()
-        for loop in loops:
-            depths.update(dict.fromkeys(loop, depth))
-            body = set(loop) - {min(loop, key=position.__getitem__)}
-            onward.update((n, [to for to in outer[n] if to in body]) for n in loop if n in body)
-    return depths
 
 
 def in_cycles(

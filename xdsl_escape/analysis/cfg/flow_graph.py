@@ -24,6 +24,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
+from xdsl_escape.analysis.cfg.loops import LoopForest
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import describe, known_integer
 from xdsl_escape.semantics.control import (
@@ -47,7 +48,6 @@ from xdsl_escape.support.graphs import (
     Dominators,
     block_successors,
     children,
-    loop_depths,
     nested_ops,
     ops_of,
     post_order,
@@ -56,8 +56,6 @@ from xdsl_escape.support.graphs import (
 _MaskT = TypeVar("_MaskT", bound=int)
 
 _CALLS = Calls | Dispatches
-# Loops within this many others count as part of the one around them.
-_DEEPEST_LOOP = 6
 
 
 @dataclass(eq=False, repr=False)
@@ -155,11 +153,10 @@ class FlowGraph:
         return Dominators(self.segments[0], Segment.successors)
 
     @cached_property
-    def loop_depths(self) -> dict[Segment, int]:
-        """Of the segments that lie in a cycle."""
-        if not any(junction.is_loop_header for junction in self.junctions):
-            return {}
-        return loop_depths(self.segments, Segment.successors, _DEEPEST_LOOP)
+    def loop_forest(self) -> LoopForest[Segment]:
+        """Each loop's header is the first segment of a junction that has a back edge."""
+        has_loops = any(junction.is_loop_header for junction in self.junctions)
+        return LoopForest(self.segments if has_loops else (), Segment.predecessors)
 
     @cached_property
     def calls(self) -> dict[Operation, Segment]:

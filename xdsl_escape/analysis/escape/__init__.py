@@ -76,7 +76,7 @@ class EscapeAnalysis:
         if escapes is None or not (made := escapes.points_to.made.get(allocation)):
             return None
         return Lifetime(
-            bool(made & (escapes.carried | escapes.repeated & escapes.points_to.exposed)),
+            bool(made & escapes.outliving),
             escapes.blocks_escaped_in(made),
             escapes.blocks_died_in(made),
         )

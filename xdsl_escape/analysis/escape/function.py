@@ -69,7 +69,7 @@ class FunctionEscapes:
         ):
             # The region of an op with no model may run any number of times.
             return union(self.made.values())
-        return union(self.made[segment] for segment in self.points_to.graph.loop_depths)
+        return union(self.made[segment] for segment in self.points_to.graph.loop_forest.innermost)
 
     @cached_property
     def carried(self) -> ObjectSet:
@@ -77,6 +77,11 @@ class FunctionEscapes:
         if not self.repeated:
             return NO_OBJECTS
         return union(self.arriving[s] & self.needed[s] & self.made[s] for s in self._segments)
+
+    @cached_property
+    def outliving(self) -> ObjectSet:
+        """The fresh nodes with an object that anyone may still reach when its op runs again."""
+        return self.carried | self.repeated & self.points_to.exposed
 
     def may_be_stale(self, nodes: ObjectSet) -> bool:
         """Whether a reference to these may be undefined, or to a dead stack or zone object.

@@ -29,10 +29,12 @@ from xdsl_escape.dialects.obj.allocation import (
     AllocArrayOp,
     AllocOp,
     CopyOp,
+    LifetimeEndOp,
     MaterializeArrayOp,
     MaterializeOp,
     ZoneCloseOp,
     ZoneOpenOp,
+    ZoneReleaseOp,
 )
 from xdsl_escape.dialects.obj.internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp
 
@@ -54,6 +56,7 @@ __all__ = [
     "InvokeOp",
     "IsArrayOp",
     "LengthOp",
+    "LifetimeEndOp",
     "LoadElementOp",
     "LoadGlobalOp",
     "LoadOp",
@@ -75,6 +78,7 @@ __all__ = [
     "UnlockOp",
     "ZoneCloseOp",
     "ZoneOpenOp",
+    "ZoneReleaseOp",
     "ZoneType",
     "ref",
 ]
@@ -117,6 +121,8 @@ Obj = Dialect(
         StoreOp,
         UnlockOp,
         ZoneCloseOp,
+        ZoneReleaseOp,
+        LifetimeEndOp,
         ZoneOpenOp,
     ],
     [RefType, ZoneType],

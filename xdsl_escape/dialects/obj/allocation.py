@@ -329,3 +329,33 @@ class ZoneCloseOp(IRDLOperation):
 
     def __init__(self, zone: SSAValue):
         super().__init__(operands=[zone])
+
+
+@irdl_op_definition
+class ZoneReleaseOp(IRDLOperation):
+    """Makes heap objects of all that a zone holds, in place. The zone stays open, and empty."""
+
+    name = "obj.zone_release"
+
+    zone = operand_def(ZoneType)
+
+    assembly_format = "$zone attr-dict"
+
+    def __init__(self, zone: SSAValue):
+        super().__init__(operands=[zone])
+
+
+@irdl_op_definition
+class LifetimeEndOp(IRDLOperation):
+    """Ends the life of a stack object, so that it keeps nothing alive. Null is left alone."""
+
+    name = "obj.lifetime_end"
+
+    object = operand_def(RefType)
+
+    traits = traits_def(MemoryFreeEffect())
+
+    assembly_format = "$object attr-dict"
+
+    def __init__(self, object: SSAValue):
+        super().__init__(operands=[object])

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from xdsl.dialects import func, llvm, memref
+from xdsl.dialects import cf, func, llvm, memref
 from xdsl.dialects.builtin import ModuleOp, VectorType, i8
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from xdsl_escape.analysis.cfg.loops import LoopForest
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.convert_obj_to_llvm._blocks import BlockGraph
 from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
-from xdsl_escape.passes.convert_obj_to_llvm._frames import kept_buffers
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
@@ -47,7 +46,6 @@ class Program:
         self.addressed = {
             op.global_name.string_value() for op in ops if isinstance(op, llvm.AddressOfOp)
         }
-        self.kept_buffers = kept_buffers(functions, ops)
         self.frame_zones = FrameZones(functions, ops)
         self.field_offsets = {
             field: offset
@@ -88,7 +86,8 @@ class Lowering(Builder):
     ):
         super().__init__(program.symbols, parameters)
         self.program = program
-        self.graph = BlockGraph(source.body)
+        self.loop_forest = LoopForest.of_blocks(source.body)
+        self.cold = _cold_blocks(self.loop_forest.order)
         self.op: Operation = source
         self.values: dict[SSAValue, SSAValue] = {}
         self.blocks: dict[Block, Block] = {}
@@ -135,6 +134,16 @@ class Lowering(Builder):
         """Like `require`, unless checks are off."""
         if self.program.checks:
             self.require(condition(), cause, *numbers)
+
+
+def _cold_blocks(order: Sequence[Block]) -> set[Block]:
+    """Returns the blocks that are marked cold, and those that only jump to one."""
+    cold: set[Block] = set()
+    for block in reversed(order):
+        leads_to_cold = isinstance(end := block.last_op, cf.BranchOp) and end.successor in cold
+        if leads_to_cold or any(isinstance(op, obj.ColdOp) for op in block.ops):
+            cold.add(block)
+    return cold
 
 
 Lowered = SSAValue | Sequence[SSAValue] | None

@@ -16,9 +16,9 @@ from xdsl.dialects import func, llvm
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_escape.analysis.calls.graph import CallGraph
+from xdsl_escape.analysis.cfg.loops import LoopForest
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
-from xdsl_escape.passes.convert_obj_to_llvm._blocks import BlockGraph
 from xdsl_escape.passes.convert_obj_to_llvm._sealed_zones import is_sealed
 from xdsl_escape.support.graphs import post_order
 
@@ -51,7 +51,7 @@ class FrameZones:
         for function in functions:
             if function in recursive or function not in opened:
                 continue
-            repeating = BlockGraph(function.body).repeating
+            repeating = LoopForest.of_blocks(function.body).innermost
             candidates = [op for op in opened[function] if op.results[0] not in kept]
             candidates.sort(key=lambda op: op.parent not in repeating)
             lives = ((op.results[0], _while_open(op)) for op in candidates[:_MOST_CANDIDATES])

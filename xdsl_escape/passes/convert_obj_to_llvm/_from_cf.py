@@ -45,7 +45,7 @@ def lower_conditional(b: Lowering, op: cf.ConditionalBranchOp | llvm.CondBrOp) -
         b.blocks[op.else_block],
         b.each(op.then_arguments),
         b.each(op.else_arguments),
-        expected=_expected(op.then_block in b.graph.cold, op.else_block in b.graph.cold),
+        expected=_expected(op.then_block in b.cold, op.else_block in b.cold),
     )
 
 
@@ -53,7 +53,7 @@ def lower_conditional(b: Lowering, op: cf.ConditionalBranchOp | llvm.CondBrOp) -
 def lower_switch(b: Lowering, op: cf.SwitchOp) -> None:
     """The dialect has no switch, but LLVM rebuilds one from a chain of comparisons."""
     values: Sequence[int] = () if op.case_values is None else op.case_values.get_values()
-    cold = b.graph.cold
+    cold = b.cold
     warm_targets = sum(target not in cold for target in op.successors)
     for value, target, arguments in zip(values, op.case_blocks, op.case_operand, strict=True):
         warm_targets -= target not in cold

@@ -64,8 +64,9 @@ def lower_alloca(b: Lowering, op: memref.AllocaOp) -> SSAValue:
 
 
 def _can_hoist(b: Lowering, op: memref.AllocaOp, size: int) -> bool:
-    if op.parent_block() in b.graph.repeating:
-        return op.memref not in b.program.kept_buffers
+    """In a loop, one slot will do unless the buffer of an earlier trip may still be in use."""
+    if op.parent_block() in b.loop_forest.innermost:
+        return op in b.program.slots.single_allocas
     return size <= _LARGEST_HOISTED_BYTES
 
 

@@ -9,12 +9,13 @@ An object that unknown code may have seen shares with no other.
 
 from collections.abc import Iterable, Mapping
 
-from xdsl.dialects import func, llvm
+from xdsl.dialects import func, llvm, memref
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.program import ProgramEscapes
+from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
 from xdsl_escape.passes.placement.slots import Frame, Slot
@@ -33,13 +34,21 @@ class Slots:
         classes = (op for op in module.ops if isinstance(op, obj.ClassOp))
         self._largest_object_bytes = max(map(object_bytes, classes), default=0)
         self._slots: dict[Operation, Slot] = {}
-        program = ProgramEscapes()
+        self.single_allocas: set[Operation] = set()
+        """The `memref.alloca` ops in loops whose buffer is dead by the time that they run again."""
+        program = ProgramEscapes(with_evidence=False)
         for function in (op for op in module.ops if isinstance(op, func.FuncOp | llvm.FuncOp)):
+            ops = list(nested_ops(function))
             rooms: dict[Operation, int] = {
                 op: self.room(op)
-                for op in nested_ops(function)
+                for op in ops
                 if isinstance(op, AllocatingOp) and op.stack is not None
             }
+            # One at the start of its function is in no loop, and so needs no analysis.
+            allocas = [op for op in ops if isinstance(op, memref.AllocaOp) and not _is_at_start(op)]
+            if allocas and (escapes := program.of(function.body)) is not None:
+                made = ((op, escapes.points_to.made.get(op, ALL_OBJECTS)) for op in allocas)
+                self.single_allocas |= {op for op, node in made if not node & escapes.outliving}
             self._slots |= {op: Slot(None, bytes, [op]) for op, bytes in rooms.items()}
             can_share = len(rooms) > 1 and isinstance(function, func.FuncOp)
             if can_share and (escapes := program.of(function.body)) is not None:
@@ -67,6 +76,11 @@ class Slots:
         if isinstance(origin, obj.AllocArrayOp | obj.MaterializeArrayOp):
             return _constant_bytes(origin)
         return self._largest_object_bytes
+
+
+def _is_at_start(op: Operation) -> bool:
+    function = op.parent_op()
+    return isinstance(function, func.FuncOp) and op.parent is function.body.first_block
 
 
 def _constant_bytes(op: AllocatingOp) -> int:

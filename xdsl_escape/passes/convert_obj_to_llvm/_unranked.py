@@ -85,7 +85,7 @@ def _outlasts_slot(b: Lowering, origin: SSAValue) -> bool:
     """
     block = origin.owner if isinstance(origin.owner, Block) else origin.owner.parent
     assert block is not None
-    position = b.graph.position
+    position = b.loop_forest.position
     pending, seen = [origin], {origin}
     while pending:
         value = pending.pop()

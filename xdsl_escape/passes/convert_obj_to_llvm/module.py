@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from xdsl.dialects import func, llvm, memref
+from xdsl.dialects import func, llvm, memref, scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.rewriter import Rewriter
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.failures import ASSUME_NO_ERRORS
@@ -19,8 +20,6 @@ from xdsl_escape.passes.convert_obj_to_llvm import _from_obj as from_obj
 from xdsl_escape.passes.convert_obj_to_llvm import _from_obj_allocation as from_obj_allocation
 from xdsl_escape.passes.convert_obj_to_llvm import _from_printf as from_printf
 from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Program
-from xdsl_escape.passes.convert_obj_to_llvm._frames import open_alloca_scope
-from xdsl_escape.passes.convert_obj_to_llvm._nests import has_too_deep_a_nest
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm._unranked import take_argument
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
@@ -31,6 +30,9 @@ from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.passes.obj_lower_control import flatten
 from xdsl_escape.support.attributes import refusal_of
 from xdsl_escape.support.graphs import nested_ops
+
+# At -O3, LLVM's time grows steeply with the depth: a nest of 100 empty loops takes seconds.
+_MOST_NESTED_LOOPS = 64
 
 _RULES = {
     **from_arith.rules,
@@ -56,7 +58,7 @@ def lower_module(
     with blaming(module):
         _refuse_attributes(module)
     for scope in [op for op in nested_ops(module) if isinstance(op, memref.AllocaScopeOp)]:
-        open_alloca_scope(scope)
+        _open_alloca_scope(scope)
     slots = Slots(module)
     for op in module.ops:
         if isinstance(op, func.FuncOp | llvm.FuncOp):
@@ -71,6 +73,16 @@ def lower_module(
     for name in ("obj.open_world", ASSUME_NO_ERRORS, "obj.size_before_inlining"):
         module.attributes.pop(name, None)
     return program.symbols.renamed
+
+
+def _open_alloca_scope(op: memref.AllocaScopeOp) -> None:
+    """Makes it an `scf.execute_region` between a save and a restore of the stack pointer."""
+    for block in op.scope.blocks:
+        if isinstance(end := block.last_op, memref.AllocaScopeReturnOp):
+            Rewriter.replace_op(end, scf.YieldOp(*end.operands))
+    save = llvm.StackSaveOp()
+    region = scf.ExecuteRegionOp(op.result_types, op.detach_region(0))
+    Rewriter.replace_op(op, [save, region, llvm.StackRestoreOp(save)], region.results)
 
 
 def _refuse_attributes(op: Operation) -> None:
@@ -101,9 +113,9 @@ def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.Fun
     entry = op.body.first_block
     if entry.first_use is not None:
         raise Unsupported("a branch leads to its entry block")
-    for block in b.graph.order[1:]:
+    for block in b.loop_forest.order[1:]:
         b.blocks[block] = Block(arg_types=map(lower_type, block.arg_types))
-    for block in b.graph.order:
+    for block in b.loop_forest.order:
         arguments = _receive(b, entry) if block is entry else b.enter(b.blocks[block])
         _define(b, block.args, arguments)
         b.null_checked.clear()
@@ -112,9 +124,9 @@ def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.Fun
     b.finish().move_blocks(function.body)
     if isinstance(op, llvm.FuncOp):  # It is taken to be as its author wants it.
         return function
-    if has_too_deep_a_nest(function.body):
+    if any(loop.depth > _MOST_NESTED_LOOPS and loop.is_natural for loop in b.loop_forest.loops):
         function.optimize_none = function.no_inline = UnitAttr()
-    else:
+    elif b.loop_forest.loops:
         version_loops(function.body)
     return function
 

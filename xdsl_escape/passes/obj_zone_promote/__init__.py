@@ -149,7 +149,9 @@ def _called_repeatedly(
 ) -> Collection[FuncOp]:
     in_loops = set[Callee](recursive)
     for escapes in filter(None, (program.of(function.body) for function in functions)):
-        for op in (op for segment in escapes.points_to.graph.loop_depths for op in segment.ops):
+        for op in (
+            op for segment in escapes.points_to.graph.loop_forest.innermost for op in segment.ops
+        ):
             in_loops.update(callee for callee, _ in escapes.points_to.bindings.get(op, ()))
     return program.calls.reachable(in_loops)
 

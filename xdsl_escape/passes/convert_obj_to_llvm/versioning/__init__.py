@@ -20,6 +20,7 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Region, SSAValue
 
+from xdsl_escape.analysis.cfg.loops import Loop, LoopForest
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.versioning._flags import (
     Flag,
@@ -28,9 +29,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.versioning._flags import (
     one_way_flags,
 )
 from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import (
-    Loop,
     edges_from,
-    headers_of,
     natural_loops,
     redirect,
     size_of,
@@ -54,17 +53,17 @@ _UNIQUE = (llvm.InlineAsmOp, llvm.AllocaOp)
 
 
 def version_loops(body: Region) -> None:
-    order = _in_order(body)
-    if nests := resuming_nests(order):
-        _merge_nests(body, nests, maybe_undefined(order))
-        order = _in_order(body)
-    _version_flags(body, order)
+    forest = LoopForest.of_blocks(body)
+    if nests := resuming_nests(forest):
+        _merge_nests(body, nests, maybe_undefined(forest.order))
+        forest = LoopForest.of_blocks(body)
+    _version_flags(body, forest)
     _peel(body)
 
 
-def _version_flags(body: Region, order: Sequence[Block]) -> None:
-    flagged = [header for header in headers_of(order) if i1 in header.arg_types]
-    loops = [loop for loop in natural_loops(order, flagged, _MOST_OPS // 2) if _can_copy(loop)]
+def _version_flags(body: Region, forest: LoopForest[Block]) -> None:
+    order, small = forest.order, natural_loops(forest, _MOST_OPS // 2)
+    loops = [loop for loop in small if i1 in loop.header.arg_types and _can_copy(loop)]
     if not loops:
         return
     # A version keeps the meaning of its loop, so what is proved here outlasts the edits.
@@ -91,10 +90,10 @@ def _version_flags(body: Region, order: Sequence[Block]) -> None:
 
 
 def _peel(body: Region) -> None:
-    if loops := [loop for loop in loops_to_peel(_in_order(body)) if _can_copy(loop)]:
+    if loops := [loop for loop in loops_to_peel(LoopForest.of_blocks(body)) if _can_copy(loop)]:
         versioner = Versioner(body)
         for loop in loops:
-            versioner.peel(loop.blocks)
+            versioner.peel(loop.nodes)
         _tidy(body)
 
 
@@ -113,7 +112,7 @@ def _merge_nests(body: Region, nests: Sequence[Nest], undefined: Collection[SSAV
     versioner = Versioner(body)
     for nest, flag in plan:
         if flag is not None:
-            versioner.version(nest.inner.blocks, [flag], tails_of(nest.inner.blocks, flag))
+            versioner.version(nest.inner.nodes, [flag], tails_of(nest.inner.nodes, flag))
             redirect([nest.entry], edges_from(nest.entry)[0][0], nest.inner.header)
     _tidy(body)
     dominators = Dominators(body.blocks[0], block_successors)
@@ -146,5 +145,5 @@ def _in_order(body: Region) -> list[Block]:
     return post_order([body.blocks[0]], block_successors)[::-1]
 
 
-def _can_copy(loop: Loop) -> bool:
-    return not any(isinstance(op, _UNIQUE) for block in loop.blocks for op in block.ops)
+def _can_copy(loop: Loop[Block]) -> bool:
+    return not any(isinstance(op, _UNIQUE) for block in loop.nodes for op in block.ops)

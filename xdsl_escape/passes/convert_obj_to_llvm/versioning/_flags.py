@@ -12,8 +12,9 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, SSAValue
 
+from xdsl_escape.analysis.cfg.loops import Loop
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
-from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import Edge, Loop, edges_from
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import Edge, edges_from
 
 _MOST_CANDIDATES = 32
 """Each costs two walks of the loop."""
@@ -30,7 +31,7 @@ class Flag:
     """The value that it keeps once it has it."""
 
 
-def one_way_flags(loop: Loop, undefined: Collection[SSAValue]) -> list[Flag]:
+def one_way_flags(loop: Loop[Block], undefined: Collection[SSAValue]) -> list[Flag]:
     """Those that spare the loop a branch once they have settled, the most branches first."""
     candidates = [arg for arg in loop.header.args if arg.type == i1 and arg not in undefined]
     decided_anyway = _Trip(loop, {}).decided_branches()
@@ -46,7 +47,7 @@ def one_way_flags(loop: Loop, undefined: Collection[SSAValue]) -> list[Flag]:
 
 
 def ending_flag(
-    loop: Loop, start: Sequence[SSAValue], undefined: Collection[SSAValue]
+    loop: Loop[Block], start: Sequence[SSAValue], undefined: Collection[SSAValue]
 ) -> Flag | None:
     """One that starts as a constant, and whose other value always ends the loop, as a `break`."""
     flags = [
@@ -94,9 +95,9 @@ class _Trip:
     means that it varies. So a block is visited again only when one of its operands has moved down.
     """
 
-    def __init__(self, loop: Loop, assumed: Mapping[SSAValue, bool]):
+    def __init__(self, loop: Loop[Block], assumed: Mapping[SSAValue, bool]):
         self._header = loop.header
-        self._inner = set(loop.blocks[1:])
+        self._inner = set(loop.nodes[1:])
         self._known: dict[SSAValue, bool | None] = dict(assumed)
         self._reached = {loop.header: None}
         self._pending = {loop.header: None}

@@ -1,28 +1,14 @@
-"""The natural loops of a lowered function. A cycle with several ways in is not one."""
+"""The edges and loops of a lowered function."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from xdsl.dialects import llvm
 from xdsl.ir import Block, SSAValue
 
-from xdsl_escape.support.graphs import Dominators, block_successors
+from xdsl_escape.analysis.cfg.loops import Loop, LoopForest
 
 Edge = tuple[Block, Sequence[SSAValue]]
 """Where a branch leads, and what it passes."""
-
-_MOST_VISITS = 8
-"""To each op, on average. A nest has each op in many loops, which would take quadratic time."""
-
-
-@dataclass(frozen=True)
-class Loop:
-    blocks: Sequence[Block]
-    """The header first, and each block after those that dominate it."""
-
-    @property
-    def header(self) -> Block:
-        return self.blocks[0]
 
 
 def edges_from(block: Block) -> list[Edge]:
@@ -45,38 +31,10 @@ def redirect(sources: Iterable[Block], old: Block, new: Block) -> None:
             end.successors = [new if target is old else target for target in end.successors]
 
 
-def headers_of(order: Sequence[Block]) -> list[Block]:
-    """The blocks that a backward edge leads to."""
-    position = {block: index for index, block in enumerate(order)}
-    return [
-        block
-        for block in order
-        if any(position[source] >= position[block] for source in block.predecessors())
-    ]
-
-
-def natural_loops(order: Sequence[Block], headers: Sequence[Block], most_ops: int) -> list[Loop]:
-    """The loops of these headers that have at most so many ops, inner ones first."""
-    if not headers:
-        return []
-
-    position = {block: index for index, block in enumerate(order)}
-    dominators = Dominators(order[0], block_successors)
-    sizes = {block: len(block.ops) for block in order}
-    loops: list[Loop] = []
-    allowance = _MOST_VISITS * sum(sizes.values())
-    for header in reversed(headers):
-        pending = [block for block in header.predecessors() if dominators.dominates(header, block)]
-        if not pending:
-            continue
-        members, size = {header}, sizes[header]
-        limit = min(most_ops, allowance)
-        while pending and size <= limit:
-            if (block := pending.pop()) not in members:
-                members.add(block)
-                size += sizes[block]
-                pending += block.predecessors()
-        allowance -= size
-        if size <= limit:
-            loops.append(Loop(sorted(members, key=position.__getitem__)))
-    return sorted(loops, key=lambda loop: len(loop.blocks))
+def natural_loops(forest: LoopForest[Block], most_ops: int) -> list[Loop[Block]]:
+    """Returns those that have at most so many ops, the smallest first."""
+    sizes: dict[Loop[Block], int] = {}
+    for loop in forest.loops:
+        sizes[loop] = size_of(loop.own) + sum(sizes[inner] for inner in loop.inner)
+    small = (loop for loop in forest.loops if loop.is_natural and sizes[loop] <= most_ops)
+    return sorted(small, key=sizes.__getitem__)

@@ -9,15 +9,14 @@ After a first trip, that length is known. LLVM can then tell on which trip a che
 vectorise those before it.
 """
 
-from collections.abc import Sequence
-
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from xdsl_escape.analysis.cfg.loops import Loop, LoopForest
 from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LENGTH
-from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import Loop, headers_of, natural_loops
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import natural_loops
 
 _MOST_OPS = 300
 """In a larger loop, a few loads do not show."""
@@ -26,23 +25,18 @@ _LENGTH = StringAttr(LENGTH)
 _PURE = (llvm.ConstantOp, llvm.GEPOp, llvm.BitcastOp, llvm.AddressOfOp)
 
 
-def loops_to_peel(order: Sequence[Block]) -> list[Loop]:
+def loops_to_peel(forest: LoopForest[Block]) -> list[Loop[Block]]:
     """Innermost ones, so no two have a block in common."""
-    if not any(op.attributes.get(CELL) == _LENGTH for block in order for op in block.ops):
-        return []
-    headers = headers_of(order)
-    known = set(headers)
-    loops = natural_loops(order, headers, _MOST_OPS)
-    return [loop for loop in loops if known.isdisjoint(loop.blocks[1:]) and _gains(loop)]
+    return [loop for loop in natural_loops(forest, _MOST_OPS) if not loop.inner and _gains(loop)]
 
 
-def _gains(loop: Loop) -> bool:
+def _gains(loop: Loop[Block]) -> bool:
     """Whether it reads the lengths of several arrays that are the same on each trip."""
-    ops = [op for block in loop.blocks for op in block.ops]
+    ops = [op for block in loop.nodes for op in block.ops]
     written = {op.attributes.get(CELL) for op in ops if isinstance(op, llvm.StoreOp)}
     if any(isinstance(op, llvm.CallOp) for op in ops):
         return False
-    varying: set[SSAValue] = {argument for block in loop.blocks for argument in block.args}
+    varying: set[SSAValue] = {argument for block in loop.nodes for argument in block.args}
     for op in ops:
         if not (_is_repeatable(op, written) and varying.isdisjoint(op.operands)):
             varying.update(op.results)

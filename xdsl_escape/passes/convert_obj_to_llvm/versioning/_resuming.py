@@ -23,11 +23,10 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, SSAValue
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.cfg.loops import Loop, LoopForest
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import (
-    Loop,
     edges_from,
-    headers_of,
     natural_loops,
     redirect,
 )
@@ -38,8 +37,8 @@ _MOST_OPS = 500
 
 @dataclass(frozen=True)
 class Nest:
-    outer: Loop
-    inner: Loop
+    outer: Loop[Block]
+    inner: Loop[Block]
     entry: Block
     """The one block outside the inner loop that leads to it."""
 
@@ -49,25 +48,19 @@ class Nest:
         return edges_from(self.entry)[0][1]
 
 
-def resuming_nests(order: Sequence[Block]) -> list[Nest]:
+def resuming_nests(forest: LoopForest[Block]) -> list[Nest]:
     """No two have a block in common."""
-    headers = headers_of(order)
-    known = set(headers)
-    entries = {header: _last_idle_block(header, known) for header in headers}
-    pairs = {outer: (entry, edges_from(entry)[0][0]) for outer, entry in entries.items() if entry}
-    wanted = {*pairs, *(inner for _, inner in pairs.values())}
-    found = natural_loops(order, [header for header in headers if header in wanted], _MOST_OPS)
-    loops = {loop.header: loop for loop in found}
 
     nests: list[Nest] = []
     taken: set[Block] = set()
-    for outer in found:
-        if outer.header not in pairs or not taken.isdisjoint(outer.blocks):
+    for outer in natural_loops(forest, _MOST_OPS):
+        inner = {loop.header: loop for loop in outer.inner if loop.is_natural}
+        entry = _last_idle_block(outer.header, set(inner))
+        if entry is None or not taken.isdisjoint(outer.nodes):
             continue
-        entry, inner = pairs[outer.header]
-        if inner in loops and _resumes(nest := Nest(outer, loops[inner], entry)):
+        if _resumes(nest := Nest(outer, inner[edges_from(entry)[0][0]], entry)):
             nests.append(nest)
-            taken.update(outer.blocks)
+            taken.update(outer.nodes)
     return nests
 
 
@@ -85,13 +78,12 @@ def _last_idle_block(block: Block, headers: set[Block]) -> Block | None:
 
 
 def _resumes(nest: Nest) -> bool:
-    inner, carried = set(nest.inner.blocks), nest.outer.header.args
+    inner, carried = set(nest.inner.nodes), nest.outer.header.args
     entries = [block for block in nest.inner.header.predecessors() if block not in inner]
-    own_ops = (op for block in nest.outer.blocks if block not in inner for op in block.ops)
+    own_ops = (op for block in nest.outer.nodes if block not in inner for op in block.ops)
     counters = [value for value in nest.start if value.type != i1 or constant_of(value) is None]
     return (
         entries == [nest.entry]
-        and inner < set(nest.outer.blocks)
         and bool(counters)
         and all(value in carried for value in counters)
         and not any(use.operation.parent in inner for value in carried for use in value.uses)

@@ -12,9 +12,10 @@ from xdsl.dialects.builtin import IntegerAttr, IntegerType, UnitAttr, i1, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from xdsl_escape.analysis.cfg.loops import Loop
 from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
 from xdsl_escape.passes.convert_obj_to_llvm.versioning._flags import Flag
-from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import Loop, redirect
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import redirect
 from xdsl_escape.passes.convert_obj_to_llvm.versioning._tails import Tail
 from xdsl_escape.support.layout import WORD_BYTES
 
@@ -41,9 +42,9 @@ class Versioner:
     def has_edited(self) -> bool:
         return bool(self._added)
 
-    def current_blocks(self, loop: Loop) -> list[Block]:
+    def current_blocks(self, loop: Loop[Block]) -> list[Block]:
         """With what the loops inside it have gained."""
-        return [*loop.blocks, *(new for old in loop.blocks for new in self._added.get(old, ()))]
+        return [*loop.nodes, *(new for old in loop.nodes for new in self._added.get(old, ()))]
 
     def version(
         self, blocks: Sequence[Block], flags: Sequence[Flag], tails: Sequence[Tail]

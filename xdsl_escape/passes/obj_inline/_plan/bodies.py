@@ -8,11 +8,12 @@ from xdsl.dialects import func, llvm, memref, scf
 from xdsl.ir import Block, Operation, Region
 from xdsl.traits import SymbolTable
 
+from xdsl_escape.analysis.cfg.loops import LoopForest
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.obj_inline._plan._affine_symbols import AffineSymbols
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Placement, Unreachable
-from xdsl_escape.support.graphs import block_successors, children, strong_components
+from xdsl_escape.support.graphs import children
 
 # These run a region at most once each time that they run themselves.
 _NOT_LOOPS = (scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp, obj.GuardOp, obj.ScopeOp)
@@ -77,7 +78,7 @@ def _add_alloca(body: Body, op: Operation, looping: dict[Region, set[Block]]) ->
         if isinstance(parent, memref.AllocaScopeOp):
             return
         if region not in looping:
-            looping[region] = _blocks_in_cycles(region)
+            looping[region] = set(LoopForest.of_blocks(region).innermost)
         runs_once &= block not in looping[region] and isinstance(parent, (*_NOT_LOOPS, func.FuncOp))
         around = parent
     if runs_once and not op.operands and isinstance(meaning, Allocates) and meaning.shape:
@@ -85,12 +86,6 @@ def _add_alloca(body: Body, op: Operation, looping: dict[Region, set[Block]]) ->
         body.frame_cells += max(meaning.shape.size, 1)
     else:
         body.obstacle = "its allocas would not be freed until the caller returns"
-
-
-def _blocks_in_cycles(region: Region) -> set[Block]:
-    components = strong_components(region.blocks, block_successors)
-    cycles = (c for c in components if len(c) > 1 or c[0] in block_successors(c[0]))
-    return {block for cycle in cycles for block in cycle}
 
 
 def is_call(op: Operation) -> TypeGuard[func.CallOp | obj.InvokeOp]:

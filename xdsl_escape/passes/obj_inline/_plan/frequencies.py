@@ -18,6 +18,7 @@ from xdsl_escape.support.graphs import strong_components
 
 TRIPS = 8.0
 _HIGHEST = 1e30
+_DEEPEST_LOOP = 6
 
 
 def local_frequencies(graph: FlowGraph) -> dict[Operation, float]:
@@ -29,7 +30,7 @@ def local_frequencies(graph: FlowGraph) -> dict[Operation, float]:
 
 
 def _frequency(graph: FlowGraph, segment: Segment) -> float:
-    return 0 if segment.cold else TRIPS ** graph.loop_depths.get(segment, 0)
+    return 0 if segment.cold else TRIPS ** min(graph.loop_forest.depth(segment), _DEEPEST_LOOP)
 
 
 class Frequencies:

@@ -68,7 +68,9 @@ def plan_reuse(
     recurring, claimed = _recurring(escapes, doubts), set[Operation]()
     freed = points_to.affected(Effect.FREE)
     escaping_ops = [(op, nodes) for op in points_to.stores if (nodes := escapes.escaping_at(op))]
-    looping = {op for segment in escapes.points_to.graph.loop_depths for op in segment.ops}
+    looping = {
+        op for segment in escapes.points_to.graph.loop_forest.innermost for op in segment.ops
+    }
 
     def decide(site: Site, live: list[SSAValue]) -> Reuse | str:
         shape = site.shape
