@@ -83,8 +83,8 @@ def test_there_may_be_more_roots_than_libgc_has_room_for():
     printed = in_new_python("""
         import ctypes, mmap
         from api.modules import BOXES, MANY, jit
-        from xdsl_escape.native.guest_image import _Roots
-        from xdsl_escape.native.host import host_for
+        from xdsl_escape.native.jit.guest_image import _Roots
+        from xdsl_escape.native.jit.host import host_for
 
         program, count = jit(BOXES, gc="boehm"), 10_000
         # Each page stands for the globals of a program, which would take too long to compile.

@@ -169,7 +169,7 @@ def test_little_room_for_an_arena():
     printed = in_new_python("""
         import resource
         from api.modules import BOXES, api, jit
-        import xdsl_escape.native.guest
+        import xdsl_escape.native.jit.guest
         pages = int(open("/proc/self/statm").read().split()[0])
         limit = pages * resource.getpagesize() + 2**28
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))

@@ -13,7 +13,7 @@ from native.programs import INPUTS, needs_boehm, needs_cc
 
 from building.machines import EXAMPLES, HOST, each_machine
 from xdsl_escape.cli import main
-from xdsl_escape.native.compiler import host_machine
+from xdsl_escape.native.compile.compiler import host_machine
 
 pytestmark = needs_cc
 

@@ -10,8 +10,8 @@ from native.programs import needs_cc
 
 from building.machines import EXAMPLES, FOREIGN, HOST, INPUTS
 from xdsl_escape.cli import main
-from xdsl_escape.native import compiler
-from xdsl_escape.native.target import Target
+from xdsl_escape.native.compile import compiler
+from xdsl_escape.native.compile.target import Target
 
 POINT = EXAMPLES / "point.mlir"
 

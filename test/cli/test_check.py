@@ -161,7 +161,7 @@ def test_the_objects_of_native_code_are_compared(check, monkeypatch, edit, text)
         edit(module)
         return lowering.lower_module(module, **options)
 
-    monkeypatch.setattr("xdsl_escape.native.jit.lower_module", lower_wrongly)
+    monkeypatch.setattr("xdsl_escape.native.jit.run.lower_module", lower_wrongly)
     assert check() == f"error: before any pass, native code differs from the interpreter: {text}\n"
 
 

@@ -7,7 +7,7 @@ from llvmlite import binding
 
 from native.programs import needs_boehm, needs_cc, run
 from xdsl_escape.cli import main
-from xdsl_escape.native.anchors import with_anchors
+from xdsl_escape.native.compile.anchors import with_anchors
 
 # It sums a thousand ones, long after the loop has begun to make garbage of the same size.
 LATE_SUM = """obj.global @last : !obj.ref

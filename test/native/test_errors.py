@@ -7,7 +7,7 @@ import pytest
 
 from native.programs import each_collector, failure, parse, read, run
 from xdsl_escape import native
-from xdsl_escape.native.libraries import open_collector
+from xdsl_escape.native.jit.libraries import open_collector
 from xdsl_escape.support.errors import UserError
 
 ERRORS = read("errors.mlir")

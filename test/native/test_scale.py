@@ -8,8 +8,8 @@ from xdsl.ir import Block, Region
 from native.programs import parse
 from xdsl_escape import native
 from xdsl_escape.dialects import obj
-from xdsl_escape.native.compiler import host_machine
-from xdsl_escape.native.translate import translate
+from xdsl_escape.native.compile.compiler import host_machine
+from xdsl_escape.native.compile.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 
 

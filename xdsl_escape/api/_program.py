@@ -17,7 +17,7 @@ from xdsl_escape.api.passes import check_module
 from xdsl_escape.support.errors import UserError, error_line
 
 if TYPE_CHECKING:
-    from xdsl_escape.native.guest import Guest
+    from xdsl_escape.native.jit.guest import Guest
 
 
 def jit(
@@ -34,7 +34,7 @@ def jit(
     then in libc and libm. `count` turns the counters on.
     """
     # LLVM takes time to load, which those who only optimise need not spend.
-    from xdsl_escape.native.guest import Guest
+    from xdsl_escape.native.jit.guest import Guest
 
     if isinstance(libraries, str):
         raise TypeError("libraries is a sequence of paths, not one string")

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     # LLVM takes time to import, which other commands need not wait for.
-    from xdsl_escape.native.builder import Builder
+    from xdsl_escape.native.link.builder import Builder
 
     builder = Builder(options.emit, options.target, options.cpu, options.gc, options.libraries)
     passes = parse_passes(options.pipeline)

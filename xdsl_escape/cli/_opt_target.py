@@ -12,8 +12,8 @@ from xdsl.utils.target import Target
 from xdsl_escape.analysis.cfg.verify import verify
 from xdsl_escape.cli._build import flatten_messages
 from xdsl_escape.cli._entry import find_entry
-from xdsl_escape.native.builder import Builder
-from xdsl_escape.native.command import EntryOp
+from xdsl_escape.native.link.builder import Builder
+from xdsl_escape.native.link.command import EntryOp
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.signals import scratch_folder

@@ -3,6 +3,6 @@
 This package is private.
 """
 
-from xdsl_escape.native.jit import Inspection, run
+from xdsl_escape.native.jit.run import Inspection, run
 
 __all__ = ["Inspection", "run"]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from xdsl.ir import Operation
 
-from xdsl_escape.native.allocator import ALLOCATOR, install_allocator, user_allocator
 from xdsl_escape.native.child import libc
-from xdsl_escape.native.compiler import ObjectCode, compile_part
-from xdsl_escape.native.host import Host
-from xdsl_escape.native.libraries import open_library
-from xdsl_escape.native.linker import Image, resolve
+from xdsl_escape.native.compile.compiler import ObjectCode, compile_part
+from xdsl_escape.native.jit.allocator import ALLOCATOR, install_allocator, user_allocator
+from xdsl_escape.native.jit.host import Host
+from xdsl_escape.native.jit.libraries import open_library
+from xdsl_escape.native.jit.loader import Image, resolve
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
 

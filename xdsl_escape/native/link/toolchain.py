@@ -12,8 +12,8 @@ from pathlib import Path
 
 from xdsl.ir import Operation
 
-from xdsl_escape.native.compiler import Collector
-from xdsl_escape.native.target import Target
+from xdsl_escape.native.compile.compiler import Collector
+from xdsl_escape.native.compile.target import Target
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.signals import on_fatal_signal
 from xdsl_escape.support.steps import step

@@ -5,30 +5,13 @@
 
 from llvmlite import ir
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 
-from xdsl_escape.native.compiler import ALLOC_OBJECT
-from xdsl_escape.native.instructions import accesses_of
+from xdsl_escape.native.compile.instructions import accesses_of
 from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH
-from xdsl_escape.passes.convert_obj_to_llvm.placement import INSTANCE
-from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX, symbol_of
 
-_ALLOC = RUNTIME_PREFIX + "alloc"
 _WORD = ir.IntType(64)
-
-
-def single_out_instances(module: ModuleOp) -> None:
-    """They get an allocator of their own, which is inlined and adds no padding."""
-    declaration = next((op for op in module.ops if symbol_of(op) == _ALLOC), None)
-    if not isinstance(declaration, llvm.FuncOp):
-        return
-    module.body.block.add_op(twin := declaration.clone())
-    twin.sym_name = StringAttr(ALLOC_OBJECT)
-    general = SymbolRefAttr(_ALLOC)
-    for op in module.walk():
-        if isinstance(op, llvm.CallOp) and op.callee == general and INSTANCE in op.attributes:
-            op.callee = SymbolRefAttr(ALLOC_OBJECT)
 
 
 def describe_accesses(module: ModuleOp, translated: ir.Module) -> None:

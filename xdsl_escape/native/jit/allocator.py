@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Sequence
 
-from xdsl_escape.native.linker import Image
+from xdsl_escape.native.jit.loader import Image
 
 ALLOCATOR = "xdsl_escape_allocator"
 """A heap's variable: null, or the function that takes over its allocations."""

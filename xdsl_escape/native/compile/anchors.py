@@ -14,6 +14,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from llvmlite import binding
+
 from xdsl_escape.support.graphs import post_order
 
 _NAME = r'%(?:[-\w$.]+|"[^"]*")'
@@ -23,6 +25,13 @@ _OFFSET = re.compile(rf"  ({_NAME}) = getelementptr .*?, (ptr|<[^>]*ptr>) ({_NAM
 _CHOICE = re.compile(rf"  ({_NAME}) = ((?:phi|freeze|select i1 \S+,) ptr .*)")
 _SLOT = re.compile(rf"  ({_NAME}) = alloca ")
 _ACCESS = re.compile(rf"  (?:{_NAME} = )?(?:load|store|(?:tail )?call) (.*)")
+
+
+def anchored(module: binding.ModuleRef) -> binding.ModuleRef:
+    """Even without libgc, since the user's allocator may be a collector."""
+    text = str(module)
+    new = with_anchors(text)
+    return module if new == text else binding.parse_assembly(new)
 
 
 def with_anchors(text: str) -> str:

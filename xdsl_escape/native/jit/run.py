@@ -17,9 +17,6 @@ from typing import BinaryIO, NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from xdsl_escape.native import compiler
-from xdsl_escape.native.allocator import ALLOCATOR, install_allocator
-from xdsl_escape.native.c_abi import Convention
 from xdsl_escape.native.child import (
     ReportedError,
     child_process,
@@ -28,7 +25,9 @@ from xdsl_escape.native.child import (
     redirected,
     shared_file,
 )
-from xdsl_escape.native.entry import (
+from xdsl_escape.native.compile import compiler
+from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.entry import (
     ADDRESSES,
     CELLS,
     MAIN,
@@ -36,9 +35,10 @@ from xdsl_escape.native.entry import (
     define_addresses,
     unsigned_results,
 )
-from xdsl_escape.native.libraries import open_collector, open_libraries
-from xdsl_escape.native.linker import Image, resolve
-from xdsl_escape.native.translate import translate
+from xdsl_escape.native.compile.translate import translate
+from xdsl_escape.native.jit.allocator import ALLOCATOR, install_allocator
+from xdsl_escape.native.jit.libraries import open_collector, open_libraries
+from xdsl_escape.native.jit.loader import Image, resolve
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError, error_line

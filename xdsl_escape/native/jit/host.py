@@ -8,10 +8,10 @@ import re
 import threading
 from functools import cache
 
-from xdsl_escape.native import compiler
 from xdsl_escape.native.child import ReportedError, libc
-from xdsl_escape.native.libraries import open_collector, open_libraries
-from xdsl_escape.native.linker import Image
+from xdsl_escape.native.compile import compiler
+from xdsl_escape.native.jit.libraries import open_collector, open_libraries
+from xdsl_escape.native.jit.loader import Image
 from xdsl_escape.support.errors import UserError
 
 _Address = ctypes.c_void_p

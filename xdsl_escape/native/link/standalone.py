@@ -9,14 +9,14 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
 
-from xdsl_escape.native import compiler
-from xdsl_escape.native.c_abi import Convention
-from xdsl_escape.native.command import C_MAIN, Command, EntryOp, cell_type, define_main
-from xdsl_escape.native.exports import define_exports, is_weak, name_exports, public_symbols
-from xdsl_escape.native.linker import WRAPPED_BY_BOEHM
-from xdsl_escape.native.target import Target
-from xdsl_escape.native.threads import attaches_threads
-from xdsl_escape.native.translate import translate
+from xdsl_escape.native.compile import compiler
+from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.target import Target
+from xdsl_escape.native.compile.threads import attaches_threads
+from xdsl_escape.native.compile.translate import translate
+from xdsl_escape.native.jit.loader import WRAPPED_BY_BOEHM
+from xdsl_escape.native.link.command import C_MAIN, Command, EntryOp, cell_type, define_main
+from xdsl_escape.native.link.exports import define_exports, is_weak, name_exports, public_symbols
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.layout import size_of

@@ -14,10 +14,10 @@ from llvmlite import binding, ir
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_escape.native.c_abi import Convention
-from xdsl_escape.native.compiler import symbols_of
-from xdsl_escape.native.instructions import number
-from xdsl_escape.native.translate import is_definition
+from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.compiler import symbols_of
+from xdsl_escape.native.compile.instructions import number
+from xdsl_escape.native.compile.translate import is_definition
 from xdsl_escape.passes.convert_obj_to_llvm.globals import STRONG
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS, RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError

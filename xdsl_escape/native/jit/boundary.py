@@ -19,7 +19,7 @@ from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.native.stack_checks import CHECK_STACK
+from xdsl_escape.native.compile.stack_checks import CHECK_STACK
 
 CALL_PYTHON = "xdsl_escape_call_python"
 

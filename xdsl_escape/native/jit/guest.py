@@ -13,12 +13,12 @@ from functools import cache
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 
-from xdsl_escape.native.boundary import CALL_PYTHON, first_foreign_type
 from xdsl_escape.native.child import libc
-from xdsl_escape.native.compiler import Collector
-from xdsl_escape.native.guest_code import START, compile_guest
-from xdsl_escape.native.guest_image import GuestImage
-from xdsl_escape.native.host import CallbackFailedError, host_for
+from xdsl_escape.native.compile.compiler import Collector
+from xdsl_escape.native.jit.boundary import CALL_PYTHON, first_foreign_type
+from xdsl_escape.native.jit.guest_code import START, compile_guest
+from xdsl_escape.native.jit.guest_image import GuestImage
+from xdsl_escape.native.jit.host import CallbackFailedError, host_for
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.outcome import Counters

@@ -9,11 +9,11 @@ from llvmlite import ir
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 
-from xdsl_escape.native import compiler
-from xdsl_escape.native.boundary import DECLARATIONS, Boundary, first_foreign_type
-from xdsl_escape.native.c_abi import Convention
-from xdsl_escape.native.stack_checks import add_stack_checks
-from xdsl_escape.native.translate import translate
+from xdsl_escape.native.compile import compiler
+from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.stack_checks import add_stack_checks
+from xdsl_escape.native.compile.translate import translate
+from xdsl_escape.native.jit.boundary import DECLARATIONS, Boundary, first_foreign_type
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 from xdsl_escape.support.errors import UserError

@@ -17,11 +17,11 @@ from xdsl_escape.native.child import (
     run_in_child,
     shared_file,
 )
-from xdsl_escape.native.command import EntryOp
-from xdsl_escape.native.compiler import Collector, object_code
-from xdsl_escape.native.standalone import standalone_module
-from xdsl_escape.native.target import Target
-from xdsl_escape.native.toolchain import Linker
+from xdsl_escape.native.compile.compiler import Collector, object_code
+from xdsl_escape.native.compile.target import Target
+from xdsl_escape.native.link.command import EntryOp
+from xdsl_escape.native.link.standalone import standalone_module
+from xdsl_escape.native.link.toolchain import Linker
 from xdsl_escape.passes.convert_obj_to_llvm.c_interface import c_interface_name
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError

@@ -17,8 +17,8 @@ from typing import Literal
 from llvmlite import binding
 from llvmlite.binding.newpassmanagers import NewPassManager
 
-from xdsl_escape.native import cpus
-from xdsl_escape.native.anchors import with_anchors
+from xdsl_escape.native.compile import cpus
+from xdsl_escape.native.compile.anchors import anchored
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
 
@@ -121,17 +121,10 @@ def optimized_program(
             symbol.linkage = "internal"
     _optimize(module, machine, level=3 if optimize else 0)
     if optimize:
-        module = _anchored(module)
+        module = anchored(module)
     if any(function.name == ALLOC_OBJECT for function in module.functions):
         _inline_allocation(module, machine, gc)
     return module
-
-
-def _anchored(module: binding.ModuleRef) -> binding.ModuleRef:
-    """Even without libgc, since the user's allocator may be a collector."""
-    text = str(module)
-    anchored = with_anchors(text)
-    return module if anchored == text else binding.parse_assembly(anchored)
 
 
 def _inline_allocation(

@@ -12,7 +12,7 @@ from functools import cache
 
 from llvmlite import ir
 
-from xdsl_escape.native.instructions import callees_of, instructions_of
+from xdsl_escape.native.compile.instructions import callees_of, instructions_of
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import ADMIT_THREADS, RUNTIME_PREFIX
 from xdsl_escape.support.graphs import post_order
 

@@ -21,8 +21,9 @@ from xdsl.ir import Operation
 from xdsl.utils.exceptions import LLVMTranslationException
 from xdsl.utils.hints import isa
 
-from xdsl_escape.native.hints import describe_accesses, single_out_instances
-from xdsl_escape.native.instructions import escaped, number, restore_instructions, setting
+from xdsl_escape.native.compile.allocation import single_out_instances
+from xdsl_escape.native.compile.hints import describe_accesses
+from xdsl_escape.native.compile.instructions import escaped, number, restore_instructions, setting
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.attributes import convention_in, unlike_callee

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 
-from xdsl_escape.native.compiler import Collector, compile_part, compile_support
-from xdsl_escape.native.dynamic_symbols import publish
-from xdsl_escape.native.linker import Image
+from xdsl_escape.native.compile.compiler import Collector, compile_part, compile_support
+from xdsl_escape.native.jit.dynamic_symbols import publish
+from xdsl_escape.native.jit.loader import Image
 from xdsl_escape.support.errors import UserError
 
 _RETAINING = ("xdsl_escape_retain", "xdsl_escape_release")

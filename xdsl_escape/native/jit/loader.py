@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from llvmlite import binding
 from xdsl.ir import Operation
 
-from xdsl_escape.native.compiler import Collector, ObjectCode, host_machine
+from xdsl_escape.native.compile.compiler import Collector, ObjectCode, host_machine
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
 

@@ -11,7 +11,7 @@ from functools import cache
 
 from llvmlite import binding, ir
 
-from xdsl_escape.native.instructions import callees_of, instructions_of
+from xdsl_escape.native.compile.instructions import callees_of, instructions_of
 from xdsl_escape.support.graphs import in_cycles, strong_components
 
 CHECK_STACK = "xdsl_escape_check_stack"

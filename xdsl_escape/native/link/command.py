@@ -10,8 +10,8 @@ from llvmlite import ir
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import SymbolRefAttr
 
-from xdsl_escape.native.entry import result_types, unsigned_results
-from xdsl_escape.native.threads import admit_function
+from xdsl_escape.native.compile.entry import result_types, unsigned_results
+from xdsl_escape.native.compile.threads import admit_function
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS, RUNTIME_PREFIX
 from xdsl_escape.support.errors import error_line
 

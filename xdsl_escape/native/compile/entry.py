@@ -15,7 +15,7 @@ from llvmlite import ir
 from xdsl.dialects import func, llvm
 from xdsl.ir import Operation
 
-from xdsl_escape.native.threads import admit_function, attaches_threads
+from xdsl_escape.native.compile.threads import admit_function, attaches_threads
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 from xdsl_escape.passes.convert_obj_to_llvm.types import members_of
 from xdsl_escape.support.attributes import is_unsigned_type
