@@ -1,23 +1,38 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 # pyright: reportAttributeAccessIssue=false, reportPrivateUsage=false
-"""Puts back what xDSL's translation drops from single instructions, and changes their meaning."""
+"""Translates the body of a function to LLVM IR, one op at a time.
 
-import re
+xDSL translates most ops. Those from which it would drop something are translated here, so each
+keyword and each hint of the lowering goes on an instruction as that is made:
+
+    llvm.load %p {volatile_}                =>    load volatile i64, ptr %p
+    llvm.load %p {obj_cell = "length"}      =>    load i64, ptr %p, !tbaa !1, !range !2
+"""
+
 from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
+from xdsl.backend.llvm.convert_op import convert_op
+from xdsl.backend.llvm.convert_type import convert_type
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import IntegerAttr
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.builtin import AnyFloat, IntegerAttr, StringAttr, SymbolRefAttr
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
+from xdsl.utils.type import get_element_type_or_self
 
+from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
+from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import FREEZE
+
+_WORD = ir.IntType(64)
+
+_ESCAPES = {code: f"\\{code:02X}" for code in (*range(32), *b'"\\')}
 
 
 def setting(op: Operation, name: str) -> Attribute | None:
-    """xDSL's custom syntax leaves some properties among the attributes, beside a default."""
+    """Returns a property of the op, which xDSL's custom syntax may have put in its attributes."""
     return op.attributes.get(name, op.properties.get(name))
 
 
@@ -27,8 +42,8 @@ def number(op: Operation, name: str) -> int:
 
 
 def escaped(text: str) -> str:
-    """Returns it as the inside of a string in LLVM IR."""
-    return re.sub(r'[\x00-\x1f"\\]', lambda found: f"\\{ord(found[0]):02X}", text)
+    """Returns the text as the inside of a string in LLVM IR."""
+    return text.translate(_ESCAPES)
 
 
 def instructions_of(function: ir.Function) -> Iterator[ir.Instruction]:
@@ -40,32 +55,8 @@ def callees_of(function: ir.Function) -> list[ir.Function]:
     return [callee for callee in called if isinstance(callee, ir.Function)]
 
 
-def accesses_of(op: llvm.FuncOp, function: ir.Function) -> Iterator[tuple[Operation, Any]]:
-    """Yields each load and store of the op with its instruction, before any others are added."""
-    ops = (each for each in op.walk() if isinstance(each, llvm.LoadOp | llvm.StoreOp))
-    accesses = (i for i in instructions_of(function) if isinstance(i, ir.LoadInstr | ir.StoreInstr))
-    return zip(ops, accesses, strict=True)
-
-
-def restore_instructions(op: llvm.FuncOp, function: ir.Function) -> None:
-    for access, instruction in accesses_of(op, function):
-        if setting(access, "volatile_") is not None:
-            _respell(instruction, " ", " volatile ")
-    for block, translated in zip(op.body.blocks, function.blocks, strict=True):
-        calls = [each for each in block.ops if _is_call(each)]
-        if calls:
-            instructions = filter(_is_call_instruction, translated.instructions)
-            for call, instruction in zip(calls, instructions, strict=True):
-                _restore_call(call, instruction)
-        if block.last_op is not None and FREEZE in block.last_op.attributes:
-            condition, *targets = (branch := translated.terminator).operands
-            frozen = ir.Instruction(translated, condition.type, "freeze", [condition])
-            translated.instructions.insert(-1, frozen)
-            branch.operands = [frozen, *targets]
-
-
 def repeat_parameter_attributes(call: Any) -> Any:
-    """LLVM reads the alignment of a copy on the stack from the call, and not from the callee."""
+    """Returns the call with its callee's `byval` and `sret`, which LLVM reads from the call."""
     for index, parameter in enumerate(call.callee.args):
         attributes = parameter.attributes._to_list(parameter.type)
         if any(attribute.startswith(("byval", "sret")) for attribute in attributes):
@@ -74,40 +65,109 @@ def repeat_parameter_attributes(call: Any) -> Any:
     return call
 
 
-def _is_call(op: Operation) -> bool:
-    """Other ops become calls too, but only to intrinsics."""
-    if isinstance(op, llvm.CallOp | llvm.CallIntrinsicOp):
-        name = op.intrin.data if isinstance(op, llvm.CallIntrinsicOp) else str(op.callee)
-        return not name.lstrip('@"').startswith("llvm.")
-    return isinstance(op, llvm.InlineAsmOp)
+def translate_body(body: Region, function: ir.Function) -> None:
+    """Defines the function. The body must list each definition before its uses."""
+    b = _BodyBuilder(body, function)
+    for block in body.blocks:
+        b.position_at_end(b.blocks[block])
+        for op in block.ops:
+            b.translate(op)
 
 
-def _is_call_instruction(instruction: Any) -> bool:
-    is_call = isinstance(instruction, ir.CallInstr)
-    return is_call and not getattr(instruction.callee, "name", "").startswith("llvm.")
+class _BodyBuilder(ir.IRBuilder):
+    def __init__(self, body: Region, function: ir.Function):
+        super().__init__()
+        self.blocks = {
+            block: function.append_basic_block(block.name_hint or "") for block in body.blocks
+        }
+        entry, *others = body.blocks
+        self._values = dict[SSAValue, Any](zip(entry.args, function.args, strict=True))
+        for block in others:
+            self.position_at_end(self.blocks[block])
+            self._values |= {arg: self.phi(convert_type(arg.type)) for arg in block.args}
+
+    def translate(self, op: Operation) -> None:
+        operands = [self._values[operand] for operand in op.operands]
+        match op:
+            case llvm.LoadOp() | llvm.StoreOp():
+                instruction = self._access(op, operands)
+            case llvm.CallOp(callee=SymbolRefAttr() as callee):
+                instruction = self._call(
+                    op, self.module.get_global(callee.string_value()), operands
+                )
+            case llvm.InlineAsmOp():
+                instruction = self.call(_Assembly(op), operands, tail=_tail(op, "tail_call_kind"))
+            case _:
+                convert_op(op, self, self._values, self.blocks)
+                if isinstance(op, llvm.CondBrOp) and FREEZE in op.attributes:
+                    self._freeze_condition(self.block.terminator)
+                return
+        self._values |= dict.fromkeys(op.results, instruction)
+
+    def _access(self, op: llvm.LoadOp | llvm.StoreOp, operands: list[Any]) -> ir.Instruction:
+        type = convert_type(op.result_types[0]) if op.results else ir.VoidType()
+        if setting(op, "volatile_") is not None:
+            self._insert(access := _VolatileAccess(self.block, type, "", operands))
+        else:
+            access = self.load(operands[0], typ=type) if op.results else self.store(*operands)
+        access.align = number(op, "alignment") or None
+        if isinstance(cell := op.attributes.get(CELL), StringAttr):
+            access.set_metadata("tbaa", self._alias_tag(cell.data))
+            if cell.data == LENGTH and type == _WORD:
+                bounds = [_WORD(0), _WORD(LARGEST_ARRAY_BYTES + 1)]
+                access.set_metadata("range", self.module.add_metadata(bounds))
+        return access
+
+    def _alias_tag(self, cell: str) -> ir.MDValue:
+        """Returns the TBAA tag of a kind of cell. Its root is that of the runtime's tags."""
+        node = self.module.add_metadata
+        type = node([f"cell {cell!a}", node(["xdsl_escape"]), _WORD(0)])
+        return node([type, type, _WORD(0)])
+
+    def _call(self, op: llvm.CallOp, callee: ir.Function, arguments: list[Any]) -> ir.Instruction:
+        gives_floats = any(isa(get_element_type_or_self(t), AnyFloat) for t in op.result_types)
+        fastmath = [flag.value for flag in op.fastmathFlags.data if gives_floats]
+        call = self.call(callee, arguments, tail=_tail(op, "TailCallKind"), fastmath=fastmath)
+        return repeat_parameter_attributes(call)
+
+    def _freeze_condition(self, branch: Any) -> None:
+        condition, *targets = branch.operands
+        self.position_before(branch)
+        self._insert(frozen := ir.Instruction(self.block, condition.type, "freeze", [condition]))
+        branch.operands = [frozen, *targets]
 
 
-def _restore_call(op: Operation, instruction: Any) -> None:
-    kind = setting(op, "TailCallKind" if isinstance(op, llvm.CallOp) else "tail_call_kind")
-    if isinstance(kind, llvm.TailCallKindAttr) and kind.data != llvm.TailCallKind.NONE:
-        instruction.tail = kind.data.value
-    if not isinstance(op, llvm.InlineAsmOp):
-        repeat_parameter_attributes(instruction)
-        return
-    assembly = instruction.callee
-    assembly.asm, assembly.constraint = escaped(op.asm_string.data), escaped(op.constraints.data)
-    assembly.side_effect = setting(op, "has_side_effects") is not None
-    words = ["alignstack"] * (setting(op, "is_align_stack") is not None)
-    words += ["inteldialect"] * bool(number(op, "asm_dialect"))
-    _respell(instruction, ' "', f' {" ".join(words)} "')
+def _tail(op: Operation, name: str) -> Any:
+    kind = setting(op, name)
+    is_marked = isinstance(kind, llvm.TailCallKindAttr) and kind.data != llvm.TailCallKind.NONE
+    return is_marked and kind.data.value
 
 
-def _respell(instruction: Any, old: str, new: str) -> None:
-    """llvmlite has no field for these keywords, so the first `old` in its text is replaced."""
-    describe = instruction.descr
+class _VolatileAccess(ir.Instruction):
+    """A volatile load, or a store if its type is void. llvmlite has neither."""
 
-    def describe_with_keywords(pieces: list[str]) -> None:
-        describe(pieces)
-        pieces[-1] = pieces[-1].replace(old, new, 1)
+    align: int | None = None
 
-    instruction.descr = describe_with_keywords
+    def descr(self, buf: list[str]) -> None:
+        start = "store volatile" if self.type == ir.VoidType() else f"load volatile {self.type},"
+        parts = [f"{operand.type} {operand.get_reference()}" for operand in self.operands]
+        parts += [f"align {self.align}"] if self.align else []
+        buf.append(f"{start} {', '.join(parts)}{self._stringify_metadata(leading_comma=True)}\n")
+
+
+class _Assembly(ir.InlineAsm):
+    """Inline assembly with all its keywords, of which llvmlite has only `sideeffect`."""
+
+    def __init__(self, op: llvm.InlineAsmOp):
+        returns = convert_type(op.result_types[0]) if op.results else ir.VoidType()
+        type = ir.FunctionType(returns, [convert_type(type) for type in op.operand_types])
+        super().__init__(type, escaped(op.asm_string.data), escaped(op.constraints.data))
+        self._keywords = {
+            "sideeffect": setting(op, "has_side_effects") is not None,
+            "alignstack": setting(op, "is_align_stack") is not None,
+            "inteldialect": number(op, "asm_dialect") != 0,
+        }
+
+    def descr(self, buf: list[str]) -> None:
+        keywords = " ".join(keyword for keyword, is_set in self._keywords.items() if is_set)
+        buf.append(f'asm {keywords} "{self.asm}", "{self.constraint}"')

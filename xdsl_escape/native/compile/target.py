@@ -2,10 +2,9 @@
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 """The machine that a build is for."""
 
-import re
 from dataclasses import dataclass
 
-from llvmlite import binding
+from llvmlite import binding, ir
 
 from xdsl_escape.native.child import contents, redirected, shared_file
 from xdsl_escape.native.compile import cpus
@@ -24,7 +23,7 @@ class Target:
 
     @staticmethod
     def named(triple: str | None) -> "Target":
-        """This machine for `None`. It refuses a target that our layout would be wrong on."""
+        """Returns the target, or the host for `None`. Its pointers must fit our layout."""
         binding.initialize_all_targets()
         binding.initialize_all_asmprinters()
         binding.initialize_native_asmparser()
@@ -41,7 +40,7 @@ class Target:
             raise UserError(
                 f"unknown target {triple!r}: give a triple such as aarch64-linux-gnu"
             ) from None
-        bits = _pointer_bits(str(known.create_target_machine().target_data))
+        bits = 8 * ir.PointerType().get_abi_size(known.create_target_machine().target_data)
         if bits != 8 * WORD_BYTES:
             raise UserError(f"cannot build for {triple}: its pointers have {bits} bits, not 64")
         return target
@@ -58,7 +57,7 @@ class Target:
 
     @property
     def has_runtime(self) -> bool:
-        """The runtime spells out structures and constants of libc, which differ elsewhere."""
+        """Whether the target's libc has the structures and constants that the runtime assumes."""
         parts = binding.get_triple_parts(self.triple)
         return (
             parts.Arch in _BASELINE_CPUS
@@ -67,7 +66,7 @@ class Target:
         )
 
     def machine(self, cpu: str | None) -> binding.TargetMachine:
-        """LLVM may end the process over a CPU that it dislikes, so call this in a child."""
+        """Returns a code generator. Call this in a child, since LLVM may abort over the CPU."""
         features = abi = ""
         if cpu == "native" and not self.is_host:
             raise UserError(f"--cpu native is this machine's, which is not {self.triple}")
@@ -90,8 +89,3 @@ class Target:
             if cpu is not None and contents(complaints):
                 raise UserError(f"LLVM knows no CPU {cpu!r} for {self.triple}")
         return machine
-
-
-def _pointer_bits(data_layout: str) -> int:
-    stated = re.search(r"(?:^|-)p0?:(\d+)", data_layout)
-    return 64 if stated is None else int(stated[1])

@@ -1,7 +1,11 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 # pyright: reportAttributeAccessIssue=false
-"""From the `llvm` dialect to LLVM IR, putting back what xDSL's translation silently drops."""
+"""Translates a module of the `llvm` dialect to LLVM IR.
+
+xDSL's translation silently drops linkage, sections, conventions and much else. Whatever changes the
+meaning of a symbol is either put back here, or refused by name.
+"""
 
 from typing import NamedTuple
 
@@ -17,13 +21,12 @@ from xdsl.dialects.builtin import (
     StringAttr,
     SymbolRefAttr,
 )
-from xdsl.ir import Operation
+from xdsl.ir import Operation, Region
 from xdsl.utils.exceptions import LLVMTranslationException
 from xdsl.utils.hints import isa
 
 from xdsl_escape.native.compile.allocation import single_out_instances
-from xdsl_escape.native.compile.hints import describe_accesses
-from xdsl_escape.native.compile.instructions import escaped, number, restore_instructions, setting
+from xdsl_escape.native.compile.instructions import escaped, number, setting, translate_body
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.attributes import convention_in, unlike_callee
@@ -62,7 +65,7 @@ class _Splat(NamedTuple):
 def translate(
     module: ModuleOp, machine: binding.TargetMachine, *, probe_stack: bool = True
 ) -> ir.Module:
-    """The whole program, with every definition internal. It consumes the module."""
+    """Returns the whole program, with every definition internal, and consumes the module."""
     _refuse_other_target(module, machine)
     functions = {op.sym_name.data: op for op in module.ops if isinstance(op, llvm.FuncOp)}
     for op in module.walk():
@@ -77,19 +80,29 @@ def translate(
         if splat is not None:
             op.value = None
 
-    data_layout = str(machine.target_data)
     try:
-        translated = convert_module(module, fallback_target_triple=None, data_layout=data_layout)
+        translated = _declarations(module, machine)
+        for name, op in functions.items():
+            _restore_function(op, translated.get_global(name), probe_stack)
+        for name, op in functions.items():
+            if is_definition(op):
+                translate_body(op.body, translated.get_global(name))
     except (LLVMTranslationException, NotImplementedError, KeyError, TypeError, ValueError) as e:
         raise UserError(f"cannot translate the module to LLVM IR: {e}") from None
-
-    for name, op in functions.items():
-        _restore_function(op, translated.get_global(name), probe_stack)
-    for name, op in functions.items():
-        restore_instructions(op, translated.get_global(name))
     for op, splat in splats.items():
         _restore_global(op, translated.get_global(op.sym_name.data), splat)
-    describe_accesses(module, translated)
+    return translated
+
+
+def _declarations(module: ModuleOp, machine: binding.TargetMachine) -> ir.Module:
+    """Returns xDSL's translation of the module without the bodies of its functions."""
+    bodies = {op.body: Region() for op in module.ops if isinstance(op, llvm.FuncOp)}
+    for body, aside in bodies.items():
+        body.move_blocks(aside)
+    layout = str(machine.target_data)
+    translated = convert_module(module, fallback_target_triple=None, data_layout=layout)
+    for body, aside in bodies.items():
+        aside.move_blocks(body)
     return translated
 
 
@@ -100,7 +113,7 @@ def is_definition(op: Operation) -> bool:
 
 
 def _refuse_other_target(module: ModuleOp, machine: binding.TargetMachine) -> None:
-    """Its `llvm` ops may pass values as only the architecture that it names does."""
+    """Refuses a module for another architecture, whose `llvm` ops may pass values otherwise."""
     stated = module.attributes.get("llvm.target_triple")
     if isinstance(stated, StringAttr) and stated.data:
         theirs, ours = (binding.get_triple_parts(t).Arch for t in (stated.data, machine.triple))
@@ -120,6 +133,8 @@ def _untranslatable(op: Operation, functions: dict[str, llvm.FuncOp]) -> str | N
             return "appending linkage"
         case llvm.CallOp(callee=None):
             return "an indirect call"
+        case llvm.CallOp() if op.op_bundle_operands or op.op_bundle_sizes:
+            return "an operand bundle"
         case llvm.CallOp() if setting(op, "CConv") != op.CConv:
             return "CConv among its attributes"
         case llvm.CallOp(callee=SymbolRefAttr() as callee) if callee.string_value() in functions:
@@ -211,7 +226,7 @@ def _passed_through(op: llvm.FuncOp) -> list[str]:
 
 
 def _is_keyword(attribute: str) -> bool:
-    """LLVM takes any other name in quotes. llvmlite has no public way to ask which it knows."""
+    """Returns whether LLVM takes the attribute unquoted. llvmlite has no public way to ask."""
     name = attribute.encode()
     return ffi.lib.LLVMPY_GetEnumAttributeKindForName(name, len(name)) != 0
 
