@@ -13,7 +13,7 @@ from random_programs.oracle import Success, check, parse
 from xdsl_escape import api
 from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
-from xdsl_escape.passes.obj_partial_sroa.plan import _parts as parts
+from xdsl_escape.passes.obj_partial_sroa._plan import _parts as parts
 
 # The shapes of whole programs, which take fewer rounds below these sizes.
 SMALLEST_WITH_EVERY_STAGE = {"node_classes": 1000, "nested_closures": 1000, "many_functions": 2000}

@@ -1,171 +1,206 @@
-"""New code with branches and variables, for cf and scf alike.
+"""The one way in which passes make ops.
 
-A variable is a `memref.alloca` until `finish` puts it in SSA form.
+A builder collects its ops in a list, so that a pass can count them, or drop them, before it edits
+the function. `inserting` puts them in place:
+
+    with inserting_before(op) as builder:
+        with builder.when(builder.is_present(reference)) as present:
+            present.insert(obj.LockOp(reference))
 """
 
+from __future__ import annotations
+
+import re
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from functools import reduce
+from itertools import takewhile
 from math import prod
-from typing import cast
+from typing import TypeAlias, TypeVar
 
 from xdsl.dialects import arith, memref, scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX, LocationAttr, MemRefType, i1
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, LocationAttr, MemRefType, i1
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
 
-from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
-from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.obj_partial_sroa.plan.variables import Scratch
-from xdsl_escape.passes.obj_simplify import simplify
-from xdsl_escape.rewrite.code import Code, Constants, name
-from xdsl_escape.rewrite.ssa import Variables
+from xdsl_escape.semantics import known_integer
+from xdsl_escape.semantics.constants import blank_op, integer_op
 
-Arm = Callable[[Code], Sequence[SSAValue]]
+_OpT = TypeVar("_OpT", bound=Operation)
+
+Arm: TypeAlias = "Callable[[Builder], Sequence[SSAValue]]"
+"""Emits one side of a branch, and returns what that side yields."""
 
 
-@dataclass(frozen=True)
-class Variable:
-    cell: SSAValue
+def name(value: SSAValue, hint: str | None) -> None:
+    """Names the value. A field's name is the user's text, and may hold what a hint cannot."""
+    if hint is not None:
+        hint = re.sub(r"[^A-Za-z0-9_$.]", "_", hint)
+        value.name_hint = f"_{hint}" if hint[:1].isdigit() else hint or None
 
-    @property
-    def type(self) -> Attribute:
-        return cast(MemRefType, self.cell.type).element_type
 
-    def get(self, code: Code) -> SSAValue:
-        return code.insert(memref.LoadOp.get(self.cell, [])).res
+class Constants:
+    """Keeps one op for each constant, until `place` puts the used ones ahead of their uses."""
 
-    def set(self, code: Code, value: SSAValue) -> None:
-        code.insert(memref.StoreOp.get(value, self.cell, []))
+    def __init__(self, first_ops: Iterable[Operation] = ()):
+        """The constants among `first_ops`, which must dominate all new code, are used again."""
+        self._ops: dict[tuple[Attribute, int | None], Operation] = {}
+        for op in takewhile(lambda op: isinstance(op, arith.ConstantOp | obj.NullOp), first_ops):
+            (result,) = op.results
+            if (value := 0 if isinstance(op, obj.NullOp) else known_integer(result)) is not None:
+                self._ops.setdefault((result.type, bool(value) if result.type == i1 else value), op)
+
+    def integer(self, value: int, type: Attribute) -> SSAValue:
+        if (type, value) not in self._ops:
+            self._ops[type, value] = integer_op(value, type)
+        return self._ops[type, value].results[0]
+
+    def blank(self, type: Attribute, *, zeroed: bool) -> SSAValue:
+        key = (type, 0 if zeroed else None)
+        if key not in self._ops:
+            self._ops[key] = blank_op(type, zeroed=zeroed)
+        return self._ops[key].results[0]
+
+    def is_fresh_value(self, value: SSAValue, *, zeroed: bool) -> bool:
+        op = self._ops.get((value.type, 0 if zeroed else None))
+        return op is not None and op.results[0] is value
+
+    def place(self, point: InsertPoint, location: LocationAttr) -> list[Operation]:
+        used = [op for op in self._ops.values() if op.parent is None and op.results[0].uses]
+        for op in used:
+            op.location = location
+        Rewriter.insert_op(used, point)
+        return used
 
 
 class Builder:
-    """Adds to one root region, which is valid again after `finish`."""
+    """Makes ops at one source location. It is the `Emitter` that shapes are given."""
 
-    def __init__(self, root: Region):
-        assert root.first_block is not None
-        assert root.parent is not None
-        self._root, self._entry, self._location = root, root.first_block, root.parent.location
-        self._constants = Constants()
-        self._cells: list[SSAValue] = []
-        self._prologue = Code(self._constants, [], self._location)
+    def __init__(
+        self, constants: Constants, location: LocationAttr, made: list[Operation] | None = None
+    ):
+        self.ops: list[Operation] = []
+        self.made = [] if made is None else made
+        """Every op of this builder and of those nested in it."""
+        self.is_speculatable = True
+        self.location = location
+        self.constants = constants
+
+    def nested(self) -> Builder:
+        """Returns a builder for a region of one of this builder's ops."""
+        return Builder(self.constants, self.location, self.made)
+
+    def insert(self, op: _OpT) -> _OpT:
+        self.is_speculatable = False
+        return self.insert_pure(op)
+
+    def insert_pure(self, op: _OpT) -> _OpT:
+        op.location = self.location
+        self.ops.append(op)
+        self.made.append(op)
+        return op
+
+    def index(self, value: int) -> SSAValue:
+        return self.constants.integer(value, IndexType())
+
+    def boolean(self, value: bool) -> SSAValue:
+        return self.constants.integer(value, i1)
+
+    def blank(self, type: Attribute, *, zeroed: bool) -> SSAValue:
+        return self.constants.blank(type, zeroed=zeroed)
+
+    def compare(self, lhs: SSAValue, predicate: str, rhs: SSAValue) -> SSAValue:
+        return self.insert(arith.CmpiOp(lhs, rhs, predicate)).result
+
+    def add(self, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
+        return self.insert(arith.AddiOp(lhs, rhs)).result
+
+    def product(self, factors: Sequence[SSAValue]) -> SSAValue:
+        return self._folded(arith.MuliOp, factors)
+
+    def negation(self, value: SSAValue) -> SSAValue:
+        return self.insert(arith.XOrIOp(value, self.boolean(True))).result
+
+    def both(self, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
+        return self.insert(arith.AndIOp(lhs, rhs)).result
+
+    def any_of(self, conditions: Iterable[SSAValue]) -> SSAValue:
+        return self._folded(arith.OrIOp, list(conditions) or [self.boolean(False)])
+
+    def is_one_of(self, reference: SSAValue, others: Iterable[SSAValue]) -> SSAValue:
+        return self.any_of(self.insert(obj.SameOp(reference, other)).result for other in others)
+
+    def is_present(self, reference: SSAValue) -> SSAValue:
+        return self.negation(self.is_one_of(reference, [self.blank(reference.type, zeroed=True)]))
+
+    def as_condition(self, condition: SSAValue, a: SSAValue, b: SSAValue) -> bool:
+        """Returns whether choosing between `a` and `b` just gives the condition."""
+        return a in (self.boolean(True), condition) and b in (self.boolean(False), condition)
+
+    def select(self, condition: SSAValue, a: SSAValue, b: SSAValue) -> SSAValue:
+        if a is b or condition is self.boolean(True):
+            return a
+        if condition is self.boolean(False):
+            return b
+        if self.as_condition(condition, a, b):
+            return condition
+        if self.as_condition(condition, b, a) and condition not in (a, b):
+            return self.insert_pure(arith.XOrIOp(condition, self.boolean(True))).result
+        return self.insert_pure(arith.SelectOp(condition, a, b)).result
+
+    def yielding(self, values: Iterable[SSAValue]) -> Region:
+        """Returns this builder's ops as the region of an `scf` op."""
+        self.insert(scf.YieldOp(*values))
+        return Region(Block(self.ops))
+
+    def choose(self, condition: SSAValue, then: Arm, otherwise: Arm) -> Sequence[SSAValue]:
+        """Emits an `scf.if`, and returns what the arm that runs has yielded."""
+        first, second = self.nested(), self.nested()
+        values = then(first)
+        regions = first.yielding(values), second.yielding(otherwise(second))
+        return self.insert(scf.IfOp(condition, [value.type for value in values], *regions)).results
 
     @contextmanager
-    def at(self, point: InsertPoint, location: LocationAttr) -> Generator[Code]:
-        yield (code := Code(self._constants, [], location))
-        Rewriter.insert_op(code.ops, point)
+    def when(self, condition: SSAValue) -> Generator[Builder]:
+        """Gives a builder whose ops run only if the condition holds."""
+        yield (inner := self.nested())
+        self.insert(scf.IfOp(condition, [], inner.yielding(())))
 
-    def before(self, op: Operation) -> AbstractContextManager[Code]:
-        return self.at(InsertPoint.before(op), op.location)
+    def resized(self, buffer: SSAValue, lengths: Sequence[SSAValue], type: Attribute) -> SSAValue:
+        """Returns the start of a buffer as a plain type, with these dynamic dimensions."""
+        assert isa(type, MemRefType)
+        given = iter(lengths)
+        sizes = [next(given) if size == DYNAMIC_INDEX else size for size in type.get_shape()]
 
-    def after(self, op: Operation) -> AbstractContextManager[Code]:
-        return self.at(InsertPoint.after(op), op.location)
+        def stride(inner: Sequence[SSAValue | int]) -> SSAValue | int:
+            static = prod(size for size in inner if isinstance(size, int))
+            dynamic = [size for size in inner if not isinstance(size, int)]
+            return self.product([*dynamic, self.index(static)]) if dynamic else static
 
-    def at_entry(self, op: Operation) -> SSAValue:
-        """It keeps its own location."""
-        self._prologue.ops.append(op)
-        return op.results[0]
+        strides = [stride(sizes[axis + 1 :]) for axis in range(len(sizes))]
+        view = memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, type)
+        return self.insert(view).result
 
-    def variable(self, type: Attribute, hint: str | None) -> Variable:
-        """It starts as zero, null or undefined."""
-        op = self._prologue.insert(memref.AllocaOp.get(type, shape=[]))
-        name(op.memref, hint)
-        self._cells.append(op.memref)
-        variable = Variable(op.memref)
-        variable.set(self._prologue, self._prologue.blank(type, zeroed=True))
-        return variable
-
-    def finish(self) -> None:
-        Rewriter.insert_op(self._prologue.ops, InsertPoint.at_start(self._entry))
-        cells, self._cells, self._prologue.ops = self._cells, [], []
-        if cells:
-            _promote(cells, FlowGraph(self._root), self._constants)
-        self._constants.place(self._entry, self._location)
-        if cells:
-            simplify(self._root, SoundGraphs(self._root))
-
-
-def _promote(cells: Sequence[SSAValue], graph: FlowGraph, constants: Constants) -> None:
-    """Each is only loaded and stored. Simplifying removes the cells themselves."""
-    variables = Variables(graph, constants)
-    names = {cell: Scratch(Variable(cell).type, cell.name_hint) for cell in cells}
-    accesses = {use.operation: name for cell, name in names.items() for use in cell.uses}
-    for op in filter(accesses.__contains__, graph.meanings):
-        name, segment = accesses[op], graph.segment_of[op]
-        assigned = variables.assigned[segment]
-        if isinstance(op, memref.StoreOp):
-            assigned[name] = op.value
-        else:
-            op.results[0].replace_all_uses_with(
-                assigned.get(name) or variables.at_start(segment, name)
-            )
-        Rewriter.erase_op(op)
-    variables.resolve()
-
-
-def choose(code: Code, condition: SSAValue, then: Arm, otherwise: Arm) -> Sequence[SSAValue]:
-    first, second = code.nested(), code.nested()
-    values = then(first)
-    regions = _region(first, values), _region(second, otherwise(second))
-    return code.insert(scf.IfOp(condition, [value.type for value in values], *regions)).results
+    def _folded(
+        self, kind: type[arith.MuliOp | arith.OrIOp], values: Sequence[SSAValue]
+    ) -> SSAValue:
+        total, *others = values
+        for value in others:
+            total = self.insert(kind(total, value)).result
+        return total
 
 
 @contextmanager
-def when(code: Code, condition: SSAValue) -> Generator[Code]:
-    yield (inner := code.nested())
-    code.insert(scf.IfOp(condition, [], _region(inner, [])))
+def inserting(
+    point: InsertPoint, location: LocationAttr, constants: Constants | None = None
+) -> Generator[Builder]:
+    """Gives a builder whose ops go at the point. With no `constants`, its own go there too."""
+    yield (builder := Builder(constants or Constants(), location))
+    if constants is None:
+        builder.made += builder.constants.place(point, location)
+    Rewriter.insert_op(builder.ops, point)
 
 
-def _region(code: Code, values: Sequence[SSAValue]) -> Region:
-    code.insert(scf.YieldOp(*values))
-    return Region(Block(code.ops))
-
-
-def product(code: Code, lengths: Sequence[SSAValue]) -> SSAValue:
-    def times(first: SSAValue, second: SSAValue) -> SSAValue:
-        return code.insert(arith.MuliOp(first, second)).result
-
-    return reduce(times, lengths)
-
-
-def resized(code: Code, buffer: SSAValue, lengths: Sequence[SSAValue], type: Attribute) -> SSAValue:
-    """The start of a buffer, as a plain type with these lengths for its dynamic dimensions."""
-    assert isa(type, MemRefType)
-    given = iter(lengths)
-    sizes = [next(given) if size == DYNAMIC_INDEX else size for size in type.get_shape()]
-
-    def stride(inner: Sequence[SSAValue | int]) -> SSAValue | int:
-        static = prod(size for size in inner if isinstance(size, int))
-        dynamic = [size for size in inner if not isinstance(size, int)]
-        return product(code, [*dynamic, code.index(static)]) if dynamic else static
-
-    strides = [stride(sizes[axis + 1 :]) for axis in range(len(sizes))]
-    view = memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, type)
-    return code.insert(view).result
-
-
-def boolean(code: Code, value: bool) -> SSAValue:
-    return code.constants.integer(value, i1)
-
-
-def negation(code: Code, value: SSAValue) -> SSAValue:
-    return code.insert(arith.XOrIOp(value, boolean(code, True))).result
-
-
-def both(code: Code, first: SSAValue, second: SSAValue) -> SSAValue:
-    return code.insert(arith.AndIOp(first, second)).result
-
-
-def is_one_of(code: Code, reference: SSAValue, others: Iterable[SSAValue]) -> SSAValue:
-    def either(first: SSAValue, second: SSAValue) -> SSAValue:
-        return code.insert(arith.OrIOp(first, second)).result
-
-    tests: list[SSAValue] = [code.insert(obj.SameOp(reference, other)).result for other in others]
-    return reduce(either, tests or [boolean(code, False)])
-
-
-def is_present(code: Code, reference: SSAValue) -> SSAValue:
-    return negation(code, is_one_of(code, reference, [code.blank(reference.type, zeroed=True)]))
+def inserting_before(op: Operation) -> AbstractContextManager[Builder]:
+    return inserting(InsertPoint.before(op), op.location)

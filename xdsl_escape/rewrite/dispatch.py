@@ -1,60 +1,71 @@
-"""Turns an invoke into calls, behind class tests where it has several targets."""
+"""Gives a call another callee, and turns an invoke into calls behind class tests.
+
+    %r = obj.invoke "area"(%s)      =>      %is = obj.instance_of exact %s, @Square
+                                            %r = scf.if %is { func.call @square_area(%s) }
+                                                 else { func.call @circle_area(%s) }
+
+Null and every untested class take the last arm, so that is where the receiver is checked.
+"""
 
 from collections.abc import Sequence
 
-from xdsl.dialects import arith, func, scf
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.rewriter import InsertPoint
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.calls.dispatch import Dispatch
 from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.dialects import obj
+from xdsl_escape.rewrite.builder import Builder, inserting_before
 from xdsl_escape.rewrite.checks import emit_checks, receiver_doubts
-from xdsl_escape.rewrite.replacing import InPlace, give_results
-from xdsl_escape.semantics.shape import Shape
+from xdsl_escape.rewrite.editing import give_results
+
+
+def call_like(old: Operation, callee: FuncOp, operands: Sequence[SSAValue]) -> CallOp:
+    """Returns a call that has the attributes of the call or invoke that it stands for."""
+    call = CallOp(SymbolRefAttr(callee.sym_name), operands, callee.function_type.outputs.data)
+    call.attributes |= old.attributes
+    return call
+
+
+def redirect(
+    calls: CallGraph, old: Operation, callee: FuncOp, extra: Sequence[SSAValue] = ()
+) -> None:
+    """Makes a call or an invoke go straight to a function with the same results."""
+    with inserting_before(old) as builder:
+        emit_checks(builder, receiver_doubts(old, calls))
+        call = builder.insert(call_like(old, callee, [*old.operands, *extra]))
+    give_results(old, call.results)
 
 
 def replace_by_calls(invoke: obj.InvokeOp, dispatch: Dispatch, calls: CallGraph) -> list[Operation]:
-    """Gives every op that it makes."""
-    emitter = InPlace(InsertPoint.before(invoke), invoke)
-    values: Sequence[SSAValue] | None = None
-
-    def finish(op: Operation) -> None:
-        nonlocal values
-        emitter.insert(op)
-        if values is None:
-            values = op.results
+    """Replaces the invoke, and returns every op that it has made."""
+    with inserting_before(invoke) as builder:
+        untested = builder.nested() if dispatch.tested else builder
+        if dispatch.otherwise is None:
+            untested.insert(obj.ColdOp())
+            last = untested.insert(invoke.clone())
         else:
-            emitter.insert(scf.YieldOp(*op.results))
-
-    for target, shapes in dispatch.tested:
-        condition = is_any_of(emitter, invoke.arguments[0], shapes)
-        taken, other = Block(), Block()
-        finish(scf.IfOp(condition, invoke.result_types, Region(taken), Region(other)))
-        emitter.point = InsertPoint.at_end(taken)
-        finish(_call_to(target, invoke))
-        emitter.point = InsertPoint.at_end(other)
-    if dispatch.otherwise is None:
-        emitter.insert(obj.ColdOp())
-        finish(invoke.clone())
-    else:
-        # An object that passed a test has the method. Null and all the rest come here.
-        emit_checks(emitter, receiver_doubts(invoke, calls))
-        finish(_call_to(dispatch.otherwise, invoke))
-    assert values is not None
+            emit_checks(untested, receiver_doubts(invoke, calls))
+            last = untested.insert(call_like(invoke, dispatch.otherwise, invoke.operands))
+        values = emit_class_tests(builder, dispatch, untested, last)
     give_results(invoke, values)
-    return emitter.made
+    return builder.made
 
 
-def is_any_of(emitter: InPlace, receiver: SSAValue, shapes: Sequence[Shape]) -> SSAValue:
-    condition = shapes[0].test(emitter, receiver)
-    for shape in shapes[1:]:
-        condition = emitter.insert(arith.OrIOp(condition, shape.test(emitter, receiver))).result
-    return condition
+def emit_class_tests(
+    builder: Builder, dispatch: Dispatch, rest: Builder, last: Operation
+) -> Sequence[SSAValue]:
+    """Wraps `rest`, which ends with the call `last`, in an `scf.if` for each tested target.
 
-
-def _call_to(target: func.FuncOp, invoke: obj.InvokeOp) -> func.CallOp:
-    call = func.CallOp(SymbolRefAttr(target.sym_name), invoke.operands, invoke.result_types)
-    call.attributes.update(invoke.attributes)
-    return call
+    It works from the inside out, as there may be more targets than Python could recurse over.
+    """
+    arguments, values = last.operands, last.results
+    for depth, (target, shapes) in reversed(list(enumerate(dispatch.tested))):
+        outer, taken = builder.nested() if depth else builder, builder.nested()
+        condition = outer.any_of(shape.test(outer, arguments[0]) for shape in shapes)
+        call = taken.insert(call_like(last, target, arguments))
+        arms = taken.yielding(call.results), rest.yielding(values)
+        rest, values = outer, outer.insert(scf.IfOp(condition, last.result_types, *arms)).results
+    return values

@@ -7,23 +7,26 @@ caller checks its own receiver, so that an error has the position of its invoke.
 """
 
 from collections.abc import Callable, Iterator
+from typing import cast
 
-from xdsl.dialects import cf
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.calls.dispatch import Dispatch, among
 from xdsl_escape.analysis.calls.graph import Callee
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.symbols import remember
-from xdsl_escape.rewrite.dispatch import is_any_of
+from xdsl_escape.rewrite.budget import GrowthBudget
+from xdsl_escape.rewrite.builder import inserting
+from xdsl_escape.rewrite.control import flatten
+from xdsl_escape.rewrite.dispatch import emit_class_tests, redirect
+from xdsl_escape.rewrite.editing import erase_unreachable_blocks, replace
 from xdsl_escape.rewrite.functions import Cloner
-from xdsl_escape.rewrite.replacing import InPlace
-from xdsl_escape.rewrite.specialiser import budget_of, redirect
 from xdsl_escape.support.graphs import post_order
 
 _Choice = tuple[str, frozenset[FuncOp]]
@@ -34,7 +37,7 @@ def add_dispatchers(
     gains: Callable[[FunctionEscapes, obj.InvokeOp, frozenset[FuncOp]], bool],
     max_growth: int,
 ) -> bool:
-    """Whether anything changed. `gains` is given the invoke's targets too.
+    """Redirects the invokes that `gains` picks, and returns whether there were any.
 
     All invokes of a method that choose among the same functions go with the one that gains. So do
     those within its targets, or a method that hands on another's result would stand in the way.
@@ -57,14 +60,14 @@ def add_dispatchers(
         in_order = sorted(targets, key=lambda target: target.sym_name.data)
         return (inner for target in in_order for inner in within.get((method, target), ()))
 
-    names, budget = Cloner(analyses), budget_of(analyses, max_growth)
+    names, budget = Cloner(analyses), GrowthBudget.of_module(analyses, max_growth)
     for method, targets in post_order(gaining, below):
         first, *_ = invokes = groups[method, targets]
         dispatch = among((program.calls.targets(invoke, method) for invoke in invokes), targets)
         if len(targets) == 1:
             (callee,) = targets
-        elif (size := 2 * dispatch.tests + 2 * len(targets) + 1) <= budget:
-            budget -= size
+        elif budget.affords(size := 2 * dispatch.tests + 2 * len(targets) + 1):
+            budget.spent += size
             callee = _define(names.new_name(f"{method}.dispatch"), first, dispatch)
             analyses.note_edit(callee.body)
         else:
@@ -90,29 +93,19 @@ def _invokes(
 
 
 def _define(name: str, invoke: obj.InvokeOp, dispatch: Dispatch) -> FuncOp:
-    """In blocks, since an `scf.if` for each class would nest as deep as there are classes."""
     assert dispatch.otherwise is not None
     function = FuncOp(name, invoke.signature, visibility="private")
     function.location = invoke.location
-    arguments = function.args
-    emitter = InPlace(InsertPoint.at_end(function.body.block), invoke)
-
-    def enter(block: Block) -> None:
-        function.body.add_block(block)
-        emitter.point = InsertPoint.at_end(block)
-
-    def call(target: FuncOp) -> None:
-        op = CallOp(SymbolRefAttr(target.sym_name), arguments, invoke.result_types)
-        emitter.insert(ReturnOp(*emitter.insert(op).results))
-
-    for target, shapes in dispatch.tested:
-        taken, other = Block(), Block()
-        condition = is_any_of(emitter, arguments[0], shapes)
-        emitter.insert(cf.ConditionalBranchOp(condition, taken, (), other, ()))
-        enter(taken)
-        call(target)
-        enter(other)
-    call(dispatch.otherwise)
+    with inserting(InsertPoint.at_end(function.body.block), invoke.location) as builder:
+        untested = builder.nested()
+        callee = SymbolRefAttr(dispatch.otherwise.sym_name)
+        last = untested.insert(CallOp(callee, function.args, invoke.result_types))
+        builder.insert(ReturnOp(*emit_class_tests(builder, dispatch, untested, last)))
+    # Regions would nest as deep as there are targets, and would merge all their results.
+    flatten(function.body)
+    for call in (op for op in builder.made if isinstance(op, CallOp) and op.next_op):
+        replace(cast(Operation, call.next_op), ReturnOp(*call.results))
+    erase_unreachable_blocks(FlowGraph(function.body))
     Rewriter.insert_op(function, InsertPoint.after(dispatch.otherwise))
     remember(function)
     return function

@@ -1,6 +1,6 @@
 """Edits that several passes make."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
@@ -25,6 +25,20 @@ def replace_uses(replacements: Mapping[SSAValue, SSAValue]) -> None:
     for old, new in replacements.items():
         if new.name_hint is None:
             new.name_hint = old.name_hint
+
+
+def give_results(op: Operation, values: Sequence[SSAValue]) -> None:
+    """Erases the op. The values replace its results, and take their names if they have none."""
+    for result, value in zip(op.results, values, strict=True):
+        value.name_hint = value.name_hint or result.name_hint
+    Rewriter.replace_op(op, [], values)
+
+
+def replace(op: Operation, new: Operation) -> None:
+    """Puts the new op in the place of the old, with its location and the names of its results."""
+    new.location = op.location
+    Rewriter.insert_op(new, InsertPoint.before(op))
+    give_results(op, new.results)
 
 
 def erase(ops: Iterable[Operation], parameters: Mapping[Junction, Collection[int]]) -> None:

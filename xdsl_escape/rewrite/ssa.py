@@ -1,4 +1,4 @@
-"""SSA form for the plan's variables, built only for the values that are read.
+"""Puts variables in SSA form, for blocks and regions alike, and only where they are read.
 
 Code that reads a variable which its own segment has not assigned gets a `Pending` value. Once all
 code is placed, those still in use are traced back through the graph. A junction gets a new
@@ -10,18 +10,29 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Attribute, Block, SSAValue
 
 from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph, Junction, Segment
-from xdsl_escape.passes.obj_partial_sroa.plan.variables import Holder
 from xdsl_escape.rewrite._reaching_definitions import Frontiers, Reach
-from xdsl_escape.rewrite.code import Constants, name
+from xdsl_escape.rewrite.builder import Constants, name
 from xdsl_escape.rewrite.editing import replace_uses
 
-Assignments = dict[Holder, SSAValue | None]
+
+class Variable:
+    """Something that a pass assigns and reads as often as it likes."""
+
+    def __init__(self, type: Attribute, name_hint: str | None):
+        self.type = type
+        self.name_hint = name_hint
+
+
+Assignable = SSAValue | Variable
+"""An SSA value whose op is removed becomes a variable too."""
+
+Assignments = dict[Assignable, SSAValue | None]
 """None is for a value that is irrelevant."""
 
-_Phi = tuple[Junction, Holder]
+_Phi = tuple[Junction, Assignable]
 
 
 @dataclass(eq=False)
@@ -29,23 +40,23 @@ class Pending(SSAValue):
     """The value of a variable at the start of a segment."""
 
     segment: Segment
-    variable: Holder
+    variable: Assignable
 
     @property
     def owner(self) -> Block:
         return self.segment.block
 
 
-class Variables:
+class SSAUpdater:
     def __init__(self, graph: FlowGraph, constants: Constants):
         self._graph = graph
         self.assigned = defaultdict[Segment | Edge, Assignments](dict)
         self._constants = constants
-        self._pending: dict[tuple[Segment, Holder], Pending] = {}
+        self._pending: dict[tuple[Segment, Assignable], Pending] = {}
         self._inputs: dict[_Phi, list[SSAValue]] = {}
         self._copies: dict[SSAValue, SSAValue] = {}
 
-    def at_start(self, segment: Segment, variable: Holder) -> SSAValue:
+    def at_start(self, segment: Segment, variable: Assignable) -> SSAValue:
         if (segment, variable) not in self._pending:
             self._pending[segment, variable] = Pending(variable.type, segment, variable)
         return self._pending[segment, variable]
@@ -63,24 +74,24 @@ class Variables:
             same = self._collapse(stuck)
         return self._add_parameters(wanted, same)
 
-    def _at_end(self, variable: Holder, segment: Segment, edge: Edge | None = None) -> SSAValue:
+    def _at_end(self, variable: Assignable, segment: Segment, edge: Edge | None = None) -> SSAValue:
         for stretch in (edge, segment):
             if stretch is not None and variable in self.assigned[stretch]:
                 return self.assigned[stretch][variable] or self._any_value(variable)
         return self.at_start(segment, variable)
 
-    def _any_value(self, variable: Holder) -> SSAValue:
+    def _any_value(self, variable: Assignable) -> SSAValue:
         return self._constants.blank(variable.type, zeroed=True)
 
     def _trace(self, wanted: list[Pending]) -> None:
         frontiers = Frontiers(self._graph)
-        assigning = defaultdict[Holder, list[Segment | Edge]](list)
+        assigning = defaultdict[Assignable, list[Segment | Edge]](list)
         for stretch, variables in self.assigned.items():
             for variable in variables:
                 assigning[variable].append(stretch)
 
         @cache
-        def reach_of(variable: Holder) -> Reach:
+        def reach_of(variable: Assignable) -> Reach:
             return Reach(frontiers, assigning[variable])
 
         work: list[SSAValue] = [*wanted]

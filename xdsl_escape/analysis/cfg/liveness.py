@@ -3,7 +3,7 @@
 Forwarding is not a use: a reference that only goes round a loop, and is never read, is dead.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
@@ -52,6 +52,23 @@ class Liveness:
 
     def live_at(self, segment: Segment) -> Iterator[SSAValue]:
         return self._members(self._at_top[segment])
+
+    def live_before(self, ops: Collection[Operation]) -> Iterator[tuple[Operation, list[SSAValue]]]:
+        """Yields each op, in the order of the graph, with what is needed at or after it."""
+        for segment in self._graph.segments:
+            if not any(op in ops for op in segment.ops):
+                continue
+            live = dict.fromkeys(self.live_at(segment))
+            for op in segment.ops:
+                if op in ops:
+                    yield op, list(live)
+                live |= dict.fromkeys(result for result in op.results if self._tracks(result.type))
+                for value in self.dying.get(op, ()):
+                    live.pop(value, None)
+
+    def live_through(self, junction: Junction) -> Iterator[SSAValue]:
+        """Yields what is live at the junction, other than the values that it carries."""
+        return self._members(self._through(junction))
 
     def lost_on(self, edge: Edge) -> Iterator[SSAValue]:
         """What is needed no more, under its own name, once the edge has forwarded its values."""

@@ -44,7 +44,7 @@ class Loop(Generic[_NodeT]):
     @cached_property
     def nodes(self) -> list[_NodeT]:
         """All its nodes in reverse post-order, with those of inner loops."""
-        nest = post_order([self], lambda loop: loop.inner)
+        nest = [self, *post_order(self.inner, lambda loop: loop.inner)]
         return sorted((n for loop in nest for n in loop.own), key=self.forest.position.__getitem__)
 
 

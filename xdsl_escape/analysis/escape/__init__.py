@@ -25,6 +25,7 @@ from xdsl_escape.analysis.points_to.nodes import EVERY_EFFECT, Effect
 from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import AccessesCell, Aliases
+from xdsl_escape.support.graphs import union
 
 __all__ = [
     "Alias",
@@ -49,13 +50,7 @@ class EscapeAnalysis:
         """The widest state of any object that it may refer to."""
         if (escapes := self._escapes(reference)) is None:
             return Escape.GLOBAL
-        points_to = escapes.points_to
-        objects = points_to.objects_of(reference)
-        if objects & points_to.leaked:
-            return Escape.GLOBAL
-        if objects & points_to.outlasting:
-            return Escape.CALLER
-        return Escape.CALLEE if objects & points_to.passed else Escape.LOCAL
+        return escapes.state(escapes.points_to.objects_of(reference))
 
     def reason(self, reference: SSAValue) -> Sequence[Step]:
         """A chain of ops that leads to its escape state. Empty if it was so from the start."""
@@ -75,11 +70,11 @@ class EscapeAnalysis:
         escapes = self._program.around(allocation)
         if escapes is None or not (made := escapes.points_to.made.get(allocation)):
             return None
-        return Lifetime(
-            bool(made & escapes.outliving),
-            escapes.blocks_escaped_in(made),
-            escapes.blocks_died_in(made),
-        )
+        segments = escapes.graph.segments
+        escaping = (s.block for s in segments if union(map(escapes.escaping_at, s.ops)) & made)
+        dying = (s.block for s in segments if escapes.dying_in(s) & made)
+        outlives = bool(made & escapes.outliving)
+        return Lifetime(outlives, list(dict.fromkeys(escaping)), list(dict.fromkeys(dying)))
 
     def alias(self, first: SSAValue, second: SSAValue) -> Alias:
         """Whether two references that are in scope together may refer to one object."""
@@ -112,7 +107,7 @@ class EscapeAnalysis:
     def mod_ref(self, op: Operation, reference: SSAValue) -> Effect:
         """What running the op, regions and callees included, may do to the object itself."""
         escapes = self._escapes(reference)
-        if escapes is None or op not in escapes.points_to.graph.meanings:
+        if escapes is None or op not in escapes.graph.meanings:
             return EVERY_EFFECT
         return mod_ref(escapes, op, reference)
 

@@ -11,8 +11,7 @@ from xdsl_escape.analysis.calls.functions import uncaptured_arguments
 from xdsl_escape.analysis.escape._answers import ArgumentSummary, Fate, Summary
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import EVERY_EFFECT, WORLD, Effect, Node, argument
-from xdsl_escape.analysis.points_to.summaries import Summary as Facts
-from xdsl_escape.analysis.points_to.summaries import Use
+from xdsl_escape.analysis.points_to.summaries import PointsToSummary, Use
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.support.graphs import post_order, union
 
@@ -31,7 +30,7 @@ def summarise_unknown(function: FuncOp) -> Summary:
     return Summary({i: summary_of(i) for i in arguments}, frozenset(), EVERY_EFFECT)
 
 
-def summarise(function: FuncOp, facts: Facts, points_to: PointsTo) -> Summary:
+def summarise(function: FuncOp, facts: PointsToSummary, points_to: PointsTo) -> Summary:
     results, uses = facts.results, facts.uses
     stored_in = defaultdict[Node, list[Node]](list)
     for link in facts.links:

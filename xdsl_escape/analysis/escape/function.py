@@ -1,82 +1,87 @@
-"""What the order of ops adds to the flows: when an object escapes, and when it dies.
+"""The escape questions, about sets of objects in one function. The passes ask them here, and
+`EscapeAnalysis` puts them to users in terms of values and ops.
 
-Both are forward dataflows over bit masks that only grow. Which object holds which is still taken
-from the flows, so it is the same at every point.
+| question | here |
+| --- | --- |
+| Who can reach it? | `state`, and in order of ops `escaping_at` and `escaped_by` |
+| Can it outlive a trip of its loop? | `repeated`, `carried` and `outliving` |
+| Where can it die without having escaped? | `dying_in` |
+| What may an op do to it? | `effects` |
+
+Order is added by forward dataflows over bit masks that only grow.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property, reduce
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.analysis.cfg.liveness import Liveness
+from xdsl_escape.analysis.escape._answers import Escape
+from xdsl_escape.analysis.escape.live_objects import LiveObjects
+from xdsl_escape.analysis.escape.survival import survival
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import (
-    GLOBALS,
-    UNDEFINED,
-    ZONES,
-    Effect,
-    Kind,
-    Node,
-)
+from xdsl_escape.analysis.points_to.nodes import GLOBALS, UNDEFINED, ZONES, Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.control import Defines, RunsRegions
 from xdsl_escape.semantics.vocabulary import Placement
 from xdsl_escape.support.graphs import union
 
+_OF_WHOLE_OBJECTS = (Effect.LOCK, Effect.FREE, Effect.COMPARE)
+
 
 class FunctionEscapes:
     def __init__(self, points_to: PointsTo):
         self.points_to = points_to
-        self._segments = points_to.graph.segments
+        self.graph = points_to.graph
+
+    def state(self, objects: ObjectSet) -> Escape:
+        """Returns the widest escape state of any of the objects."""
+        if objects & self.points_to.leaked:
+            return Escape.GLOBAL
+        if objects & self.points_to.outlasting:
+            return Escape.CALLER
+        return Escape.CALLEE if objects & self.points_to.passed else Escape.LOCAL
+
+    def escaped_by(self, op: Operation) -> ObjectSet:
+        """Returns what others may reach during or after the op, outer nodes included."""
+        return self._escapes[0].get(op, self.points_to.outlasting)
+
+    def escaping_at(self, op: Operation) -> ObjectSet:
+        """Returns the fresh nodes that the op may hand to others."""
+        return self._escapes[1].get(op, NO_OBJECTS)
 
     @cached_property
     def liveness(self) -> Liveness:
-        return Liveness(self.points_to.graph)
+        return Liveness(self.graph)
 
     @cached_property
-    def needed(self) -> dict[Segment, ObjectSet]:
-        """What the references that are live at the top of each segment reach."""
-        points_to, live_at = self.points_to, self.liveness.live_at
-        return {
-            s: points_to.reach(union(map(points_to.nodes_of, live_at(s)))) for s in self._segments
-        }
+    def live(self) -> LiveObjects:
+        return LiveObjects(self.points_to, self.liveness)
 
     @cached_property
-    def made(self) -> dict[Segment, ObjectSet]:
-        return {
-            s: union(self.points_to.made.get(op, NO_OBJECTS) for op in s.ops)
-            for s in self._segments
-        }
-
-    @cached_property
-    def arriving(self) -> dict[Segment, ObjectSet]:
-        """The fresh nodes that may have an object as control comes to each segment."""
-        return self.points_to.graph.forward(
-            NO_OBJECTS, lambda s, alive: alive & self.needed[s] | self.made[s]
-        )
+    def unescaped_live(self) -> LiveObjects:
+        """Leaves out what only an outer node leads to, since all that has escaped already."""
+        return LiveObjects(self.points_to, self.liveness, self.points_to.outer)
 
     @cached_property
     def repeated(self) -> ObjectSet:
-        """The fresh nodes whose op is in a cycle."""
-        owner = self.points_to.graph.root.parent
-        if owner is not None and not (
-            isinstance(owner, ModuleOp) or isinstance(describe(owner), Defines)
-        ):
-            # The region of an op with no model may run any number of times.
-            return union(self.made.values())
-        return union(self.made[segment] for segment in self.points_to.graph.loop_forest.innermost)
+        """The fresh nodes whose op may run more than once in a call."""
+        owner = self.graph.root.parent
+        # The region of an op with no model may run any number of times.
+        runs_once = not owner or isinstance(owner, ModuleOp) or isinstance(describe(owner), Defines)
+        looping = self.graph.loop_forest.innermost if runs_once else self.graph.segments
+        return self.points_to.made_by(looping)
 
     @cached_property
     def carried(self) -> ObjectSet:
         """The fresh nodes with an object that may still be needed here when its op runs again."""
-        if not self.repeated:
-            return NO_OBJECTS
-        return union(self.arriving[s] & self.needed[s] & self.made[s] for s in self._segments)
+        made = self.points_to.made_in.items() if self.repeated else ()
+        return union(self.live.alive_at(segment) & nodes for segment, nodes in made)
 
     @cached_property
     def outliving(self) -> ObjectSet:
@@ -84,7 +89,7 @@ class FunctionEscapes:
         return self.carried | self.repeated & self.points_to.exposed
 
     def may_be_stale(self, nodes: ObjectSet) -> bool:
-        """Whether a reference to these may be undefined, or to a dead stack or zone object.
+        """Returns whether a reference to these may be undefined, or to a dead object.
 
         It is legal to hold such a reference, but a pass must not add an op that looks at it.
         """
@@ -97,7 +102,7 @@ class FunctionEscapes:
 
         def is_scoped(op: Operation | None) -> bool:
             while op is not None and (op := op.parent_op()) is not None:
-                meaning = self.points_to.graph.meanings.get(op)
+                meaning = self.graph.meanings.get(op)
                 if isinstance(meaning, RunsRegions) and meaning.ends_stack_lives:
                     return True
             return False
@@ -107,63 +112,46 @@ class FunctionEscapes:
     @cached_property
     def dying(self) -> ObjectSet:
         """The fresh nodes whose object may be dropped on some path, not escaped."""
-        return union(map(self.dying_in, self._segments))
+        return union(map(self.dying_in, self.graph.segments))
+
+    @cached_property
+    def dying_warm(self) -> ObjectSet:
+        """The same, where the place in which it is dropped is not cold."""
+        return union(self.dying_in(segment) for segment in self.graph.segments if not segment.cold)
 
     def dying_in(self, segment: Segment) -> ObjectSet:
-        """The fresh nodes whose object may be dropped on the way in or within, not escaped."""
-        leaving = self.arriving[segment] & self.needed[segment] | self.made[segment]
-        needed_later = union(self.needed[successor] for successor in segment.successors())
-        passed_by = union(self._leaving_for_others(before) for before in segment.predecessors())
-        dropped = leaving & ~needed_later | passed_by & ~self.needed[segment]
-        return dropped & ~self._surely_escaped[segment]
+        """Returns the fresh nodes whose object may die on the way in or within, unescaped."""
+        live = self.live
 
-    def _leaving_for_others(self, segment: Segment) -> ObjectSet:
-        alive = self.arriving[segment] & self.needed[segment] | self.made[segment]
-        return alive & union(self.needed[successor] for successor in segment.successors())
+        def needed_after(one: Segment) -> ObjectSet:
+            return union(live.needed[successor] for successor in one.successors())
+
+        passed_by = union(live.alive_in(s) & needed_after(s) for s in segment.predecessors())
+        dropped = (
+            live.alive_in(segment) & ~needed_after(segment) | passed_by & ~live.needed[segment]
+        )
+        return dropped & self._unescaped[segment]
 
     def is_defined_before(self, value: SSAValue, op: Operation) -> bool:
-        """On every path to the op."""
+        """Returns whether the value is defined on every path to the op."""
         if value not in self._positions:
             return False
         (above, earlier), (below, later) = self._positions[value], self._positions[op]
         if above is below:
             return earlier < later
-        return self.points_to.graph.dominators.dominates(above, below)
+        return self.graph.dominators.dominates(above, below)
 
     @cached_property
     def _positions(self) -> dict[SSAValue | Operation, tuple[Segment, int]]:
-        entry = self._segments[0]
+        entry = self.graph.segments[0]
         positions: dict[SSAValue | Operation, tuple[Segment, int]] = {}
         positions.update(dict.fromkeys(entry.block.args, (entry, -1)))
-        for segment in self._segments:
+        for segment in self.graph.segments:
             # The results of a region op are defined again here, as its parameters.
             positions.update(dict.fromkeys(segment.parameters, (segment, -1)))
             for index, op in enumerate(segment.ops):
                 positions.update(dict.fromkeys((op, *op.results), (segment, index)))
         return positions
-
-    def escaped_by(self, op: Operation) -> ObjectSet:
-        """What others may reach during or after the op, outer nodes included."""
-        return self._escaped.after.get(op, self.points_to.outlasting)
-
-    def escaping_at(self, op: Operation) -> ObjectSet:
-        """The fresh nodes that the op may hand to others."""
-        return self._escaped.at.get(op, NO_OBJECTS)
-
-    def blocks_escaped_in(self, nodes: ObjectSet) -> list[Block]:
-        return list(dict.fromkeys(b for b, mask in self._escaping_by_block if mask & nodes))
-
-    def blocks_died_in(self, nodes: ObjectSet) -> list[Block]:
-        return list(dict.fromkeys(b for b, mask in self._dying_by_block if mask & nodes))
-
-    @cached_property
-    def _escaping_by_block(self) -> list[tuple[Block, ObjectSet]]:
-        masks = ((s.block, union(map(self.escaping_at, s.ops))) for s in self._segments)
-        return [(block, mask) for block, mask in masks if mask]
-
-    @cached_property
-    def _dying_by_block(self) -> list[tuple[Block, ObjectSet]]:
-        return [(s.block, mask) for s in self._segments if (mask := self.dying_in(s))]
 
     def effects(
         self,
@@ -173,7 +161,7 @@ class FunctionEscapes:
         *,
         escaped: ObjectSet = NO_OBJECTS,
     ) -> Effect:
-        """What the op itself may do to these objects, as far as it concerns these families.
+        """Returns what the op itself may do to these objects, in cells of these alias classes.
 
         They are those of a reference that is live at the op. For any other, the order of ops
         says less: pass the nodes that should count as `escaped` whatever it says.
@@ -184,7 +172,7 @@ class FunctionEscapes:
     def may(
         self, effect: Effect, op: Operation, objects: ObjectSet, alias_classes: AliasClassSet
     ) -> bool:
-        """Whether this one effect is among `effects`."""
+        """Returns whether this one effect is among `effects`."""
         return effect in self._effects(op, objects, alias_classes, NO_OBJECTS)
 
     def _effects(
@@ -214,45 +202,28 @@ class FunctionEscapes:
         )
 
     @cached_property
-    def _escaped(self) -> "_Escaped":
-        escaped_so_far = _Escaped(self)
-        self.points_to.graph.forward(self.points_to.outer, escaped_so_far.over)
-        return escaped_so_far
+    def _unescaped(self) -> Mapping[Segment, ObjectSet]:
+        return survival(self.points_to, self.escaping_at).at_end
 
     @cached_property
-    def _surely_escaped(self) -> dict[Segment, ObjectSet]:
-        """At the end of each segment: the nodes that met an escape on every path from their op."""
+    def _escapes(self) -> tuple[dict[Operation, ObjectSet], dict[Operation, ObjectSet]]:
+        """What may have escaped by the end of each op, and what each op lets escape."""
+        points_to, after, at = (
+            self.points_to,
+            dict[Operation, ObjectSet](),
+            dict[Operation, ObjectSet](),
+        )
 
-        def unescaped(segment: Segment, mask: ObjectSet) -> ObjectSet:
+        def over(segment: Segment, escaped: ObjectSet) -> ObjectSet:
             for op in segment.ops:
-                mask = (mask | self.points_to.made.get(op, NO_OBJECTS)) & ~self.escaping_at(op)
-            return mask
+                # With no older object in sight, the node now means the new one alone.
+                if renewed := points_to.made.get(op, NO_OBJECTS) & escaped:
+                    escaped &= ~renewed | self.carried
+                if handed := points_to.handed_over(op, escaped):
+                    at[op] = handed & ~points_to.outer
+                    escaped |= handed
+                after[op] = escaped
+            return escaped
 
-        return {
-            s: ~unescaped(s, mask)
-            for s, mask in self.points_to.graph.forward(NO_OBJECTS, unescaped).items()
-        }
-
-
-_OF_WHOLE_OBJECTS = (Effect.LOCK, Effect.FREE, Effect.COMPARE)
-
-
-class _Escaped:
-    """The transfer function for "may have escaped so far", which records what it meets."""
-
-    def __init__(self, escapes: FunctionEscapes):
-        self._escapes = escapes
-        self.after: dict[Operation, ObjectSet] = {}
-        self.at: dict[Operation, ObjectSet] = {}
-
-    def over(self, segment: Segment, escaped: ObjectSet) -> ObjectSet:
-        points_to = self._escapes.points_to
-        for op in segment.ops:
-            # With no older object in sight, the node now means the new one alone.
-            if renewed := points_to.made.get(op, NO_OBJECTS) & escaped:
-                escaped &= ~renewed | self._escapes.carried
-            if handed := points_to.handed_over(op, escaped):
-                self.at[op] = handed & ~points_to.outer
-                escaped |= handed
-            self.after[op] = escaped
-        return escaped
+        self.graph.forward(points_to.outer, over)
+        return after, at

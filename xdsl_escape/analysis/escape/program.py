@@ -22,7 +22,7 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.points_to.alias_classes import AliasClasses
 from xdsl_escape.analysis.points_to.constraints import solve_points_to
 from xdsl_escape.analysis.points_to.solver import OverBudget
-from xdsl_escape.analysis.points_to.summaries import Summary, summary_of
+from xdsl_escape.analysis.points_to.summaries import PointsToSummary, summary_of
 from xdsl_escape.analysis.points_to.widening import coarsest, widened
 from xdsl_escape.support.graphs import post_order, strong_components
 
@@ -54,9 +54,9 @@ class _Entry:
         self.callees: list[_Entry] = []
         self.callers: dict[_Entry, None] = {}
         self.escapes: FunctionEscapes | None = None
-        self.summary: Summary | None = None
+        self.summary: PointsToSummary | None = None
         """None for unknown code."""
-        self.assumed: dict[_Entry, Summary | None] = {}
+        self.assumed: dict[_Entry, PointsToSummary | None] = {}
         """The summaries that it was solved with."""
         self.shortfall: Shortfall | None = None
         self.is_edited = self.is_stale = True
@@ -97,7 +97,7 @@ class ProgramEscapes:
     def around(self, node: Operation | Block) -> FunctionEscapes | None:
         return None if (root := root_of(node)) is None else self.of(root)
 
-    def summary(self, function: FuncOp) -> Summary | None:
+    def summary(self, function: FuncOp) -> PointsToSummary | None:
         return self._solved(function.body).summary
 
     def shortfall(self, root: Region) -> Shortfall | None:
@@ -179,14 +179,14 @@ class ProgramEscapes:
             ordered = post_order(component, lambda e: (to for to in e.callees if to in members))
             edited = [entry for entry in ordered if entry.is_edited]
             for entry in filter(_Entry.deserves_a_fresh_start, edited):
-                entry.summary = Summary()
-            found: dict[_Entry, Summary] = {}
+                entry.summary = PointsToSummary()
+            found: dict[_Entry, PointsToSummary] = {}
             self._iterate(edited, found)
             self._iterate(ordered, found)
         for entry in component:
             entry.is_stale = False
 
-    def _iterate(self, members: Sequence[_Entry], found: dict[_Entry, Summary]) -> None:
+    def _iterate(self, members: Sequence[_Entry], found: dict[_Entry, PointsToSummary]) -> None:
         """What has been found for each member only grows, over a finite set of facts."""
         for round in range(_MOST_ROUNDS):
             is_settled = True
@@ -199,7 +199,9 @@ class ProgramEscapes:
         for entry in members:
             self._give_up(entry)
 
-    def _extend(self, entry: _Entry, found: dict[_Entry, Summary], *, is_fine: bool) -> None:
+    def _extend(
+        self, entry: _Entry, found: dict[_Entry, PointsToSummary], *, is_fine: bool
+    ) -> None:
         if (facts := self._find_facts(entry)) is None:
             entry.summary = None
             return
@@ -209,18 +211,18 @@ class ProgramEscapes:
         entry.summary = widened(facts) if is_fine else coarsest(facts)
         entry.shortfall = None if is_fine else Shortfall.COARSE
 
-    def _find_facts(self, entry: _Entry) -> Summary | None:
+    def _find_facts(self, entry: _Entry) -> PointsToSummary | None:
         entry.is_edited, entry.assumed, entry.shortfall, entry.escapes = False, {}, None, None
 
-        def assume(callee: Callee) -> Summary | None:
+        def assume(callee: Callee) -> PointsToSummary | None:
             other = self._entries[_key_of(callee)]
             entry.assumed[other] = other.summary
             return other.summary
 
         if isinstance(entry.key, Targets):
-            joined = Summary()
+            joined = PointsToSummary()
             for function in entry.key.functions:
-                joined.absorb(assume(function) or Summary(unknown_targets=(function,)))
+                joined.absorb(assume(function) or PointsToSummary(unknown_targets=(function,)))
             return joined
         if entry.graph is None:
             return None
@@ -243,7 +245,7 @@ class ProgramEscapes:
     def _give_up(self, entry: _Entry) -> None:
         entry.assumed, entry.escapes = {}, None
         if isinstance(entry.key, Targets):
-            entry.summary = Summary(unknown_targets=entry.key.functions)
+            entry.summary = PointsToSummary(unknown_targets=entry.key.functions)
         else:
             entry.summary, entry.shortfall = None, Shortfall.UNKNOWN
 

@@ -16,7 +16,7 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
-from xdsl_escape.analysis.frames._cycles import Cycles
+from xdsl_escape.analysis.frames._cycles import CallCycles
 from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP, Jumps
 from xdsl_escape.analysis.frames.pressure import MOST_WORDS, WORD_BYTES, History, Pressure, Room
 from xdsl_escape.support.graphs import post_order
@@ -38,8 +38,8 @@ class Frames:
         self._histories = defaultdict[FuncOp, History](History)
 
     @cached_property
-    def cycles(self) -> Cycles:
-        return Cycles(self._calls, self._functions(), self._original_of)
+    def cycles(self) -> CallCycles:
+        return CallCycles(self._calls, self._functions(), self._original_of)
 
     def look_again(self) -> None:
         """Inlining and narrower targets break cycles, which may be worth finding out."""

@@ -32,7 +32,7 @@ _PLAIN_DIALECTS = frozenset(
 )
 
 
-class Cycles:
+class CallCycles:
     def __init__(
         self, calls: CallGraph, functions: Sequence[FuncOp], original_of: Callable[[FuncOp], FuncOp]
     ):

@@ -20,7 +20,7 @@ from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Segment
-from xdsl_escape.analysis.frames._cycles import Cycles, runs_unknown_code
+from xdsl_escape.analysis.frames._cycles import CallCycles, runs_unknown_code
 from xdsl_escape.analysis.frames.pressure import limit_for
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches, Exits, Yields
@@ -43,7 +43,7 @@ _NO_WORK = (v.Computes | v.Nothing | v.Selects | v.Compares | v.MarksCold | v.Re
 class Jumps:
     """Those of one function. It errs towards taking a call for one."""
 
-    def __init__(self, graph: FlowGraph, calls: CallGraph, cycles: Cycles):
+    def __init__(self, graph: FlowGraph, calls: CallGraph, cycles: CallCycles):
         self._graph, self._calls, self._cycles = graph, calls, cycles
         self.calls: dict[Operation, Segment] = {}
         function = graph.root.parent

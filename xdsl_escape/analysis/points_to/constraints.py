@@ -31,7 +31,7 @@ from xdsl_escape.analysis.points_to.nodes import (
 )
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.analysis.points_to.solver import Cause, PointsToVariable, Reason, Solver
-from xdsl_escape.analysis.points_to.summaries import Summary
+from xdsl_escape.analysis.points_to.summaries import PointsToSummary
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
@@ -47,7 +47,7 @@ def solve_points_to(
     graph: FlowGraph,
     calls: CallGraph,
     alias_classes: AliasClasses,
-    summary_of: Callable[[Callee], Summary | None],
+    summary_of: Callable[[Callee], PointsToSummary | None],
 ) -> PointsTo:
     """Raises `OverBudget`. `summary_of` gives None for unknown code, and skips it in a join."""
     return _Constraints(graph, calls, alias_classes, summary_of).solve()
@@ -59,7 +59,7 @@ class _Constraints:
         graph: FlowGraph,
         calls: CallGraph,
         alias_classes: AliasClasses,
-        summary_of: Callable[[Callee], Summary | None],
+        summary_of: Callable[[Callee], PointsToSummary | None],
     ):
         self._graph = graph
         self._calls = calls
@@ -339,7 +339,7 @@ class _Constraints:
     def _replay(
         self,
         op: Operation,
-        summary: Summary,
+        summary: PointsToSummary,
         bound: dict[Node, PointsToVariable],
         fresh: dict[Node, AliasClassSet],
     ) -> None:

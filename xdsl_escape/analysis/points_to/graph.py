@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.analysis.calls.targets import Targets
-from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Segment
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, AliasClasses
 from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
@@ -105,6 +105,15 @@ class PointsTo:
     @property
     def arguments(self) -> ObjectSet:
         return self.solver.arguments
+
+    @cached_property
+    def made_in(self) -> dict[Segment, ObjectSet]:
+        """The fresh nodes of each segment's ops."""
+        made = self.made
+        return {s: union(made.get(op, NO_OBJECTS) for op in s.ops) for s in self.graph.segments}
+
+    def made_by(self, segments: Iterable[Segment]) -> ObjectSet:
+        return union(map(self.made_in.__getitem__, segments))
 
     def set_of(self, *nodes: Node) -> ObjectSet:
         """Without those that the function never meets."""
@@ -238,6 +247,11 @@ class PointsTo:
         return union(
             cell.nodes for own, cell in self.solver.cells[index].items() if own & alias_classes
         )
+
+    def sole_contents(self, node: Node) -> ObjectSet:
+        """Returns each node that is the only one ever stored in some cells of this node."""
+        cells = self.solver.cells[self.solver.indices[node]].values()
+        return union(cell.nodes for cell in cells if cell.nodes.bit_count() == 1) & self.objects
 
     def alias_class(self, alias_class: Hashable) -> AliasClassSet:
         return self.alias_classes.of(alias_class)

@@ -62,7 +62,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass
-class Summary:
+class PointsToSummary:
     """Each load, link and use comes with the families that it concerns."""
 
     loads: dict[Load, AliasClassSet] = field(default_factory=dict[Load, AliasClassSet])
@@ -87,7 +87,7 @@ class Summary:
     def name_of(self, node: Node) -> Node:
         return self.merged.get(node, node)
 
-    def absorb(self, other: Summary) -> None:
+    def absorb(self, other: PointsToSummary) -> None:
         """Add all that the other says."""
         _add_all(self.loads, other.loads)
         _add_all(self.links, other.links)
@@ -112,9 +112,9 @@ def image(points_to: PointsTo, node: Node) -> Node | None:
     return HELD if own & points_to.outlasting else None
 
 
-def summary_of(points_to: PointsTo, *, with_evidence: bool) -> Summary:
+def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
     """With every node that callers can see, however many there are."""
-    summary, solver = Summary(), points_to.solver
+    summary, solver = PointsToSummary(), points_to.solver
     hidden = solver.fresh & ~points_to.outlasting
     names = list(solver.nodes)
     for index in bits(solver.fresh & ~hidden):
@@ -162,9 +162,9 @@ def summary_of(points_to: PointsTo, *, with_evidence: bool) -> Summary:
     return summary
 
 
-def renamed(summary: Summary, merged: Mapping[Node, Node]) -> Summary:
+def renamed(summary: PointsToSummary, merged: Mapping[Node, Node]) -> PointsToSummary:
     name = merged.get
-    result = Summary(fresh=dict(summary.fresh), shapes=summary.shapes, merged=merged)
+    result = PointsToSummary(fresh=dict(summary.fresh), shapes=summary.shapes, merged=merged)
     result.unknown_targets = summary.unknown_targets
     for (container, value), alias_classes in summary.loads.items():
         _add(result.loads, Load(name(container, container), name(value, value)), alias_classes)

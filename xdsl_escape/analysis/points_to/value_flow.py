@@ -10,7 +10,7 @@ from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.solver import PointsToVariable
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.semantics.vocabulary import Allocates, Writes
-from xdsl_escape.support.graphs import bits, post_order, union
+from xdsl_escape.support.graphs import post_order, union
 
 
 def kept_from_last_trip(
@@ -24,35 +24,6 @@ def kept_from_last_trip(
     ops = (op for segment in body for op in segment.ops if op in points_to.stores)
     kept += (store.values for op in ops for store in _stores_of_old(points_to, op, old))
     return union(kept)
-
-
-def is_read_out_of(points_to: PointsTo, links: ObjectSet, into: Iterable[SSAValue]) -> bool:
-    """Whether a link that one of them holds may reach these values, or another object's cells."""
-    goals, cells = {points_to.variables.get(value) for value in into}, points_to.solver.cells
-    own = (cell for index in bits(links) for cell in cells[index].values() if cell.nodes & links)
-    return any(
-        reader in goals or (reader.container is not None and not links >> reader.container & 1)
-        for reader in post_order(own, _successors)
-    )
-
-
-def stores_into_older(
-    points_to: PointsTo, ops: Iterable[Operation], newborn: Iterable[SSAValue]
-) -> Iterator[Store]:
-    """The stores of these ops, but for those into a newborn value or a callee's new object."""
-    young = {points_to.variables[value] for value in newborn}
-    stores = (store for op in ops for store in points_to.stores.get(op, ()))
-    return (store for store in stores if not store.is_into_new and store.container not in young)
-
-
-def comes_round(points_to: PointsTo, names: Iterable[SSAValue]) -> bool:
-    """Whether what a loop carries under these names may come to be carried under them again."""
-    own = {points_to.variables[name] for name in names}
-    return not own.isdisjoint(post_order((to for one in own for to in one.edges), _successors))
-
-
-def _successors(variable: PointsToVariable) -> Iterable[PointsToVariable]:
-    return variable.edges
 
 
 def _derived_within_trip(

@@ -15,13 +15,13 @@ from dataclasses import replace
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
 from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import AliasClassSet
-from xdsl_escape.analysis.points_to.summaries import Summary, renamed
+from xdsl_escape.analysis.points_to.summaries import PointsToSummary, renamed
 from xdsl_escape.support.graphs import post_order
 
 _MOST_FACTS = 64
 
 
-def widened(summary: Summary) -> Summary:
+def widened(summary: PointsToSummary) -> PointsToSummary:
     """Gives a copy, however small it is."""
     if summary.size <= _MOST_FACTS:
         return renamed(summary, {})
@@ -30,7 +30,7 @@ def widened(summary: Summary) -> Summary:
     return fitting or _merge(summary, lambda node: None)
 
 
-def coarsest(summary: Summary) -> Summary:
+def coarsest(summary: PointsToSummary) -> PointsToSummary:
     """With one node beyond each argument and no families, a cycle has little left to find."""
 
     def widest(alias_classes: AliasClassSet) -> AliasClassSet:
@@ -47,7 +47,7 @@ def coarsest(summary: Summary) -> Summary:
     )
 
 
-def _ways_to_merge(summary: Summary) -> Iterator[Callable[[Node], Hashable]]:
+def _ways_to_merge(summary: PointsToSummary) -> Iterator[Callable[[Node], Hashable]]:
     """Each gives a key, and nodes of one argument with equal keys are merged. Finest first."""
     roles = _roles(summary)
     containers = defaultdict[Node, list[Node]](list)
@@ -65,7 +65,7 @@ def _ways_to_merge(summary: Summary) -> Iterator[Callable[[Node], Hashable]]:
     yield lambda node: frozenset(role for role, _ in roles.get(node, ()))
 
 
-def _roles(summary: Summary) -> dict[Node, list[tuple[str, Hashable]]]:
+def _roles(summary: PointsToSummary) -> dict[Node, list[tuple[str, Hashable]]]:
     """What is done with each node that a caller's own objects could be the worse for."""
     roles = defaultdict[Node, list[tuple[str, Hashable]]](list)
     for container, value in summary.links:
@@ -79,7 +79,7 @@ def _roles(summary: Summary) -> dict[Node, list[tuple[str, Hashable]]]:
     return dict(roles)
 
 
-def _merge(summary: Summary, class_of: Callable[[Node], Hashable]) -> Summary:
+def _merge(summary: PointsToSummary, class_of: Callable[[Node], Hashable]) -> PointsToSummary:
     names: dict[Hashable, Node] = {}
     merged: dict[Node, Node] = {}
     # In order, so that the names do not depend on which load came first.

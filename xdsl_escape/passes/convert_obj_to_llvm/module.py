@@ -27,7 +27,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.c_interface import add_c_interface
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
-from xdsl_escape.passes.obj_lower_control import flatten
+from xdsl_escape.rewrite.control import flatten
 from xdsl_escape.support.attributes import refusal_of
 from xdsl_escape.support.graphs import nested_ops
 

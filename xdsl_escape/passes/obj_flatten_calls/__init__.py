@@ -4,8 +4,8 @@
     %lo = obj.load %p[@Pair::@lo]      =>     %p = obj.materialize @Pair(%p_lo, %p_hi)
                                               %lo = obj.load %p[@Pair::@lo]
 
-The caller's own object is left for obj-partial-sroa to remove. `_classes` goes first, as an object
-that another class's method would keep or lock cannot travel.
+The caller's own object is left for obj-partial-sroa to remove. Classes are passed first, as an
+object that another class's method would keep or lock cannot travel.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from functools import cache, partial
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.passes import ModulePass
+from xdsl.ir import Region
 
 from xdsl_escape.analysis.calls.functions import may_run_a_body
 from xdsl_escape.analysis.calls.graph import CallGraph
@@ -22,12 +22,14 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, listening, record
-from xdsl_escape.passes.obj_flatten_calls._plan.classes import pass_classes
+from xdsl_escape.passes.obj_flatten_calls._plan.classes import plan_classes
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import all_can_send
+from xdsl_escape.passes.obj_flatten_calls._rewrite.classes import assume_classes
 from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import replace_call
 from xdsl_escape.passes.obj_flatten_calls.attempt import NAME, Attempt, Barred, convention_of
-from xdsl_escape.rewrite.builder import Builder
+from xdsl_escape.passes.options import PassWithLimits
 from xdsl_escape.rewrite.dispatchers import add_dispatchers
+from xdsl_escape.rewrite.editor import FunctionEditor
 from xdsl_escape.rewrite.specialiser import Specialiser
 
 __all__ = ["ObjFlattenCallsPass"]
@@ -37,7 +39,7 @@ _MOST_RETRIES = 3
 
 
 @dataclass(frozen=True)
-class ObjFlattenCallsPass(ModulePass):
+class ObjFlattenCallsPass(PassWithLimits):
     """Passes and returns fields in place of objects, where identity cannot tell."""
 
     name = NAME
@@ -48,19 +50,19 @@ class ObjFlattenCallsPass(ModulePass):
     max_growth: int = 100
     """How many ops the copies of callees may total, as a percentage of the module's size."""
 
-    def __post_init__(self) -> None:
-        if min(self.max_cells, self.max_growth) < 0:
-            raise ValueError(f"{self.name}: max-cells and max-growth cannot be negative")
-
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         flatten_calls(self, Analyses(op), {})
 
 
 def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barred) -> bool:
-    """Whether anything changed. A later run on the same analyses can go on with `barred`."""
+    """Returns whether anything changed. A later run can go on with `barred`."""
     if not analyses.has(may_run_a_body):
         return False
-    has_passed_classes = pass_classes(analyses, options.max_growth)
+    specialiser = Specialiser(analyses, options.max_growth)
+    rewrite = partial(assume_classes, analyses.program.calls)
+    has_passed_classes = bool(
+        specialiser.apply(plan_classes(specialiser, analyses), "typed", rewrite)
+    )
     has_dispatchers = _dispatch_for_results(analyses, options)
     return _pass_fields(analyses, options, barred) or has_passed_classes or has_dispatchers
 
@@ -86,24 +88,25 @@ def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass, barred: Barre
         attempt.add(analyses.roots[::-1])
         for _ in range(_MOST_RETRIES):
             attempt.add(attempt.take_back_failures())
-    changed = _commit(attempt, specialiser, analyses.program.calls)
-    specialiser.finish()
-    return changed
+    edited = _commit(attempt, analyses.program.calls)
+    specialiser.finish(edited)
+    return bool(edited)
 
 
-def _commit(attempt: Attempt, specialiser: Specialiser, graph: CallGraph) -> bool:
-    spoilt, changed = attempt.spoilt(), False
-    for variant, draft in attempt.drafts.items():
-        for remark in draft.remarks:
+def _commit(attempt: Attempt, graph: CallGraph) -> list[Region]:
+    """Sends the calls of originals to the copies that have worked. Returns those originals."""
+    spoilt, edited = attempt.spoilt(), list[Region]()
+    for variant, plan in attempt.plans.items():
+        for remark in plan.remarks:
             record(remark)
-        calls = {op: callee for op, callee in draft.calls.items() if callee not in spoilt}
+        calls = {op: callee for op, callee in plan.calls.items() if callee not in spoilt}
         if calls and variant.context is None:
-            builder = Builder(specialiser.original(variant.root).root)
+            editor = FunctionEditor(variant.root)
             for op, callee in calls.items():
-                replace_call(builder, graph, op, attempt.copies[callee], convention_of(callee))
+                replace_call(editor, graph, op, attempt.copies[callee], convention_of(callee))
                 for layout in filter(None, convention_of(callee).results):
                     for site in filter(None, (case.site for case in layout.cases)):
                         record(Remark(site, NAME, True, "is returned as its fields"))
-            builder.finish()
-            changed = True
-    return changed
+            editor.finish()
+            edited.append(variant.root)
+    return edited

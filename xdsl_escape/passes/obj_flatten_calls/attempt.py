@@ -6,9 +6,9 @@ arguments and results. So no run allocates more than it did.
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, TypeAlias
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import FuncOp
@@ -35,9 +35,9 @@ from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import (
     send_results,
 )
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
-from xdsl_escape.passes.obj_partial_sroa.driver import replace_objects
-from xdsl_escape.rewrite.builder import Builder
-from xdsl_escape.rewrite.specialiser import Specialiser, Variant, leading_to
+from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
+from xdsl_escape.rewrite.editor import FunctionEditor
+from xdsl_escape.rewrite.specialiser import Specialiser, Variant, VariantPlan, leading_to
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Returns
@@ -62,48 +62,47 @@ Barred: TypeAlias = dict[Port, int]
 """The ports whose objects could not be removed, each with the last edit to its function by then."""
 
 
-@dataclass
-class Draft:
-    """The calls of an original that are yet to be redirected, or those of a copy that were."""
+@dataclass(frozen=True)
+class FlatteningPlan(VariantPlan):
+    """Its `calls` are yet to be redirected in an original, and have been in a copy."""
 
-    calls: dict[Operation, Variant] = field(default_factory=dict[Operation, Variant])
-    remarks: list[Remark] = field(default_factory=list[Remark])
-    failures: list[Port] = field(default_factory=list[Port])
+    remarks: Sequence[Remark] = ()
+    failures: Sequence[Port] = ()
 
 
 class Attempt:
     def __init__(
         self, analyses: Analyses, specialiser: Specialiser, most_cells: int, barred: Barred
     ):
-        self.drafts: dict[Variant, Draft] = {}
-        self.copies: dict[Variant, FuncOp] = {}
+        self.plans: dict[Variant[Convention], FlatteningPlan] = {}
+        self.copies: dict[Variant[Convention], FuncOp] = {}
         self._analyses = analyses
         self._program = analyses.program
         self._frames = analyses.frames
         self._specialiser = specialiser
         self._most_cells = most_cells
         self._barred = barred
-        self._pending: deque[Variant] = deque()
+        self._pending: deque[Variant[Convention]] = deque()
         self._results: dict[Port, Layout | Refusal] = {}
 
     def add(self, roots: Iterable[Region]) -> None:
         for root in roots:
             if (escapes := self._program.of(root)) is not None:
-                self.drafts[Variant(root)] = self._draft(escapes, wanted=NO_OBJECTS)
+                self.plans[Variant(root)] = self._plan(escapes, wanted=NO_OBJECTS)
             while self._pending:
                 variant = self._pending.popleft()
-                self.drafts[variant] = self._build(variant)
+                self.plans[variant] = self._build(variant)
 
-    def spoilt(self) -> set[Variant]:
+    def spoilt(self) -> set[Variant[Convention]]:
         """The copies that have failed, and all that would call them."""
-        return leading_to((v for v, draft in self.drafts.items() if draft.failures), self.drafts)
+        return leading_to((v for v, plan in self.plans.items() if plan.failures), self.plans)
 
     def take_back_failures(self) -> list[Region]:
         """Gives the originals that must be added again. The copies that have worked stay."""
         spoilt = self.spoilt()
-        variants = [variant for variant in self.drafts if variant in spoilt]
+        variants = [variant for variant in self.plans if variant in spoilt]
         for variant in variants:
-            for port in self.drafts.pop(variant).failures:
+            for port in self.plans.pop(variant).failures:
                 self._barred[port] = self._analyses.last_edit(port.function.body)
         self._specialiser.discard([self.copies.pop(v) for v in variants if v.context is not None])
         return [variant.root for variant in variants if variant.context is None]
@@ -111,9 +110,12 @@ class Attempt:
     def _is_barred(self, port: Port) -> bool:
         return self._barred.get(port) == self._analyses.last_edit(port.function.body)
 
-    def _draft(self, escapes: FunctionEscapes, wanted: ObjectSet, is_copy: bool = False) -> Draft:
+    def _plan(
+        self, escapes: FunctionEscapes, wanted: ObjectSet, is_copy: bool = False
+    ) -> FlatteningPlan:
         """`wanted` are the objects that are themselves to be returned as fields."""
-        points_to, caller, draft = escapes.points_to, Caller(escapes), Draft()
+        points_to, caller = escapes.points_to, Caller(escapes)
+        flattened, remarks = dict[Operation, Variant[Convention]](), list[Remark]()
         calls = list(call_sites(points_to))
         # An object that escapes on every path has nothing to gain.
         gaining = wanted | (escapes.dying if calls else NO_OBJECTS)
@@ -121,7 +123,7 @@ class Attempt:
         def gains(value: SSAValue) -> bool:
             return is_reference(value.type) and bool(points_to.objects_of(value) & gaining)
 
-        def suits_frame(call: CallSite, variant: Variant) -> bool:
+        def suits_frame(call: CallSite, variant: Variant[Convention]) -> bool:
             signature = convention_of(variant).signature(call.callee.function_type)
             return jumps().allows(call.op, signature, is_draft=is_copy)
 
@@ -130,22 +132,24 @@ class Attempt:
             results = [
                 self._result(call.callee, r.index) if gains(r) else None for r in call.op.results
             ]
-            is_lent = not any(_layouts(results)) and self._is_better_lent(points_to, call)
+            stays_whole = not any(_layouts(results)) and self._is_better_on_the_stack(
+                points_to, call
+            )
             arguments = [
-                self._argument(caller, call, position) if gains(value) and not is_lent else None
+                self._argument(caller, call, position) if gains(value) and not stays_whole else None
                 for position, value in enumerate(call.op.operands)
             ]
             variant = Variant(call.callee.body, Convention(_layouts(arguments), _layouts(results)))
             is_wanted = any(isinstance(choice, Layout) for choice in arguments + results)
             if is_made := is_wanted and suits_frame(call, variant) and self._has_copy(variant):
-                draft.calls[call.op] = variant
+                flattened[call.op] = variant
             for value, choice in zip(call.op.operands, arguments, strict=True):
                 if choice is not None and not (is_made and isinstance(choice, Layout)):
                     why = choice if isinstance(choice, Refusal) else Refusal.BUDGET
-                    draft.remarks += _refusals(points_to, call, value, why)
-        return draft
+                    remarks += _refusals(points_to, call, value, why)
+        return FlatteningPlan(flattened, remarks)
 
-    def _is_better_lent(self, points_to: PointsTo, call: CallSite) -> bool:
+    def _is_better_on_the_stack(self, points_to: PointsTo, call: CallSite) -> bool:
         """Objects that never escape can go on the stack, which takes no copy of a large callee."""
         passed = union(map(points_to.objects_of, call.op.operands)) & ~points_to.outer
         is_large = self._analyses.inventory.size_of(call.callee) > _LARGE_CALLEE
@@ -187,7 +191,7 @@ class Attempt:
             function = call.callee
         return None
 
-    def _has_copy(self, variant: Variant) -> bool:
+    def _has_copy(self, variant: Variant[Convention]) -> bool:
         """Makes one, with its new signature and its old body, if the limits allow."""
         if variant not in self.copies:
             original = variant.function.function_type
@@ -201,15 +205,15 @@ class Attempt:
             self._pending.append(variant)
         return True
 
-    def _build(self, variant: Variant) -> Draft:
+    def _build(self, variant: Variant[Convention]) -> FlatteningPlan:
         convention, root = convention_of(variant), self.copies[variant].body
-        builder = Builder(root)
-        arguments = receive_arguments(builder, self.copies[variant], convention)
+        editor = FunctionEditor(root)
+        arguments = receive_arguments(editor, self.copies[variant], convention)
         must_go = {
             Port(variant.function, False, position): packed.sites
             for position, packed in arguments.items()
         }
-        builder.finish()
+        editor.finish()
 
         escapes = self._program.of(root)
         assert escapes is not None
@@ -219,29 +223,28 @@ class Attempt:
             for position, layout in enumerate(convention.results)
             if layout is not None
         }
-        draft = self._draft(escapes, union(returned.values()), is_copy=True)
+        plan = self._plan(escapes, union(returned.values()), is_copy=True)
         makers = {
-            op: replace_call(builder, self._program.calls, op, self.copies[to], convention_of(to))
-            for op, to in draft.calls.items()
+            op: replace_call(editor, self._program.calls, op, self.copies[to], convention_of(to))
+            for op, to in plan.calls.items()
         }
         for port, nodes in returned.items():
             ops = (node.op for node in points_to.members(nodes) if node.op is not None)
             must_go[port] = [maker for op in ops for maker in makers.get(op, [op])]
         for op, meaning in points_to.graph.meanings.items():
             if isinstance(meaning, Returns):
-                send_results(builder, op, convention, arguments.values())
-        builder.finish()
+                send_results(editor, op, convention, arguments.values())
+        editor.finish()
 
         self._analyses.note_edit(root)
-        options = ObjPartialSROAPass(materialize="never")
-        replace_objects(options, root, graphs=self._analyses, frames=self._frames)
+        ScalarReplacement(ObjPartialSROAPass(materialize="never"), self._analyses, root).run()
         original = self._program.of(variant.root)
         if original is not None and not self._frames.jumps(original.points_to.graph).are_kept_in(
             root
         ):
-            return replace(draft, failures=list(must_go))
+            return replace(plan, failures=list(must_go))
         left = (port for port, ops in must_go.items() if any(map(root.is_ancestor, ops)))
-        return replace(draft, failures=list(left))
+        return replace(plan, failures=list(left))
 
 
 def _refusals(
@@ -253,8 +256,9 @@ def _refusals(
             yield Remark(node.op, NAME, False, f"is {step.text} whole: {why.value}", [step])
 
 
-def convention_of(variant: Variant) -> Convention:
-    return cast(Convention, variant.context)
+def convention_of(variant: Variant[Convention]) -> Convention:
+    assert variant.context is not None
+    return variant.context
 
 
 def _layouts(choices: Sequence[Layout | Refusal | None]) -> tuple[Layout | None, ...]:

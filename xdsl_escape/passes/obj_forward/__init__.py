@@ -19,12 +19,12 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
-from xdsl_escape.passes.obj_forward._rewrite import Plan, rewrite
-from xdsl_escape.passes.obj_forward.plan.callees import Callees
-from xdsl_escape.passes.obj_forward.plan.cells import Cells
-from xdsl_escape.passes.obj_forward.plan.copies import find_needless_copies
-from xdsl_escape.passes.obj_forward.plan.loads import find_sources, may_be_first_access
-from xdsl_escape.passes.obj_forward.plan.stores import find_dead_stores
+from xdsl_escape.passes.obj_forward._plan.callees import Callees
+from xdsl_escape.passes.obj_forward._plan.cells import Cells
+from xdsl_escape.passes.obj_forward._plan.copies import find_needless_copies
+from xdsl_escape.passes.obj_forward._plan.loads import find_sources, may_be_first_access
+from xdsl_escape.passes.obj_forward._plan.stores import find_dead_stores
+from xdsl_escape.passes.obj_forward._rewrite import ForwardingPlan, rewrite
 from xdsl_escape.semantics import vocabulary as v
 
 __all__ = ["ObjForwardPass", "forward"]
@@ -67,11 +67,11 @@ def forward_with(analyses: Analyses) -> bool:
     return any(plans)
 
 
-def _plan(escapes: FunctionEscapes, callees: Callees, frames: Frames) -> Plan:
-    cells, room = Cells(escapes), frames.room(escapes.points_to.graph)
+def _plan(escapes: FunctionEscapes, callees: Callees, frames: Frames) -> ForwardingPlan:
+    cells, room = Cells(escapes), frames.room(escapes.graph)
     loads = find_sources(cells, room)
     stores = find_dead_stores(cells, callees, loads)
     copies = find_needless_copies(escapes, callees, {*loads, *stores})
     first_reads = (op for op, source in loads.items() if may_be_first_access(source))
     going = [*first_reads, *stores, *(needless.copy.op for needless in copies)]
-    return Plan(cells.graph, loads, stores, copies, find_doubts(cells.graph, going), room)
+    return ForwardingPlan(cells.graph, loads, stores, copies, find_doubts(cells.graph, going), room)

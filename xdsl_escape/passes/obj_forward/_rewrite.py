@@ -9,8 +9,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_escape.analysis.cfg.doubts import Doubts
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
 from xdsl_escape.analysis.frames.pressure import Room
-from xdsl_escape.passes.obj_forward.plan.copies import NeedlessCopy
-from xdsl_escape.passes.obj_forward.plan.loads import Blank, Carried, Merge, Source
+from xdsl_escape.passes.obj_forward._plan.copies import NeedlessCopy
+from xdsl_escape.passes.obj_forward._plan.loads import Blank, Carried, Phi, Source
 from xdsl_escape.rewrite.checks import leave_checks
 from xdsl_escape.rewrite.editing import erase, erase_unreachable_blocks
 from xdsl_escape.rewrite.frames import mark_decisions
@@ -19,7 +19,7 @@ from xdsl_escape.support.graphs import post_order
 
 
 @dataclass(frozen=True)
-class Plan:
+class ForwardingPlan:
     graph: FlowGraph
     loads: Mapping[Operation, Source]
     stores: Sequence[Operation]
@@ -32,7 +32,7 @@ class Plan:
         return bool(self.loads or self.stores or self.copies)
 
 
-def rewrite(plan: Plan) -> None:
+def rewrite(plan: ForwardingPlan) -> None:
     # They may branch to a junction that is about to carry more, or use what is about to go.
     erase_unreachable_blocks(plan.graph)
     leave_checks(plan.doubts)
@@ -53,16 +53,16 @@ def rewrite(plan: Plan) -> None:
     erase([*plan.loads, *plan.stores, *copying], {})
 
 
-def _merges_in(sources: Sequence[Source]) -> list[Merge]:
-    def merges(sources: Sequence[Source]) -> list[Merge]:
+def _merges_in(sources: Sequence[Source]) -> list[Phi]:
+    def merges(sources: Sequence[Source]) -> list[Phi]:
         return [source.merge for source in sources if isinstance(source, Carried)]
 
     return post_order(merges(sources), lambda merge: merges(merge.inputs))
 
 
-def _add_parameters(merges: Sequence[Merge]) -> dict[Carried, SSAValue]:
+def _add_parameters(merges: Sequence[Phi]) -> dict[Carried, SSAValue]:
     parameters: dict[Carried, SSAValue] = {}
-    by_junction: dict[Junction, list[Merge]] = {}
+    by_junction: dict[Junction, list[Phi]] = {}
     for merge in merges:
         by_junction.setdefault(merge.junction, []).append(merge)
         loaded = merge.load.results[0]

@@ -11,16 +11,16 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes.obj_inline.driver import Inliner
+from xdsl_escape.passes.options import PassWithLimits
 
 __all__ = ["ObjInlinePass"]
 
 
 @dataclass(frozen=True)
-class ObjInlinePass(ModulePass):
+class ObjInlinePass(PassWithLimits):
     """Devirtualises, and inlines small callees and those that keep an allocation alive."""
 
     name = "obj-inline"
@@ -42,11 +42,6 @@ class ObjInlinePass(ModulePass):
 
     profile: str | None = None
     """A file that `xdsl-escape run --profile` wrote."""
-
-    def __post_init__(self) -> None:
-        for option in ("size", "freeing_size", "growth", "recursion", "targets"):
-            if getattr(self, f"max_{option}") < 0:
-                raise ValueError(f"{self.name}: max-{option.replace('_', '-')} cannot be negative")
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         inline(self, op)

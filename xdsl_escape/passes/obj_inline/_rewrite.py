@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.rewrite.replacing import InPlace, give_results, replace
+from xdsl_escape.rewrite.editing import give_results, replace
 from xdsl_escape.support.graphs import children, nested_ops
 
 _HOLD_MANY_BLOCKS = (func.FuncOp, obj.ScopeOp, obj.GuardOp, scf.ExecuteRegionOp)
@@ -44,7 +44,9 @@ def replace_by_body(
                 replace(end, obj.ExitOp(*end.operands))
         scope = obj.ScopeOp(call.result_types, Region())
         source.body.move_blocks(scope.body)
-        ops, values = [InPlace(InsertPoint.before(call), call).insert(scope)], scope.results
+        scope.location = call.location
+        Rewriter.insert_op(scope, InsertPoint.before(call))
+        ops, values = [scope], scope.results
     give_results(call, values)
     return ops, values
 

@@ -28,7 +28,7 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.explain import remarks
 from xdsl_escape.passes.obj_inline import _rewrite
 from xdsl_escape.passes.obj_inline._plan.bodies import calls_among, is_in_cold_region
-from xdsl_escape.passes.obj_inline._plan.cycles import Cycles, depth_of, set_depth
+from xdsl_escape.passes.obj_inline._plan.cycles import InliningCycles, depth_of, set_depth
 from xdsl_escape.passes.obj_inline._plan.frequencies import Frequencies
 from xdsl_escape.passes.obj_inline._plan.gains import Freed, Gains
 from xdsl_escape.passes.obj_inline._plan.ledger import Ledger
@@ -63,7 +63,7 @@ class Inliner:
         self._functions = [f for f in analyses.functions if isinstance(f.parent_op(), ModuleOp)]
         self._program = analyses.program
         self._rare_escapes = RareEscapes(self._program)
-        self.cycles = Cycles(self._functions, analyses)
+        self.cycles = InliningCycles(self._functions, analyses)
         self._ledger = Ledger(analyses, self._functions, options.max_growth)
         self._frequencies = Frequencies(self._functions, analyses, self._program.calls)
         self._policy = Policy(options, analyses, self.cycles, self._ledger, self._frequencies)
@@ -210,7 +210,7 @@ class Inliner:
 
     def _devirtualise(self, invoke: obj.InvokeOp, function: FuncOp, to: Dispatch) -> list[CallOp]:
         growth = 2 * to.tests + 3 * len(to.tested)
-        if not to.is_within(self._options.max_targets) or not self._ledger.can_afford(growth):
+        if not to.is_within(self._options.max_targets) or not self._ledger.budget.affords(growth):
             return []
         if not self._policy.is_sound(root_of(invoke)):
             return []

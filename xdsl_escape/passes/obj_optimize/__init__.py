@@ -1,4 +1,4 @@
-"""All the optimisations: whole objects first, then parts of their lives, then homes for the rest.
+"""All the optimisations: whole objects first, then parts of their lives, then placing the rest.
 
 Inlining shows SROA an object, which shows the inliner a receiver's class, and so on. Only calls
 that outlast that are worth a copy of their callee. An allocation is moved only once that is over,
@@ -12,7 +12,6 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
-from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, are_wanted, record
@@ -23,10 +22,11 @@ from xdsl_escape.passes.obj_forward import ObjForwardPass, forward_with
 from xdsl_escape.passes.obj_inline import ObjInlinePass
 from xdsl_escape.passes.obj_inline.driver import Inliner
 from xdsl_escape.passes.obj_optimize._scalar_replacer import ScalarReplacer
-from xdsl_escape.passes.obj_optimize._stack_first import lent_in_loops
+from xdsl_escape.passes.obj_optimize._stack_first import needed_in_later_loops
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
+from xdsl_escape.passes.options import PassWithLimits
+from xdsl_escape.rewrite.budget import GrowthBudget
 from xdsl_escape.rewrite.functions import drop_unused_methods
-from xdsl_escape.rewrite.specialiser import nominal_size
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Meaning, Placement
 from xdsl_escape.support.steps import report_parts
 
@@ -46,7 +46,7 @@ _SMALLEST_SIZE = 2000
 
 
 @dataclass(frozen=True)
-class ObjOptimizePass(ModulePass):
+class ObjOptimizePass(PassWithLimits):
     """Runs all our optimisations, in the order that works best."""
 
     name = "obj-optimize"
@@ -55,11 +55,7 @@ class ObjOptimizePass(ModulePass):
     """How often each pass may send it back to scalar replacement, in each of the two steps."""
 
     profile: str | None = None
-    """For obj-inline."""
-
-    def __post_init__(self) -> None:
-        if self.max_rounds < 0:
-            raise ValueError(f"{self.name}: max-rounds cannot be negative")
+    """A profile for obj-inline."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         report_parts(optimize_in_steps(self, op))
@@ -68,7 +64,7 @@ class ObjOptimizePass(ModulePass):
 def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[str]:
     """Names each step once it has run, so that `check` can blame one."""
     analyses = Analyses(module)
-    replacer, budget = ScalarReplacer(analyses), _Budget(analyses)
+    replacer, rounds = ScalarReplacer(analyses), _Rounds(analyses)
 
     def replace_objects() -> str:
         replacer.run()
@@ -79,7 +75,7 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
         rounds_left = dict.fromkeys(stages, options.max_rounds)
         while True:
             yield replace_objects()
-            due = (s for s in stages if rounds_left[s] and budget.allows(s))
+            due = (s for s in stages if rounds_left[s] and rounds.allows(s))
             if (stage := next((stage for stage in due if stage.run(analyses)), None)) is None:
                 return
             rounds_left[stage] -= 1
@@ -90,11 +86,11 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
         first := _Stage(ObjInlinePass.name, inlining.short_chains),
         _Stage(
             ObjElideLocksPass.name,
-            lambda a: elide_locks(ObjElideLocksPass(max_growth=budget.growth()), a),
+            lambda a: elide_locks(ObjElideLocksPass(max_growth=rounds.growth()), a),
         ),
         _Stage(
             ObjFlattenCallsPass.name,
-            lambda a: flatten_calls(ObjFlattenCallsPass(max_growth=budget.growth()), a, barred),
+            lambda a: flatten_calls(ObjFlattenCallsPass(max_growth=rounds.growth()), a, barred),
         ),
         _Stage(ObjInlinePass.name, inlining.long_chains, turns=1),
     ]
@@ -107,15 +103,15 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     replacer.start_moving(_left_for_the_stack(analyses))
     yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
     changing = (root for root in analyses.roots if analyses.last_edit(root) > first.settled_at)
-    unfinished = set(() if budget.allows(first) else changing)
+    unfinished = set(() if rounds.allows(first) else changing)
     if analyses.has(_takes_heap):
-        yield from _give_homes(analyses)
+        yield from _place(analyses)
     if are_wanted():
         _report_spent_budget(analyses, unfinished)
 
 
-class _Budget:
-    """Its limits hold for all rounds together. A share of each round's size would compound."""
+class _Rounds:
+    """Rations work and copies over all rounds, since a share for each round would compound."""
 
     def __init__(self, analyses: Analyses):
         self._analyses = analyses
@@ -126,11 +122,12 @@ class _Budget:
         return self._analyses.work < most * self._size
 
     def growth(self) -> int:
-        """What is left, as a percentage of the size that the module has now."""
-        return max(_LARGEST_PERCENT * self._size // nominal_size(self._analyses) - 100, 0)
+        """Returns what is left for copies, as a percentage of the size that the module has now."""
+        size_now = GrowthBudget.of_module(self._analyses, 100).limit
+        return max(_LARGEST_PERCENT * self._size // size_now - 100, 0)
 
 
-def _give_homes(analyses: Analyses) -> Iterator[str]:
+def _place(analyses: Analyses) -> Iterator[str]:
     # They take longer to import than a small module takes to optimise.
     from xdsl_escape.passes.obj_reuse import ObjReusePass, reuse_objects
     from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass, promote_to_stack
@@ -156,7 +153,7 @@ class _Stage:
     """The count of edits up to which it has seen the module."""
 
     def run(self, analyses: Analyses) -> bool:
-        """Whether it changed anything."""
+        """Returns whether it changed anything."""
         if (before := analyses.edits) == self.settled_at:
             return False
         changed = self.apply(analyses)
@@ -171,7 +168,7 @@ class _Inlining:
 
     options: ObjInlinePass
     spared: set[FuncOp] = field(default_factory=set[FuncOp])
-    """For good, or each round would eat a little further up the chain."""
+    """They are spared for good, or each round would eat a little further up the chain."""
     runs: int = 0
 
     def short_chains(self, analyses: Analyses) -> bool:
@@ -202,9 +199,9 @@ def _report_spent_budget(analyses: Analyses, unfinished: Collection[Region]) -> 
 
 def _left_for_the_stack(analyses: Analyses) -> set[Operation]:
     graphs = filter(None, (analyses.graph_of(function.body) for function in analyses.functions))
-    looping = (g.root for g in graphs if any(junction.is_loop_header for junction in g.junctions))
+    looping = (g.root for g in graphs if g.loop_forest.loops)
     analysed = filter(None, map(analyses.program.of, looping))
-    sites = [op for escapes in analysed for op in lent_in_loops(escapes)]
+    sites = [op for escapes in analysed for op in needed_in_later_loops(escapes)]
     for site in sites:
         text = "not replaced: a later loop needs it in memory"
         record(Remark(site, ObjPartialSROAPass.name, False, text))

@@ -1,6 +1,5 @@
 """The step that obj-optimize keeps coming back to: SROA, with simplification round it."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Literal
 
@@ -10,9 +9,8 @@ from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
-from xdsl_escape.passes.obj_partial_sroa.driver import replace_objects
-from xdsl_escape.passes.obj_partial_sroa.plan.screening import Obstacles
-from xdsl_escape.passes.obj_simplify import simplify
+from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
+from xdsl_escape.rewrite.simplify import simplify
 from xdsl_escape.semantics.vocabulary import Allocates
 
 # Each field is merged at each junction. Past this many for each op, the stack is the cheaper home.
@@ -29,15 +27,13 @@ class ScalarReplacer:
         self._as_left: dict[Region, int] = {}
         """The count of edits when each root was last simplified."""
         self._tried: set[Region] = set()
-        self._growth = Counter[Region]()
-        self._obstacles = Obstacles()
+        self._replacements: dict[Region, ScalarReplacement] = {}
 
     def start_moving(self, spared: Collection[Operation]) -> None:
         """From now on an allocation may move to where it is needed, unless it is spared."""
         self._materialize, self._spared = "anywhere", spared
         self._tried.clear()
-        self._growth.clear()
-        self._obstacles = Obstacles()
+        self._replacements.clear()
 
     def simplify(self) -> None:
         for root in self._analyses.roots:
@@ -59,24 +55,14 @@ class ScalarReplacer:
             self._tried.discard(root)
 
     def _replace(self, root: Region, graph: FlowGraph) -> None:
-        analyses, size = self._analyses, len(graph.meanings)
-        originals = set(graph.meanings).difference(self._spared, _too_wide(graph))
+        if root not in self._replacements:
+            options = ObjPartialSROAPass(materialize=self._materialize)
+            self._replacements[root] = ScalarReplacement(options, self._analyses, root)
+        replacement = self._replacements[root]
+        sites = set(graph.meanings).difference(self._spared, _too_wide(graph))
         # Simplifying may find the length or index that an array was waiting for.
         for _ in range(2):
-            grown = self._growth[root]
-            allowed = ObjPartialSROAPass.max_growth * (size - grown) - 100 * grown
-            percent = max(allowed, 0) // max(size, 1)
-            options = ObjPartialSROAPass(materialize=self._materialize, max_growth=percent)
-            sites = originals.difference(self._obstacles.blocked_in(graph))
-            if not replace_objects(
-                options, root, sites, analyses, analyses.frames, self._obstacles
-            ):
-                break
-            has_folded = simplify(root, analyses)
-            graph = analyses.sound_graph_of(root)
-            before, size = size, len(graph.meanings)
-            self._growth[root] = max(grown + size - before, 0)
-            if not has_folded:
+            if not replacement.run(sites) or not simplify(root, self._analyses):
                 break
 
 

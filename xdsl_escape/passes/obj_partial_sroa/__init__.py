@@ -10,24 +10,21 @@ where it is, and so is an array that is too large or whose size is not a constan
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
 
-from xdsl_escape.analysis.calls.functions import functions_of
-from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.cfg.flow_graph import root_regions
-from xdsl_escape.analysis.frames import Frames
-from xdsl_escape.passes.obj_partial_sroa.driver import replace_objects
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
+from xdsl_escape.passes.options import PassWithLimits
 
 __all__ = ["ObjPartialSROAPass"]
 
 
 @dataclass(frozen=True)
-class ObjPartialSROAPass(ModulePass):
+class ObjPartialSROAPass(PassWithLimits):
     """Turns objects and buffers into SSA values, and allocates only on paths that need them."""
 
     name = "obj-partial-sroa"
@@ -47,11 +44,7 @@ class ObjPartialSROAPass(ModulePass):
     audit: bool = False
     """Keep every object, and assert at run time that each load gives what would replace it."""
 
-    def __post_init__(self) -> None:
-        if min(self.max_cells, self.max_growth) < 0:
-            raise ValueError(f"{self.name}: max-cells and max-growth cannot be negative")
-
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        frames = Frames(CallGraph(), partial(functions_of, op))
+        analyses = Analyses(op)
         for root in root_regions(op):
-            replace_objects(self, root, frames=frames)
+            ScalarReplacement(self, analyses, root).run()

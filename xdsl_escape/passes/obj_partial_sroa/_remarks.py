@@ -11,12 +11,12 @@ from xdsl.ir import Operation, OpResult
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.points_to.reasons import Need, use_by
 from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes.obj_partial_sroa._plan import Planner
+from xdsl_escape.passes.obj_partial_sroa._plan.account import Account, Materialization
+from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Policy, Reason
+from xdsl_escape.passes.obj_partial_sroa._plan.path import Cause
 from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft
-from xdsl_escape.passes.obj_partial_sroa.plan import Planner
-from xdsl_escape.passes.obj_partial_sroa.plan.account import Account, Materialization
-from xdsl_escape.passes.obj_partial_sroa.plan.demotions import Bar, Policy, Reason
-from xdsl_escape.passes.obj_partial_sroa.plan.path import Cause
-from xdsl_escape.passes.obj_partial_sroa.plan.variables import Variable
+from xdsl_escape.rewrite.ssa import Variable
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.registry import known_integers
 from xdsl_escape.semantics.vocabulary import Allocates, Clones

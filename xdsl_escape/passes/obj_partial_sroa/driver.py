@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
-from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
-from xdsl_escape.analysis.frames import Frames
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain import remarks
+from xdsl_escape.passes.obj_partial_sroa._plan import Planner
+from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Policy
+from xdsl_escape.passes.obj_partial_sroa._plan.screening import Obstacles, promising
 from xdsl_escape.passes.obj_partial_sroa._remarks import (
     needs_of,
     record_builds,
@@ -20,9 +22,7 @@ from xdsl_escape.passes.obj_partial_sroa._remarks import (
 from xdsl_escape.passes.obj_partial_sroa._rewrite.audit import Audit
 from xdsl_escape.passes.obj_partial_sroa._rewrite.commit import commit
 from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft
-from xdsl_escape.passes.obj_partial_sroa.plan import Planner
-from xdsl_escape.passes.obj_partial_sroa.plan.demotions import Policy
-from xdsl_escape.passes.obj_partial_sroa.plan.screening import Obstacles, promising
+from xdsl_escape.rewrite.budget import GrowthBudget
 from xdsl_escape.rewrite.frames import mark_decisions
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, CopiesCells, Meaning, Reads, Writes
@@ -36,58 +36,67 @@ _MOST_ROUNDS = 4
 _SMALLEST_SIZE = 100
 
 
-def replace_objects(
-    options: ObjPartialSROAPass,
-    root: Region,
-    sites: Collection[Operation] | None = None,
-    graphs: SoundGraphs | None = None,
-    frames: Frames | None = None,
-    obstacles: Obstacles | None = None,
-) -> bool:
-    """Applies the pass to `root`, only to `sites` if given, and says whether anything changed."""
-    graphs = graphs or SoundGraphs()
-    if (graph := graphs.graph_of(root)) is None:
-        return False
-    # Later rounds leave alone what earlier ones made.
-    wanted = set(graph.meanings if sites is None else sites)
-    budget = options.max_growth * max(len(graph.meanings), _SMALLEST_SIZE) // 100
-    policy = Policy(options.materialize, options.maybe_virtual)
-    changed = False
-    for _ in range(_MOST_ROUNDS):
-        unknown = [op for op, meaning in graph.meanings.items() if _lacks_a_constant(meaning)]
-        candidates = [
-            op
-            for op, meaning in graph.meanings.items()
-            if op in wanted and _suits(meaning, options.max_cells)
-        ]
-        suitable = promising(graph, policy, candidates)
-        room = frames.room(graph) if frames and suitable else None
-        planner = Planner(graph, policy, suitable, remarks.are_wanted(), room) if suitable else None
-        draft = None if planner is None else _draft(graph, planner, budget)
-        mark_decisions(room)
-        if obstacles is not None and planner is not None:
-            obstacles.note(planner.demotions)
+class ScalarReplacement:
+    """Applies the pass to one root region, as often as it is asked, under one budget."""
+
+    def __init__(self, options: ObjPartialSROAPass, analyses: Analyses, root: Region):
+        self._options, self._analyses, self._root = options, analyses, root
+        self._policy = Policy(options.materialize, options.maybe_virtual)
+        self._obstacles = Obstacles()
+        self._growth = 0
+
+    def run(self, sites: Collection[Operation] | None = None) -> bool:
+        """Replaces the objects of these sites, or of all. Returns whether anything changed."""
+        if (graph := self._analyses.graph_of(self._root)) is None:
+            return False
+        # Later rounds leave alone what earlier ones made.
+        wanted = set(graph.meanings if sites is None else sites)
+        wanted.difference_update(self._obstacles.blocked_in(graph))
+        changed = False
+        for _ in range(_MOST_ROUNDS):
+            unknown = [op for op, meaning in graph.meanings.items() if _lacks_a_constant(meaning)]
+            if (planned := self._plan(graph, wanted)) is None:
+                break
+            changed |= self._commit(*planned)
+            settled = (op for op in unknown if op.parent and not _lacks_a_constant(describe(op)))
+            if self._options.audit or not any(settled):
+                break
+            graph = self._analyses.rebuilt(self._root)
+        return changed
+
+    def _plan(self, graph: FlowGraph, wanted: set[Operation]) -> tuple[Planner, Draft] | None:
+        options, policy = self._options, self._policy
+        meanings = graph.meanings.items()
+        candidates = [op for op, m in meanings if op in wanted and _suits(m, options.max_cells)]
+        planner = draft = None
+        if suitable := promising(graph, policy, candidates):
+            room = self._analyses.frames.room(graph)
+            planner = Planner(graph, policy, suitable, remarks.are_wanted(), room)
+            # The size is taken afresh, since inlining may add to the function between runs.
+            size = len(graph.meanings) - self._growth
+            budget = GrowthBudget(size, options.max_growth, smallest=_SMALLEST_SIZE)
+            draft = _draft(graph, planner, budget.limit - self._growth)
+            mark_decisions(room)
+            self._obstacles.note(planner.demotions)
         if remarks.are_wanted() and not options.audit:
             hopeless = set(candidates).difference(suitable)
             record_decisions(options, graph, wanted - hopeless, planner, draft)
             record_hopeless(options, graph, policy, candidates, hopeless)
-        if planner is None or draft is None:
-            break
-        graphs.note_edit(root)
-        if options.audit:
+        return None if planner is None or draft is None else (planner, draft)
+
+    def _commit(self, planner: Planner, draft: Draft) -> bool:
+        self._analyses.note_edit(self._root)
+        if self._options.audit:
             draft.discard()
-            Audit(graph, draft.plan).commit()
+            Audit(draft.graph, draft.plan).commit()
             return True
-        changed |= draft.changes_anything
-        needs = {} if planner.account is None else needs_of(options, planner.account)
+        changes, account = draft.changes_anything, planner.account
+        needs = {} if account is None else needs_of(self._options, account)
         commit(draft)
-        if planner.account is not None:
-            record_builds(options, planner.account, draft, needs)
-        budget -= draft.growth
-        if not any(op.parent and not _lacks_a_constant(describe(op)) for op in unknown):
-            break
-        graph = graphs.rebuilt(root)
-    return changed
+        if account is not None:
+            record_builds(self._options, account, draft, needs)
+        self._growth = max(self._growth + draft.growth, 0)
+        return changes
 
 
 def _draft(graph: FlowGraph, planner: Planner, budget: int) -> Draft | None:

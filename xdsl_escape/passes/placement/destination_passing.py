@@ -1,4 +1,4 @@
-"""Has a callee build its fresh result in memory that the caller provides.
+"""Destination passing: a callee builds its fresh result in memory that the caller provides.
 
     %r = func.call @make(%x)       =>      %slot = obj.alloc @Big
                                            %r = func.call @make.in_place(%x, %slot)
@@ -8,10 +8,9 @@ be put on the stack or reused. If the caller's memory is sure of a slot, it cost
 callee may also leave it unused and return null or an older object.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import cast
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import UnitAttr
@@ -31,8 +30,16 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.rewrite.builder import Builder
-from xdsl_escape.rewrite.code import Code
-from xdsl_escape.rewrite.specialiser import Copy, Specialiser, Variant, leading_to, redirect
+from xdsl_escape.rewrite.dispatch import redirect
+from xdsl_escape.rewrite.editor import FunctionEditor
+from xdsl_escape.rewrite.specialiser import (
+    Specialised,
+    Specialiser,
+    Variant,
+    VariantPlan,
+    calling_only,
+    leading_to,
+)
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.memref import Buffer
 from xdsl_escape.semantics.obj import Array
@@ -42,20 +49,21 @@ from xdsl_escape.support.graphs import post_order
 
 
 @dataclass(frozen=True)
-class _Plan:
-    calls: Mapping[Operation, Variant]
-    """Those that are given the memory that this function was."""
+class DestinationPlan(VariantPlan):
+    """Its `calls` are all those that are given a destination."""
+
+    forwarding: Collection[Operation] = ()
+    """The calls that are given the destination that this function was."""
     sites: Sequence[Operation] = ()
+    """The allocations that fill it."""
     is_possible: bool = True
 
 
-@dataclass(frozen=True)
-class _Requests:
-    calls: Mapping[Operation, Variant]
-    """All that are given memory."""
+_Plans = Mapping[Variant[Shape], DestinationPlan]
+_IMPOSSIBLE = DestinationPlan({}, is_possible=False)
 
 
-def build_results_in_place(
+def pass_destinations(
     analyses: Analyses,
     wanted_by: Callable[[FuncOp, FunctionEscapes], Mapping[Operation, Shape]],
     pass_name: str,
@@ -66,77 +74,69 @@ def build_results_in_place(
     """`wanted_by` picks among the calls of a function. With `on_stack`, it vouches for slots."""
     if not analyses.has(may_run_a_body):
         return
-    program = analyses.program
-    plans: dict[Variant, _Plan] = {}
 
-    def requests_of(variant: Variant) -> _Requests:
-        if (escapes := program.of(variant.root)) is None:
-            plans[variant] = _Plan({}, is_possible=False)
-            return _Requests({})
-        is_copy = variant.context is not None
-        plans[variant] = _plan_callee(escapes, _shape(variant), on_stack) if is_copy else _Plan({})
-        if plans[variant].calls:
-            jumps = analyses.frames.jumps(escapes.points_to.graph)
-            if any(map(jumps.would_lose, plans[variant].calls)):
-                plans[variant] = _Plan({}, is_possible=False)
-        # Nothing later would give slots to the calls in a copy.
-        if is_copy and not on_stack:
-            return _Requests(plans[variant].calls)
-        calls = wanted_by(variant.function, escapes)
-        own = {
-            op: Variant(f.body, calls[op]) for op in calls for f in escapes.points_to.callees(op)
-        }
-        return _Requests({**own, **plans[variant].calls})
+    def plan(variant: Variant[Shape]) -> DestinationPlan:
+        if (escapes := analyses.program.of(variant.root)) is None:
+            return _IMPOSSIBLE
+        own = DestinationPlan({})
+        if variant.context is not None:
+            own = _plan_callee(escapes, variant.context, may_go_unused=on_stack)
+            if own.calls and any(map(analyses.frames.jumps(escapes.graph).would_lose, own.calls)):
+                return _IMPOSSIBLE
+            # Nothing later would give slots to the calls in a copy.
+            if not on_stack:
+                return own
+        shapes, callees = wanted_by(variant.function, escapes), escapes.points_to.callees
+        calls = {op: Variant(to.body, shape) for op, shape in shapes.items() for to in callees(op)}
+        return replace(own, calls={**calls, **own.calls})
 
     specialiser = Specialiser(analyses, max_growth)
-    requests = specialiser.explore((function.body for function in analyses.functions), requests_of)
-    wanted = (callee for one in requests.values() for callee in one.calls.values())
-    # In a cycle of calls, a summary may promise a fresh result that then turns out to leak.
-    filling = leading_to((variant for variant, plan in plans.items() if plan.sites), plans)
-    spoilt = leading_to((v for v in wanted if v not in filling or not plans[v].is_possible), plans)
-
-    def calls_of(variant: Variant) -> dict[Operation, Variant]:
-        return {op: to for op, to in requests[variant].calls.items() if to not in spoilt}
-
-    def callees(variant: Variant) -> list[Variant]:
-        return list(calls_of(variant).values())
-
-    needed = post_order((v for v in plans if not v.context and callees(v)), callees)
-    copies = {variant: specialiser.copy(variant, "in_place") for variant in needed}
-    slots = {
-        variant: copy.add_argument(_shape(variant).reference_type, "slot")
-        for variant, copy in copies.items()
-        if variant.context is not None
-    }
+    plans = _feasible(specialiser.explore((f.body for f in analyses.functions), plan))
 
     @cache
-    def first_site(variant: Variant) -> Operation:
-        fillers = post_order([variant], lambda one: plans[one].calls.values())
+    def first_site(variant: Variant[Shape]) -> Operation:
+        fillers = post_order([variant], lambda one: _forwarded_to(plans[one]))
         return next(site for callee in fillers for site in plans[callee].sites)
 
-    for variant, copy in copies.items():
-        builder = Builder(copy.root)
-        for call, callee in calls_of(variant).items():
-            if call in plans[variant].calls:
-                slot = slots[variant]
+    def rewrite(
+        function: Specialised, plan: DestinationPlan, callees: Mapping[Operation, FuncOp]
+    ) -> None:
+        editor = FunctionEditor(function.root)
+        for call, callee in callees.items():
+            if call in plan.forwarding:
+                slot = function.parameter
             else:
-                slot = _provide(builder, copy[call], _shape(callee), first_site(callee))
+                variant = plan.calls[call]
+                assert variant.context is not None
+                slot = _provide(editor, function[call], variant.context, first_site(variant))
                 if on_stack:
                     _put_on_stack(slot, pass_name)
-            redirect(program.calls, copy[call], copies[callee].function, [slot])
-        for site in plans[variant].sites:
+            assert slot is not None
+            redirect(analyses.program.calls, function[call], callee, [slot])
+        for site in plan.sites:
+            assert function.parameter is not None
             text = "is built in memory that its caller provides"
-            record(Remark(copy[site], pass_name, True, text))
-            _fill(builder, copy, site, slots[variant])
-        builder.finish()
-    specialiser.finish()
+            record(Remark(function[site], pass_name, True, text))
+            _fill(editor, function[site], function.parameter)
+        editor.finish()
+
+    specialiser.apply(plans, "in_place", rewrite, lambda shape: (shape.reference_type, "slot"))
 
 
-def _shape(variant: Variant) -> Shape:
-    return cast(Shape, variant.context)
+def _forwarded_to(plan: DestinationPlan) -> list[Variant[Shape]]:
+    return [plan.calls[call] for call in plan.forwarding]
 
 
-def _plan_callee(escapes: FunctionEscapes, shape: Shape, may_go_unused: bool) -> _Plan:
+def _feasible(plans: _Plans) -> _Plans:
+    """In a cycle of calls, a summary may promise a fresh result that then turns out to leak."""
+    chains = {v: VariantPlan({op: p.calls[op] for op in p.forwarding}) for v, p in plans.items()}
+    filling = leading_to((variant for variant, plan in plans.items() if plan.sites), chains)
+    wanted = (callee for plan in plans.values() for callee in plan.calls.values())
+    spoilt = leading_to((v for v in wanted if v not in filling or not plans[v].is_possible), chains)
+    return calling_only(plans.keys() - spoilt, plans)
+
+
+def _plan_callee(escapes: FunctionEscapes, shape: Shape, *, may_go_unused: bool) -> DestinationPlan:
     """No run may make two objects that could be the result."""
     points_to, filling = escapes.points_to, escapes.points_to.returned
     if may_go_unused:
@@ -144,21 +144,21 @@ def _plan_callee(escapes: FunctionEscapes, shape: Shape, may_go_unused: bool) ->
             node for node in points_to.members(filling) if image(points_to, node) == RETURNED
         )
         filling = points_to.set_of(*private)
-    calls, sites = dict[Operation, Variant](), list[Operation]()
+    calls, sites = dict[Operation, Variant[Shape]](), list[Operation]()
     if len(points_to.results) != 1 or _made_again(escapes, filling):
-        return _Plan({}, is_possible=False)
+        return _IMPOSSIBLE
     for node in points_to.members(filling):
         if node.op is None or list(points_to.settled_shapes(node) or ()) != [shape]:
-            return _Plan({}, is_possible=False)
+            return _IMPOSSIBLE
         if (call := call_site(points_to, node.op)) is not None:
             calls[node.op] = Variant(call.callee.body, shape)
         else:
             sites.append(node.op)
-    return _Plan(calls, sites)
+    return DestinationPlan(calls, list(calls), sites)
 
 
 def _made_again(escapes: FunctionEscapes, nodes: ObjectSet) -> ObjectSet:
-    """Those that may be made after one of them already was."""
+    """Returns those that may be made after one of them already was."""
     again = NO_OBJECTS
 
     def over(segment: Segment, made: ObjectSet) -> ObjectSet:
@@ -168,14 +168,14 @@ def _made_again(escapes: FunctionEscapes, nodes: ObjectSet) -> ObjectSet:
             made |= new
         return made
 
-    escapes.points_to.graph.forward(NO_OBJECTS, over)
+    escapes.graph.forward(NO_OBJECTS, over)
     return again
 
 
-def _provide(builder: Builder, call: Operation, shape: Shape, site: Operation) -> SSAValue:
-    with builder.before(call) as code:
-        code.location = site.location
-        slot = _allocate(code, shape)
+def _provide(editor: FunctionEditor, call: Operation, shape: Shape, site: Operation) -> SSAValue:
+    with editor.before(call) as builder:
+        builder.location = site.location
+        slot = _allocate(builder, shape)
     slot.name_hint = "slot"
     return slot
 
@@ -186,22 +186,24 @@ def _put_on_stack(slot: SSAValue, pass_name: str) -> None:
     record(Remark(slot.owner, pass_name, True, "is on the stack, for a callee to fill"))
 
 
-def _allocate(code: Code, shape: Shape) -> SSAValue:
+def _allocate(builder: Builder, shape: Shape) -> SSAValue:
     """An array or buffer may have too many cells to list."""
     if isinstance(shape, Array):
-        return code.insert(obj.AllocArrayOp(code.index(shape.length), shape.element_type)).result
+        return builder.insert(
+            obj.AllocArrayOp(builder.index(shape.length), shape.element_type)
+        ).result
     if isinstance(shape, Buffer):
-        return code.insert(memref.AllocOp([], [], shape.reference_type, shape.alignment)).memref
-    return shape.build(code, [None] * shape.size)
+        return builder.insert(memref.AllocOp([], [], shape.reference_type, shape.alignment)).memref
+    return shape.build(builder, [None] * shape.size)
 
 
-def _fill(builder: Builder, copy: Copy, site: Operation, slot: SSAValue) -> None:
-    op, meaning = copy[site], describe(copy[site])
+def _fill(editor: FunctionEditor, op: Operation, slot: SSAValue) -> None:
+    meaning = describe(op)
     assert isinstance(meaning, Allocates)
     assert meaning.shape is not None
-    with builder.before(op) as code:
+    with editor.before(op) as builder:
         if meaning.contents:
             for place, value in zip(meaning.shape.positions, meaning.contents, strict=True):
-                meaning.shape.store(code, slot, place, value)
-        result = meaning.shape.view(code, slot, op.results[0].type)
+                meaning.shape.store(builder, slot, place, value)
+        result = meaning.shape.view(builder, slot, op.results[0].type)
     Rewriter.replace_op(op, [], [result])

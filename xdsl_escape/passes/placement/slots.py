@@ -7,7 +7,6 @@ from xdsl.ir import Operation
 
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
-from xdsl_escape.passes.placement.live import needed_at
 
 
 @dataclass(eq=False)
@@ -27,7 +26,7 @@ class Frame:
         self.slots: list[Slot] = []
         self.bytes = 0
         self._points_to = escapes.points_to
-        self._needed = needed_at(escapes, sites)
+        self._needed = escapes.live.needed_at(sites)
 
     def add(self, site: Operation, bytes: int, kind: Hashable, budget: int | None = None) -> bool:
         """Whether it was given a slot, without the frame growing past the budget."""

@@ -21,7 +21,7 @@ from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Effect
 from xdsl_escape.dialects.obj.failures import keeps_errors
-from xdsl_escape.passes.obj_forward.plan.cells import is_defined_on_entry
+from xdsl_escape.passes.obj_forward._plan.cells import is_defined_on_entry
 from xdsl_escape.semantics.vocabulary import Locks, Returns
 
 # Tallies are lower bounds. They only fall, and one that gets this low has no bound at all.

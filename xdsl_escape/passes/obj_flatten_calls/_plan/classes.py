@@ -10,13 +10,12 @@ receiver spoils the callee for every other. A callee that does neither to an arg
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
-from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.calls.functions import signature_of
 from xdsl_escape.analysis.calls.targets import Targets
@@ -25,11 +24,15 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.call_sites import call_site
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import NULL, WORLD, Effect, Kind
-from xdsl_escape.analysis.points_to.summaries import Summary
+from xdsl_escape.analysis.points_to.summaries import PointsToSummary
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import is_linked
-from xdsl_escape.passes.obj_simplify import simplify
-from xdsl_escape.rewrite.specialiser import Specialiser, Variant, leading_to, redirect
-from xdsl_escape.semantics.constants import integer_op
+from xdsl_escape.rewrite.specialiser import (
+    Specialiser,
+    Variant,
+    VariantPlan,
+    calling_only,
+    leading_to,
+)
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Dispatches, Inspects
 from xdsl_escape.support.graphs import post_order
@@ -43,48 +46,22 @@ _Context: TypeAlias = frozenset[tuple[int, _Classes]]
 _Argument: TypeAlias = tuple[Region | Targets, int]
 
 
-@dataclass
-class _Plan:
-    answers: dict[Operation, int] = field(default_factory=dict[Operation, int])
-    """Of the class tests that only the context decides."""
-    targets: dict[Operation, FuncOp] = field(default_factory=dict[Operation, FuncOp])
-    """Likewise of invokes."""
-    calls: dict[Operation, Variant] = field(default_factory=dict[Operation, Variant])
+@dataclass(frozen=True)
+class ClassPlan(VariantPlan):
+    answers: Mapping[Operation, int]
+    """The result of each class test that only the context decides."""
+    targets: Mapping[Operation, FuncOp]
+    """The one target of each invoke that only the context decides."""
 
 
-def pass_classes(analyses: Analyses, max_growth: int) -> bool:
-    """Whether anything changed."""
-    program = analyses.program
-    analysed = {root: program.of(root) for root in reversed(analyses.roots)}
-    points_to = {
-        root: escapes.points_to for root, escapes in analysed.items() if escapes is not None
-    }
-    if not (asked := _asked_about(program, points_to)):
-        return False
-    specialiser = Specialiser(analyses, max_growth)
-    plans = specialiser.explore(
-        points_to, lambda variant: _plan(points_to[variant.root], variant, asked)
-    )
-    worthwhile = leading_to((v for v, plan in plans.items() if plan.answers or plan.targets), plans)
-
-    def callees(variant: Variant) -> list[Variant]:
-        return [callee for callee in plans[variant].calls.values() if callee in worthwhile]
-
-    needed = post_order((v for v in plans if v.context is None and v in worthwhile), callees)
-    copies = {variant: specialiser.copy(variant, "typed") for variant in needed}
-    for variant, copy in copies.items():
-        plan = plans[variant]
-        for op, answer in plan.answers.items():
-            constant = integer_op(answer, op.results[0].type)
-            constant.location = op.location
-            Rewriter.replace_op(copy[op], constant)
-        direct = {op: copies[to].function for op, to in plan.calls.items() if to in worthwhile}
-        for op, function in (plan.targets | direct).items():
-            redirect(program.calls, copy[op], function)
-        if plan.answers:
-            simplify(copy.root)
-    specialiser.finish()
-    return bool(copies)
+def plan_classes(specialiser: Specialiser, analyses: Analyses) -> dict[Variant[Any], ClassPlan]:
+    analysed = ((root, analyses.program.of(root)) for root in reversed(analyses.roots))
+    points_to = {root: escapes.points_to for root, escapes in analysed if escapes is not None}
+    if not (asked := _asked_about(analyses.program, points_to)):
+        return {}
+    plans = specialiser.explore(points_to, lambda v: _plan(points_to[v.root], v, asked))
+    gaining = (variant for variant, plan in plans.items() if plan.answers or plan.targets)
+    return calling_only(leading_to(gaining, plans), plans)
 
 
 def _asked_about(program: ProgramEscapes, points_to: Mapping[Region, PointsTo]) -> set[_Argument]:
@@ -111,7 +88,7 @@ def _asked_about(program: ProgramEscapes, points_to: Mapping[Region, PointsTo]) 
     return set(post_order(asking, lambda argument: passers.get(argument, ())))
 
 
-def _spoils_an_argument(summary: Summary) -> bool:
+def _spoils_an_argument(summary: PointsToSummary) -> bool:
     leaked = (value for container, value in summary.links if container == WORLD)
     locked = (node for effect, node in summary.uses if effect is Effect.LOCK)
     return any(node.position >= 0 for node in (*leaked, *locked))
@@ -122,8 +99,9 @@ def _arguments_in(points_to: PointsTo, value: SSAValue) -> Iterator[_Argument]:
     return ((points_to.graph.root, node.position) for node in nodes)
 
 
-def _plan(points_to: PointsTo, variant: Variant, asked: set[_Argument]) -> _Plan:
-    plan, given = _Plan(), dict(cast(_Context, variant.context or ()))
+def _plan(points_to: PointsTo, variant: Variant[_Context], asked: set[_Argument]) -> ClassPlan:
+    given, calls = dict(variant.context or ()), dict[Operation, Variant[_Context]]()
+    known, direct = dict[Operation, int](), dict[Operation, FuncOp]()
 
     def newly_known(value: SSAValue) -> _Classes:
         is_given = points_to.nodes_of(value) & points_to.arguments
@@ -135,17 +113,17 @@ def _plan(points_to: PointsTo, variant: Variant, asked: set[_Argument]) -> _Plan
             classes = newly_known(meaning.reference)
             answers = {meaning.answer(c) if c else meaning.answer_for_null for c in classes}
             if len(answers) == 1 and (answer := answers.pop()) is not None:
-                plan.answers[op] = answer
+                known[op] = answer
         elif isinstance(meaning, Dispatches) and callee is None:
             classes = filter(None, newly_known(meaning.receiver))
             targets = {shape.method(meaning.method, signature_of(op)) for shape in classes}
             if len(targets) == 1 and (callee := targets.pop()) is not None:
-                plan.targets[op] = callee
+                direct[op] = callee
         if callee is not None:
             operands = ((i, v) for i, v in enumerate(op.operands) if (callee.body, i) in asked)
             if context := frozenset(_worth_passing(points_to, operands, given)):
-                plan.calls[op] = Variant(callee.body, context)
-    return plan
+                calls[op] = Variant(callee.body, context)
+    return ClassPlan(calls, known, direct)
 
 
 def _worth_passing(

@@ -20,7 +20,7 @@ from xdsl_escape.analysis.points_to.call_sites import CallSite
 from xdsl_escape.analysis.points_to.graph import Access, PointsTo
 from xdsl_escape.analysis.points_to.nodes import NULL, Effect, argument
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
-from xdsl_escape.analysis.points_to.summaries import Summary
+from xdsl_escape.analysis.points_to.summaries import PointsToSummary
 from xdsl_escape.semantics.shape import Place, Shape
 from xdsl_escape.semantics.vocabulary import Dispatches
 from xdsl_escape.support.graphs import union
@@ -114,7 +114,7 @@ class Caller:
         self._points_to = escapes.points_to
 
     def argument_layout(
-        self, call: CallSite, callee: Summary, position: int, most_cells: int
+        self, call: CallSite, callee: PointsToSummary, position: int, most_cells: int
     ) -> Layout | Refusal:
         points_to, name, operand = self._points_to, argument(position), call.op.operands[position]
         nodes, objects = points_to.nodes_of(operand), points_to.objects_of(operand)

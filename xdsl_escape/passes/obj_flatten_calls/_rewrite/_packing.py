@@ -7,8 +7,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import Case, Layout
-from xdsl_escape.rewrite.builder import choose, is_present, when
-from xdsl_escape.rewrite.code import Code, name
+from xdsl_escape.rewrite.builder import Builder, name
 from xdsl_escape.semantics.shape import Place
 
 Selection = Callable[[Case], Sequence[Place]]
@@ -41,61 +40,67 @@ def flags_among(layout: Layout, values: Sequence[SSAValue]) -> Sequence[SSAValue
     return values[: _flag_count(layout)]
 
 
-def unpack(code: Code, layout: Layout, reference: SSAValue) -> list[SSAValue]:
-    flags = [_test(code, case, reference) for case in layout.cases if layout.is_flagged]
-    return flags + load_cells(code, layout, reference, flags, travelling)
+def unpack(builder: Builder, layout: Layout, reference: SSAValue) -> list[SSAValue]:
+    flags = [_test(builder, case, reference) for case in layout.cases if layout.is_flagged]
+    return flags + load_cells(builder, layout, reference, flags, travelling)
 
 
 def pack(
-    code: Code, layout: Layout, values: Sequence[SSAValue], type: Attribute
+    builder: Builder, layout: Layout, values: Sequence[SSAValue], type: Attribute
 ) -> tuple[SSAValue, list[Operation]]:
     """With the op that allocates each case."""
     sites: list[Operation] = []
     flags = flags_among(layout, values)
     cells = _by_case(layout, values[len(flags) :], travelling)
 
-    def build(code: Code, index: int) -> Sequence[SSAValue]:
+    def build(builder: Builder, index: int) -> Sequence[SSAValue]:
         if index == len(layout.cases):
-            return [code.blank(type, zeroed=True)]
+            return [builder.blank(type, zeroed=True)]
         if index == len(layout.cases) - 1 and not layout.nullable:
-            return make(code, index)
-        return choose(code, flags[index], lambda c: make(c, index), lambda c: build(c, index + 1))
+            return make(builder, index)
+        return builder.choose(flags[index], lambda c: make(c, index), lambda c: build(c, index + 1))
 
-    def make(code: Code, index: int) -> Sequence[SSAValue]:
+    def make(builder: Builder, index: int) -> Sequence[SSAValue]:
         shape = layout.cases[index].shape
-        made = shape.build(code, [cells[index].get(place) for place in shape.positions])
+        made = shape.build(builder, [cells[index].get(place) for place in shape.positions])
         assert isinstance(made, OpResult)
         made.op.location = (layout.cases[index].site or made.op).location
         sites.append(made.op)
-        return [shape.view(code, made, type)]
+        return [shape.view(builder, made, type)]
 
-    return build(code, 0)[0], sites
+    return build(builder, 0)[0], sites
 
 
 def load_cells(
-    code: Code, layout: Layout, reference: SSAValue, flags: Sequence[SSAValue], which: Selection
+    builder: Builder,
+    layout: Layout,
+    reference: SSAValue,
+    flags: Sequence[SSAValue],
+    which: Selection,
 ) -> list[SSAValue]:
     def of_case(index: int, case: Case) -> Sequence[SSAValue]:
-        def load(code: Code) -> list[SSAValue]:
-            return [case.shape.load(code, reference, place) for place in which(case)]
+        def load(builder: Builder) -> list[SSAValue]:
+            return [case.shape.load(builder, reference, place) for place in which(case)]
 
-        def blanks(code: Code) -> list[SSAValue]:
-            return [code.blank(place.type, zeroed=True) for place in which(case)]
+        def blanks(builder: Builder) -> list[SSAValue]:
+            return [builder.blank(place.type, zeroed=True) for place in which(case)]
 
-        return choose(code, flags[index], load, blanks) if flags and which(case) else load(code)
+        return (
+            builder.choose(flags[index], load, blanks) if flags and which(case) else load(builder)
+        )
 
     return [value for index, case in enumerate(layout.cases) for value in of_case(index, case)]
 
 
 def write_back(
-    code: Code,
+    builder: Builder,
     layout: Layout,
     reference: SSAValue,
     flags: Sequence[SSAValue],
     values: Sequence[SSAValue],
 ) -> None:
     for index, cells in enumerate(_by_case(layout, values, written)):
-        with when(code, flags[index]) if flags and cells else nullcontext(code) as inner:
+        with builder.when(flags[index]) if flags and cells else nullcontext(builder) as inner:
             for place, value in cells.items():
                 layout.cases[index].shape.store(inner, reference, place, value)
 
@@ -111,6 +116,8 @@ def _by_case(
     return [{place: next(remaining) for place in which(case)} for case in layout.cases]
 
 
-def _test(code: Code, case: Case, reference: SSAValue) -> SSAValue:
+def _test(builder: Builder, case: Case, reference: SSAValue) -> SSAValue:
     # An array is the only case of its layout.
-    return is_present(code, reference) if case.shape.indexed else case.shape.test(code, reference)
+    return (
+        builder.is_present(reference) if case.shape.indexed else case.shape.test(builder, reference)
+    )

@@ -17,9 +17,9 @@ from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import Layout
 from xdsl_escape.passes.obj_flatten_calls._rewrite import _packing as packing
 from xdsl_escape.rewrite.builder import Builder
-from xdsl_escape.rewrite.checks import check_receiver
-from xdsl_escape.rewrite.code import Code
-from xdsl_escape.rewrite.specialiser import new_call
+from xdsl_escape.rewrite.checks import emit_checks, receiver_doubts
+from xdsl_escape.rewrite.dispatch import call_like
+from xdsl_escape.rewrite.editor import FunctionEditor
 from xdsl_escape.semantics import is_reference
 
 
@@ -57,41 +57,41 @@ def _spread(layouts: Sequence[Layout | None], types: Iterable[Attribute]) -> lis
 
 
 def receive_arguments(
-    builder: Builder, function: FuncOp, convention: Convention
+    editor: FunctionEditor, function: FuncOp, convention: Convention
 ) -> dict[int, Packed]:
     block, packed = function.body.blocks[0], dict[int, Packed]()
-    with builder.at(InsertPoint.at_start(block), function.location) as code:
+    with editor.at(InsertPoint.at_start(block), function.location) as builder:
         for position, old in enumerate(tuple(block.args)):
             if (layout := convention.arguments[position]) is not None:
                 values = [block.insert_arg(type, old.index) for type in packing.types_of(layout)]
-                packed[position] = _pack(code, layout, values, old)
+                packed[position] = _pack(builder, layout, values, old)
                 block.erase_arg(old)
     return packed
 
 
 def send_results(
-    builder: Builder, exit: Operation, convention: Convention, arguments: Iterable[Packed]
+    editor: FunctionEditor, exit: Operation, convention: Convention, arguments: Iterable[Packed]
 ) -> None:
-    with builder.before(exit) as code:
+    with editor.before(exit) as builder:
         values = [
-            v for group in _unpack_all(code, convention.results, exit.operands) for v in group
+            v for group in _unpack_all(builder, convention.results, exit.operands) for v in group
         ]
         for one in arguments:
             values += packing.load_cells(
-                code, one.layout, one.reference, one.flags, packing.written
+                builder, one.layout, one.reference, one.flags, packing.written
             )
     exit.operands = values
 
 
 def replace_call(
-    builder: Builder, calls: CallGraph, old: Operation, callee: FuncOp, convention: Convention
+    editor: FunctionEditor, calls: CallGraph, old: Operation, callee: FuncOp, convention: Convention
 ) -> list[Operation]:
     """Gives the ops that now make its results: allocations, and the call if it gives any."""
     makers: list[Operation] = []
-    check_receiver(old, calls)
-    with builder.before(old) as code:
-        sent = _unpack_all(code, convention.arguments, old.operands)
-        call = code.insert(new_call(old, callee, [value for group in sent for value in group]))
+    with editor.before(old) as builder:
+        emit_checks(builder, receiver_doubts(old, calls))
+        sent = _unpack_all(builder, convention.arguments, old.operands)
+        call = builder.insert(call_like(old, callee, [value for group in sent for value in group]))
         results = iter(call.results)
         for before, layout in zip(old.results, convention.results, strict=True):
             if layout is None:
@@ -101,31 +101,33 @@ def replace_call(
                 makers += [call] if is_reference(before.type) else []
             else:
                 makers += _pack(
-                    code, layout, _take(results, packing.types_of(layout)), before
+                    builder, layout, _take(results, packing.types_of(layout)), before
                 ).sites
         for operand, layout, values in zip(old.operands, convention.arguments, sent, strict=True):
             if layout is not None:
                 cells = _take(results, packing.cell_types(layout, packing.written))
                 packing.write_back(
-                    code, layout, operand, packing.flags_among(layout, values), cells
+                    builder, layout, operand, packing.flags_among(layout, values), cells
                 )
     Rewriter.erase_op(old)
     return makers
 
 
-def _pack(code: Code, layout: Layout, values: Sequence[SSAValue], old: SSAValue) -> Packed:
+def _pack(builder: Builder, layout: Layout, values: Sequence[SSAValue], old: SSAValue) -> Packed:
     packing.name_values(layout, values, old.name_hint)
-    reference, sites = packing.pack(code, layout, values, old.type)
+    reference, sites = packing.pack(builder, layout, values, old.type)
     reference.name_hint = old.name_hint
     old.replace_all_uses_with(reference)
     return Packed(layout, reference, packing.flags_among(layout, values), sites)
 
 
 def _unpack_all(
-    code: Code, layouts: Sequence[Layout | None], values: Sequence[SSAValue]
+    builder: Builder, layouts: Sequence[Layout | None], values: Sequence[SSAValue]
 ) -> list[list[SSAValue]]:
     pairs = zip(layouts, values, strict=True)
-    return [packing.unpack(code, layout, value) if layout else [value] for layout, value in pairs]
+    return [
+        packing.unpack(builder, layout, value) if layout else [value] for layout, value in pairs
+    ]
 
 
 def _take(values: Iterator[SSAValue], types: Sequence[Attribute]) -> list[SSAValue]:

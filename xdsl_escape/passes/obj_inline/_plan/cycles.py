@@ -33,7 +33,7 @@ def set_depth(call: Operation, depth: int) -> None:
     call.attributes[_DEPTH] = IntegerAttr(min(depth, 2**31), i64)
 
 
-class Cycles:
+class InliningCycles:
     """As they were before any edit. Inlining and devirtualising make no new ones."""
 
     def __init__(self, functions: Sequence[FuncOp], analyses: Analyses):

@@ -10,6 +10,7 @@ from xdsl.utils.hints import isa
 from xdsl_escape.analysis.calls.functions import is_public, symbols_named_by
 from xdsl_escape.analysis.inventory import weight_of
 from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.rewrite.budget import GrowthBudget
 from xdsl_escape.support.graphs import nested_ops
 
 # A module that has grown carries this, so that all runs of the pass share one budget.
@@ -26,18 +27,14 @@ class Ledger:
             function: analyses.inventory.of(function).weight - 1 for function in functions
         }
         """Of the functions that are still in use."""
-        self._total = sum(self.sizes.values())
         self._forget([name for name in self._private if not self._uses[name]])
-
-        recorded = module.attributes.get(ORIGINAL_SIZE)
-        self._original = recorded.value.data if isa(recorded, IntegerAttr) else self._total
-        self._budget = max(self._original, _SMALLEST_MODULE) * max_growth // 100
+        recorded, size = module.attributes.get(ORIGINAL_SIZE), sum(self.sizes.values())
+        self._original = recorded.value.data if isa(recorded, IntegerAttr) else size
+        self.budget = GrowthBudget(self._original, max_growth, smallest=_SMALLEST_MODULE)
+        self.budget.spent = size - self._original
 
     def is_named_once(self, function: FuncOp) -> bool:
         return not is_public(function) and self._uses[function.sym_name.data] == 1
-
-    def can_afford(self, growth: int, share: float = 1) -> bool:
-        return growth <= 0 or self._total + growth - self._original <= self._budget * share
 
     def add(self, function: FuncOp, ops: Sequence[Operation]) -> None:
         """Those within an op must be listed too."""
@@ -47,7 +44,7 @@ class Ledger:
 
     def remove(self, function: FuncOp, call: Operation) -> None:
         self._resize(function, -1)
-        self._forget(self._release(call))
+        self.budget.spent -= self._forget(self._release(call))
 
     def move(self, callee: FuncOp, caller: FuncOp) -> None:
         """Its only call is replaced by its very body."""
@@ -55,12 +52,12 @@ class Ledger:
         self._resize(caller, -1)
 
     def close(self) -> None:
-        if self._total > self._original and ORIGINAL_SIZE not in self._module.attributes:
+        if self.budget.spent > 0 and ORIGINAL_SIZE not in self._module.attributes:
             self._module.attributes[ORIGINAL_SIZE] = IntegerAttr(self._original, i64)
 
     def _resize(self, function: FuncOp, change: int) -> None:
         self.sizes[function] += change
-        self._total += change
+        self.budget.spent += change
 
     def _release(self, op: Operation) -> list[str]:
         """Gives the names that nothing uses any more."""
@@ -68,9 +65,12 @@ class Ledger:
         self._uses.subtract(names)
         return [name for name in names if not self._uses[name]]
 
-    def _forget(self, names: list[str]) -> None:
+    def _forget(self, names: list[str]) -> int:
+        """Drops these functions and all that only they name. Returns how many ops that saves."""
+        saved = 0
         while names:
             if (function := self._private.get(names.pop())) is not None and function in self.sizes:
-                self._total -= self.sizes.pop(function)
+                saved += self.sizes.pop(function)
                 for op in nested_ops(function):
                     names += self._release(op)
+        return saved

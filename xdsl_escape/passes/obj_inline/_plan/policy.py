@@ -11,7 +11,7 @@ from xdsl_escape.analysis.calls.functions import is_no_inline
 from xdsl_escape.analysis.cfg.flow_graph import root_of
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes.obj_inline._plan.bodies import Body, ancestors, survey
-from xdsl_escape.passes.obj_inline._plan.cycles import Cycles, depth_of
+from xdsl_escape.passes.obj_inline._plan.cycles import InliningCycles, depth_of
 from xdsl_escape.passes.obj_inline._plan.frequencies import TRIPS, Frequencies
 from xdsl_escape.passes.obj_inline._plan.ledger import Ledger
 
@@ -43,7 +43,7 @@ class Policy:
         self,
         options: ObjInlinePass,
         analyses: Analyses,
-        cycles: Cycles,
+        cycles: InliningCycles,
         ledger: Ledger,
         frequencies: Frequencies,
     ):
@@ -71,7 +71,7 @@ class Policy:
             wanted = (
                 self._is_small(call.callee)
                 and call.op not in self._too_rare
-                and ledger.can_afford(size - 2, _SHARE_FOR_SMALL_CALLEES)
+                and ledger.budget.affords(size - 2, _SHARE_FOR_SMALL_CALLEES)
             )
         return wanted and self._prohibition(call) is None and self._obstacle(call) is None
 
@@ -85,7 +85,9 @@ class Policy:
             allowance = options.max_freeing_size * (_ALLOWANCE_FOR_CHURN if churns else 1)
             if is_large and size > allowance:
                 return f"it has {size} ops, and max-freeing-size is {options.max_freeing_size}"
-            if not self._ledger.can_afford(size - 2, _SHARE_FOR_LARGE_CALLEES if is_large else 1):
+            if not self._ledger.budget.affords(
+                size - 2, _SHARE_FOR_LARGE_CALLEES if is_large else 1
+            ):
                 return f"the module would grow past max-growth={options.max_growth}"
         largest = _LARGEST_CALLER
         if churns or allocations >= TRIPS:
@@ -116,7 +118,9 @@ class Policy:
             callee = self._cycles.callee_of(op)
             if callee is not None and self._is_small(callee):
                 growth += 0 if self._ledger.is_named_once(callee) else self._full_sizes[callee] - 2
-                if not (frequency and self._ledger.can_afford(growth, _SHARE_FOR_SMALL_CALLEES)):
+                if not (
+                    frequency and self._ledger.budget.affords(growth, _SHARE_FOR_SMALL_CALLEES)
+                ):
                     rarest.add(op)
         return rarest
 

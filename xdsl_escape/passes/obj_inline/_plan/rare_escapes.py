@@ -5,14 +5,15 @@ other paths, so the inliner needs to know whether there are any.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.calls.functions import is_public
 from xdsl_escape.analysis.calls.graph import Callee
-from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.analysis.escape.program import ProgramEscapes
+from xdsl_escape.analysis.escape.survival import survival
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Kind, argument
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
@@ -90,30 +91,16 @@ class RareEscapes:
         return () if points_to is None else self._unseen_callees(points_to)
 
     def _survivors(self, points_to: PointsTo, *, returning_escapes: bool) -> ObjectSet:
-        """One sweep. A path ends at a return, or for an object made in a loop, at its back edge."""
-        segments = points_to.graph.segments
-        arriving = dict.fromkeys(segments, NO_OBJECTS)
-        arriving[segments[0]] = points_to.outer
-        made_before: dict[Segment, ObjectSet] = {}
-        survivors = made = NO_OBJECTS
-        for segment in segments:
-            made_before[segment], alive = made, arriving[segment]
-            for op in segment.ops:
-                if new := points_to.made.get(op):
-                    made, alive = made | new, alive | new
-                is_return = isinstance(points_to.graph.meanings[op], Returns)
-                if op in points_to.stores and (returning_escapes or not is_return):
-                    alive &= ~self._surely_handed_over(points_to, op)
-            if segment.cold and not segments[0].cold:
-                continue
-            successors = segment.successors()
-            survivors |= NO_OBJECTS if successors else alive
-            for successor in successors:
-                if successor.index > segment.index:
-                    arriving[successor] |= alive
-                else:
-                    survivors |= alive & made & ~made_before[successor]
-        return survivors
+        """Returns what some warm path keeps private until the function or its trip ends."""
+
+        def escaping_at(op: Operation) -> ObjectSet:
+            if op not in points_to.stores:
+                return NO_OBJECTS
+            is_spared = not returning_escapes and isinstance(points_to.graph.meanings[op], Returns)
+            return NO_OBJECTS if is_spared else self._surely_handed_over(points_to, op)
+
+        found = survival(points_to, cache(escaping_at), warm=True)
+        return found.leaving() | found.recurring
 
     def _surely_handed_over(self, points_to: PointsTo, op: Operation) -> ObjectSet:
         outer = points_to.outer

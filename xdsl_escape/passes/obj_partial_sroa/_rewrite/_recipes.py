@@ -12,9 +12,9 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import SymbolTable
 
 from xdsl_escape.dialects.obj.symbols import lookup
-from xdsl_escape.passes.obj_partial_sroa.plan.steps import Build, Recipe
-from xdsl_escape.passes.obj_partial_sroa.plan.variables import Variable
-from xdsl_escape.rewrite.code import Code, Constants
+from xdsl_escape.passes.obj_partial_sroa._plan.steps import Build, Recipe
+from xdsl_escape.rewrite.builder import Builder, Constants
+from xdsl_escape.rewrite.ssa import Variable
 
 # Anything shorter reads better in line, where later passes can see it.
 _SMALLEST_SHARED = 6
@@ -42,10 +42,12 @@ class Recipes:
             table = table.parent_op()
         self._module = table if isinstance(table, ModuleOp) else None
 
-    def call(self, code: Code, build: Build, inputs: Sequence[SSAValue]) -> Sequence[SSAValue]:
+    def call(
+        self, builder: Builder, build: Build, inputs: Sequence[SSAValue]
+    ) -> Sequence[SSAValue]:
         types = [output.type for output in build.outputs]
         # It is asked what it means before the name of its callee is chosen.
-        op = code.insert(func.CallOp(_STEM, inputs, types))
+        op = builder.insert(func.CallOp(_STEM, inputs, types))
         self._uses[build.recipe].append((op, build))
         if build.recipe not in self._functions:
             self._functions[build.recipe] = _function_body(build, op)
@@ -71,9 +73,9 @@ class Recipes:
                     self._note(build, end.operands, op)
                 continue
             for op, build in uses:
-                code = Code(constants, made, op.location)
-                objects = _emit(code, build, op.operands)
-                Rewriter.insert_op(code.ops, InsertPoint.before(op))
+                builder = Builder(constants, op.location, made)
+                objects = _emit(builder, build, op.operands)
+                Rewriter.insert_op(builder.ops, InsertPoint.before(op))
                 Rewriter.replace_op(op, [], objects)
                 self._note(build, objects, None)
 
@@ -99,50 +101,49 @@ class Recipes:
 def _function_body(build: Build, call: func.CallOp) -> tuple[Block, int]:
     """With the number of ops in it that count against the budget."""
     block = Block(arg_types=call.operand_types)
-    made: list[Operation] = []
-    code = Code(Constants(), made, call.location)
-    objects = _emit(code, build, block.args)
-    size = len(made)
-    code.insert(func.ReturnOp(*objects))
-    block.add_ops(code.ops)
-    code.constants.place(block, call.location)
+    builder = Builder(Constants(), call.location)
+    objects = _emit(builder, build, block.args)
+    size = len(builder.made)
+    builder.insert(func.ReturnOp(*objects))
+    block.add_ops(builder.ops)
+    builder.constants.place(InsertPoint.at_start(block), call.location)
     return block, size
 
 
-def _emit(code: Code, build: Build, inputs: Sequence[SSAValue]) -> list[SSAValue]:
+def _emit(builder: Builder, build: Build, inputs: Sequence[SSAValue]) -> list[SSAValue]:
     """Allocate the group, close its cycles and retake its locks."""
     remaining = iter(inputs)
     objects: list[SSAValue] = []
     depths: list[int | SSAValue] = []
     for member, site in zip(build.recipe, build.sites, strict=True):
-        code.location = site.location
+        builder.location = site.location
         values: list[SSAValue | None] = []
         for place, link in zip(member.shape.positions, member.links, strict=True):
             if link is None:
                 value = next(remaining)
-                is_fresh = code.constants.is_fresh_value(value, zeroed=member.shape.zeroed)
+                is_fresh = builder.constants.is_fresh_value(value, zeroed=member.shape.zeroed)
                 values.append(None if is_fresh else value)
             elif link < len(objects):
-                values.append(build.recipe[link].shape.view(code, objects[link], place.type))
+                values.append(build.recipe[link].shape.view(builder, objects[link], place.type))
             else:
                 values.append(None)
-        objects.append(member.shape.build(code, values))
+        objects.append(member.shape.build(builder, values))
         objects[-1].name_hint = site.results[0].name_hint
         depths.append(next(remaining) if member.lock_depth is None else member.lock_depth)
 
     for index, member in enumerate(build.recipe):
-        code.location = build.slots[index].site.location
+        builder.location = build.slots[index].site.location
         for place, link in zip(member.shape.positions, member.links, strict=True):
             if link is not None and link >= index:
-                target = build.recipe[link].shape.view(code, objects[link], place.type)
-                member.shape.store(code, objects[index], place, target)
+                target = build.recipe[link].shape.view(builder, objects[link], place.type)
+                member.shape.store(builder, objects[index], place, target)
         if isinstance(depth := depths[index], int):
             for _ in range(depth):
-                member.shape.lock(code, objects[index])
+                member.shape.lock(builder, objects[index])
         else:
-            body = code.nested()
+            body = builder.nested()
             member.shape.lock(body, objects[index])
             body.insert(scf.YieldOp())
             block = Block(body.ops, arg_types=[IndexType()])
-            code.insert(scf.ForOp(code.index(0), depth, code.index(1), [], block))
+            builder.insert(scf.ForOp(builder.index(0), depth, builder.index(1), [], block))
     return objects

@@ -11,11 +11,11 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
+from xdsl_escape.passes.obj_partial_sroa._plan.variables import Blank, Holder, Source
 from xdsl_escape.passes.obj_partial_sroa._rewrite.commit import edit_edge, finish
 from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft, EdgeEdit, OpEdit, Writer
-from xdsl_escape.passes.obj_partial_sroa.plan import steps as s
-from xdsl_escape.passes.obj_partial_sroa.plan.variables import Blank, Holder, Source
-from xdsl_escape.rewrite.code import Code
+from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.editing import erase_unreachable_blocks
 from xdsl_escape.rewrite.ssa import Assignments
 from xdsl_escape.semantics.constants import has_zero
@@ -27,7 +27,7 @@ class Audit(Draft):
         if plan.keeps_op:
             writer = self.writer(segment, plan.op, assigned)
             writer.write(plan.steps[:-1])
-            self.op_edits.append(OpEdit(plan.op, writer.code, {}))
+            self.op_edits.append(OpEdit(plan.op, writer.builder, {}))
             return
         self.virtual.update(plan.op.results)
         writer = self.writer(segment, plan.op, assigned)
@@ -36,13 +36,13 @@ class Audit(Draft):
         if isinstance(self.graph.meanings[plan.op], Reads | Compares | Inspects):
             for result in filter(lambda result: has_zero(result.type), plan.op.results):
                 planned = writer.value(plan.identities.get(result, result))
-                writer.code.insert(obj.AuditOp(result, planned))
-        self.op_edits.append(OpEdit(plan.op, writer.code, None))
+                writer.builder.insert(obj.AuditOp(result, planned))
+        self.op_edits.append(OpEdit(plan.op, writer.builder, None))
 
     def new_writer(
-        self, segment: Segment, code: Code, scope: ChainMap[Holder, SSAValue | None]
+        self, segment: Segment, builder: Builder, scope: ChainMap[Holder, SSAValue | None]
     ) -> Writer:
-        return _Shadow(self, segment, code, scope)
+        return _Shadow(self, segment, builder, scope)
 
     def commit(self) -> None:
         erase_unreachable_blocks(self.graph)
@@ -51,7 +51,7 @@ class Audit(Draft):
             place = InsertPoint.after if edit.operands is None else InsertPoint.before
             Rewriter.insert_op(edit.before.ops, place(edit.op))
         for edge_edit in self.edge_edits:
-            edit_edge(EdgeEdit(edge_edit.edge, edge_edit.code, {}))
+            edit_edge(EdgeEdit(edge_edit.edge, edge_edit.builder, {}))
         finish(self)
 
 
@@ -66,7 +66,7 @@ class _Shadow(Writer):
                 for cell in slot.cells if is_blank and not slot.shape.zeroed else ():
                     if has_zero(cell.type):
                         zero = self.value(Blank(cell.type))
-                        slot.shape.store(self.code, original, cell.place, zero)
+                        slot.shape.store(self.builder, original, cell.place, zero)
             case s.Build(outputs=outputs, slots=slots):
                 identities = (self.read(slot.identity) for slot in slots)
                 self.scope.update(zip(outputs, identities, strict=True))

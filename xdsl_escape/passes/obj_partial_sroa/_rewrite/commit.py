@@ -33,7 +33,7 @@ def finish(draft: Draft) -> None:
     draft.recipes.finish(draft.constants, draft.made)
     assert root.first_block is not None
     assert root.parent is not None
-    constants = draft.constants.place(root.first_block, root.parent.location)
+    constants = draft.constants.place(InsertPoint.at_start(root.first_block), root.parent.location)
     if may_have_waste:
         _remove_waste(draft, {*draft.made, *constants, *parameters})
 
@@ -51,9 +51,9 @@ def _edit_op(edit: OpEdit) -> None:
 
 def edit_edge(edit: EdgeEdit) -> None:
     sender = edit.edge.sender
-    if edit.code.ops:
-        point = InsertPoint.before(sender.op) if edit.code.is_speculatable else sender.open()
-        Rewriter.insert_op(edit.code.ops, point)
+    if edit.builder.ops:
+        point = InsertPoint.before(sender.op) if edit.builder.is_speculatable else sender.open()
+        Rewriter.insert_op(edit.builder.ops, point)
     if edit.sent:
         sender.send([edit.sent.get(i, value) for i, value in enumerate(sender.values)])
 

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 
 from xdsl.dialects import arith, func, scf
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from xdsl_escape.analysis.cfg.doubts import is_evident
 from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph, Segment
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.obj_partial_sroa._rewrite._recipes import Recipes
-from xdsl_escape.passes.obj_partial_sroa.plan import steps as s
-from xdsl_escape.passes.obj_partial_sroa.plan.variables import (
+from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
+from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
     Blank,
     Choice,
     Holder,
@@ -25,19 +24,19 @@ from xdsl_escape.passes.obj_partial_sroa.plan.variables import (
     Scratch,
     Source,
     Sum,
-    Variable,
     View,
 )
+from xdsl_escape.passes.obj_partial_sroa._rewrite._recipes import Recipes
+from xdsl_escape.rewrite.builder import Builder, Constants, name
 from xdsl_escape.rewrite.checks import emit_checks
-from xdsl_escape.rewrite.code import Code, Constants, name
-from xdsl_escape.rewrite.ssa import Assignments, Variables
+from xdsl_escape.rewrite.ssa import Assignments, SSAUpdater, Variable
 from xdsl_escape.support.graphs import nested_ops
 
 
 @dataclass(frozen=True)
 class OpEdit:
     op: Operation
-    before: Code
+    before: Builder
     operands: Mapping[SSAValue, SSAValue] | None
     """Substitutions within the op. None if the op goes."""
 
@@ -45,16 +44,16 @@ class OpEdit:
 @dataclass(frozen=True)
 class EdgeEdit:
     edge: Edge
-    code: Code
+    builder: Builder
     sent: Mapping[int, SSAValue]
 
 
 class Draft:
-    def __init__(self, graph: FlowGraph, plan: s.Plan):
+    def __init__(self, graph: FlowGraph, plan: s.ReplacementPlan):
         self.graph = graph
         self.plan = plan
         self.constants = Constants(graph.segments[0].ops)
-        self.variables = Variables(graph, self.constants)
+        self.variables = SSAUpdater(graph, self.constants)
         self.recipes = Recipes(graph.root)
         self.made: list[Operation] = []
         self.op_edits: list[OpEdit] = []
@@ -101,7 +100,7 @@ class Draft:
             writer = self.writer(segment, edge.sender.op, self.variables.assigned[edge], assigned)
             writer.write(plan.steps)
             sent = {position: writer.value(source) for position, source in plan.sent.items()}
-            self.edge_edits.append(EdgeEdit(edge, writer.code, sent))
+            self.edge_edits.append(EdgeEdit(edge, writer.builder, sent))
             self._charge_new_ops(plan.sites)
 
     def write_op(self, segment: Segment, plan: s.OpPlan, assigned: Assignments) -> None:
@@ -117,16 +116,16 @@ class Draft:
             writer.write(plan.steps)
             self.replacements.update({r: writer.value(new) for r, new in plan.bound.items()})
             self.growth -= 1
-        self.op_edits.append(OpEdit(plan.op, writer.code, operands))
+        self.op_edits.append(OpEdit(plan.op, writer.builder, operands))
 
     def writer(self, segment: Segment, op: Operation, *scopes: Assignments) -> "Writer":
-        code = Code(self.constants, self.made, op.location)
-        return self.new_writer(segment, code, ChainMap(*scopes))
+        builder = Builder(self.constants, op.location, self.made)
+        return self.new_writer(segment, builder, ChainMap(*scopes))
 
     def new_writer(
-        self, segment: Segment, code: Code, scope: ChainMap[Holder, SSAValue | None]
+        self, segment: Segment, builder: Builder, scope: ChainMap[Holder, SSAValue | None]
     ) -> "Writer":
-        return Writer(self, segment, code, scope)
+        return Writer(self, segment, builder, scope)
 
     def _charge_new_ops(self, sites: Sequence[Operation]) -> None:
         new, self._charged = self.made[self._charged :], len(self.made)
@@ -141,9 +140,13 @@ class Draft:
 
 class Writer:
     def __init__(
-        self, draft: Draft, segment: Segment, code: Code, scope: ChainMap[Holder, SSAValue | None]
+        self,
+        draft: Draft,
+        segment: Segment,
+        builder: Builder,
+        scope: ChainMap[Holder, SSAValue | None],
     ):
-        self.code = code
+        self.builder = builder
         self._draft = draft
         self._segment = segment
         self.scope = scope
@@ -153,7 +156,7 @@ class Writer:
             self.write_step(step)
 
     def write_step(self, step: s.Step) -> None:
-        code, scope = self.code, self.scope
+        builder, scope = self.builder, self.scope
         match step:
             case s.Assign(values):
                 kept = (holder for holder in values if not isinstance(holder, Identity))
@@ -163,37 +166,37 @@ class Writer:
             case s.Branch(arms):
                 self._branch(arms)
             case s.Build(inputs=inputs, outputs=outputs):
-                objects = self._draft.recipes.call(code, step, [*map(self.value, inputs)])
+                objects = self._draft.recipes.call(builder, step, [*map(self.value, inputs)])
                 scope.update(zip(outputs, objects, strict=True))
             case s.Load(shape, reference, place, output):
-                scope[output] = shape.load(code, self.value(reference), place)
+                scope[output] = shape.load(builder, self.value(reference), place)
             case s.Store(shape, reference, place, value):
-                shape.store(code, self.value(reference), place, self.value(value))
+                shape.store(builder, self.value(reference), place, self.value(value))
             case s.Call(callee, arguments, outputs):
                 types = [output.type for output in outputs]
                 values = [*map(self.value, arguments)]
-                call = code.insert(func.CallOp(SymbolRefAttr(callee.sym_name), values, types))
+                call = builder.insert(func.CallOp(SymbolRefAttr(callee.sym_name), values, types))
                 scope.update(zip(outputs, call.res, strict=True))
             case s.Require(condition, (cause, numbers)):
-                shown = [code.index(n) if isinstance(n, int) else self.value(n) for n in numbers]
-                code.insert(obj.RequireOp(self.value(condition), cause, shown))
+                shown = [builder.index(n) if isinstance(n, int) else self.value(n) for n in numbers]
+                builder.insert(obj.RequireOp(self.value(condition), cause, shown))
             case s.Check(need, reference):
                 need = replace(need, reference=self.value(reference))
-                emit_checks(code, [] if is_evident(need) else [need])
+                emit_checks(builder, [] if is_evident(need) else [need])
             case s.Run(op, operands):
                 mapping = {old: self.value(operands.get(old, old)) for old in op.operands}
-                clone = code.insert(op.clone_without_regions(mapping))
+                clone = builder.insert(op.clone_without_regions(mapping))
                 scope.update(zip(op.results, clone.results, strict=True))
 
     def value(self, source: Source) -> SSAValue:
         if (value := self.read(source)) is not None:
             return value
         assert isinstance(source, SSAValue | Variable)
-        return self.code.blank(source.type, zeroed=True)
+        return self.builder.blank(source.type, zeroed=True)
 
     def read(self, source: Source) -> SSAValue | None:
         """None if the value is irrelevant."""
-        draft, code = self._draft, self.code
+        draft, builder = self._draft, self.builder
         match source:
             case Variable():
                 return self._current(source)
@@ -202,19 +205,19 @@ class Writer:
             case Integer(value, type):
                 return draft.constants.integer(value, type)
             case Blank(type, zeroed):
-                return code.blank(type, zeroed=zeroed)
+                return builder.blank(type, zeroed=zeroed)
             case Choice(condition, if_true, if_false):
                 a, b = self.read(if_true), self.read(if_false)
-                return code.select(self.value(condition), a, b) if a and b else a or b
+                return builder.select(self.value(condition), a, b) if a and b else a or b
             case Sum(variable, addend):
-                return code.insert_pure(
-                    arith.AddiOp(self.value(variable), code.index(addend))
+                return builder.insert_pure(
+                    arith.AddiOp(self.value(variable), builder.index(addend))
                 ).result
             case NotZero(variable):
-                test = arith.CmpiOp(self.value(variable), code.index(0), "ne")
-                return code.insert_pure(test).result
+                test = arith.CmpiOp(self.value(variable), builder.index(0), "ne")
+                return builder.insert_pure(test).result
             case View(reference, shape, type):
-                return shape.view(code, self.value(reference), type)
+                return shape.view(builder, self.value(reference), type)
             case _ if source in draft.virtual:
                 return draft.replacements.get(source) or self._current(source)
             case _:
@@ -231,7 +234,7 @@ class Writer:
         first, *rest = arms
         condition = self.value(first.condition)
         then, otherwise = (
-            self._draft.new_writer(self._segment, self.code.nested(), self.scope.new_child())
+            self._draft.new_writer(self._segment, self.builder.nested(), self.scope.new_child())
             for _ in range(2)
         )
         then.write(first.steps)
@@ -241,20 +244,20 @@ class Writer:
             for holder in {**then.scope.maps[0], **otherwise.scope.maps[0]}
             if not isinstance(holder, Scratch) or holder in self.scope
         }
-        if then.code.is_speculatable and otherwise.code.is_speculatable:
-            self.code.ops += then.code.ops + otherwise.code.ops
+        if then.builder.is_speculatable and otherwise.builder.is_speculatable:
+            self.builder.ops += then.builder.ops + otherwise.builder.ops
             for holder, (a, b) in changed.items():
-                self.scope[holder] = self.code.select(condition, a, b) if a and b else a or b
+                self.scope[holder] = self.builder.select(condition, a, b) if a and b else a or b
             return
 
-        if len(rest) == 1 and rest[0].cold and _takes_a_hint(otherwise.code):
-            otherwise.code.insert(obj.ColdOp())
-            otherwise.code.ops.insert(0, otherwise.code.ops.pop())
-        inner = {*then.code.ops, *otherwise.code.ops}
+        if len(rest) == 1 and rest[0].cold and _takes_a_hint(otherwise.builder):
+            otherwise.builder.insert(obj.ColdOp())
+            otherwise.builder.ops.insert(0, otherwise.builder.ops.pop())
+        inner = {*then.builder.ops, *otherwise.builder.ops}
         yielded: list[Holder] = []
         for holder, (a, b) in changed.items():
             if a and b and a is not b:
-                if self.code.as_condition(condition, a, b):
+                if self.builder.as_condition(condition, a, b):
                     self.scope[holder] = condition
                     continue
             elif (only := a or b) is None or only.owner not in inner:
@@ -262,18 +265,15 @@ class Writer:
                 continue
             yielded.append(holder)
 
-        regions: list[Region] = []
-        for arm in (then, otherwise):
-            arm.code.insert(scf.YieldOp(*map(arm.value, yielded)))
-            regions.append(Region(Block(arm.code.ops)))
+        regions = [arm.builder.yielding(map(arm.value, yielded)) for arm in (then, otherwise)]
         types = [holder.type for holder in yielded]
-        op = self.code.insert(scf.IfOp(condition, types, regions[0], regions[1]))
+        op = self.builder.insert(scf.IfOp(condition, types, regions[0], regions[1]))
         for holder, result in zip(yielded, op.results, strict=True):
             name(result, holder.name_hint)
             self.scope[holder] = result
 
 
-def _takes_a_hint(code: Code) -> bool:
+def _takes_a_hint(builder: Builder) -> bool:
     """A compiler that has only buffers, or ops of its own, could not lower `obj.cold`."""
-    ops = (inner for op in code.ops for inner in nested_ops(op))
+    ops = (inner for op in builder.ops for inner in nested_ops(op))
     return any(op.dialect_name() == obj.Obj.name for op in ops)

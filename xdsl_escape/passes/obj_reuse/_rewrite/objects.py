@@ -1,4 +1,4 @@
-"""The spares of an object or array."""
+"""Emits the spares of an object or array."""
 
 from collections.abc import Sequence
 
@@ -9,121 +9,123 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.cfg.doubts import is_evident
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.internal import REFILL
-from xdsl_escape.passes.obj_reuse._plan import Reuse
+from xdsl_escape.passes.obj_reuse._plan import SPARE_BYTES, Reuse
 from xdsl_escape.passes.placement.sites import Site
-from xdsl_escape.rewrite.builder import (
-    Builder,
-    Variable,
-    boolean,
-    both,
-    choose,
-    is_one_of,
-    is_present,
-    negation,
-)
+from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.checks import emit_checks
-from xdsl_escape.rewrite.code import Code
+from xdsl_escape.rewrite.editor import FunctionEditor
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.obj import Array, Instance
 from xdsl_escape.semantics.requirements import requirements_of
 from xdsl_escape.semantics.vocabulary import Allocates, Clones
+from xdsl_escape.support.layout import size_of
 
 
-def refill(code: Code, site: Site) -> Operation:
-    op = code.insert(site.op.clone())
+def refill(builder: Builder, site: Site) -> Operation:
+    op = builder.insert(site.op.clone())
     op.attributes[REFILL] = UnitAttr()
     return op
 
 
-def forget(code: Code, spares: Sequence[Variable]) -> None:
-    for spare in spares:
-        spare.set(code, code.blank(spare.type, zeroed=True))
+def slack_of(builder: Builder, reuse: Reuse, element_bytes: int) -> SSAValue:
+    """Returns how many elements of a spare may go unused. An escape would take them along."""
+    return builder.index(0 if reuse.escapes else SPARE_BYTES // max(element_bytes, 1))
 
 
-def reuse_object(builder: Builder, reuse: Reuse) -> tuple[SSAValue, list[Variable]]:
-    """The new object, and what to clear when it escapes."""
-    site, count = reuse.site, len(reuse.rivals) + 1
-    spares = [builder.variable(obj.ref, "spare") for _ in range(count)]
-    rooms = [builder.variable(IndexType(), "room") for _ in range(count)]
-    with builder.before(site.op) as code:
+def has_room(builder: Builder, length: SSAValue, room: SSAValue, slack: SSAValue) -> SSAValue:
+    is_close = builder.compare(room, "ule", builder.add(length, slack))
+    return builder.both(builder.compare(length, "ule", room), is_close)
+
+
+def reuse_object(editor: FunctionEditor, reuse: Reuse) -> SSAValue:
+    """Returns what stands for the new object."""
+    site, count = reuse.site, len(reuse.earlier) + 1
+    spares = [editor.local(obj.ref, "spare") for _ in range(count)]
+    rooms = [editor.local(IndexType(), "room") for _ in range(count)]
+    with editor.before(site.op) as builder:
         held = [
-            (spare.get(code), room.get(code)) for spare, room in zip(spares, rooms, strict=True)
+            (spare.get(builder), room.get(builder))
+            for spare, room in zip(spares, rooms, strict=True)
         ]
-        turns = _turns(code, [old for old, _ in held], reuse.rivals)
+        turns = _turns(builder, [old for old, _ in held], reuse.earlier)
         old, old_room = held[-1]
         for is_turn, (other, room) in zip(turns[:-1], held, strict=False):
-            old, old_room = code.select(is_turn, other, old), code.select(is_turn, room, old_room)
-        new, new_room = _renew(code, reuse, old, old_room)
+            old, old_room = (
+                builder.select(is_turn, other, old),
+                builder.select(is_turn, room, old_room),
+            )
+        new, new_room = _renew(builder, reuse, old, old_room)
         for is_turn, spare, room in zip(turns, spares, rooms, strict=True):
-            spare.set(code, code.select(is_turn, new, spare.get(code)))
-            room.set(code, code.select(is_turn, new_room, room.get(code)))
-    for op in reuse.recursions:
-        with builder.before(op) as code:
-            forget(code, spares)
-    return new, spares
+            spare.set(builder, builder.select(is_turn, new, spare.get(builder)))
+            room.set(builder, builder.select(is_turn, new_room, room.get(builder)))
+    for op in dict.fromkeys([*reuse.drops, *reuse.escapes]):
+        with editor.before(op) as builder:
+            for spare in spares:
+                spare.clear(builder)
+    return new
 
 
-def _turns(code: Code, spares: list[SSAValue], rivals: Sequence[SSAValue]) -> list[SSAValue]:
-    """For each spare, whether it is the first that no rival holds. Just one is."""
+def _turns(builder: Builder, spares: list[SSAValue], earlier: Sequence[SSAValue]) -> list[SSAValue]:
+    """Returns, for each spare, whether it is the first that no earlier instance is in."""
     turns: list[SSAValue] = []
-    all_busy = boolean(code, True)
+    all_busy = builder.boolean(True)
     for spare in spares[:-1]:
-        is_busy = both(code, is_present(code, spare), is_one_of(code, spare, rivals))
-        turns.append(both(code, all_busy, negation(code, is_busy)))
-        all_busy = both(code, all_busy, is_busy)
+        is_busy = builder.both(builder.is_present(spare), builder.is_one_of(spare, earlier))
+        turns.append(builder.both(all_busy, builder.negation(is_busy)))
+        all_busy = builder.both(all_busy, is_busy)
     return [*turns, all_busy]
 
 
-def _renew(code: Code, reuse: Reuse, old: SSAValue, room: SSAValue) -> Sequence[SSAValue]:
-    """The new object, and the longest array that its memory holds."""
-    site, op, has_spare = reuse.site, reuse.site.op, is_present(code, old)
+def _renew(builder: Builder, reuse: Reuse, old: SSAValue, room: SSAValue) -> Sequence[SSAValue]:
+    """Returns the new object, and the longest array that its memory holds."""
+    site, op, has_spare = reuse.site, reuse.site.op, builder.is_present(old)
     if reuse.shape is not None:
-        return choose(
-            code,
+        return builder.choose(
             has_spare,
-            lambda code: [_reset(code, reuse, old), room],
-            lambda code: [*refill(code, site).results, room],
+            lambda builder: [_reset(builder, reuse, old), room],
+            lambda builder: [*refill(builder, site).results, room],
         )
     assert isinstance(op, obj.AllocArrayOp)
+    slack = slack_of(builder, reuse, size_of(op.element_type))
 
-    def shorten(code: Code, array: SSAValue) -> SSAValue:
-        return code.insert(obj.ReuseArrayOp(array, op.length, op.element_type)).result
+    def shorten(builder: Builder, array: SSAValue) -> SSAValue:
+        return builder.insert(obj.ReuseArrayOp(array, op.length, op.element_type)).result
 
-    def grow(code: Code) -> list[SSAValue]:
-        # Doubling keeps a length that grows on every trip from allocating on every trip.
-        doubled = code.select(has_spare, code.insert(arith.AddiOp(room, room)).result, op.length)
-        length = code.insert(arith.MaxUIOp(op.length, doubled)).result
-        array = refill(code, site)
+    def grow(builder: Builder) -> list[SSAValue]:
+        # Extra room keeps a length that grows on every trip from allocating on every trip.
+        extra = builder.insert(arith.MinUIOp(room, slack)).result
+        length = builder.insert(arith.MaxUIOp(op.length, builder.add(op.length, extra))).result
+        array = refill(builder, site)
         array.operands[0] = length
-        return [shorten(code, array.results[0]), length]
+        return [shorten(builder, array.results[0]), length]
 
-    fits = both(code, has_spare, code.insert(arith.CmpiOp(op.length, room, "ule")).result)
-    return choose(code, fits, lambda code: [shorten(code, old), room], grow)
+    fits = builder.both(has_spare, has_room(builder, op.length, room, slack))
+    return builder.choose(fits, lambda builder: [shorten(builder, old), room], grow)
 
 
-def _reset(code: Code, reuse: Reuse, old: SSAValue) -> SSAValue:
+def _reset(builder: Builder, reuse: Reuse, old: SSAValue) -> SSAValue:
     shape, meaning = reuse.shape, describe(reuse.site.op)
     # A copy of an object with no fields would not look at its original.
-    emit_checks(code, [need for need in requirements_of(reuse.site.op) if not is_evident(need)])
+    emit_checks(builder, [need for need in requirements_of(reuse.site.op) if not is_evident(need)])
     if isinstance(shape, Instance):
-        new = code.insert(obj.ReuseOp(old, shape.class_op.symbol)).result
+        new = builder.insert(obj.ReuseOp(old, shape.class_op.symbol)).result
     else:
         assert isinstance(shape, Array)
-        new = code.insert(
-            obj.ReuseArrayOp(old, code.index(shape.length), shape.element_type)
+        new = builder.insert(
+            obj.ReuseArrayOp(old, builder.index(shape.length), shape.element_type)
         ).result
     if isinstance(meaning, Allocates):
         if meaning.contents:
             for place, value in zip(shape.places(), meaning.contents, strict=True):
-                shape.store(code, new, place, value)
+                shape.store(builder, new, place, value)
         return new
     assert isinstance(meaning, Clones)
     if isinstance(shape, Instance):
         for place in shape.places():
-            shape.store(code, new, place, shape.load(code, meaning.reference, place))
+            shape.store(builder, new, place, shape.load(builder, meaning.reference, place))
     else:
-        start, count = code.index(0), code.index(shape.length)
-        code.insert(
+        start, count = builder.index(0), builder.index(shape.length)
+        builder.insert(
             obj.CopyElementsOp(meaning.reference, start, new, start, count, shape.element_type)
         )
     return new

@@ -1,162 +1,177 @@
-"""Which heap objects of a function could live in its frame."""
+"""Decides which heap objects of a function live in its frame.
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+A slot holds one object at a time and dies with the call. So its object must be dead when its op
+runs again, and must move to the heap before it escapes. `frame` fits the candidates together,
+`moves` plans the escapes, and `deaths` finds where a slot is cleared.
+"""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import prod
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
+from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.escape.function import FunctionEscapes
-from xdsl_escape.analysis.escape.staleness import Staleness
-from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
+from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.nodes import Kind, Node
 from xdsl_escape.analysis.points_to.sets import ObjectSet
-from xdsl_escape.passes.obj_stack_promote._plan.moves import Move, Moves
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes.obj_stack_promote._plan.deaths import deaths, uncleared_at
+from xdsl_escape.passes.obj_stack_promote._plan.frame import FrameFitter, StackPlan
+from xdsl_escape.passes.placement.retention import Retention, holding_much
 from xdsl_escape.passes.placement.sites import Site, Sites, results_in, sites_in
-from xdsl_escape.passes.placement.slots import Frame, Slot
+from xdsl_escape.passes.placement.tail_calls import barred_from_the_frame
+from xdsl_escape.semantics.custom import Custom
+from xdsl_escape.semantics.memref import is_plain
 from xdsl_escape.semantics.obj import Instance
 from xdsl_escape.semantics.shape import Shape
-from xdsl_escape.semantics.vocabulary import Frees, Placement
+from xdsl_escape.semantics.vocabulary import Placement
 from xdsl_escape.support.graphs import union
+from xdsl_escape.support.layout import ELEMENTS_OFFSET, size_of
 
-# A refusal can force others. After this many rounds, only what depends on nothing is left in.
-_MOST_ROUNDS = 8
+if TYPE_CHECKING:
+    from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass
 
-
-@dataclass(frozen=True)
-class StackPlan:
-    slots: Sequence[Slot]
-    bytes: Mapping[Site, int]
-    """For each site that is promoted."""
-    frees: Mapping[Operation, Sequence[Site]]
-    moves: Mapping[Operation, Sequence[Move]]
-    refusals: Mapping[Site, str]
-
-
-def results_for_the_stack(
-    escapes: FunctionEscapes, largest: int, barred: ObjectSet
-) -> dict[Operation, Shape]:
-    """The calls whose fresh result could have a slot, if the caller allocated it."""
-    points_to = escapes.points_to
-    results = [
-        (op, node, shape) for op, node, shape in results_in(points_to) if shape.bytes <= largest
-    ]
-    if not results:
-        return {}
-    dying = union(escapes.dying_in(s) for s in points_to.graph.segments if not s.cold)
-    fitting = (dying | ~points_to.outlasting) & ~escapes.carried & ~barred
-    return {op: shape for op, node, shape in results if node & fitting}
-
-
-def results_sure_of_a_slot(
-    escapes: FunctionEscapes,
-    largest: int,
-    frame_bytes: int,
-    barred: ObjectSet,
-    staleness: Staleness,
-) -> dict[Operation, Shape]:
-    """The calls whose fresh result would stay in the frame on every path."""
-    points_to = escapes.points_to
-    sites = {
-        Site(op, node, shape, shape.bytes): shape.bytes
-        for op, node, shape in results_in(points_to)
-        if _is_small_instance(shape, largest) and not node & (points_to.outlasting | barred)
-    }
-    if not sites:
-        return {}
-    granted = StackPlanner(escapes, sites, frame_bytes, staleness).plan().bytes
-    return {site.op: site.shape for site in granted if site.shape is not None}
-
-
-def would_suit_a_slot(escapes: FunctionEscapes, invoke: Operation, largest: int) -> bool:
-    """Whether all targets give fresh results of one small class, which die in this frame."""
-    points_to, node = escapes.points_to, Node(Kind.RETURNED, invoke)
-    shape, *others = points_to.shapes.get(node) or [None]
-    is_lasting = points_to.set_of(node) & (points_to.outlasting | escapes.carried)
-    return _is_small_instance(shape, largest) and not (others or is_lasting)
-
-
-def _is_small_instance(shape: Shape | None, largest: int) -> bool:
-    return isinstance(shape, Instance) and shape.bytes <= largest
+OVERSIZE = "obj.oversize"
+"""Marks the allocation that a bounded slot falls back to, so that it gets no slot of its own."""
 
 
 class StackPlanner:
-    def __init__(
-        self,
-        escapes: FunctionEscapes,
-        wanted: Mapping[Site, int],
-        frame_bytes: int,
-        staleness: Staleness,
-    ):
-        """`wanted` has the size of slot that each site would take."""
-        self._escapes, self._points_to = escapes, escapes.points_to
-        self._wanted = dict(wanted)
-        self._frame_bytes = frame_bytes
-        self._staleness = staleness
-        self._refusals: dict[Site, str] = {}
-        self._sites = Sites(wanted)
-        self._frees = [
-            (op, access.nodes & self._points_to.objects)
-            for op, accesses in self._points_to.accesses.items()
-            for access in accesses
-            if Effect.FREE in access.effect
-        ]
+    def __init__(self, options: ObjStackPromotePass, analyses: Analyses):
+        self._options = options
+        self._analyses = analyses
+        self._retention = Retention(analyses.program)
 
-    def plan(self) -> StackPlan:
-        self._refuse(dict(self._outliving()))
-        rounds = 0
-        while True:
-            if (rounds := rounds + 1) == _MOST_ROUNDS:
-                entangled = self._points_to.outlasting | union(nodes for _, nodes in self._frees)
-                text = "it depends on too many other objects"
-                self._refuse({site: text for site in self._wanted if site.node & entangled})
-            moves = Moves(self._escapes, list(self._wanted), self._staleness)
-            if self._refuse(moves.refusals) or self._refuse(dict(self._wrongly_freed())):
-                continue
-            frame, too_many = self._lay_out()
-            if not self._refuse(too_many):
-                break
-        frees = {op: self._wanted_among(nodes) for op, nodes in self._frees}
-        frees = {op: sites for op, sites in frees.items() if sites}
-        return StackPlan(frame.slots, self._wanted, frees, moves.before, self._refusals)
+    def plan(self, escapes: FunctionEscapes, for_zones: ObjectSet) -> StackPlan:
+        """`for_zones` are the objects that outlast the call, and die in every caller."""
+        sites, largest = list(sites_in(escapes.points_to, Placement.HEAP)), self._largest(escapes)
+        bounded = min(self._options.bounded_bytes, largest)
+        objects = union(site.node for site in sites if site.is_collected)
+        obstacles = self._obstacles(escapes, union(site.node for site in sites), objects)
+        obstacles["it may outlast the call, and a caller's zone can take it"] = (
+            for_zones & objects & ~escapes.repeated
+        )
+        wanted, refusals = dict[Site, int](), dict[Site, str]()
+        for site in sites:
+            if not _has_a_stack_form(site):
+                refusals[site] = "its dialect has no op for that"
+            elif (site.bytes or 0) > self._options.max_object_bytes:
+                refusals[site] = f"its {site.bytes} bytes are more than max-object-bytes"
+            elif site.bytes is None and not longest_that_fits(site.op, bounded):
+                refusals |= (
+                    {} if OVERSIZE in site.op.attributes else {site: "its size has no bound"}
+                )
+            elif why := next((why for why, nodes in obstacles.items() if site.node & nodes), None):
+                refusals[site] = why
+            else:
+                wanted[site] = bounded if site.bytes is None else site.bytes
+        plan = self._fit(escapes, wanted)
+        holders = holding_much(escapes.points_to, union(site.node for site in plan.bytes))
+        ends = list(deaths(escapes, Sites(site for site in plan.bytes if site.node & holders)))
+        return replace(plan, refusals={**refusals, **plan.refusals}, ends=ends)
 
-    def _wanted_among(self, nodes: ObjectSet) -> list[Site]:
-        return [site for site in self._sites.among(nodes) if site in self._wanted]
+    def results(self, function: FuncOp, escapes: FunctionEscapes) -> dict[Operation, Shape]:
+        """Returns the calls whose fresh result could have a slot, if the caller allocated it."""
+        points_to, found = escapes.points_to, list(results_in(escapes.points_to))
+        largest = self._largest(escapes) if found else 0
+        if not (nodes := union(node for _, node, shape in found if shape.bytes <= largest)):
+            return {}
+        nodes &= escapes.dying_warm | ~points_to.outlasting
+        nodes &= ~union(self._obstacles(escapes, nodes, nodes).values())
+        return {op: shape for op, node, shape in found if node & nodes}
 
-    def _refuse(self, reasons: Mapping[Site, str]) -> bool:
-        self._refusals |= reasons
-        for site in reasons:
-            del self._wanted[site]
-        return bool(reasons)
+    def results_sure_of_a_slot(
+        self, function: FuncOp, escapes: FunctionEscapes
+    ) -> dict[Operation, Shape]:
+        """Returns the calls in a recursion whose fresh result would stay in the frame for good."""
+        if function not in self._analyses.recursion.cycles:
+            return {}
+        points_to = escapes.points_to
+        found = [result for result in results_in(points_to) if self._is_small_instance(result[2])]
+        nodes = union(node for _, node, _ in found) & ~points_to.outlasting
+        # Such a slot gets no later turn in which it could be cleared.
+        nodes &= ~holding_much(points_to, nodes)
+        nodes &= ~union(self._obstacles(escapes, nodes, nodes).values())
+        sites = {
+            Site(op, n, shape, shape.bytes): shape.bytes for op, n, shape in found if n & nodes
+        }
+        granted = self._fit(escapes, sites).bytes if sites else ()
+        return {site.op: site.shape for site in granted if site.shape is not None}
 
-    def _outliving(self) -> Iterator[tuple[Site, str]]:
-        for site in self._wanted:
-            if site.node & self._escapes.carried:
-                yield site, "it may still be needed when its op runs again"
+    def would_suit_a_slot(self, escapes: FunctionEscapes, invoke: Operation, _: object) -> bool:
+        """Returns whether all targets give fresh results of one small class, which die here."""
+        if escapes.graph.root.parent not in self._analyses.recursion.cycles:
+            return False
+        points_to, node = escapes.points_to, Node(Kind.RETURNED, invoke)
+        shape, *others = points_to.shapes.get(node) or [None]
+        is_lasting = points_to.set_of(node) & (points_to.outlasting | escapes.carried)
+        return self._is_small_instance(shape) and not (others or is_lasting)
 
-    def _wrongly_freed(self) -> Iterator[tuple[Site, str]]:
-        """A free must go, or else be told which of its buffers are on the heap."""
-        sure = (site for site in self._wanted if site.bytes is not None)
-        staying = union(site.node for site in sure) & ~self._points_to.outlasting
-        for op, nodes in self._frees:
-            is_own = isinstance(self._points_to.graph.meanings[op], Frees)
-            for site in self._wanted_among(nodes):
-                if not is_own:
-                    yield site, "a callee frees it"
-                elif nodes != site.node and nodes & ~staying:
-                    yield site, "one op frees both it and a heap buffer"
+    def _obstacles(
+        self, escapes: FunctionEscapes, nodes: ObjectSet, objects: ObjectSet
+    ) -> dict[str, ObjectSet]:
+        """Returns the nodes that each reason keeps off the stack. Only `objects` can be cleared."""
+        if not nodes:
+            return {}
+        holders = holding_much(escapes.points_to, nodes & ~escapes.carried)
+        lingering = self._retention.lingering(escapes, holders & objects)
+        return {
+            BEFORE_A_JUMP: barred_from_the_frame(
+                escapes, self._analyses.frames.jumps(escapes.graph)
+            ),
+            "it may still be needed when its op runs again": escapes.carried,
+            "once dead, it could keep other objects from the collector": (
+                holders & ~objects | uncleared_at(escapes, lingering)
+            ),
+        }
 
-    def _lay_out(self) -> tuple[Frame, dict[Site, str]]:
-        """What is on the stack already comes first, then what is in a loop, small before large."""
-        settled = list(sites_in(self._points_to, Placement.STACK))
-        frame = Frame(self._escapes, {site.op for site in (*settled, *self._wanted)})
-        for site in settled:
-            frame.add(site.op, site.bytes or 0, None if site.is_collected else site)
+    def _fit(self, escapes: FunctionEscapes, wanted: Mapping[Site, int]) -> StackPlan:
+        return FrameFitter(escapes, wanted, self._budget(escapes), self._analyses.staleness).fit()
 
-        def priority(site: Site) -> tuple[bool, int]:
-            return not site.node & self._escapes.repeated, self._wanted[site]
+    def _budget(self, escapes: FunctionEscapes) -> int:
+        """In a cycle of calls, slots get what replaced fields have left."""
+        options, frames = self._options, self._analyses.frames
+        if not frames.is_stacked(escapes.graph):
+            return options.max_frame_bytes
+        left = max(options.max_recursive_frame_bytes - frames.bytes_gained(escapes.graph), 0)
+        return min(options.max_frame_bytes, left)
 
-        too_many: dict[Site, str] = {}
-        for site in sorted(self._wanted, key=priority):
-            kind = None if site.is_collected else site.shape if site.is_plain_buffer else site
-            if not frame.add(site.op, self._wanted[site], kind, self._frame_bytes):
-                too_many[site] = f"the frame would pass its budget of {self._frame_bytes} bytes"
-        return frame, too_many
+    def _largest(self, escapes: FunctionEscapes) -> int:
+        return min(self._budget(escapes), self._options.max_object_bytes)
+
+    def _is_small_instance(self, shape: Shape | None) -> bool:
+        options = self._options
+        limits = (
+            options.max_frame_bytes,
+            options.max_recursive_frame_bytes,
+            options.max_object_bytes,
+        )
+        return isinstance(shape, Instance) and shape.bytes <= min(limits)
+
+
+def _has_a_stack_form(site: Site) -> bool:
+    if not isinstance(site.shape, Custom):
+        return True
+    if (trial := site.shape.objects.on_stack(site.op)) is not None:
+        trial.drop_all_references()
+    return trial is not None
+
+
+def longest_that_fits(op: Operation, bytes: int) -> int:
+    """Returns the most for the product of its run-time lengths, or zero for no bounded slot."""
+    if OVERSIZE in op.attributes:
+        return 0
+    if isinstance(op, obj.AllocArrayOp):
+        return max(bytes - ELEMENTS_OFFSET, 0) // max(size_of(op.element_type), 1)
+    type = op.results[0].type
+    if not isa(type, MemRefType) or not is_plain(type) or DYNAMIC_INDEX not in type.get_shape():
+        return 0
+    static = prod(size for size in type.get_shape() if size != DYNAMIC_INDEX)
+    return bytes // max(static * size_of(type.element_type), 1)

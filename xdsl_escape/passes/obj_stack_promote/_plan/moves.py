@@ -1,4 +1,4 @@
-"""Where a stack object must move to the heap, and all that must then be told.
+"""Decides where a stack object moves to the heap, and which references must then be redirected.
 
 An object moves before it is put anywhere that we could not correct afterwards. So until then,
 only live values and the cells of other stack objects refer to it. Neither kind of object is
@@ -15,9 +15,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.staleness import Staleness
+from xdsl_escape.analysis.escape.survival import survival
 from xdsl_escape.analysis.points_to.nodes import Kind, Node
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
-from xdsl_escape.passes.placement.live import live_before, reached_by
 from xdsl_escape.passes.placement.sites import Site, Sites
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.shape import Place
@@ -34,7 +34,7 @@ _Cell = tuple[Site, Place]
 class Move:
     site: Site
     handed: Sequence[SSAValue]
-    """If there are any, it moves only if it is one of them."""
+    """The operands that may be the object. If there are any, it moves only if it is one."""
     references: Sequence[SSAValue]
     cells: Sequence[_Cell]
 
@@ -77,8 +77,8 @@ class Moves:
                 self.refusals[site] = f"it escapes at more than {_MOST_POINTS} places"
         if self.refusals:
             return
-        for op, live in live_before(self._escapes, points):
-            needed = reached_by(self._escapes, live)
+        for op, live in self._escapes.liveness.live_before(points):
+            needed = self._escapes.unescaped_live.reached_by(live)
             references = defaultdict[Site, list[SSAValue]](list)
             for value in live:
                 for site in self._movable.among(self._points_to.nodes_of(value) & points[op]):
@@ -94,20 +94,15 @@ class Moves:
                     self.before.setdefault(op, []).append(move)
 
     def _dying_in_place(self, points: dict[Operation, ObjectSet]) -> ObjectSet:
-        def unmoved(segment: Segment, nodes: ObjectSet) -> ObjectSet:
-            for op in segment.ops:
-                nodes = (nodes | self._points_to.made.get(op, NO_OBJECTS)) & ~points.get(
-                    op, NO_OBJECTS
-                )
-            return nodes
-
-        tops = self._points_to.graph.forward(NO_OBJECTS, unmoved).items()
-        dying_in = self._escapes.dying_in
-        return union(dying_in(s) & unmoved(s, nodes) for s, nodes in tops if not s.cold)
+        """Returns the nodes that may die in the frame, in code that is not cold."""
+        unmoved = survival(self._points_to, lambda op: points.get(op, NO_OBJECTS)).at_end
+        return union(
+            self._escapes.dying_in(s) & nodes for s, nodes in unmoved.items() if not s.cold
+        )
 
     @cached_property
     def _cells(self) -> dict[Site, list[_Cell]]:
-        """Those that may hold each site's object."""
+        """The cells that may hold each site's object."""
         cells = defaultdict[Site, list[_Cell]](list)
         for container in self._containers:
             for place in _links_of(container) or ():
@@ -151,7 +146,7 @@ class Moves:
 
 
 def _links_of(site: Site) -> list[Place] | None:
-    """Its cells that hold references, or None if we could not go through them."""
+    """Returns its cells that hold references, or None if we could not go through them."""
     shape = site.shape
     if shape is None or not site.is_collected or (shape.indexed and shape.size > _MOST_REFERRERS):
         return None

@@ -1,0 +1,296 @@
+"""Where the value of a load can be had without reading memory.
+
+A search runs backwards from the load along every path, and succeeds if each path meets a store, a
+load or the allocation of the cell before anything that may write it. Where paths bring different
+values, their junction has to carry one more.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from xdsl_escape.analysis.cfg.flow_graph import Edge, Junction, Segment
+from xdsl_escape.analysis.frames.pressure import Room, takes_room
+from xdsl_escape.analysis.points_to.nodes import Effect
+from xdsl_escape.passes.obj_forward._plan.cells import (
+    MOST_STEPS,
+    STEPS_PER_SEGMENT,
+    Cell,
+    Cells,
+    Name,
+    is_defined_on_entry,
+)
+from xdsl_escape.semantics import is_reference
+from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.control import Receiver
+from xdsl_escape.semantics.vocabulary import CopiesAll
+from xdsl_escape.support.graphs import post_order
+
+
+@dataclass(frozen=True)
+class Blank:
+    """What a cell holds before it is written."""
+
+    zeroed: bool
+
+
+@dataclass(eq=False)
+class Phi:
+    """What a cell holds at a junction."""
+
+    junction: Junction
+    load: Operation
+    """The first that needed it."""
+    inputs: list[Source] = field(default_factory=list["Source"])
+    """One for each edge."""
+    only: Source | None = None
+    """The value that every edge brings, if the junction need not carry it."""
+
+
+class Carried(NamedTuple):
+    merge: Phi
+    receiver: Receiver
+
+
+Source: TypeAlias = SSAValue | Blank | Carried
+
+
+def find_sources(cells: Cells, room: Room | None) -> dict[Operation, Source]:
+    """For each load that has one. It equates them in `cells`, so that chains of loads go too."""
+    sources: dict[Operation, Source] = {}
+    merges: dict[_Point, Phi] = {}
+    held = _Held(room)
+    for segment, ops in cells.steps.items():
+        for position, op in enumerate(ops):
+            cells.rename(op)
+            if isinstance(cells.graph.meanings[op], v.Reads | v.ReadsGlobal):
+                source = _Search(cells, sources, merges, held, op).run(segment, position)
+                if source is not None:
+                    sources[op] = source
+                if isinstance(source, SSAValue):
+                    cells.equate(op.results[0], source)
+    return sources
+
+
+def may_be_first_access(source: Source) -> bool:
+    """Otherwise every path has met an access of the same cell, and the load cannot fail."""
+
+    def inputs(one: Source) -> list[Source]:
+        return one.merge.inputs if isinstance(one, Carried) else []
+
+    return any(isinstance(one, Blank) for one in post_order([source], inputs))
+
+
+_Point: TypeAlias = tuple[Junction, Name]
+
+
+class _Held:
+    """The cells whose values forwarding makes the function hold across each op."""
+
+    def __init__(self, room: Room | None):
+        self._room = room
+        self._names = defaultdict[Operation, set[Name]](set)
+
+    def admit(self, crossed: Mapping[Operation, Name]) -> bool:
+        """Adds one value, unless the frame has no room for it."""
+        if self._room is None:
+            return True
+        news = {op: name for op, name in crossed.items() if name not in self._names[op]}
+        if not all(self._room.grants_few(op, len(self._names[op]) + 1) for op in news):
+            bases = (name.base.owner for name in news.values() if name.base is not None)
+            self._room.left_in_memory.update(op for op in bases if isinstance(op, Operation))
+            return False
+        for op, name in news.items():
+            self._names[op].add(name)
+        return True
+
+
+class _Search:
+    """Each method gives None where the value is not known."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        sources: dict[Operation, Source],
+        merges: dict[_Point, Phi],
+        held: _Held,
+        load: Operation,
+    ):
+        self._held = held
+        self._crossed: dict[Operation, Name] = {}
+        """The calls that it has passed, and the first op of each segment that it has left."""
+        self._cells = cells
+        self._sources = sources
+        self._settled = merges
+        self._load = load
+        self._type: Attribute = load.results[0].type
+        self._steps_left = MOST_STEPS
+        self._merges: dict[_Point, Phi] = {}
+        self._pending: list[tuple[Phi, Edge, Cell]] = []
+
+    def run(self, segment: Segment, position: int) -> Source | None:
+        if (found := self._before(segment, position, self._cells.accessed[self._load])) is None:
+            return None
+        # Breadth first, and so each merge gets its inputs in the order of its edges.
+        for merge, edge, cell in self._pending:
+            end = len(self._cells.steps[edge.source])
+            if (source := self._before(edge.source, end, cell)) is None:
+                return None
+            # Round a loop that leaves the cell alone, the search comes back to its own load.
+            merge.inputs.append(found if source is self._load.results[0] else source)
+        _drop_needless(list(self._merges.values()))
+        # Carried round a loop, an object would look older to every later pass, and gain nothing.
+        looping = (merge for merge in self._merges.values() if merge.junction.is_loop_header)
+        if is_reference(self._type) and any(merge.only is None for merge in looping):
+            return None
+        found = _simplest(found)
+        is_free = isinstance(found, Blank) or (
+            isinstance(found, SSAValue) and not takes_room(found)
+        )
+        if not is_free and not self._held.admit(self._crossed):
+            return None
+        self._settled.update(self._merges)
+        return found
+
+    def _before(self, segment: Segment, end: int, cell: Cell) -> Source | None:
+        while self._steps_left > 0:
+            self._steps_left -= STEPS_PER_SEGMENT
+            found = self._within(segment, end, cell)
+            if not isinstance(found, Cell):
+                return found
+            if segment.ops:
+                self._crossed[segment.ops[0]] = found.name
+            if isinstance(segment.origin, Junction):
+                return self._merge(segment, segment.origin, found)
+            if segment.origin is None or any(is_defined_on_entry(p, segment) for p in found.parts):
+                return None
+            segment, cell = segment.origin, found
+            end = len(self._cells.steps[segment])
+        return None
+
+    def _within(self, segment: Segment, end: int, cell: Cell) -> Source | Cell | None:
+        """The cell, as it is named at the top of the segment, if nothing there touches it."""
+        cells, meanings, ops = self._cells, self._cells.graph.meanings, self._cells.steps[segment]
+        definers = [part.owner for part in cell.parts]
+        for position in range(end - 1, -1, -1):
+            self._steps_left -= 1
+            if self._steps_left < 0:
+                return None
+            op = ops[position]
+            meaning, other = meanings[op], cells.accessed.get(op)
+            if other is not None and other.name == cell.name:
+                is_store = isinstance(meaning, v.Writes | v.WritesGlobal)
+                return self._value(meaning.value if is_store else op.results[0])
+            if meaning is None or isinstance(meaning, v.Calls | v.Dispatches):
+                self._crossed[op] = cell.name
+            if op in definers or isinstance(meaning, CopiesAll):
+                if not isinstance(found := self._across(op, meaning, cell), Cell):
+                    return found
+                cell, definers = found, [part.owner for part in found.parts]
+            elif not isinstance(meaning, v.Reads) and cells.may(Effect.WRITE, op, cell):
+                return None
+        return cell
+
+    def _across(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> Source | Cell | None:
+        """For an op that copies, or that defines a part of the cell's name."""
+        cells, base = self._cells, cell.name.base
+        if isinstance(meaning, CopiesAll) and cells.name_of(meaning.target) is base:
+            return cells.moved(cell, meaning.source)
+        if base is None or base.owner is not op:
+            if cells.may(Effect.WRITE, op, cell):
+                return None
+            # Whatever the index, a fresh array that nothing has written is blank there.
+            return cell if isinstance(meaning, CopiesAll) else cell.unnamed()
+        match meaning:
+            case v.Clones(original):
+                return cells.moved(cell, original)
+            case v.Allocates(contents=None):
+                read = cells.graph.meanings[self._load]
+                return Blank(read.zeroed) if isinstance(read, v.Reads) else None
+            case v.Allocates(shape, contents=contents) if shape and contents and cell.place:
+                position = shape.positions.get(cell.place)
+                return None if position is None else self._value(contents[position])
+            case _:
+                return None
+
+    def _value(self, value: SSAValue) -> Source | None:
+        if value.type != self._type:
+            return None
+        source = self._sources.get(value.owner) if isinstance(value.owner, Operation) else None
+        return source if isinstance(source, SSAValue | Blank) else value
+
+    def _merge(self, segment: Segment, junction: Junction, cell: Cell) -> Source | None:
+        if junction.opaque or not junction.edges or segment.receiver is None:
+            return None
+        point = junction, cell.name
+        merge = self._settled.get(point) or self._merges.get(point)
+        if merge is None:
+            self._steps_left -= len(junction.edges)
+            if self._steps_left < 0:
+                return None
+            merge = self._merges[point] = Phi(junction, self._load)
+            for edge in junction.edges:
+                if (sent := self._as_sent(cell, segment, edge)) is None:
+                    return None
+                self._pending.append((merge, edge, sent))
+        elif merge.load.results[0].type != self._type:
+            return None
+        return Carried(merge, segment.receiver)
+
+    def _as_sent(self, cell: Cell, segment: Segment, edge: Edge) -> Cell | None:
+        """The cell's name at the other end of an edge."""
+        renamed = [part for part in cell.parts if is_defined_on_entry(part, segment)]
+        if not renamed:
+            return cell
+        sent = dict(zip(segment.parameters, edge.sender.values, strict=True))
+        base, _, indices = cell.name
+        if base is not None and base in renamed:
+            if base not in sent:
+                return None
+            # Only a load that was forwarded to it keeps a dead parameter in use.
+            is_live = self._cells.escapes.liveness.is_live_at(segment, base)
+            moved = self._cells.moved(cell, sent[base])
+            cell = moved if is_live else moved._replace(nodes=moved.nodes | cell.nodes)
+        if indices is None or any(part not in sent for part in renamed):
+            return cell.unnamed()
+        values = [index if isinstance(index, int) else sent.get(index, index) for index in indices]
+        return cell._replace(name=cell.name._replace(indices=self._cells.indices(values)))
+
+
+def _simplest(source: Source) -> Source:
+    only = source.merge.only if isinstance(source, Carried) else None
+    return source if only is None else only
+
+
+def _drop_needless(merges: list[Phi]) -> None:
+    """Each is taken to have one input until it shows two. The set of those only grows."""
+    merges.sort(key=lambda merge: merge.junction.segments[0].index)
+    unseen, needed = set(merges), set[Phi]()
+    changed = bool(merges)
+    while changed:
+        changed = False
+        for merge in merges:
+            if merge in needed:
+                continue
+            seen = (s for s in merge.inputs if not (isinstance(s, Carried) and s.merge in unseen))
+            first, *others = map(_simplest, seen)
+            only = None if any(o != first for o in others) or _is_hidden(first, merge) else first
+            changed |= merge in unseen or only != merge.only
+            merge.only = only
+            unseen.discard(merge)
+            if only is None:
+                needed.add(merge)
+    for merge in merges:
+        merge.inputs = list(map(_simplest, merge.inputs))
+
+
+def _is_hidden(source: Source, merge: Phi) -> bool:
+    """A value leaves a region only by way of a result."""
+    if (op := merge.junction.owner) is None or isinstance(source, Blank):
+        return False
+    return op.is_ancestor(source.receiver.owner if isinstance(source, Carried) else source.owner)

@@ -1,0 +1,204 @@
+"""Lowers `scf`, scopes and guards to `cf`.
+
+    obj.guard %ok else {              cf.cond_br %ok, ^rest, ^exit
+      obj.exit %v : i64       =>    ^exit:
+    }                                 obj.cold
+    ...                               func.return %v : i64
+                                    ^rest:
+                                      ...
+
+Blocks are visited outside in, and each is cut from its end, so an op moves at most once. The
+regions of other ops may have to stay one block, so what is in them is left alone. No exit crosses
+such a region.
+"""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import arith, cf, func, scf
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType, i64
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from xdsl_escape.dialects import obj
+from xdsl_escape.semantics import known_integer
+from xdsl_escape.semantics.arith import as_unsigned, wrap
+from xdsl_escape.semantics.constants import integer_op
+from xdsl_escape.support.attributes import BAD_STEP, is_unsigned
+
+_Structured = (
+    scf.IfOp
+    | scf.ForOp
+    | scf.WhileOp
+    | scf.IndexSwitchOp
+    | scf.ExecuteRegionOp
+    | obj.ScopeOp
+    | obj.GuardOp
+)
+
+
+def flatten(body: Region) -> None:
+    """Turns the body of a function into a graph of blocks."""
+    # Where an exit in each block leads. From the others it leaves the function.
+    exits_to: dict[Block, Block | None] = {}
+    block = body.first_block
+    while block is not None:
+        scope_end = exits_to.get(block)
+        if isinstance(exit := block.last_op, obj.ExitOp):
+            _end_with(exit, _leave(scope_end, exit.arguments))
+        for op in [op for op in reversed(block.ops) if isinstance(op, _Structured)]:
+            rest = _split_after(op, block, body)
+            exits_to[rest] = scope_end
+            for region in op.regions:
+                for inner in region.blocks:
+                    exits_to[inner] = rest if isinstance(op, obj.ScopeOp) else scope_end
+            entering = _connect(op, rest)
+            for region in op.regions:
+                region.move_blocks_before(rest)
+            _end_with(op, *entering)
+        block = block.next_block
+
+
+def _leave(scope_end: Block | None, values: Sequence[SSAValue]) -> Operation:
+    return func.ReturnOp(*values) if scope_end is None else cf.BranchOp(scope_end, *values)
+
+
+def _split_after(op: Operation, block: Block, body: Region) -> Block:
+    """Moves what follows `op` to a new block, whose arguments replace its results."""
+    # `Block.split_before` takes time in the number of blocks.
+    rest = Block(arg_types=op.result_types)
+    body.insert_block_after(rest, block)
+    while (following := op.next_op) is not None:
+        rest.add_op(block.detach_op(following))
+    _rename(op.results, rest.args)
+    return rest
+
+
+def _connect(op: _Structured, rest: Block) -> Sequence[Operation]:
+    """Makes the regions of `op` lead on to `rest`, and gives the ops that enter them."""
+    match op:
+        case scf.IfOp():
+            then, otherwise = (_yield_to(rest, region) for region in op.regions)
+            return [cf.ConditionalBranchOp(op.cond, then, (), otherwise, ())]
+        case scf.ForOp():
+            return [*_check_step(op), cf.BranchOp(_connect_for(op, rest), op.lb, *op.iter_args)]
+        case scf.WhileOp():
+            return [cf.BranchOp(_connect_while(op, rest), *op.arguments)]
+        case scf.IndexSwitchOp():
+            return _connect_switch(op, rest)
+        case scf.ExecuteRegionOp():
+            return [cf.BranchOp(_yield_to(rest, op.region))]
+        case obj.ScopeOp():
+            return [cf.BranchOp(op.body.blocks[0])]
+        case obj.GuardOp():
+            exit = op.body.blocks[0]
+            first = exit.first_op
+            assert first is not None
+            exit.insert_op_before(obj.ColdOp(), first)
+            return [cf.ConditionalBranchOp(op.condition, rest, (), exit, ())]
+
+
+def _known_bound(loop: scf.ForOp, value: SSAValue) -> int | None:
+    """Returns a constant bound or step, signed or unsigned as the loop takes it."""
+    known = known_integer(value)
+    return as_unsigned(known, value.type) if known is not None and is_unsigned(loop) else known
+
+
+def _is_below(loop: scf.ForOp, lhs: SSAValue, rhs: SSAValue) -> arith.CmpiOp:
+    return arith.CmpiOp(lhs, rhs, "ult" if is_unsigned(loop) else "slt")
+
+
+def _check_step(op: scf.ForOp) -> Sequence[Operation]:
+    if (_known_bound(op, op.step) or 0) > 0:
+        return []
+    zero = integer_op(0, op.step.type)
+    advances = _is_below(op, zero.results[0], op.step)
+    is_empty = arith.CmpiOp(op.lb, op.ub, "uge" if is_unsigned(op) else "sge")
+    is_valid = arith.OrIOp(advances, is_empty)
+    return [zero, advances, is_empty, is_valid, cf.AssertOp(is_valid, BAD_STEP)]
+
+
+def _may_wrap(op: scf.ForOp) -> bool:
+    """Whether the last step may overflow, and so come round to below the upper bound."""
+    step, upper = _known_bound(op, op.step), _known_bound(op, op.ub)
+    if step is None or upper is None:
+        return step != 1
+    furthest = upper - 1 + step
+    return furthest != (as_unsigned if is_unsigned(op) else wrap)(furthest, op.ub.type)
+
+
+def _connect_for(op: scf.ForOp, rest: Block) -> Block:
+    body = op.body.block
+    header = Block(arg_types=body.arg_types)
+    _rename(body.args, header.args)
+    for argument in reversed(body.args):
+        body.erase_arg(argument)
+    induction, *carried = header.args
+
+    def repeat(end: Operation) -> Sequence[Operation]:
+        stepped = arith.AddiOp(induction, op.step)
+        following = [stepped.result, *end.operands]
+        if not _may_wrap(op):
+            return [stepped, cf.BranchOp(header, *following)]
+        # LLVM folds this test where it knows the bound's range, as it does for a length.
+        has_risen = _is_below(op, induction, stepped.result)
+        branch = cf.ConditionalBranchOp(has_risen, header, following, rest, end.operands)
+        return [stepped, has_risen, branch]
+
+    _replace_ends(op.body, scf.YieldOp, repeat)
+    in_range = _is_below(op, induction, op.ub)
+    branch = cf.ConditionalBranchOp(in_range, body, (), rest, carried)
+    in_range.location = branch.location = op.location
+    header.add_ops([in_range, branch])
+    op.body.insert_block_before(header, body)
+    return header
+
+
+def _connect_while(op: scf.WhileOp, rest: Block) -> Block:
+    before = op.before_region.blocks[0]
+    after = _yield_to(before, op.after_region)
+
+    def decide(end: Operation) -> Sequence[Operation]:
+        condition, *values = end.operands
+        return [cf.ConditionalBranchOp(condition, after, values, rest, values)]
+
+    _replace_ends(op.before_region, scf.ConditionOp, decide)
+    return before
+
+
+def _connect_switch(op: scf.IndexSwitchOp, rest: Block) -> Sequence[Operation]:
+    default, *cases = (_yield_to(rest, region) for region in op.regions)
+    if not cases:
+        return [cf.BranchOp(default)]
+    flag = arith.IndexCastOp(op.arg, i64)
+    values = DenseIntOrFPElementsAttr.from_list(
+        VectorType(i64, [len(cases)]), op.cases.get_values()
+    )
+    return [flag, cf.SwitchOp(flag, default, (), values, cases, [()] * len(cases))]
+
+
+def _yield_to(target: Block, region: Region) -> Block:
+    """Turns the yields of `region` into branches, and gives the block where it starts."""
+    _replace_ends(region, scf.YieldOp, lambda end: [cf.BranchOp(target, *end.operands)])
+    return target if region.first_block is None else region.first_block
+
+
+def _replace_ends(
+    region: Region, kind: type[Operation], replacement: Callable[[Operation], Sequence[Operation]]
+) -> None:
+    for block in region.blocks:
+        if isinstance(end := block.last_op, kind):
+            _end_with(end, *replacement(end))
+
+
+def _end_with(last: Operation, *replacement: Operation) -> None:
+    block = last.parent_block()
+    assert block is not None
+    block.erase_op(last)
+    for op in replacement:
+        op.location = last.location
+        block.add_op(op)
+
+
+def _rename(old_values: Sequence[SSAValue], new_values: Sequence[SSAValue]) -> None:
+    for old, new in zip(old_values, new_values, strict=True):
+        new.name_hint = old.name_hint
+        old.replace_all_uses_with(new)
