@@ -83,14 +83,14 @@ def _of_function(analysis: EscapeAnalysis, function: FuncOp) -> _Verdicts:
 
 def _describe(summary: ArgumentSummary) -> str:
     """What follows from the argument's own flows is not said again of its contents."""
-    own = list(_describe(summary.itself))
-    contents = [word for word in _describe(summary.contents) if word not in own]
+    own = list(_described(summary.itself))
+    contents = [word for word in _described(summary.contents) if word not in own]
     text = ", ".join([*own, *_effects(summary.itself.effects)]) or "unused"
     inner = ", ".join([*contents, *_effects(summary.contents.effects)])
     return f"{text}; contents: {inner}" if inner else text
 
 
-def _describe(fate: Fate) -> Iterator[str]:
+def _described(fate: Fate) -> Iterator[str]:
     if fate.leaks:
         yield "leaks"
     yield from (f"to result {position}" for position in sorted(fate.results))

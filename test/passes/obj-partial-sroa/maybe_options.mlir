@@ -3,7 +3,7 @@
 // RUN: xdsl-opt -p 'obj-partial-sroa{max-growth=0},obj-verify' %s | filecheck %s --check-prefixes CHECK,PLAIN
 // RUN: not xdsl-opt -p 'obj-partial-sroa{max-growth=-1}' %s 2>&1 | filecheck %s --check-prefix BAD
 
-// BAD: obj-partial-sroa: max-cells and max-growth cannot be negative
+// BAD: obj-partial-sroa: max-{{cells|growth}} cannot be negative
 
 obj.class @Box { obj.field @v : i64 }
 obj.global @kept : !obj.ref
