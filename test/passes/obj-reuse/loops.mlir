@@ -88,8 +88,8 @@ func.func @linked_to_the_last(%n: i64) -> i64 {
   func.return %v : i64
 }
 
-// Its room doubles: 1, 2, 4 and so on to 128.
-// EXEC: (100) allocates 8
+// Its room more than doubles: 1, 3, 7 and so on to 127.
+// EXEC: (100) allocates 7
 func.func @growing_length(%n: index) -> index {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -89,8 +89,8 @@ func.func @deep(%n: index) -> index {
   func.return %sum : index
 }
 
-// Only the last link is held, so under the collector this runs in constant memory.
-// EXEC: (5) allocates 6
+// The first link has no slot, where it would keep all the others. Alone, it is not worth a zone.
+// EXEC: (5) allocates 1
 func.func @front_dropped(%n: index) -> index {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -104,8 +104,8 @@ func.func @front_dropped(%n: index) -> index {
   func.return %v : index
 }
 
-// So does this. The ring itself is needed throughout, and has a slot.
-// EXEC: (5) allocates 6
+// The ring is needed throughout, and has a slot.
+// EXEC: (5) allocates 0
 func.func @window(%n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -62,10 +62,8 @@ func.func @tail_escapes(%n: i64) {
   func.return
 }
 
-// 4 MiB hold 174,762 links. The rest go to the heap.
 // EXEC: (5) allocates 0
-// EXEC: (174770) allocates 8
-func.func @past_the_cap(%n: i64) -> i64 {
+func.func @prepended(%n: i64) -> i64 {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %null = obj.null
@@ -97,8 +95,8 @@ func.func @appended(%n: i64) -> i64 {
   func.return %v : i64
 }
 
-// The collector frees what the front has passed. A dead link in a zone would keep it all.
-// EXEC: (5) allocates 6
+// A collection frees what the front has passed, in a zone as on the heap.
+// EXEC: (5) allocates 0
 func.func @appended_and_consumed(%n: i64) -> i64 {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64

@@ -15,7 +15,9 @@ from enum import IntEnum
 from functools import cache
 from math import inf
 
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.calls.functions import is_defined
 from xdsl_escape.analysis.calls.graph import Callee
@@ -24,9 +26,13 @@ from xdsl_escape.analysis.cfg.flow_graph import Junction
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.program import ProgramEscapes
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import Node
+from xdsl_escape.analysis.points_to.nodes import Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.dialects import obj
 from xdsl_escape.passes.placement.sites import most_bytes
+from xdsl_escape.semantics import is_reference
+from xdsl_escape.semantics.memref import Buffer
+from xdsl_escape.semantics.obj import Array
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Placement
 from xdsl_escape.support.graphs import post_order, strong_components, union
 from xdsl_escape.support.layout import WORD_BYTES
@@ -53,9 +59,8 @@ def holding_much(points_to: PointsTo, nodes: ObjectSet) -> ObjectSet:
         return inf if bytes is None or not depth else bytes + contents(node, bytes, depth)
 
     def contents(node: Node, bytes: float, depth: int) -> float:
-        held = [
-            with_contents(one, depth - 1) for one in points_to.members(points_to.stored_in(node))
-        ]
+        stored = NO_OBJECTS if _holds_only_numbers(points_to, node) else points_to.stored_in(node)
+        held = [with_contents(one, depth - 1) for one in points_to.members(stored)]
         return max(held) * bytes / WORD_BYTES if held else 0
 
     def holds_much(one: ObjectSet) -> bool:
@@ -64,6 +69,16 @@ def holding_much(points_to: PointsTo, nodes: ObjectSet) -> ObjectSet:
         return contents(node, bytes, _DEEPEST_SMALL_STRUCTURE) > SMALL_BYTES
 
     return union(filter(holds_much, points_to.each(nodes)))
+
+
+def _holds_only_numbers(points_to: PointsTo, node: Node) -> bool:
+    """The points-to graph does not tell one type of element from another."""
+    if node.kind is Kind.SITE and isinstance(node.op, obj.AllocArrayOp):
+        return not is_reference(node.op.element_type)
+    if node.kind is Kind.SITE and node.op and isa(type := node.op.results[0].type, MemRefType):
+        return not is_reference(type.element_type)
+    shapes = points_to.settled_shapes(node) or [None]
+    return all(isinstance(s, Array | Buffer) and not is_reference(s.element_type) for s in shapes)
 
 
 class Retention:

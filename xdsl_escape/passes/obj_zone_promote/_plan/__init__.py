@@ -17,6 +17,7 @@ from xdsl_escape.analysis.points_to.call_sites import CallSite, call_sites
 from xdsl_escape.analysis.points_to.nodes import Node
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
+from xdsl_escape.dialects.obj.internal import REFILL
 from xdsl_escape.passes.obj_zone_promote._plan.lifetimes import (
     Group,
     Switch,
@@ -83,7 +84,8 @@ class ZonePlanner:
     def plan(self, variant: Variant[_Context]) -> ZonePlan:
         escapes = self._analysed[variant.function]
         points_to, jumps = escapes.points_to, self._analyses.frames.jumps(escapes.graph)
-        sites = {s.op: s.node for s in sites_in(points_to, Placement.HEAP) if s.is_collected}
+        heap = (site for site in sites_in(points_to, Placement.HEAP) if site.is_collected)
+        sites = {site.op: site.node for site in heap if REFILL not in site.op.attributes}
         # A copy of a callee for a cold call would take the budget from warmer ones.
         calls = [
             call
