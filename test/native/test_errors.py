@@ -7,7 +7,6 @@ import pytest
 
 from native.programs import each_collector, failure, parse, read, run
 from xdsl_escape import native
-from xdsl_escape.native.jit.libraries import open_collector
 from xdsl_escape.support.errors import UserError
 
 ERRORS = read("errors.mlir")
@@ -114,7 +113,6 @@ def test_a_missing_collector(monkeypatch):
         raise OSError(f"{name}: cannot open shared object file")
 
     monkeypatch.setattr(ctypes, "CDLL", load_nothing)
-    open_collector.cache_clear()  # An earlier test may have loaded it.
     assert "--gc boehm needs libgc" in failure("func.func @main() { func.return }", gc="boehm")
 
 

@@ -5,11 +5,10 @@ import pytest
 from native.programs import each_collector, failure, interpret, parse, read, run
 from xdsl_escape import interpreter, native
 from xdsl_escape.dialects import obj
-from xdsl_escape.support.layout import ZONE_BYTES
 
 HOMES = read("homes.mlir")
 
-FILLING = ZONE_BYTES - 24 - 16
+FILLING = 2**22 - 24 - 16
 """The length of the array of bytes that fills a zone after one pair."""
 
 CALLS = [

@@ -7,16 +7,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, Self, final
+from typing import TYPE_CHECKING, Any, Self, final
 
-from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_escape.api._error import Error, public_errors
 from xdsl_escape.api._values import Codec
 from xdsl_escape.api.passes import check_module
 from xdsl_escape.support.errors import UserError, error_line
+from xdsl_escape.support.heap_options import Collector, HeapOptions
 
 if TYPE_CHECKING:
+    from xdsl_escape.native.compile.marshalling import Marshaller
     from xdsl_escape.native.jit.guest import Guest
 
 
@@ -24,14 +26,15 @@ def jit(
     module: ModuleOp,
     *,
     externals: Mapping[str, Callable[..., object]] = MappingProxyType({}),
-    gc: Literal["none", "boehm"] = "none",
+    gc: Collector = "builtin",
+    heap_limit: int | None = None,
     libraries: Sequence[str | os.PathLike[str]] = (),
     count: bool = False,
 ) -> Program:
     """Compiles the module as it is. No pass runs, and the module is left unchanged.
 
     A function that it only declares is looked up in `externals`, then in the shared `libraries`,
-    then in libc and libm. `count` turns the counters on.
+    then in libc and libm. `heap_limit` is in bytes, and `count` turns the counters on.
     """
     # LLVM takes time to load, which those who only optimise need not spend.
     from xdsl_escape.native.jit.guest import Guest
@@ -42,11 +45,10 @@ def jit(
         if not callable(function):
             raise TypeError(f"the external {name!r} is not callable")
     with public_errors():
-        if gc not in ("none", "boehm"):
-            raise UserError(f"gc is 'none' or 'boehm', not {gc!r}")
+        heap = HeapOptions(gc, heap_limit)
         check_module(module)
         paths = [os.fspath(library) for library in libraries]
-        guest = Guest(module.clone(), externals.keys(), gc=gc, libraries=paths, count=count)
+        guest = Guest(module.clone(), externals.keys(), heap=heap, libraries=paths, count=count)
     return Program(guest, externals, count)
 
 
@@ -62,40 +64,40 @@ class Program:
     def __init__(self, guest: Guest, externals: Mapping[str, Callable[..., object]], count: bool):
         self._guest = guest
         self._is_counting = count
-        self._codec = codec = Codec(guest.host, guest.cell_bytes)
-        for name, type in guest.callback_types.items():
-            guest.callbacks[name] = partial(_answer, codec, name, type, externals[name])
+        self._codec = codec = Codec(guest.loaded.unpin)
+        for name, marshaller in guest.called_back.items():
+            guest.callbacks[name] = partial(_answer, codec, name, marshaller, externals[name])
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
-        """The public function of that name.
+        """Returns the public function of that name.
 
         It takes numbers, references and None for null. It gives None, one result or a tuple.
         """
         with public_errors():
-            type = self._guest.type_of(name)
-        inputs, outputs = type.inputs.data, type.outputs.data
+            marshaller = self._guest.marshaller_of(name)
+        inputs, outputs = marshaller.inputs, marshaller.outputs
         role = f"argument {{}} of @{name}"
 
         def call(*arguments: object) -> Any:
             if len(arguments) != len(inputs):
                 listed = ", ".join(map(str, inputs))
                 raise TypeError(f"@{name} takes ({listed}), but was given {len(arguments)}")
-            cells = self._codec.encode(inputs, arguments, role)
+            cells = marshaller.encode(inputs, self._codec.to_native(inputs, arguments, role))
             try:
                 cells = self._guest.call(name, cells)
             except UserError as error:
                 raise Error(str(error)) from None
-            results = self._codec.decode(outputs, cells)
+            results = self._codec.to_python(outputs, marshaller.decode(outputs, cells))
             return results[0] if len(results) == 1 else results or None
 
         call.__name__ = call.__qualname__ = name
         return call
 
     def counters(self) -> dict[str, int]:
-        """The counters of `--stats-json`, over all calls so far. It needs `count=True`."""
+        """Returns the counters of `--stats-json`, over all calls so far. It needs `count=True`."""
         if not self._is_counting:
             raise Error(error_line("the program does not count; compile it with count=True"))
-        return asdict(self._guest.counters())
+        return asdict(self._guest.counters.read())
 
     def close(self) -> None:
         """Refuses further calls, and frees the code and the heap once running calls have ended."""
@@ -109,12 +111,13 @@ class Program:
 
 
 def _answer(
-    codec: Codec, name: str, type: FunctionType, function: Callable[..., Any], cells: bytes
+    codec: Codec, name: str, marshaller: Marshaller, function: Callable[..., Any], cells: bytes
 ) -> tuple[bytes, object]:
-    """The results in cells, and what must live until native code can see them."""
-    outputs = type.outputs.data
-    returned = function(*codec.decode(type.inputs.data, cells))
+    """Returns the results in cells, and what must live until native code can see them."""
+    inputs, outputs = marshaller.inputs, marshaller.outputs
+    returned = function(*codec.to_python(inputs, marshaller.decode(inputs, cells)))
     results: Any = (returned,)[: len(outputs)] if len(outputs) <= 1 else returned
     if not isinstance(results, tuple | list) or len(results) != len(outputs):  # pyright: ignore[reportUnknownArgumentType]
         raise TypeError(f"the external @{name} must return a tuple of {len(outputs)}")
-    return codec.encode(outputs, results, f"result {{}} of the external @{name}"), returned  # pyright: ignore[reportUnknownArgumentType]
+    values = codec.to_native(outputs, results, f"result {{}} of the external @{name}")  # pyright: ignore[reportUnknownArgumentType]
+    return marshaller.encode(outputs, values), returned

@@ -1,25 +1,16 @@
-"""Python's values, to and from the cells in which they cross to native code."""
+"""Python's values, to and from the numbers and addresses that native code takes."""
 
 import numbers
 import operator
-import struct
 import weakref
-from collections.abc import Sequence
-from typing import Any, NoReturn, Protocol, final
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, final
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, Signedness
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, Signedness, i1
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-_DOUBLE = struct.Struct("<d")
-
-
-class Pins(Protocol):
-    """A pin is a cell that keeps an object from the collector."""
-
-    def pinned_at(self, pin: int) -> int: ...
-
-    def unpin(self, pin: int) -> None: ...
+from xdsl_escape.dialects import obj
 
 
 @final
@@ -53,77 +44,60 @@ class Reference:
 class Codec:
     """Serves one program, and takes back only the references that it gave out."""
 
-    def __init__(self, pins: Pins, cell_bytes: int):
-        self._pins = pins
-        self._cell_bytes = cell_bytes
+    def __init__(self, unpin: Callable[[int], None]):
+        self._unpin = unpin
 
-    def encode(self, types: Sequence[Attribute], values: Sequence[object], role: str) -> bytes:
-        """`role` names a value in messages, with `{}` for its position."""
-        cells: list[bytes] = []
+    def to_native(
+        self, types: Sequence[Attribute], values: Sequence[object], role: str
+    ) -> list[int | float]:
+        """Returns the checked values. `role` names one in messages, with `{}` for its position."""
+        checked: list[int | float] = []
         for position, (type, value) in enumerate(zip(types, values, strict=True), 1):
             try:
-                cells.append(self._encode(type, value).ljust(self._cell_bytes, b"\0"))
+                checked.append(self._to_native(type, value))
             except (TypeError, OverflowError) as error:
                 error.args = (f"{role.replace('{}', str(position), 1)}: {error}",)
                 raise
-        return b"".join(cells)
+        return checked
 
-    def decode(self, types: Sequence[Attribute], cells: bytes) -> tuple[Any, ...]:
-        size = self._cell_bytes
+    def to_python(self, types: Sequence[Attribute], values: Sequence[Any]) -> tuple[Any, ...]:
+        """Returns the values, with a `Reference` that takes over the pin of each address."""
         return tuple(
-            self._decode(type, cells[index * size : (index + 1) * size])
-            for index, type in enumerate(types)
+            self._reference(value) if type == obj.ref else bool(value) if type == i1 else value
+            for type, value in zip(types, values, strict=True)
         )
 
-    def _encode(self, type: Attribute, value: Any) -> bytes:
+    def _to_native(self, type: Attribute, value: Any) -> int | float:
         if isa(type, IntegerType | IndexType):
-            return _bits_of(operator.index(value), type).to_bytes(self._cell_bytes, "little")
+            return _in_range(operator.index(value), type)
         if isinstance(type, AnyFloat):
             if not isinstance(value, numbers.Real):
                 raise TypeError(f"{type} takes a number, not {value.__class__.__name__}")
-            return _DOUBLE.pack(float(value))
+            return float(value)
         if value is None:
-            return b""
+            return 0
         if not isinstance(value, Reference):
             raise TypeError(f"{type} takes a Reference or None, not {value.__class__.__name__}")
         owner, address = value._identity  # pyright: ignore[reportPrivateUsage]
         if owner is not self:
             raise TypeError("the Reference belongs to another program")
-        return address.to_bytes(8, "little")
+        return address
 
-    def _decode(self, type: Attribute, cell: bytes) -> object:
-        if isinstance(type, AnyFloat):
-            return _DOUBLE.unpack_from(cell)[0]
-        bits = int.from_bytes(cell, "little")
-        if isa(type, IntegerType | IndexType):
-            return _integer_of(bits, type)
-        return self._reference(bits) if bits else None
-
-    def _reference(self, pin: int) -> Reference:
+    def _reference(self, address: int) -> Reference | None:
+        if not address:
+            return None
         reference = object.__new__(Reference)
-        reference._identity = (self, self._pins.pinned_at(pin))  # pyright: ignore[reportPrivateUsage]
-        weakref.finalize(reference, self._pins.unpin, pin).atexit = False
+        reference._identity = (self, address)  # pyright: ignore[reportPrivateUsage]
+        weakref.finalize(reference, self._unpin, address).atexit = False
         return reference
 
 
-def _width_and_sign(type: Attribute) -> tuple[int, Signedness]:
+def _in_range(value: int, type: Attribute) -> int:
+    """Returns the integer if it fits. A signless one may be given signed or unsigned."""
     if isa(type, IntegerType):
-        return type.bitwidth, type.signedness.data
-    return 64, Signedness.SIGNLESS
-
-
-def _bits_of(value: int, type: Attribute) -> int:
-    """A signless integer may be given signed or unsigned."""
-    width, sign = _width_and_sign(type)
-    lowest, beyond = sign.value_range(width)
+        lowest, beyond = type.signedness.data.value_range(type.bitwidth)
+    else:
+        lowest, beyond = Signedness.SIGNLESS.value_range(64)
     if not lowest <= value < beyond:
         raise OverflowError(f"{type} takes integers from {lowest} to {beyond - 1}")
-    return value % (1 << width)
-
-
-def _integer_of(bits: int, type: Attribute) -> int:
-    width, sign = _width_and_sign(type)
-    if width == 1 and sign is Signedness.SIGNLESS:
-        return bool(bits)
-    is_negative = sign is not Signedness.UNSIGNED and bits >> (width - 1)
-    return bits - (1 << width) if is_negative else bits
+    return value

@@ -1,7 +1,7 @@
 """What a program did before any pass, and whether a later version of it does the same."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from io import BytesIO
 from itertools import zip_longest
@@ -21,6 +21,7 @@ from xdsl_escape.interpreter.code import Call, Leave, Return, Segment
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.values import CannotInterpret, ProgramFailed, Trap
 from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.heap_options import HeapOptions
 from xdsl_escape.support.outcome import Counters, Outcome
 
 # A wrong pass can make a loop endless. A right one never multiplies the jumps by this much.
@@ -32,9 +33,8 @@ _SPARE_JUMPS = 100_000
 class Invocation:
     entry: str
     arguments: Sequence[int | float]
-    gc: Literal["none", "boehm"] = "none"
+    heap: HeapOptions = field(default_factory=HeapOptions)
     libraries: Sequence[str] = ()
-    collect_every: int = 0
 
 
 class Difference(Exception):
@@ -74,11 +74,11 @@ class Baseline:
 
     @property
     def escapes(self) -> int | None:
-        """How many objects a global reached at some moment."""
+        """The number of objects that a global reached at some moment."""
         return None if self._run is None else self._run.publications.count()
 
     def interpret(self, module: ModuleOp) -> Counters:
-        """Raises `Difference` or `CannotInterpret`."""
+        """Returns the counts of a later version, or raises `Difference` or `CannotInterpret`."""
         if self._run is None:
             assert self.uninterpreted is not None
             raise self.uninterpreted
@@ -98,7 +98,7 @@ class Baseline:
         return run.outcome.counters
 
     def run_natively(self, module: ModuleOp) -> Counters:
-        """Raises `Difference`."""
+        """Returns the counts of a later version as native code, or raises `Difference`."""
         try:
             outcome, failure = self._compile(module)
         except UserError as error:
@@ -126,11 +126,12 @@ class Baseline:
                 module.clone(),
                 how.entry,
                 how.arguments,
-                gc=how.gc,
+                gc=how.heap.gc,
+                heap_limit=how.heap.limit,
                 libraries=how.libraries,
                 count=True,
                 capture=True,
-                collect_every=how.collect_every,
+                collect_every=how.heap.collect_every,
                 inspection=native.Inspection(list(memory.globals), inspect),
             ), None
         except ReportedError as error:
@@ -167,7 +168,7 @@ def _is_kept(failure: ProgramFailed) -> bool:
 
 
 def cause_of(error: UserError | str) -> str:
-    """With its position, to be quoted in another message."""
+    """Returns the cause with its position, to be quoted in another message."""
     return str(error).replace("error: ", "", 1)
 
 

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
-from xdsl_escape.cli._options import add_input, add_runtime
+from xdsl_escape.cli._options import add_input, add_runtime, heap_options
 from xdsl_escape.cli._output import check_output, profiles, replacing, sources
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.messages import one_line
@@ -31,14 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--target", metavar="TRIPLE", help="the machine to build for (default: this one)")
     add("--cpu", metavar="NAME|native", help="the CPU to build for (default: any of the target's)")
-    add_runtime(parser, gc="boehm")
+    add_runtime(parser)
 
 
 def execute(options: argparse.Namespace) -> None:
     # LLVM takes time to import, which other commands need not wait for.
     from xdsl_escape.native.link.builder import Builder
 
-    builder = Builder(options.emit, options.target, options.cpu, options.gc, options.libraries)
+    heap = heap_options(options)
+    builder = Builder(options.emit, options.target, options.cpu, heap, options.libraries)
     passes = parse_passes(options.pipeline)
     context = new_context()
     module = load_module(context, options.file)
@@ -52,14 +53,14 @@ def execute(options: argparse.Namespace) -> None:
 
 
 def flatten_messages(module: ModuleOp) -> None:
-    """`run` makes one line of an error as it reports it, and a built program cannot."""
+    """Makes one line of each message. `run` does so as it reports one, and a build cannot."""
     for op in module.walk():
         if isinstance(op, cf.AssertOp):
             op.msg = StringAttr(one_line(op.msg.data))
 
 
 def _entry_of(module: ModuleOp, options: argparse.Namespace) -> func.FuncOp | None:
-    """Only an executable must have one. A library's `@main` may be any function."""
+    """Returns the entry, which only an executable must have. A library's `@main` is free."""
     if options.entry is not None:
         return find_entry(module, options.entry)
     if options.emit == "exe":

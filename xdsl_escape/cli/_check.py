@@ -1,12 +1,12 @@
 """`xdsl-escape check`."""
 
 import argparse
-from dataclasses import asdict
+from dataclasses import fields
 
 from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
-from xdsl_escape.cli._options import add_call, add_input, add_runtime
+from xdsl_escape.cli._options import add_call, add_input, add_runtime, heap_options
 from xdsl_escape.support.messages import one_line
 from xdsl_escape.support.outcome import Counters
 from xdsl_escape.support.steps import step
@@ -17,7 +17,7 @@ SUMMARY = "run a module before and after the passes, on both engines, and compar
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input(parser)
     add_call(parser)
-    add_runtime(parser, gc="none")
+    add_runtime(parser)
     parser.add_argument(
         "--verdicts",
         action="store_true",
@@ -30,6 +30,7 @@ def execute(options: argparse.Namespace) -> None:
     from xdsl_escape.checking.baseline import Invocation
     from xdsl_escape.checking.trial import Trial
 
+    heap = heap_options(options)
     passes = parse_passes(options.pipeline)
     context = new_context()
     module = load_module(context, options.file)
@@ -38,7 +39,7 @@ def execute(options: argparse.Namespace) -> None:
     # As `apply_passes_keeping` will have it, should the trial have to replay the passes.
     entry.sym_visibility = None
 
-    invocation = Invocation(options.entry, arguments, options.gc, options.libraries)
+    invocation = Invocation(options.entry, arguments, heap, options.libraries)
     with step("run the original"):
         trial = Trial(module, invocation, checks_verdicts=options.verdicts)
     with step("optimise and compare"):
@@ -54,5 +55,5 @@ def _print_findings(findings: list[str], before: Counters, after: Counters) -> N
     for finding in findings:
         print(one_line(finding))
     print(f"{'':17} {'before':>12} {'after':>12}")
-    for (name, old), new in zip(asdict(before).items(), asdict(after).values(), strict=True):
-        print(f"{name:17} {old:12} {new:12}")
+    for name in (counter.name for counter in fields(Counters) if counter.compare):
+        print(f"{name:17} {getattr(before, name):12} {getattr(after, name):12}")

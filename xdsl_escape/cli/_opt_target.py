@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO, Literal
+from typing import IO
 
 from xdsl.context import Context
 from xdsl.dialects import llvm
@@ -16,6 +16,7 @@ from xdsl_escape.native.link.builder import Builder
 from xdsl_escape.native.link.command import EntryOp
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.heap_options import Collector, HeapOptions
 from xdsl_escape.support.signals import scratch_folder
 
 
@@ -28,10 +29,10 @@ class ObjLLVMTarget(Target):
     entry: str | None = None
     target: str | None = None
     cpu: str | None = None
-    gc: Literal["none", "boehm"] = "boehm"
+    gc: Collector = "builtin"
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        builder = Builder("llvm", self.target, self.cpu, self.gc)
+        builder = Builder("llvm", self.target, self.cpu, HeapOptions(self.gc))
         verify(module)
         flatten_messages(module)
         with scratch_folder() as scratch:
@@ -46,7 +47,7 @@ class ObjLLVMTarget(Target):
         return None
 
     def _find_entry(self, module: ModuleOp, name: str) -> EntryOp:
-        """The passes may have lowered it already."""
+        """Returns the entry, which the passes may have lowered already."""
         op = next((op for op in module.ops if symbol_of(op) == name), None)
         if isinstance(op, llvm.FuncOp):
             if op.body.first_block is None or not _has_only_numbers(op.function_type):

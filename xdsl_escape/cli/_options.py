@@ -2,6 +2,8 @@
 
 import argparse
 
+from xdsl_escape.support.heap_options import COLLECTORS, HeapOptions, parse_heap_limit
+
 
 def add_input(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the module, or - for standard input")
@@ -29,12 +31,17 @@ def add_call(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_runtime(parser: argparse.ArgumentParser, *, gc: str) -> None:
+def add_runtime(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--gc",
-        choices=("none", "boehm"),
-        default=gc,
+        choices=COLLECTORS,
+        default="builtin",
         help="the collector of native code (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--heap-limit",
+        metavar="SIZE",
+        help="the most that the heap of native code may take, such as 64M",
     )
     parser.add_argument(
         "--link",
@@ -44,3 +51,7 @@ def add_runtime(parser: argparse.ArgumentParser, *, gc: str) -> None:
         default=[],
         help="a library that defines external functions for native code",
     )
+
+
+def heap_options(options: argparse.Namespace) -> HeapOptions:
+    return HeapOptions(options.gc, parse_heap_limit(options.heap_limit))

@@ -11,10 +11,11 @@ from xdsl.passes import ModulePass
 from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
-from xdsl_escape.cli._options import add_call, add_input, add_runtime
+from xdsl_escape.cli._options import add_call, add_input, add_runtime, heap_options
 from xdsl_escape.cli._output import check_output, profiles, sources
 from xdsl_escape.cli._profiler import Profiler
 from xdsl_escape.cli._stats import print_stats, write_stats
+from xdsl_escape.support.heap_options import HeapOptions
 from xdsl_escape.support.outcome import Outcome
 from xdsl_escape.support.steps import step
 
@@ -31,8 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="LLVM's JIT, or the reference interpreter (default: %(default)s)",
     )
     add_call(parser)
-    add_runtime(parser, gc="none")
-    add("--stats", action="store_true", help="print allocation and lock counts on stderr")
+    add_runtime(parser)
+    add(
+        "--stats",
+        action="store_true",
+        help="print the counts of allocations, locks and collections on stderr",
+    )
     add("--stats-json", metavar="PATH", help="write those counts as JSON")
     add(
         "--profile",
@@ -42,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
+    heap = heap_options(options)
     passes = parse_passes(options.pipeline)
     context = new_context()
     module = load_module(context, options.file)
@@ -53,7 +59,7 @@ def execute(options: argparse.Namespace) -> None:
     apply_passes_keeping(entry, context, module, passes, "run")
 
     tallied = () if profiler is None else profiler.allocations_left()
-    outcome = _call(module, arguments, tallied, options)
+    outcome = _call(module, arguments, tallied, heap, options)
     for result in outcome.results:
         print(result)
     sys.stdout.flush()
@@ -79,6 +85,7 @@ def _call(
     module: ModuleOp,
     arguments: Sequence[int | float],
     tallied: Sequence[Operation],
+    heap: HeapOptions,
     options: argparse.Namespace,
 ) -> Outcome:
     # Each engine takes time to import, so only the chosen one is.
@@ -94,7 +101,8 @@ def _call(
         module,
         options.entry,
         arguments,
-        gc=options.gc,
+        gc=heap.gc,
+        heap_limit=heap.limit,
         libraries=options.libraries,
         count=options.stats or options.stats_json is not None,
         tallied=tallied,

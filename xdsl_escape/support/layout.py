@@ -31,9 +31,6 @@ HEADER_BYTES = 8
 LENGTH_OFFSET = HEADER_BYTES
 ELEMENTS_OFFSET = LENGTH_OFFSET + WORD_BYTES
 
-ZONE_BYTES = 4 * 2**20
-"""An object that would take its zone past this goes to the heap."""
-
 
 def object_bytes(class_op: ClassOp) -> int:
     return _round_up(_field_layout(class_op)[1], WORD_BYTES)
@@ -50,6 +47,11 @@ def buffer_bytes(element_type: Attribute, count: int) -> int:
 def field_offsets(class_op: ClassOp) -> list[int]:
     """Where each of `class_op.all_fields()` starts."""
     return _field_layout(class_op)[0]
+
+
+def member_offsets(type: llvm.LLVMStructType) -> list[int]:
+    """Returns where each member of the struct starts."""
+    return _pack(map(_measure, type.types), 0)[0]
 
 
 def size_of(type: Attribute) -> int:

@@ -8,13 +8,21 @@ from xdsl.ir import Operation
 
 @dataclass
 class Counters:
-    """Counts of ops executed in the IR as the pipeline left it, whatever LLVM removes later."""
+    """Counts of ops executed in the IR as the pipeline left it, whatever LLVM removes later.
+
+    Those of the built-in collector follow. Engines differ on them, so `==` ignores them.
+    """
 
     heap_allocations: int = 0
     heap_bytes: int = 0
     lock_acquisitions: int = 0
     zone_allocations: int = 0
     peak_zone_bytes: int = 0
+    collections: int = field(default=0, compare=False)
+    collected_bytes: int = field(default=0, compare=False)
+    peak_live_bytes: int = field(default=0, compare=False)
+    """The most that any collection found alive."""
+    pause_nanoseconds: int = field(default=0, compare=False)
 
 
 @dataclass

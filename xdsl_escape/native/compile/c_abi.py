@@ -70,7 +70,7 @@ class Convention:
             and isinstance(instruction.operands[0], ir.Function)
         ]
         addressed = list(dict.fromkeys(cast.operands[0] for cast in addresses))
-        attached = needing_attachment(addressed) if gc == "boehm" else ()
+        attached = needing_attachment(addressed) if gc != "none" else ()
         for_c = dict(exported or {})
         for function in module.functions:
             is_external = function.is_declaration and function.name not in hosted

@@ -1,45 +1,42 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
-"""From LLVM IR to object code, for the host unless another machine is given.
+"""Compiles LLVM IR to object code, for the host unless another machine is given.
 
-The runtime comes in two parts. The inline part is optimised with each program. The support part
-is the same for all, and is compiled once; a program sees only its declarations, which is what lets
-LLVM treat the allocator as one. So the fast path of allocation is inlined last of all.
+The runtime's fast paths are optimised with each program. Of the rest a program sees only
+declarations, which is what lets LLVM treat the allocator as one and remove calls to it. So the fast
+path of allocation is inlined last of all.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
-from typing import Literal
 
 from llvmlite import binding
 from llvmlite.binding.newpassmanagers import NewPassManager
 
 from xdsl_escape.native.compile import cpus
 from xdsl_escape.native.compile.anchors import anchored
+from xdsl_escape.native.compile.runtime import inline_text
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
-
-Collector = Literal["none", "boehm"]
+from xdsl_escape.support.heap_options import Collector
 
 FOREIGN_PREFIX = RUNTIME_PREFIX + "foreign."
 """Marks an external function whose name one of the program's own holds until it is compiled."""
 
-ALLOC_OBJECT = RUNTIME_PREFIX + "alloc_object"
+_ALLOC = RUNTIME_PREFIX + "alloc"
+
+_WRAPPED = ("pthread_create", "pthread_join", "pthread_exit")
+"""The collector must see a thread from its start, and the references that pass through libc."""
 
 _PAD_JUMPS = "-x86-branches-within-32B-boundaries"
-
-_SUPPORT = ("process", "output", "buffers", "zones", "monitors")
-_HEAPS = {"none": ("heap_none",), "boehm": ("heap_boehm", "free_lists")}
 
 
 @dataclass(frozen=True)
 class ObjectCode:
     image: bytes
     imports: Sequence[str]
-    """What its LLVM IR uses and does not define. Code generation may add calls to libc."""
+    """The symbols that its LLVM IR uses and does not define. Code generation may add more."""
     weak_imports: Sequence[str]
     """Those among them that are null if nothing defines them."""
 
@@ -58,45 +55,18 @@ def host_machine(*, optimize: bool = True) -> binding.TargetMachine:
     )
 
 
-@cache
-def compile_support(gc: Collector, *, collect_every: int = 0) -> ObjectCode:
-    return emit(support_module(gc, host_machine(), collect_every=collect_every))
-
-
-@cache
-def compile_part(name: str) -> ObjectCode:
-    text = runtime_text(name)
-    return emit(optimized_program(text, gc="none", count=False))
-
-
-def support_module(
-    gc: Collector,
-    machine: binding.TargetMachine,
-    *,
-    collect_every: int = 0,
-    further: Sequence[str] = (),
-) -> binding.ModuleRef:
-    """The support part, with the LLVM IR in `further`."""
-    module = _parse(f"@xdsl_escape_collect_every = constant i64 {collect_every}", machine)
-    for text in (*map(runtime_text, support_parts(gc)), *further):
-        module.link_in(_parse(_extending_integers(text), machine))
-    _optimize(module, machine, level=1)
-    return module
-
-
-def support_parts(gc: Collector) -> Sequence[str]:
-    return (*_HEAPS[gc], *_SUPPORT)
-
-
 def optimized_program(
     text: str,
     *,
-    gc: Collector,
+    gc: Collector | None,
     count: bool,
     optimize: bool = True,
     machine: binding.TargetMachine | None = None,
 ) -> binding.ModuleRef:
-    """The program with the inline runtime, at -O3 or -O0. Only what it leaves external survives."""
+    """Returns the program with the fast paths, at -O3 or -O0. Only what is external survives.
+
+    `gc` is None for a target on which the user supplies the runtime.
+    """
     machine = host_machine() if machine is None else machine
     try:
         program = _parse(text, machine)
@@ -110,33 +80,44 @@ def optimized_program(
     for symbol in symbols_of(program):
         if symbol.name.startswith(FOREIGN_PREFIX):
             symbol.name = symbol.name.removeprefix(FOREIGN_PREFIX)
+        elif gc is not None and symbol.is_declaration and symbol.name in _WRAPPED:
+            symbol.name = RUNTIME_PREFIX + symbol.name
 
-    module = _parse(runtime_text("inline"), machine)
-    module.link_in(_parse(f"@xdsl_escape_counting = constant i1 {int(count)}", machine))
-    inline = [symbol.name for symbol in symbols_of(module) if is_exported(symbol)]
+    flags = {"counting": count, "bumping": gc in ("builtin", "none")}
+    module = _with_fast_paths(program, ("bump", "early", "stack_check"), flags, machine)
+    optimize_module(module, machine, level=3 if optimize else 0)
+    if optimize:
+        module = anchored(module)
+    if gc is None or not any(function.name == _ALLOC for function in module.functions):
+        return module
+    module = _with_fast_paths(module, ("bump", "late"), flags, machine)
+    passes = binding.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
+    if optimize:
+        passes.add_simplify_cfg_pass()
+        passes.add_dead_store_elimination_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    run_once(passes, module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
+    return module
+
+
+def _with_fast_paths(
+    program: binding.ModuleRef,
+    parts: Sequence[str],
+    flags: Mapping[str, bool],
+    machine: binding.TargetMachine,
+) -> binding.ModuleRef:
+    """Returns a module of the program and these parts of the runtime, which are internal to it."""
+    module = _parse(inline_text(*parts), machine)
+    constants = (f"@{RUNTIME_PREFIX}{name} = constant i1 {int(on)}" for name, on in flags.items())
+    module.link_in(_parse("\n".join(constants), machine))
+    inline = {symbol.name for symbol in symbols_of(module) if is_exported(symbol)}
     # In this direction, the runtime's declarations keep their attributes.
     module.link_in(program)
     for symbol in symbols_of(module):
         if symbol.name in inline:
             symbol.linkage = "internal"
-    _optimize(module, machine, level=3 if optimize else 0)
-    if optimize:
-        module = anchored(module)
-    if any(function.name == ALLOC_OBJECT for function in module.functions):
-        _inline_allocation(module, machine, gc)
     return module
-
-
-def _inline_allocation(
-    module: binding.ModuleRef, machine: binding.TargetMachine, gc: Collector
-) -> None:
-    part = "pop_object" if gc == "boehm" else "forward_object"
-    module.link_in(_parse(runtime_text(part), machine))
-    module.get_function(ALLOC_OBJECT).linkage = "internal"
-    passes = binding.create_new_module_pass_manager()
-    passes.add_always_inliner_pass()
-    passes.add_global_dead_code_eliminate_pass()
-    run_once(passes, module, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
 
 
 def emit(module: binding.ModuleRef, *, optimize: bool = True) -> ObjectCode:
@@ -160,23 +141,7 @@ def object_code(
         binding.set_option("xdsl-escape", f"{_PAD_JUMPS}=false")
 
 
-def runtime_text(part: str) -> str:
-    return (files("xdsl_escape.native") / "runtime" / f"{part}.ll").read_text(encoding="utf-8")
-
-
-def _extending_integers(text: str) -> str:
-    """RISC-V wants an `int` that is passed to C to fill its register with its sign."""
-    c_parameters = rf"^(declare [^@\n]*@(?!{RUNTIME_PREFIX}|llvm\.)\w+)(\(.*?\))"
-    return re.sub(
-        c_parameters,
-        lambda found: found[1] + re.sub(r"\bi32(?=[,)])", "i32 signext", found[2]),
-        text,
-        flags=re.M,
-    )
-
-
-def _parse(text: str, machine: binding.TargetMachine | None = None) -> binding.ModuleRef:
-    machine = host_machine() if machine is None else machine
+def _parse(text: str, machine: binding.TargetMachine) -> binding.ModuleRef:
     # The layout must be known while parsing, since that is when default alignments are chosen.
     module = binding.parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}')
     module.triple = machine.triple
@@ -191,7 +156,9 @@ def is_exported(symbol: binding.ValueRef) -> bool:
     return not symbol.is_declaration and symbol.linkage == binding.Linkage.external
 
 
-def _optimize(module: binding.ModuleRef, machine: binding.TargetMachine, *, level: int) -> None:
+def optimize_module(
+    module: binding.ModuleRef, machine: binding.TargetMachine, *, level: int
+) -> None:
     options = binding.create_pipeline_tuning_options(speed_level=level)
     options.slp_vectorization = True
     builder = binding.create_pass_builder(machine, options)
@@ -201,7 +168,7 @@ def _optimize(module: binding.ModuleRef, machine: binding.TargetMachine, *, leve
 def run_once(
     passes: binding.ModulePassManager, module: binding.ModuleRef, builder: binding.PassBuilder
 ) -> None:
-    """It frees the passes too. llvmlite never does, as another base class hides that method."""
+    """Runs the passes and frees them, which llvmlite never does: a base class hides that method."""
     try:
         passes.run(module, builder)
     finally:

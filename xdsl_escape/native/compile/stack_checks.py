@@ -12,18 +12,14 @@ from functools import cache
 from llvmlite import binding, ir
 
 from xdsl_escape.native.compile.instructions import callees_of, instructions_of
+from xdsl_escape.native.compile.runtime import call_runtime
 from xdsl_escape.support.graphs import in_cycles, strong_components
-
-CHECK_STACK = "xdsl_escape_check_stack"
 
 _WORD = ir.IntType(64)
 
 
 def add_stack_checks(module: ir.Module, layout: binding.TargetData) -> dict[str, int]:
-    """Gives the room that a caller from outside must check for, by the function's name.
-
-    The module's text must be joined with that of `stack_check.ll`.
-    """
+    """Returns the room that a caller from outside must check for, by the function's name."""
     functions = module.functions
     callees = cache(callees_of)
     room: dict[ir.Function, int] = {}
@@ -32,17 +28,15 @@ def add_stack_checks(module: ir.Module, layout: binding.TargetData) -> dict[str,
         below = (room.get(callee, 0) for function in component for callee in callees(function))
         room |= dict.fromkeys(component, frame + max(below, default=0))
 
-    check = ir.Function(module, ir.FunctionType(ir.VoidType(), [_WORD]), CHECK_STACK)
-    del module.globals[CHECK_STACK]  # LLVM refuses a declaration beside the definition.
     b = ir.IRBuilder()
     for function in in_cycles(functions, callees):
         b.position_at_start(function.entry_basic_block)
-        b.call(check, [_WORD(room[function])])
+        call_runtime(b, "check_stack", _WORD(room[function]))
     for function in functions:
         for slot in [slot for slot in _allocas(function) if not _is_fixed(slot)]:
             b.position_before(slot)
             size = b.mul(b.zext(slot.operands[0], _WORD), _WORD(_element_bytes(slot, layout)))
-            b.call(check, [b.add(size, _WORD(room[function]))])
+            call_runtime(b, "check_stack", b.add(size, _WORD(room[function])))
     return {function.name: size for function, size in room.items()}
 
 

@@ -13,21 +13,20 @@ from functools import cache
 from llvmlite import ir
 
 from xdsl_escape.native.compile.instructions import callees_of, instructions_of
-from xdsl_escape.passes.convert_obj_to_llvm.symbols import ADMIT_THREADS, RUNTIME_PREFIX
+from xdsl_escape.native.compile.runtime import runtime_procedure
 from xdsl_escape.support.graphs import post_order
 
-_ATTACH = RUNTIME_PREFIX + "attach_thread"
 _NUMBERS = (ir.IntType, ir.HalfType, ir.FloatType, ir.DoubleType, ir.VectorType, ir.VoidType)
 
 
 def needing_attachment(functions: Sequence[ir.Function]) -> set[ir.Function]:
-    """Returns those that may come to hold the only reference to an object."""
+    """Returns the functions that may come to hold the only reference to an object."""
     callees, takes_reference = cache(callees_of), cache(_takes_reference)
     return {f for f in functions if any(map(takes_reference, post_order([f], callees)))}
 
 
 def _takes_reference(function: ir.Function) -> bool:
-    """Whether it moves an address to or from memory or, if it is external, gives one."""
+    """Returns whether it moves an address to or from memory or, if it is external, gives one."""
     if function.is_declaration:
         copies = function.name.startswith(("llvm.memcpy", "llvm.memmove"))
         return copies or not isinstance(function.ftype.return_type, _NUMBERS)
@@ -40,17 +39,5 @@ def _takes_reference(function: ir.Function) -> bool:
 
 
 def attach_function(module: ir.Module) -> ir.Function:
-    return _procedure(module, _ATTACH)
-
-
-def attaches_threads(module: ir.Module) -> bool:
-    """If so, the program must call `admit_function` first. A library's runtime does that itself."""
-    return _ATTACH in module.globals
-
-
-def admit_function(module: ir.Module) -> ir.Function:
-    return _procedure(module, ADMIT_THREADS)
-
-
-def _procedure(module: ir.Module, name: str) -> ir.Function:
-    return module.globals.get(name) or ir.Function(module, ir.FunctionType(ir.VoidType(), ()), name)
+    """Returns the function that starts the runtime and attaches the thread, if need be."""
+    return runtime_procedure(module, "enter")

@@ -25,7 +25,6 @@ from xdsl.ir import Operation, Region
 from xdsl.utils.exceptions import LLVMTranslationException
 from xdsl.utils.hints import isa
 
-from xdsl_escape.native.compile.allocation import single_out_instances
 from xdsl_escape.native.compile.instructions import escaped, number, setting, translate_body
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
@@ -72,7 +71,6 @@ def translate(
         if (feature := _untranslatable(op, functions)) is not None:
             raise UserError(f"cannot run {op.name}: {feature} is not supported", op)
     _limit_globals(module)
-    single_out_instances(module)
     variables = [op for op in module.ops if isinstance(op, llvm.GlobalOp) and is_definition(op)]
     splats = {op: _splat_of(op) for op in variables}
     for op, splat in splats.items():

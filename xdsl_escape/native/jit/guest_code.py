@@ -1,88 +1,82 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
-"""Object code for a module that runs inside Python: the module, its boundary, its stack checks."""
+"""Object code for a module that runs inside Python: the module, its entries, its stack checks."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from llvmlite import ir
 from xdsl.dialects import func, llvm
-from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from xdsl_escape.native.compile import compiler
 from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.marshalling import Marshaller
+from xdsl_escape.native.compile.runtime import Launcher, define_settings
 from xdsl_escape.native.compile.stack_checks import add_stack_checks
 from xdsl_escape.native.compile.translate import translate
-from xdsl_escape.native.jit.boundary import DECLARATIONS, Boundary, first_foreign_type
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
-from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 from xdsl_escape.support.errors import UserError
-
-START = "xdsl_escape_start_module"
+from xdsl_escape.support.heap_options import HeapOptions
 
 
 @dataclass(frozen=True)
 class GuestCode:
     code: compiler.ObjectCode
-    boundary: Boundary
-    public_types: Mapping[str, FunctionType]
+    public: Mapping[str, Marshaller]
     entries: Mapping[str, str]
     """The symbol through which to call each public function that Python can call."""
-    callback_types: Mapping[str, FunctionType]
-    """In the order of their numbers."""
+    callbacks: Mapping[str, Marshaller]
+    """The functions that Python stands for, in the order of their numbers."""
 
 
 def compile_guest(
-    module: ModuleOp, callbacks: Collection[str], *, gc: compiler.Collector, count: bool
+    module: ModuleOp,
+    callbacks: Collection[str],
+    heap: HeapOptions,
+    *,
+    count: bool,
+    has_libraries: bool,
 ) -> GuestCode:
-    """It consumes the module."""
+    """Returns the code of the module, which it consumes."""
     functions = [op for op in module.ops if isinstance(op, func.FuncOp)]
-    public = {op.sym_name.data: op.function_type for op in functions if _is_public(op)}
+    public = {op.sym_name.data: Marshaller(op) for op in functions if _is_public(op)}
     called_back = {
-        op.sym_name.data: _callback_type(op)
+        op.sym_name.data: _callback_marshaller(op)
         for op in module.ops
         if isinstance(op, func.FuncOp | llvm.FuncOp) and op.sym_name.data in callbacks
     }
-    boundary = Boundary([*public.values(), *called_back.values()])
 
     renamed = lower_module(module)
     translated = translate(module, compiler.host_machine())
-    hosted = {renamed.get(name, name) for name in called_back}
-    Convention(compiler.host_machine(), module).adapt_calls(translated, gc=gc, hosted=hosted)
+    hosted = {renamed.get(name, name): marshaller for name, marshaller in called_back.items()}
+    Convention(compiler.host_machine(), module).adapt_calls(translated, gc=heap.gc, hosted=hosted)
     room = add_stack_checks(translated, compiler.host_machine().target_data)
 
-    glue = [DECLARATIONS, compiler.runtime_text("stack_check"), _start(translated)]
     entries: dict[str, str] = {}
-    for name, type in public.items():
-        if first_foreign_type(type) is None:
+    for name, marshaller in public.items():
+        if marshaller.foreign_type is None:
             entries[name] = f"xdsl_escape_entry.{len(entries)}"
             callee = translated.get_global(renamed.get(name, name))
-            glue.append(
-                boundary.entry(entries[name], callee.get_reference(), type, room[callee.name])
-            )
-    for number, (name, type) in enumerate(called_back.items()):
-        declaration = translated.globals.pop(renamed.get(name, name))
-        glue.append(boundary.callback(declaration.get_reference(), number, type))
+            marshaller.define_entry(callee, entries[name], room[callee.name])
+    for number, (name, marshaller) in enumerate(hosted.items()):
+        marshaller.define_callback(translated.get_global(name), number)
+    define_settings(translated, Launcher.PYTHON, heap, count=count, scans_libraries=has_libraries)
 
-    linked = compiler.optimized_program("\n".join([str(translated), *glue]), gc=gc, count=count)
-    return GuestCode(compiler.emit(linked), boundary, public, entries, called_back)
+    linked = compiler.optimized_program(str(translated), gc=heap.gc, count=count)
+    return GuestCode(compiler.emit(linked), public, entries, called_back)
 
 
 def _is_public(op: func.FuncOp) -> bool:
     return not op.is_declaration and op.sym_visibility != StringAttr("private")
 
 
-def _callback_type(op: func.FuncOp | llvm.FuncOp) -> FunctionType:
+def _callback_marshaller(op: func.FuncOp | llvm.FuncOp) -> Marshaller:
     name = op.sym_name.data
     if isinstance(op, llvm.FuncOp):
         raise UserError(f"Python cannot stand for @{name}: declare it with func.func", op)
     if not op.is_declaration:
         raise UserError(f"@{name} has a body, so it cannot be an external", op)
-    if (foreign := first_foreign_type(op.function_type)) is not None:
+    marshaller = Marshaller(op)
+    if (foreign := marshaller.foreign_type) is not None:
         raise UserError(f"Python cannot stand for @{name}: it takes or gives {foreign}", op)
-    return op.function_type
-
-
-def _start(module: ir.Module) -> str:
-    call = f"call void @{REGISTER_ROOTS}()" if REGISTER_ROOTS in module.globals else ""
-    return f"define void @{START}(ptr %unused) {{\n{call}\nret void\n}}"
+    return marshaller

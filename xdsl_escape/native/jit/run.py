@@ -1,3 +1,5 @@
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false
 """One run of a module.
 
 LLVM and the program both run in a child process, which shares one block of memory with this one.
@@ -14,6 +16,8 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from typing import BinaryIO, NamedTuple
 
+from llvmlite import ir
+from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
@@ -27,27 +31,22 @@ from xdsl_escape.native.child import (
 )
 from xdsl_escape.native.compile import compiler
 from xdsl_escape.native.compile.c_abi import Convention
-from xdsl_escape.native.compile.entry import (
-    ADDRESSES,
-    CELLS,
-    MAIN,
-    Entry,
-    define_addresses,
-    unsigned_results,
-)
+from xdsl_escape.native.compile.marshalling import Marshaller
+from xdsl_escape.native.compile.runtime import COUNTERS, Launcher, define_constant, define_settings
 from xdsl_escape.native.compile.translate import translate
-from xdsl_escape.native.jit.allocator import ALLOCATOR, install_allocator
-from xdsl_escape.native.jit.libraries import open_collector, open_libraries
-from xdsl_escape.native.jit.loader import Image, resolve
+from xdsl_escape.native.jit.host import shared_runtime
+from xdsl_escape.native.jit.libraries import open_libraries
+from xdsl_escape.native.jit.loaded_program import LoadedProgram, NativeCounters
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError, error_line
-from xdsl_escape.support.outcome import Counters, Outcome, Tally
+from xdsl_escape.support.heap_options import Collector, HeapOptions
+from xdsl_escape.support.outcome import Outcome, Tally
 from xdsl_escape.support.steps import step
 
-_RUN = "xdsl_escape_run"
+_ENTRY = "xdsl_escape_entry"
+_ADDRESSES = "xdsl_escape_addresses"
 _ERROR_DESCRIPTOR = "xdsl_escape_error_descriptor"
-_COUNTERS = "xdsl_escape_counters"
 _TALLIES = "xdsl_escape_tallies"
 
 
@@ -60,7 +59,7 @@ class _Stage(IntEnum):
 class _Shared(ctypes.Structure):
     """The start of the shared memory. The tallies follow, and then the entry's cells."""
 
-    _fields_ = (("counters", ctypes.c_int64 * 6), ("stage", ctypes.c_int64))
+    _fields_ = (("counters", NativeCounters), ("stage", ctypes.c_int64))
 
 
 class Inspection(NamedTuple):
@@ -70,8 +69,13 @@ class Inspection(NamedTuple):
     look: Callable[[Mapping[str, int]], str]
     """It is given the address of each of those, and runs in the program's process."""
 
-    def of(self, image: Image) -> str:
-        table = (ctypes.c_size_t * len(self.globals)).from_address(image.address_of(ADDRESSES))
+    def define_addresses(self, module: ir.Module, renamed: Mapping[str, str]) -> None:
+        """Exports a table of the globals, which also makes LLVM keep all that is stored in them."""
+        addresses = [module.get_global(renamed.get(name, name)) for name in self.globals]
+        define_constant(module, _ADDRESSES, ir.Constant.literal_struct(addresses))
+
+    def of(self, program: LoadedProgram) -> str:
+        table = (ctypes.c_size_t * len(self.globals)).from_address(program.addresses[_ADDRESSES])
         return self.look(dict(zip(self.globals, table, strict=True)))
 
 
@@ -80,7 +84,8 @@ def run(
     entry: str,
     arguments: Sequence[int | float],
     *,
-    gc: compiler.Collector = "none",
+    gc: Collector = "builtin",
+    heap_limit: int | None = None,
     libraries: Sequence[str] = (),
     count: bool = False,
     capture: bool = False,
@@ -94,61 +99,57 @@ def run(
     A program that calls C's `exit(0)` has no results. Every failure is a `UserError`.
 
     For tests, `optimize=False` turns LLVM's optimiser off, and `collect_every` makes the collector
-    run each time that it has been asked for memory so many times.
+    run each time that it has been asked for memory so many times. The built-in one then verifies
+    its heap too, and `Counters.peak_live_bytes` has the most that it found alive.
     """
     if sys.platform != "linux":
         raise UserError("native code runs only on Linux; use --engine interp")
-    unsigned = unsigned_results(next(op for op in module.ops if symbol_of(op) == entry))
+    heap = HeapOptions(gc, heap_limit, collect_every)
+    entry_op = next(op for op in module.ops if symbol_of(op) == entry)
+    assert isinstance(entry_op, func.FuncOp | llvm.FuncOp)
+    marshaller = Marshaller(entry_op)
     with step("lower"):
         renamed = lower_module(module, tallied=tallied)
         translated = translate(module, compiler.host_machine())
         Convention(compiler.host_machine(), module).adapt_calls(translated, gc=gc)
-    call = Entry(translated, renamed.get(entry, entry), unsigned)
-    call.define_main()
-    exports = [_RUN, _ERROR_DESCRIPTOR, MAIN, ALLOCATOR]
+    marshaller.define_entry(translated.get_global(renamed.get(entry, entry)), _ENTRY)
+    define_settings(
+        translated, Launcher.RUN_COMMAND, heap, count=count, scans_libraries=bool(libraries)
+    )
+    exports = [_ENTRY]
     if inspection is not None:
-        define_addresses(translated, [renamed.get(name, name) for name in inspection.globals])
-        exports.append(ADDRESSES)
-    with step("compile the runtime"):
-        support = compiler.compile_support(gc, collect_every=collect_every)
+        inspection.define_addresses(translated, renamed)
+        exports.append(_ADDRESSES)
 
     tally_table = ctypes.c_uint64 * 2 * len(tallied)
     cells_start = ctypes.sizeof(_Shared) + ctypes.sizeof(tally_table)
-    memory = mmap.mmap(-1, cells_start + call.size)
-    memory[cells_start:] = call.encode(arguments)
+    memory = mmap.mmap(-1, cells_start + marshaller.block_bytes)
+    memory[cells_start:] = marshaller.encode(marshaller.inputs, arguments)
     shared = _Shared.from_buffer(memory)
     table = tally_table.from_buffer(memory, ctypes.sizeof(_Shared))
 
     def compile_and_call(report: BinaryIO) -> None:
         if capture:
             os.dup2(output.fileno(), 1)
-        search_path = open_libraries(libraries, gc)
-        if gc == "boehm" and not libraries:
-            # Scanning every loaded library is slow, and only the user's can hold a reference.
-            open_collector().GC_set_no_dls(True)
+        search_path = open_libraries(libraries, ctypes.RTLD_GLOBAL)
         with redirected(2, llvm_log):
             linked = compiler.optimized_program(
                 str(translated), gc=gc, count=count, optimize=optimize
             )
-            program = compiler.emit(linked, optimize=optimize)
-            imports = resolve(
-                program, search_path, gc, {symbol_of(op): op for op in module.ops}.get
-            )
-            imports[_COUNTERS] = ctypes.addressof(shared)
-            imports[_TALLIES] = ctypes.addressof(table)
-            imports[CELLS] = ctypes.addressof(shared) + cells_start
-            image = Image([support, program], imports, exports)
-        install_allocator(image, search_path)
-        ctypes.c_int.from_address(image.address_of(_ERROR_DESCRIPTOR)).value = report.fileno()
+            code = compiler.emit(linked, optimize=optimize)
+            own = {COUNTERS: ctypes.addressof(shared), _TALLIES: ctypes.addressof(table)}
+            declarations = {symbol_of(op): op for op in module.ops}
+            program = LoadedProgram(code, gc, search_path, own, exports, declarations.get)
+        ctypes.c_int.from_address(shared_runtime(gc)[_ERROR_DESCRIPTOR]).value = report.fileno()
         # The parent clears the terminal of its status line before the program may print.
         child_end.sendall(b".")
         child_end.recv(1)
         shared.stage = _Stage.RUNNING
-        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(image.address_of(_RUN))(image.address_of(MAIN))
+        program.run(_ENTRY, ctypes.addressof(shared) + cells_start)
         shared.stage = _Stage.FINISHED
         if inspection is not None:
-            inspected.write(inspection.of(image).encode(errors="replace"))
-        os._exit(0)  # Before `image` unloads code that another thread may still be running.
+            inspected.write(inspection.of(program).encode(errors="replace"))
+        os._exit(0)  # Before `program` unloads code that another thread may still be running.
 
     parent_end, child_end = socket.socketpair()
     with shared_file() as output, shared_file() as llvm_log, shared_file() as inspected:
@@ -162,7 +163,7 @@ def run(
                     status = wait()
                 except ReportedError as error:
                     if shared.stage == _Stage.RUNNING:
-                        counters = Counters(*shared.counters[:5])
+                        counters = shared.counters.read()
                         error.outcome = Outcome((), contents(output), counters, error=str(error))
                     raise
         if shared.stage == _Stage.COMPILING:
@@ -172,7 +173,8 @@ def run(
             raise BrokenPipeError
         if status != 0:
             raise UserError(f"the program {describe_status(status)}")
-        results = call.decode(memory[cells_start:]) if shared.stage == _Stage.FINISHED else ()
+        outputs = marshaller.outputs if shared.stage == _Stage.FINISHED else ()
+        results = marshaller.decode(outputs, memory[cells_start:])
         tallies = {op: Tally(*row) for op, row in zip(tallied, table, strict=True)}
-        counters = Counters(*shared.counters[:5])
+        counters = shared.counters.read()
         return Outcome(results, contents(output), counters, tallies, contents(inspected).decode())

@@ -17,7 +17,7 @@ from xdsl_escape.native.child import (
     run_in_child,
     shared_file,
 )
-from xdsl_escape.native.compile.compiler import Collector, object_code
+from xdsl_escape.native.compile.compiler import object_code
 from xdsl_escape.native.compile.target import Target
 from xdsl_escape.native.link.command import EntryOp
 from xdsl_escape.native.link.standalone import standalone_module
@@ -25,6 +25,7 @@ from xdsl_escape.native.link.toolchain import Linker
 from xdsl_escape.passes.convert_obj_to_llvm.c_interface import c_interface_name
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.heap_options import HeapOptions
 
 Product = Literal["exe", "shared", "obj", "asm", "llvm"]
 
@@ -35,14 +36,14 @@ class Builder:
         product: Product,
         triple: str | None,
         cpu: str | None,
-        gc: Collector,
+        heap: HeapOptions,
         libraries: Sequence[str] = (),
     ):
         """It refuses here what it can, before any time is spent on the module."""
         self._product: Product = product
         self._target = Target.named(triple)
         self._cpu = cpu
-        self._gc: Collector = gc
+        self._heap = heap
         self._linker: Linker | None = None
         if product in ("exe", "shared"):
             if not self._target.has_runtime:
@@ -50,7 +51,7 @@ class Builder:
                     f"cannot link for {self._target.triple}: the runtime is for Linux on x86-64, "
                     "AArch64 and RISC-V 64; --emit obj gives the program without it"
                 )
-            self._linker = Linker(self._target, gc, libraries)
+            self._linker = Linker(self._target, heap.gc, libraries)
         elif libraries:
             raise UserError(f"--emit {product} links nothing, so it takes no --link")
 
@@ -88,7 +89,7 @@ class Builder:
             module,
             self._target,
             machine,
-            gc=self._gc,
+            heap=self._heap,
             entry=None if self._product == "shared" else entry,
             exports=self._product != "exe",
         )

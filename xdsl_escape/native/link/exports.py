@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_escape.native.compile.c_abi import Convention
 from xdsl_escape.native.compile.compiler import symbols_of
 from xdsl_escape.native.compile.instructions import number
+from xdsl_escape.native.compile.threads import attach_function
 from xdsl_escape.native.compile.translate import is_definition
 from xdsl_escape.passes.convert_obj_to_llvm.globals import STRONG
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS, RUNTIME_PREFIX
@@ -55,15 +56,15 @@ def public_symbols(lowered: ModuleOp) -> dict[str, Symbol]:
 
 
 def is_weak(op: Symbol) -> bool:
-    """Whether another definition, which may differ, can take the place of this public one."""
+    """Returns whether another definition, which may differ, can replace this public one."""
     return _LINKAGES[op.linkage.linkage.data] == "weak"
 
 
 def define_exports(
     module: ir.Module, symbols: Mapping[str, Symbol], convention: Convention
 ) -> dict[ir.Function, ir.Function]:
-    """`symbols` are given by the names to export them under. Returns each function's export."""
-    prologue = _define_prologue(module)
+    """Exports each symbol under its key, and returns the export of each function."""
+    prologue = attach_function(module)
     exports: dict[ir.Function, ir.Function] = {}
     for name, op in symbols.items():
         export = own = module.get_global(op.sym_name.data)
@@ -82,19 +83,8 @@ def define_exports(
     return exports
 
 
-def _define_prologue(module: ir.Module) -> ir.Function:
-    void, pointer = ir.VoidType(), ir.PointerType()
-    enter = ir.Function(module, ir.FunctionType(void, [pointer]), RUNTIME_PREFIX + "enter")
-    prologue = ir.Function(module, ir.FunctionType(void, ()), RUNTIME_PREFIX + "prologue")
-    prologue.linkage = "internal"
-    b = ir.IRBuilder(prologue.append_basic_block())
-    b.call(enter, [module.globals.get(REGISTER_ROOTS, pointer(None))])
-    b.ret_void()
-    return prologue
-
-
 def name_exports(module: binding.ModuleRef, public: Mapping[str, Symbol]) -> None:
-    """Gives each its own name, unless that would divert a call meant for C."""
+    """Gives each export its own name, unless that would divert a call meant for C."""
     symbols = {symbol.name: symbol for symbol in symbols_of(module)}
     reserved = _CALLED_BY_ANY_CODE.union(
         *(_c_names(name) for name, symbol in symbols.items() if symbol.is_declaration)
@@ -115,7 +105,7 @@ def name_exports(module: binding.ModuleRef, public: Mapping[str, Symbol]) -> Non
 
 
 def _c_names(declared: str) -> set[str]:
-    """An intrinsic such as `llvm.sin.f64` may become a call to libm."""
+    """Returns what a declaration may call in C. `llvm.sin.f64` may become `sin`."""
     if not declared.startswith("llvm."):
         return {declared}
     _, name, *types = declared.split(".")

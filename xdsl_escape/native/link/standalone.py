@@ -1,7 +1,7 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 # pyright: reportAttributeAccessIssue=false
-"""One LLVM module that holds a program and its runtime, and needs only libc and the collector."""
+"""One LLVM module that holds a program and its runtime, and needs no Python."""
 
 from llvmlite import binding
 from xdsl.backend.llvm.convert_type import convert_type
@@ -11,14 +11,20 @@ from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.native.compile import compiler
 from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.runtime import (
+    SETTINGS,
+    Launcher,
+    define_settings,
+    generated_file,
+    unit_of,
+)
 from xdsl_escape.native.compile.target import Target
-from xdsl_escape.native.compile.threads import attaches_threads
 from xdsl_escape.native.compile.translate import translate
-from xdsl_escape.native.jit.loader import WRAPPED_BY_BOEHM
-from xdsl_escape.native.link.command import C_MAIN, Command, EntryOp, cell_type, define_main
+from xdsl_escape.native.link.command import C_MAIN, BuiltCommand, EntryOp
 from xdsl_escape.native.link.exports import define_exports, is_weak, name_exports, public_symbols
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.heap_options import Collector, HeapOptions
 from xdsl_escape.support.layout import size_of
 
 _DISPLACED_MAIN = "xdsl_escape_main"
@@ -29,39 +35,34 @@ def standalone_module(
     target: Target,
     machine: binding.TargetMachine,
     *,
-    gc: compiler.Collector,
+    heap: HeapOptions,
     entry: EntryOp | None,
     exports: bool,
 ) -> binding.ModuleRef:
-    """It consumes the module. On a target that has no runtime, calls to that stay external.
+    """Returns the whole, and consumes the module. Without a runtime, calls to that stay external.
 
     With `exports` it has the module's public symbols. With an `entry`, the name `main` is C's.
     """
-    command = Command.calling(entry) if entry is not None and target.has_runtime else None
+    command = BuiltCommand(entry) if entry is not None and target.has_runtime else None
     renamed = lower_module(module)
     # What an executable is linked with may replace its weak symbols.
     public = {name: op for name, op in public_symbols(module).items() if exports or is_weak(op)}
     # Other systems have their own way to guard the stack, which LLVM follows unasked.
     translated = translate(module, machine, probe_stack=target.has_runtime)
     _check_layout(module, machine)
-    # A runtime of the user's has no free lists, and no collector that we know.
-    heap = gc if target.has_runtime else "none"
     convention = Convention(machine, module)
     if entry is not None and "main" in public:
         public[_DISPLACED_MAIN] = public.pop("main")
     exported = define_exports(translated, public, convention)
-    convention.adapt_calls(translated, gc=heap, exported=exported)
-
-    further = [compiler.runtime_text("library"), compiler.runtime_text("retained")]
+    convention.adapt_calls(translated, gc=heap.gc, exported=exported)
+    define_settings(translated, Launcher.BUILT, heap)
     if command is not None:
-        function = translated.get_global(renamed.get(command.name, command.name))
-        admit_threads = gc == "boehm" and (exports or bool(public) or attaches_threads(translated))
-        define_main(function, command, admit_threads=admit_threads)
-        further.append(f"%cell = type {cell_type(function)}\n{compiler.runtime_text('command')}")
+        command.define_main(translated.get_global(renamed.get(command.name, command.name)))
 
-    whole = compiler.optimized_program(str(translated), gc=heap, count=False, machine=machine)
-    if target.has_runtime:
-        _add_support(whole, compiler.support_module(gc, machine, further=further), gc)
+    gc = heap.gc if target.has_runtime else None
+    whole = compiler.optimized_program(str(translated), gc=gc, count=False, machine=machine)
+    if gc is not None:
+        _add_runtime(whole, gc)
         _drop_unused(whole, machine)
     name_exports(whole, public)
     if command is not None:
@@ -71,7 +72,7 @@ def standalone_module(
 
 
 def _check_layout(lowered: ModuleOp, machine: binding.TargetMachine) -> None:
-    """Offsets are fixed when the module is lowered, so the target must agree on each size."""
+    """Refuses a target that disagrees on a size, since lowering has fixed the offsets."""
     accessed: dict[Attribute, Operation] = {}
     for op in lowered.walk():
         if isinstance(op, llvm.LoadOp):
@@ -87,22 +88,20 @@ def _check_layout(lowered: ModuleOp, machine: binding.TargetMachine) -> None:
             )
 
 
-def _add_support(
-    program: binding.ModuleRef, support: binding.ModuleRef, gc: compiler.Collector
-) -> None:
-    for function in program.functions:
-        if gc == "boehm" and function.is_declaration and function.name in WRAPPED_BY_BOEHM:
-            function.name = f"GC_{function.name}"
-    own = {symbol.name for symbol in compiler.symbols_of(support) if compiler.is_exported(symbol)}
-    for function in support.functions:
+def _add_runtime(program: binding.ModuleRef, gc: Collector) -> None:
+    runtime = binding.parse_bitcode(generated_file("program.bc", program.triple))
+    runtime.link_in(binding.parse_bitcode(generated_file(f"{unit_of(gc)}.bc", program.triple)))
+    runtime.triple = program.triple
+    own = {symbol.name for symbol in compiler.symbols_of(runtime) if compiler.is_exported(symbol)}
+    for function in runtime.functions:
         # The program was optimised as if their memory were out of its reach. It must stay so if
         # the user optimises our output again.
-        if function.name in own and b"alwaysinline" not in b" ".join(function.attributes):
+        if function.name in own:
             function.add_function_attribute("noinline")
-    program.link_in(support)
+    program.link_in(runtime)
     # Each build has a runtime to itself, so that several can be linked together.
     for symbol in compiler.symbols_of(program):
-        if symbol.name in own:
+        if symbol.name in own or symbol.name == SETTINGS:
             symbol.linkage = "internal"
 
 

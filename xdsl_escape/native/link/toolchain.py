@@ -12,9 +12,9 @@ from pathlib import Path
 
 from xdsl.ir import Operation
 
-from xdsl_escape.native.compile.compiler import Collector
 from xdsl_escape.native.compile.target import Target
 from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.heap_options import Collector
 from xdsl_escape.support.signals import on_fatal_signal
 from xdsl_escape.support.steps import step
 
@@ -75,7 +75,7 @@ class Linker:
         if missing:
             package = "libgc-dev" if self._target.is_host else "libgc-dev of that architecture"
             raise UserError(
-                f"--gc boehm needs libgc: install it (Debian: {package}), or build with --gc none"
+                f"--gc boehm needs libgc: install it (Debian: {package}), or build without it"
             )
         if unresolved := _UNRESOLVED.search(log):
             name = unresolved[1] or unresolved[2]
@@ -89,7 +89,7 @@ class Linker:
 
 
 def _run(command: Sequence[str | Path]) -> tuple[int, str]:
-    """Gives its status and what it said. If we are interrupted, nothing of it is left."""
+    """Returns the command's status and output. If we are interrupted, nothing of it is left."""
 
     def stop() -> None:
         if linker.returncode is None:
@@ -137,7 +137,7 @@ def _libc_package(target: Target) -> str:
 
 
 def _library_flags(library: str) -> list[str]:
-    """As for `run`, it is a file or else the name of one of the system's."""
+    """Returns the flags for a file or, as under `run`, for a library of the system."""
     if os.path.isfile(library):
         path = os.path.abspath(library)
         if path.endswith((".a", ".o")):

@@ -4,18 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from xdsl.dialects import cf, func, llvm, memref
-from xdsl.dialects.builtin import ModuleOp, VectorType, i8
+from xdsl.dialects.builtin import ModuleOp, VectorType, i1, i8
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.loops import LoopForest
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
-from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references
+from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, ptr
 from xdsl_escape.passes.placement.slots import Slot
 from xdsl_escape.support.errors import error_line
 from xdsl_escape.support.layout import field_offsets
@@ -27,7 +26,6 @@ class Program:
     def __init__(
         self, module: ModuleOp, slots: Slots, *, checks: bool, tallied: Sequence[Operation]
     ):
-        functions = [op for op in module.ops if isinstance(op, func.FuncOp)]
         classes = [op for op in module.ops if isinstance(op, obj.ClassOp)]
         ops = [
             op
@@ -46,7 +44,6 @@ class Program:
         self.addressed = {
             op.global_name.string_value() for op in ops if isinstance(op, llvm.AddressOfOp)
         }
-        self.frame_zones = FrameZones(functions, ops)
         self.field_offsets = {
             field: offset
             for class_op in classes
@@ -56,6 +53,7 @@ class Program:
             isinstance(op, memref.ViewOp) and self._may_hold_objects(op.result.type.element_type)
             for op in ops
         )
+        self.needs_type_table = False
         self._helpers: dict[object, str] = {}
 
     def is_scanned(self, element_type: Attribute) -> bool:
@@ -92,7 +90,6 @@ class Lowering(Builder):
         self.values: dict[SSAValue, SSAValue] = {}
         self.blocks: dict[Block, Block] = {}
         self.slot_addresses: dict[Slot, SSAValue] = {}
-        self.zone_rooms: dict[SSAValue, SSAValue] = {}
         self.null_checked: set[SSAValue] = set()
         """The references that the current block of the source has already checked."""
 
@@ -115,6 +112,11 @@ class Lowering(Builder):
         self.runtime("count_allocation", size)
         if (index := self.program.tally_indices.get(self.op)) is not None:
             self.runtime("tally", index, size)
+
+    def allocate_on_heap(self, size: SSAValue, type_id: SSAValue, *, is_padded: bool) -> SSAValue:
+        """Returns zeroed memory, uncounted. If padded, a pointer to its end keeps it alive."""
+        self.program.needs_type_table = True
+        return self.runtime_value("alloc", ptr, size, type_id, self.integer(int(is_padded), i1))
 
     def message(self, cause: str, *, has_numbers: bool = False) -> SSAValue:
         """The line that reports an error at the current op, as `fail` takes it."""

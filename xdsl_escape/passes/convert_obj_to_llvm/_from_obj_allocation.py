@@ -1,27 +1,31 @@
-"""Making objects: fresh ones, copies, and those that take over the memory of another."""
+"""Making objects, and ending the lives of those on the stack and in zones.
 
-from functools import partial
+A collection may come between any two instructions, so nothing here ever changes the type id of a
+heap object, even for a moment.
+"""
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i1, i32, i64
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.dialects.builtin import i32
+from xdsl.ir import Attribute, SSAValue
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.failures import NEGATIVE_LENGTH
-from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Program, Rules
-from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FRAME_ZONE_BYTES
+from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Rules
 from xdsl_escape.passes.convert_obj_to_llvm._from_obj import (
     dereference,
     element_of,
+    is_object,
     length_of,
     type_id_of,
 )
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Operand, constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH, TYPE_ID
 from xdsl_escape.passes.convert_obj_to_llvm.placement import allocate, on_heap
+from xdsl_escape.passes.convert_obj_to_llvm.type_table import class_references, read_type_map
 from xdsl_escape.passes.convert_obj_to_llvm.types import holds_references, ptr
 from xdsl_escape.support.layout import (
     ELEMENTS_OFFSET,
+    HEADER_BYTES,
     LENGTH_OFFSET,
     LOCK_OFFSET,
     WORD_BYTES,
@@ -32,19 +36,13 @@ from xdsl_escape.support.layout import (
 
 rules = Rules()
 
-_ZONE_RECORD_WORDS = 4
-
-
-def _has_references(class_op: obj.ClassOp) -> bool:
-    return any(holds_references(field.type) for field in class_op.all_fields())
-
 
 @rules.lowers(obj.AllocOp, obj.MaterializeOp)
 def lower_object(b: Lowering, op: obj.AllocOp | obj.MaterializeOp) -> SSAValue:
     class_op = op.class_op()
-    scanned = b.integer(int(_has_references(class_op)), i32)
-    object = allocate(b, op, b.integer(object_bytes(class_op)), scanned)
-    _label_object(b, object, class_op)
+    type_id = b.integer(b.program.type_ids.classes[class_op].start, i32)
+    object = allocate(b, op, b.integer(object_bytes(class_op)), type_id)
+    b.store(type_id, object, TYPE_ID)
     if isinstance(op, obj.MaterializeOp):
         for field, value in zip(class_op.all_fields(), op.values, strict=True):
             address = b.advance(object, b.program.field_offsets[field])
@@ -54,14 +52,9 @@ def lower_object(b: Lowering, op: obj.AllocOp | obj.MaterializeOp) -> SSAValue:
 
 @rules.lowers(obj.ReuseOp)
 def lower_reuse(b: Lowering, op: obj.ReuseOp) -> SSAValue:
-    object, class_op = dereference(b, op.old), op.class_op()
-    b.clear(object, object_bytes(class_op))
-    _label_object(b, object, class_op)
+    object = dereference(b, op.old)
+    b.clear(b.advance(object, LOCK_OFFSET), object_bytes(op.class_op()) - LOCK_OFFSET)
     return object
-
-
-def _label_object(b: Lowering, object: SSAValue, class_op: obj.ClassOp) -> None:
-    b.store(b.integer(b.program.type_ids.classes[class_op].start, i32), object, TYPE_ID)
 
 
 @rules.lowers(obj.AllocArrayOp)
@@ -83,15 +76,12 @@ def lower_reuse_array(b: Lowering, op: obj.ReuseArrayOp) -> SSAValue:
     array, length, type = dereference(b, op.old), b[op.length], op.element_type
     size = _checked_array_bytes(b, length, type)
     if holds_references(type):
-        # The collector scans all of the memory, so nothing may be left past the new end.
+        # The collector scans the whole cell, so nothing may be left past the new end.
         old_size = _array_bytes(b, length_of(b, array), size_of(type))
-        b.branch(b.compare("ugt", old_size, size), shrinking := Block(), done := Block())
-        b.enter(shrinking)
-        b.clear(b.advance(array, size), b.binary(llvm.SubOp, old_size, size))
-        b.jump(done)
-        b.enter(done)
-    b.clear(array, size)
-    _label_array(b, array, length, type)
+        with b.only_if(b.compare("ugt", old_size, size)):
+            b.clear(b.advance(array, size), b.binary(llvm.SubOp, old_size, size), volatile=True)
+    b.clear(b.advance(array, LOCK_OFFSET), b.add(size, -LOCK_OFFSET))
+    b.store(length, b.advance(array, LENGTH_OFFSET), LENGTH)
     return array
 
 
@@ -99,14 +89,11 @@ def _new_array(
     b: Lowering, op: obj.AllocArrayOp | obj.MaterializeArrayOp, length: SSAValue
 ) -> SSAValue:
     size = _checked_array_bytes(b, length, op.element_type)
-    array = allocate(b, op, size, b.integer(int(holds_references(op.element_type)), i32))
-    _label_array(b, array, length, op.element_type)
-    return array
-
-
-def _label_array(b: Lowering, array: SSAValue, length: SSAValue, element_type: Attribute) -> None:
-    b.store(b.integer(b.program.type_ids.arrays[element_type], i32), array, TYPE_ID)
+    type_id = b.integer(b.program.type_ids.arrays[op.element_type], i32)
+    array = allocate(b, op, size, type_id)
+    b.store(type_id, array, TYPE_ID)
     b.store(length, b.advance(array, LENGTH_OFFSET), LENGTH)
+    return array
 
 
 def _checked_array_bytes(b: Lowering, length: SSAValue, element_type: Attribute) -> SSAValue:
@@ -130,8 +117,8 @@ def _array_bytes(b: Lowering, length: SSAValue, element_bytes: Operand) -> SSAVa
 @rules.lowers(obj.CopyOp)
 def lower_copy(b: Lowering, op: obj.CopyOp) -> SSAValue:
     source = dereference(b, op.source)
-    size, scanned = _measure(b, source)
-    copy = allocate(b, op, size, scanned)
+    size, _ = _measure(b, source)
+    copy = allocate(b, op, size, type_id_of(b, source))
     b.move(source=source, target=copy, size=size)
     b.store(b.integer(0, i32), b.advance(copy, LOCK_OFFSET))
     return copy
@@ -140,53 +127,67 @@ def lower_copy(b: Lowering, op: obj.CopyOp) -> SSAValue:
 @rules.lowers(obj.HeapifyOp)
 def lower_heapify(b: Lowering, op: obj.HeapifyOp) -> SSAValue:
     source = dereference(b, op.source)
-    size, scanned = _measure(b, source)
-    copy = on_heap(b, size, scanned)
+    size, _ = _measure(b, source)
+    copy = on_heap(b, size, type_id_of(b, source))
     b.move(source=source, target=copy, size=size)
     b.runtime("lock_moved", b.advance(source, LOCK_OFFSET), b.advance(copy, LOCK_OFFSET))
+    _drop_references(b, op.source)
     return copy
 
 
+@rules.lowers(obj.LifetimeEndOp)
+def lower_lifetime_end(b: Lowering, op: obj.LifetimeEndOp) -> None:
+    _drop_references(b, op.object)
+
+
+def _drop_references(b: Lowering, reference: SSAValue) -> None:
+    """Clears the references of a dead object or null, with stores that LLVM may not drop.
+
+    Its type id and length stay, so this may happen twice.
+    """
+    object = b[reference]
+    match made := reference.owner:
+        case obj.AllocOp() | obj.MaterializeOp():
+            for offset in class_references(made.class_op()):
+                b.clear(b.advance(object, offset), WORD_BYTES, volatile=True)
+        case obj.AllocArrayOp() | obj.MaterializeArrayOp():
+            if holds_references(made.element_type):
+                count = b[made.length] if isinstance(made, obj.AllocArrayOp) else len(made.values)
+                size = b.multiply(count, size_of(made.element_type))
+                b.clear(b.advance(object, ELEMENTS_OFFSET), size, volatile=True)
+        case _:
+            with b.only_if(is_object(b, object)):
+                size, has_references = _measure(b, object)
+                with b.only_if(has_references):
+                    start = b.select(_is_instance(b, object), HEADER_BYTES, ELEMENTS_OFFSET)
+                    rest = b.binary(llvm.SubOp, size, start)
+                    b.clear(b.advance(object, start), rest, volatile=True)
+
+
+def _is_instance(b: Lowering, object: SSAValue) -> SSAValue:
+    return b.compare("ult", type_id_of(b, object), b.program.type_ids.first_array)
+
+
 def _measure(b: Lowering, object: SSAValue) -> tuple[SSAValue, SSAValue]:
-    """The size of an object of any type, and whether it holds references."""
-    table = b.address_of(b.program.helper("type_table", partial(_define_type_table, b.program)))
-    id = b.resize(type_id_of(b, object), i64, signed=False)
-    row = b.advance(table, id, llvm.LLVMArrayType(2, i64))
-    unit, scanned = b.load(row, i64), b.load(b.advance(row, 1, i64), i64)
+    """Returns the size of an object of any type, and whether it holds references."""
+    b.program.needs_type_table = True
+    unit, has_references = read_type_map(b, type_id_of(b, object))
     size = b.choose(
-        b.compare("ult", id, b.program.type_ids.first_array),
-        lambda: unit,
-        lambda: _array_bytes(b, length_of(b, object), unit),
+        _is_instance(b, object), lambda: unit, lambda: _array_bytes(b, length_of(b, object), unit)
     )
-    return size, b.resize(scanned, i32, signed=False)
-
-
-def _define_type_table(program: Program, name: str) -> None:
-    """For each type id: the size of the object or of one element, and whether it is scanned."""
-    cells = [0, 0]
-    for class_op in program.type_ids.classes:
-        cells += object_bytes(class_op), int(_has_references(class_op))
-    for element_type in program.type_ids.arrays:
-        cells += size_of(element_type), int(holds_references(element_type))
-    value = DenseIntOrFPElementsAttr.from_list(TensorType(i64, [len(cells)]), cells)
-    program.symbols.add_constant(name, llvm.LLVMArrayType(len(cells), i64), value)
+    return size, has_references
 
 
 @rules.lowers(obj.ZoneOpenOp)
 def lower_zone_open(b: Lowering, op: obj.ZoneOpenOp) -> SSAValue:
-    if op.results[0] not in b.program.frame_zones.zones:
-        return b.runtime_value("zone_open", ptr)
-    record = b.slot(llvm.LLVMArrayType(_ZONE_RECORD_WORDS, i64))
-    room = b.slot(llvm.LLVMArrayType(FRAME_ZONE_BYTES // WORD_BYTES, i64))
-    b.zone_rooms[op.results[0]] = room
-    b.runtime("frame_zone_open", record, room, FRAME_ZONE_BYTES)
-    return record
+    return b.runtime_value("zone_open", ptr)
+
+
+@rules.lowers(obj.ZoneReleaseOp)
+def lower_zone_release(b: Lowering, op: obj.ZoneReleaseOp) -> None:
+    b.runtime("zone_release", b[op.zone])
 
 
 @rules.lowers(obj.ZoneCloseOp)
 def lower_zone_close(b: Lowering, op: obj.ZoneCloseOp) -> None:
-    if op.zone in b.zone_rooms:
-        clears = b.integer(int(op.zone not in b.program.frame_zones.sealed), i1)
-        b.runtime("frame_zone_close", b[op.zone], b.zone_rooms[op.zone], FRAME_ZONE_BYTES, clears)
-    else:
-        b.runtime("zone_close", b[op.zone])
+    b.runtime("zone_close", b[op.zone])

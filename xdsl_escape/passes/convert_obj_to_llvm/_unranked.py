@@ -15,7 +15,7 @@ from xdsl.ir import Block, SSAValue
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering
 from xdsl_escape.passes.convert_obj_to_llvm.types import descriptor_type, ptr, struct
-from xdsl_escape.support.layout import WORD_BYTES, size_of
+from xdsl_escape.support.layout import HEADER_BYTES, WORD_BYTES, size_of
 
 _MOST_RANK = 8
 """Of a result that fits the slot of its call."""
@@ -112,7 +112,9 @@ def _bytes(b: Lowering, unranked: SSAValue) -> SSAValue:
 
 
 def _on_heap(b: Lowering, size: SSAValue) -> SSAValue:
-    return b.runtime_value("alloc", ptr, size, b.integer(0, i32))
+    """Returns the room that follows the header of an object of no type."""
+    block = b.allocate_on_heap(b.add(size, HEADER_BYTES), b.integer(0, i32), is_padded=False)
+    return b.advance(block, HEADER_BYTES)
 
 
 def _copy(b: Lowering, unranked: SSAValue, memory: SSAValue) -> SSAValue:

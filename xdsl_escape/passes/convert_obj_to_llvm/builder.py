@@ -177,8 +177,8 @@ class Builder:
     def store(self, value: SSAValue, pointer: SSAValue, cell: str | None = None) -> None:
         self.emit(_naming(cell, llvm.StoreOp(value, pointer, alignment_of(value.type))))
 
-    def clear(self, pointer: SSAValue, size: Operand) -> None:
-        arguments = pointer, self.integer(0, i8), self.integer(size), self.integer(0, i1)
+    def clear(self, pointer: SSAValue, size: Operand, *, volatile: bool = False) -> None:
+        arguments = pointer, self.integer(0, i8), self.integer(size), self.integer(volatile, i1)
         self.emit(llvm.CallIntrinsicOp("llvm.memset.p0.i64", arguments, []))
 
     def move(self, *, source: SSAValue, target: SSAValue, size: Operand) -> None:
@@ -250,6 +250,15 @@ class Builder:
         self.enter(body)
         yield index
         self.jump(header, self.add(index, 1))
+        self.enter(done)
+
+    @contextmanager
+    def only_if(self, condition: SSAValue) -> Generator[None]:
+        """Makes what is emitted inside run only if the condition holds."""
+        self.branch(condition, then := Block(), done := Block())
+        self.enter(then)
+        yield
+        self.jump(done)
         self.enter(done)
 
     def choose(

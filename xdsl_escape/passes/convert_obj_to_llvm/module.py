@@ -25,6 +25,7 @@ from xdsl_escape.passes.convert_obj_to_llvm._unranked import take_argument
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.c_interface import add_c_interface
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
+from xdsl_escape.passes.convert_obj_to_llvm.type_table import define_type_table
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.rewrite.control import flatten
@@ -67,6 +68,8 @@ def lower_module(
     program = Program(module, slots, checks=checks, tallied=tallied)
     lowered = [_lower_symbol(program, op) for op in module.ops if not isinstance(op, obj.ClassOp)]
     define_roots(program, module)
+    if program.needs_type_table:
+        define_type_table(program.symbols, program.type_ids)
 
     module.detach_region(0)
     module.add_region(Region(Block([*lowered, *program.symbols.added])))

@@ -22,8 +22,8 @@ RUNTIME_PREFIX = "xdsl_escape_"
 REGISTER_ROOTS = RUNTIME_PREFIX + "register_roots"
 """Defined by a lowered module whose globals hold references. The host calls it first."""
 
-ADMIT_THREADS = "GC_allow_register_threads"
-"""The one name without the prefix that a build looks up among the program's own."""
+TYPES = RUNTIME_PREFIX + "types"
+"""The type table, which a lowered module has if it allocates."""
 
 _UNSPELLABLE = re.compile(r'[\x00-\x1f"\\]')
 """What an assembler would misread in a name. LLVM itself cannot have a null there."""
@@ -98,12 +98,14 @@ def _is_reserved(name: str, op: Operation) -> bool:
     """Whether the runtime or LLVM would misread this symbol, or take it for one of their own."""
     if isinstance(op, llvm.FuncOp) and (op.body.first_block is None or name == REGISTER_ROOTS):
         return False  # It is one of theirs: the module has been lowered before.
+    if isinstance(op, llvm.GlobalOp) and name == TYPES:
+        return False
     if name.isdigit():
         return True  # llvmlite numbers its metadata in the same scope.
     if isinstance(op, func.FuncOp) and op.is_declaration:
         return name.startswith(RUNTIME_PREFIX) or "\0" in name
     return (
-        name in ("", ADMIT_THREADS)
+        name == ""
         or name.startswith((RUNTIME_PREFIX, "llvm."))
         or _UNSPELLABLE.search(name) is not None
     )

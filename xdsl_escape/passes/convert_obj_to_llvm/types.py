@@ -24,6 +24,7 @@ from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.layout import WORD_BYTES, member_offsets, size_of
 
 ptr = llvm.LLVMPointerType()
 
@@ -118,16 +119,26 @@ def _leaves(type: Attribute, position: Position) -> Iterator[tuple[Position, Att
 
 
 def holds_references(type: Attribute) -> bool:
-    """Whether the collector must scan memory that holds this type.
+    """Returns whether the collector must scan memory that holds this type."""
+    return next(reference_offsets(type), None) is not None
 
-    A ranked memref or a zone does not count: the collector neither frees its memory nor needs to
-    be led there. An unranked memref points to a descriptor on the collected heap.
+
+def reference_offsets(type: Attribute) -> Iterator[int]:
+    """Yields the offset of each word of the type that may point into the collected heap.
+
+    A ranked memref has none: the collector neither frees its memory nor needs to be led there. The
+    descriptor of an unranked one may be on that heap, and so is a zone.
     """
-    if isinstance(type, llvm.LLVMArrayType):
-        return holds_references(type.type)
-    if isinstance(type, llvm.LLVMStructType):
-        return any(map(holds_references, type.types))
-    return isinstance(type, obj.RefType | UnrankedMemRefType | llvm.LLVMPointerType)
+    if isinstance(type, obj.RefType | obj.ZoneType | llvm.LLVMPointerType):
+        yield 0
+    elif isinstance(type, UnrankedMemRefType):
+        yield WORD_BYTES
+    elif isinstance(type, llvm.LLVMArrayType) and (inner := [*reference_offsets(type.type)]):
+        stride = size_of(type.type)
+        yield from (index * stride + offset for index in range(type.size.data) for offset in inner)
+    elif isinstance(type, llvm.LLVMStructType):
+        for start, member in zip(member_offsets(type), type.types, strict=True):
+            yield from (start + offset for offset in reference_offsets(member))
 
 
 def width_of(type: Attribute) -> int:

@@ -1,0 +1,50 @@
+"""The table that tells the collector, and a copy, the layout of each type id.
+
+It is the `TypeTable` of runtime.h, in words:
+
+    count, first array id | for each id: bytes, first, end | offsets of references
+
+`bytes` is the size of an instance or of one element. Its references are at the offsets in the words
+from `first` up to `end`.
+"""
+
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i64
+from xdsl.ir import SSAValue
+
+from xdsl_escape.dialects import obj
+from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import TYPES, Symbols
+from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
+from xdsl_escape.passes.convert_obj_to_llvm.types import reference_offsets
+from xdsl_escape.support.layout import field_offsets, object_bytes, size_of
+
+_HEADING_WORDS = 2
+_MAP_WORDS = 3
+
+
+def class_references(class_op: obj.ClassOp) -> list[int]:
+    """Returns the offset of each word of an instance that the collector traces."""
+    fields = zip(field_offsets(class_op), class_op.all_fields(), strict=True)
+    return [start + offset for start, field in fields for offset in reference_offsets(field.type)]
+
+
+def define_type_table(symbols: Symbols, ids: TypeIds) -> None:
+    layouts: list[tuple[int, list[int]]] = [(0, [])]
+    layouts += ((object_bytes(op), class_references(op)) for op in ids.classes)
+    layouts += ((size_of(type), [*reference_offsets(type)]) for type in ids.arrays)
+    words = [len(layouts), ids.first_array]
+    first = _HEADING_WORDS + _MAP_WORDS * len(layouts)
+    for size, offsets in layouts:
+        words += size, first, (first := first + len(offsets))
+    words += (offset for _, offsets in layouts for offset in offsets)
+    value = DenseIntOrFPElementsAttr.from_list(TensorType(i64, [len(words)]), words)
+    symbols.add_constant(TYPES, llvm.LLVMArrayType(len(words), i64), value)
+
+
+def read_type_map(b: Builder, type_id: SSAValue) -> tuple[SSAValue, SSAValue]:
+    """Returns the `bytes` of a type id, and whether it has references."""
+    maps = b.advance(b.address_of(TYPES), _HEADING_WORDS, i64)
+    map = b.advance(maps, b.resize(type_id, i64, signed=False), llvm.LLVMArrayType(_MAP_WORDS, i64))
+    size, first, end = (b.load(b.advance(map, word, i64), i64) for word in range(_MAP_WORDS))
+    return size, b.compare("ne", first, end)
