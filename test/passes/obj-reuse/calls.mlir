@@ -147,6 +147,8 @@ func.func @huge_results(%n: index, %rare: i1) {
     scf.if %rare {
       obj.store_global %array, @kept : !obj.ref
     }
+  }
+  scf.for %i = %c0 to %n step %c1 {
     %buffer = func.call @huge_buffer() : () -> memref<4000000000xi8>
     memref.dealloc %buffer : memref<4000000000xi8>
   }

@@ -14,7 +14,7 @@ from xdsl_escape.analysis.cfg.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.passes.placement.sites import Site, Sites
-from xdsl_escape.semantics.vocabulary import Returns
+from xdsl_escape.semantics.vocabulary import Returns, Unreachable
 from xdsl_escape.support.graphs import union
 
 
@@ -26,6 +26,8 @@ def deaths(escapes: FunctionEscapes, sites: Sites) -> Iterator[tuple[Operation |
     needed = live.needed_at(escapes.graph.meanings)
     at_end: dict[Segment | Junction | None, ObjectSet] = {None: NO_OBJECTS}
     for segment in escapes.graph.segments:
+        if _is_error_exit(escapes, segment):
+            continue
         origin = segment.origin
         alive = live.alive_at(origin) if isinstance(origin, Junction) else at_end[origin]
         for op in segment.ops:
@@ -35,7 +37,14 @@ def deaths(escapes: FunctionEscapes, sites: Sites) -> Iterator[tuple[Operation |
             alive = alive & ~dead | made.get(op, NO_OBJECTS)
         at_end[segment] = alive
         for edge in segment.edges:
+            if all(_is_error_exit(escapes, to) for to in edge.target.segments):
+                continue
             yield from ((edge, site) for site in sites.among(alive & ~live.alive_at(edge.target)))
+
+
+def _is_error_exit(escapes: FunctionEscapes, segment: Segment) -> bool:
+    """The frame goes with the failing call, so nothing in it needs clearing."""
+    return segment.cold and isinstance(escapes.graph.meanings[segment.ops[-1]], Unreachable)
 
 
 def uncleared_at(escapes: FunctionEscapes, dead: Mapping[Operation, ObjectSet]) -> ObjectSet:
