@@ -1,13 +1,13 @@
 """An array stays alive while it is read, whatever address LLVM computes to read it by."""
 
+import re
 import subprocess
 
 import pytest
-from llvmlite import binding
 
-from native.programs import needs_boehm, needs_cc, run
+from native.programs import needs_boehm, needs_cc, parse, run
+from native.test_versioning import lowered
 from xdsl_escape.cli import main
-from xdsl_escape.native.compile.anchors import with_anchors
 
 # It sums a thousand ones, long after the loop has begun to make garbage of the same size.
 LATE_SUM = """obj.global @last : !obj.ref
@@ -67,55 +67,81 @@ def test_it_survives_in_an_executable(tmp_path):
     assert int(subprocess.check_output([tmp_path / "sum", "5000", "6000"])) == 1000
 
 
-def anchored(body):
-    lines = body.replace("; ", "\n  ")
-    text = with_anchors(f"""define void @f(ptr %a, ptr %b, i64 %k, i1 %c, <2 x i64> %ks) {{
-entry:
-  %slot = alloca [9 x i64]
-  %field = getelementptr i8, ptr %a, i64 16
-  %p = getelementptr i64, ptr %field, i64 %k
-  %q = getelementptr i64, ptr %b, i64 %k
-  br label %"next block"
-
-"next block":
-  {lines}
-  ret void
-}}
-""")
-    binding.parse_assembly(text).verify()
-    return text
+@needs_boehm
+def test_it_survives_when_llvm_inlines_the_access():
+    text = LATE_SUM.replace("INDEX", SHIFTS["back"][0]).replace(
+        "obj.load_element %ones[%j] : index",
+        "func.call @get(%ones, %j) : (!obj.ref, index) -> index",
+    )
+    getter = """func.func private @get(%array: !obj.ref, %at: index) -> index {
+      %x = obj.load_element %array[%at] : index
+      func.return %x : index
+    }"""
+    assert run(text + getter, "main", [5000, 6000], gc="boehm").results == (1000,)
 
 
-GATHER = (
-    "call <2 x i64> @llvm.masked.gather.v2i64.v2p0"
-    "(<2 x ptr> align 8 %v, <2 x i1> splat (i1 true), <2 x i64> poison)"
-)
+@needs_boehm
+def test_it_survives_a_stop_between_lowering_and_running():
+    module = lowered(parse(LATE_SUM.replace("INDEX", SHIFTS["back"][0])))
+    assert run(str(module), "main", [5000, 6000], gc="boehm").results == (1000,)
 
 
-@pytest.mark.parametrize(
-    ("body", "kept"),
-    [
-        ("%x = load i64, ptr %p; store i64 0, ptr %p", ["%a"]),
-        ("%r = getelementptr i8, ptr %p, i64 8; store i64 0, ptr %r", ["%a"]),
-        ("call void @llvm.memmove.p0.p0.i64(ptr %p, ptr %q, i64 %k, i1 false)", ["%a", "%b"]),
-        (f"%v = getelementptr i64, ptr %field, <2 x i64> %ks; %x = {GATHER}", ["%a"]),
-        ("store i64 0, ptr %field", []),
-        ("%r = getelementptr i64, ptr %slot, i64 %k; store i64 0, ptr %r", []),
-    ],
-)
-def test_an_access_at_a_run_time_offset_keeps_its_object(body, kept):
-    assert [part.partition(")")[0] for part in anchored(body).split('"r"(ptr ')[1:]] == kept
+def compiled(tmp_path, body, target="x86_64-linux-gnu", emit="llvm"):
+    """Returns the code of a function that LLVM may not specialise."""
+    (source := tmp_path / "in.mlir").write_text(f"""
+      func.func @f(%a: !obj.ref, %b: !obj.ref, %m: memref<?xi64>, %i: index, %x: i64) {{
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        {body}
+        func.return
+      }}""")
+    options = ["-p", "", "--target", target, "--emit", emit, "-o", str(tmp_path / "out")]
+    assert main(["build", str(source), *options]) == 0
+    return (tmp_path / "out").read_text()
+
+
+STORE = "obj.store_element %x, %a[%i] : i64"
 
 
 @pytest.mark.parametrize(
-    ("choice", "twin"),
+    ("body", "anchors"),
     [
-        ("phi ptr [ %p, %entry ]", "phi ptr [ %a, %entry ]"),
-        ("select i1 %c, ptr %p, ptr %q", "select i1 %c, ptr %a, ptr %b"),
-        ("freeze ptr %q", "freeze ptr %b"),
+        (STORE, 1),
+        (f"{STORE} %j = arith.addi %i, %c1 : index obj.store_element %x, %a[%j] : i64", 1),
+        ("obj.copy_elements %a[%i], %b[%i], %i : i64", 2),
+        ("obj.store_element %x, %a[%c1] : i64", 0),
+        ("memref.store %x, %m[%i] : memref<?xi64>", 0),
+    ],
+    ids=["an access", "two of one array", "a copy", "a constant index", "a memref"],
+)
+def test_each_array_at_a_run_time_offset_gets_one_anchor(tmp_path, body, anchors):
+    code = compiled(tmp_path, body)
+    assert code.count('asm sideeffect "", "m"') == anchors
+    assert "@xdsl_escape_anchor" not in code
+
+
+def test_the_anchors_of_a_last_copy_outlive_it(tmp_path):
+    code = compiled(tmp_path, "obj.copy_elements %a[%i], %b[%i], %i : i64", emit="asm")
+    assert "callq\tmemmove" in code.partition("\nf:")[2].partition("func_end")[0]
+
+
+def test_an_anchor_does_not_stop_vectorisation(tmp_path):
+    code = compiled(
+        tmp_path, "scf.for %j = %c0 to %i step %c1 { " + STORE.replace("%i", "%j") + "}"
+    )
+    assert "store <2 x i64>" in code
+
+
+@pytest.mark.parametrize(
+    ("target", "store"),
+    [
+        ("x86_64-linux-gnu", r"movq\t%r\w+, -?\d*\(%r[sb]p\)"),
+        ("aarch64-linux-gnu", r"str\tx\d+, \[sp, #\d+\]\n"),
+        ("riscv64-linux-gnu", r"sd\ta0, -?\d+\((sp|s0)\)"),
     ],
 )
-def test_a_choice_of_addresses_keeps_the_chosen_object(choice, twin):
-    text = anchored(f"%r = {choice}; store i64 0, ptr %r")
-    assert f'%"origin of r" = {twin}\n' in text
-    assert '"r"(ptr %"origin of r")' in text
+def test_an_anchor_stores_the_array_in_the_frame(tmp_path, target, store):
+    function = (
+        compiled(tmp_path, STORE, target, "asm").partition("\nf:")[2].partition("func_end")[0]
+    )
+    assert re.search(store, function)

@@ -18,7 +18,7 @@ from llvmlite import binding
 from llvmlite.binding.newpassmanagers import NewPassManager
 
 from xdsl_escape.native.compile import cpus
-from xdsl_escape.native.compile.anchors import anchored
+from xdsl_escape.native.compile.anchors import ANCHOR_DEFINITION, ANCHOR_FUNCTION
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
 
@@ -120,8 +120,8 @@ def optimized_program(
         if symbol.name in inline:
             symbol.linkage = "internal"
     _optimize(module, machine, level=3 if optimize else 0)
-    if optimize:
-        module = anchored(module)
+    if any(function.name == ANCHOR_FUNCTION for function in module.functions):
+        _inline_late(module, machine, ANCHOR_FUNCTION, ANCHOR_DEFINITION)
     if any(function.name == ALLOC_OBJECT for function in module.functions):
         _inline_allocation(module, machine, gc)
     return module
@@ -131,8 +131,15 @@ def _inline_allocation(
     module: binding.ModuleRef, machine: binding.TargetMachine, gc: Collector
 ) -> None:
     part = "pop_object" if gc == "boehm" else "forward_object"
-    module.link_in(_parse(runtime_text(part), machine))
-    module.get_function(ALLOC_OBJECT).linkage = "internal"
+    _inline_late(module, machine, ALLOC_OBJECT, runtime_text(part))
+
+
+def _inline_late(
+    module: binding.ModuleRef, machine: binding.TargetMachine, name: str, definition: str
+) -> None:
+    """Defines and inlines a function of which the optimiser has seen only the declaration."""
+    module.link_in(_parse(definition, machine))
+    module.get_function(name).linkage = "internal"
     passes = binding.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
     passes.add_global_dead_code_eliminate_pass()

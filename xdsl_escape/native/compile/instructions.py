@@ -22,11 +22,13 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
+from xdsl_escape.native.compile.anchors import anchored
 from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH
+from xdsl_escape.passes.convert_obj_to_llvm.derived_pointers import ANCHOR
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import FREEZE
 
-_WORD = ir.IntType(64)
+_BOOL, _WORD = ir.IntType(1), ir.IntType(64)
 
 _ESCAPES = {code: f"\\{code:02X}" for code in (*range(32), *b'"\\')}
 
@@ -97,12 +99,25 @@ class _BodyBuilder(ir.IRBuilder):
                 )
             case llvm.InlineAsmOp():
                 instruction = self.call(_Assembly(op), operands, tail=_tail(op, "tail_call_kind"))
+            case llvm.CallIntrinsicOp() if op.intrin.data.startswith("llvm.memmove."):
+                # A tail call would give up the frame, and the anchors in it, before the copy.
+                type = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+                move = self.module.declare_intrinsic(op.intrin.data, fnty=type)
+                instruction = self.call(move, operands, tail="notail")
+            case llvm.GEPOp() if ANCHOR in op.attributes:
+                return self._convert_with(op, op.ptr, anchored(self, operands[0]))
+            case llvm.CondBrOp() if FREEZE in op.attributes:
+                self._insert(frozen := ir.Instruction(self.block, _BOOL, "freeze", operands[:1]))
+                return self._convert_with(op, op.cond, frozen)
             case _:
-                convert_op(op, self, self._values, self.blocks)
-                if isinstance(op, llvm.CondBrOp) and FREEZE in op.attributes:
-                    self._freeze_condition(self.block.terminator)
-                return
+                return convert_op(op, self, self._values, self.blocks)
         self._values |= dict.fromkeys(op.results, instruction)
+
+    def _convert_with(self, op: Operation, operand: SSAValue, value: Any) -> None:
+        """Lets xDSL translate the op, with the value in place of that operand."""
+        usual, self._values[operand] = self._values[operand], value
+        convert_op(op, self, self._values, self.blocks)
+        self._values[operand] = usual
 
     def _access(self, op: llvm.LoadOp | llvm.StoreOp, operands: list[Any]) -> ir.Instruction:
         type = convert_type(op.result_types[0]) if op.results else ir.VoidType()
@@ -129,12 +144,6 @@ class _BodyBuilder(ir.IRBuilder):
         fastmath = [flag.value for flag in op.fastmathFlags.data if gives_floats]
         call = self.call(callee, arguments, tail=_tail(op, "TailCallKind"), fastmath=fastmath)
         return repeat_parameter_attributes(call)
-
-    def _freeze_condition(self, branch: Any) -> None:
-        condition, *targets = branch.operands
-        self.position_before(branch)
-        self._insert(frozen := ir.Instruction(self.block, condition.type, "freeze", [condition]))
-        branch.operands = [frozen, *targets]
 
 
 def _tail(op: Operation, name: str) -> Any:
