@@ -5,19 +5,18 @@
 // Each copy of a loop has one call of @trip.
 func.func private @trip() -> i1
 func.func private @tested()
-func.func private @flipped()
 
 // The flag is a constant in each version, and only the first can hand over.
 // CHECK-LABEL: llvm.func @falls
-// CHECK-DAG:     %[[TRUE:.+]] = llvm.mlir.constant(true)
-// CHECK-DAG:     %[[FALSE:.+]] = llvm.mlir.constant(false)
 // CHECK:         llvm.cond_br %flag{{.*}}, ^[[FIRST:bb[0-9]+]]({{.*}}), ^[[SECOND:bb[0-9]+]](
 // CHECK:       ^[[FIRST]](
-// CHECK:         llvm.cond_br %[[TRUE]],
+// CHECK-NEXT:    %[[TRUE:.+]] = llvm.mlir.constant(true)
+// CHECK-NEXT:    llvm.cond_br %[[TRUE]],
 // CHECK:         llvm.call @trip
 // CHECK:         llvm.cond_br %flag{{.*}}, ^[[FIRST]]({{.*}}), ^[[SECOND]](
 // CHECK:       ^[[SECOND]](
-// CHECK:         llvm.cond_br %[[FALSE]],
+// CHECK-NEXT:    %[[FALSE:.+]] = llvm.mlir.constant(false)
+// CHECK-NEXT:    llvm.cond_br %[[FALSE]],
 // CHECK:         llvm.call @trip
 // CHECK-NOT:     llvm.cond_br
 // CHECK:         llvm.br ^[[SECOND]](
@@ -135,27 +134,6 @@ func.func @two_ways_in(%side: i1) {
 ^rest(%same: i1):
   %keep = func.call @trip() : () -> i1
   %next = arith.andi %same, %keep : i1
-  cf.br ^loop(%next : i1)
-}
-
-// The trip that flips the flag ends in a copy of its own: three in all.
-// CHECK-LABEL:   llvm.func @tail
-// CHECK-COUNT-3:   llvm.call @trip
-// CHECK-NOT:       llvm.call @trip
-func.func @tail(%now: i1) {
-  %true = arith.constant true
-  %false = arith.constant false
-  cf.br ^loop(%true : i1)
-^loop(%flag: i1):
-  cf.cond_br %now, ^flip, ^join(%flag : i1)
-^flip:
-  func.call @flipped() : () -> ()
-  cf.br ^join(%false : i1)
-^join(%next: i1):
-  scf.if %next {
-    func.call @tested() : () -> ()
-  }
-  %unused = func.call @trip() : () -> i1
   cf.br ^loop(%next : i1)
 }
 

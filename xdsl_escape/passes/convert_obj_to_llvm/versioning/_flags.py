@@ -2,6 +2,10 @@
 
 The proof is one step of an induction: assume a value at the header, propagate constants through a
 trip, and see that every back edge that can still be taken passes the same value.
+
+    ^loop(%flag):                       // Assume that %flag is false.
+      %next = llvm.and %flag, %keep     // Then so is %next,
+      llvm.br ^loop(%next)              // and the flag has settled for good.
 """
 
 from collections import defaultdict
@@ -14,25 +18,25 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.loops import Loop
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
-from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import Edge, edges_from
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import Jump, edges_from
 
 _MOST_CANDIDATES = 32
-"""Each costs two walks of the loop."""
+"""Each candidate costs two walks of the loop."""
 
 _DEFINED = (llvm.ConstantOp, llvm.ICmpOp, llvm.FCmpOp, llvm.AndOp, llvm.OrOp, llvm.XOrOp)
-"""These give poison only if they are given it, which is rare enough to leave to a `freeze`."""
+"""These ops give poison only if they are given it, which is rare enough to leave to a `freeze`."""
 
 
 @dataclass(frozen=True)
 class Flag:
     index: int
-    """Among the arguments of the header."""
+    """Its position among the arguments of the header."""
     settled: bool
     """The value that it keeps once it has it."""
 
 
 def one_way_flags(loop: Loop[Block], undefined: Collection[SSAValue]) -> list[Flag]:
-    """Those that spare the loop a branch once they have settled, the most branches first."""
+    """Returns the flags that decide a branch once they have settled, the most branches first."""
     candidates = [arg for arg in loop.header.args if arg.type == i1 and arg not in undefined]
     decided_anyway = _Trip(loop, {}).decided_branches()
     gains: dict[Flag, int] = {}
@@ -49,7 +53,7 @@ def one_way_flags(loop: Loop[Block], undefined: Collection[SSAValue]) -> list[Fl
 def ending_flag(
     loop: Loop[Block], start: Sequence[SSAValue], undefined: Collection[SSAValue]
 ) -> Flag | None:
-    """One that starts as a constant, and whose other value always ends the loop, as a `break`."""
+    """Returns a flag that stands for a `break`: it starts as a constant, and exits if it flips."""
     flags = [
         Flag(argument.index, not constant_of(value))
         for argument, value in zip(loop.header.args, start, strict=True)
@@ -62,7 +66,7 @@ def ending_flag(
 
 
 def maybe_undefined(blocks: Sequence[Block]) -> set[SSAValue]:
-    """The `i1` values that it is not safe to add a branch on.
+    """Returns the `i1` values that it is not safe to add a branch on.
 
     A program may carry an undefined flag round a loop that does not get as far as testing it. One
     can come from `undef`, from memory or from another function.
@@ -89,7 +93,7 @@ def maybe_undefined(blocks: Sequence[Block]) -> set[SSAValue]:
 
 
 class _Trip:
-    """What is constant on one trip of a loop, given some arguments of its header.
+    """Finds what is constant on one trip of a loop, given some arguments of its header.
 
     Blocks only become reachable, and a value only goes from unseen to a constant to None, which
     means that it varies. So a block is visited again only when one of its operands has moved down.
@@ -105,7 +109,7 @@ class _Trip:
             self._visit(self._pending.popitem()[0])
 
     def passes(self, index: int) -> set[bool | None]:
-        """What the back edges give to that argument of the header."""
+        """Returns what the back edges give to that argument of the header."""
         return {
             self._value(values[index])
             for block in self._reached
@@ -141,7 +145,7 @@ class _Trip:
         constant = constant_of(value)
         return self._known.get(value) if constant is None else bool(constant)
 
-    def _open_edges(self, block: Block) -> list[Edge]:
+    def _open_edges(self, block: Block) -> list[Jump]:
         edges, end = edges_from(block), block.last_op
         if isinstance(end, llvm.CondBrOp) and (condition := self._value(end.cond)) is not None:
             return edges[:1] if condition else edges[1:]

@@ -1,4 +1,4 @@
-"""The edges and loops of a lowered function."""
+"""Reads and redirects the edges of a lowered function, and picks its small loops."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,11 +7,11 @@ from xdsl.ir import Block, SSAValue
 
 from xdsl_escape.analysis.cfg.loops import Loop, LoopForest
 
-Edge = tuple[Block, Sequence[SSAValue]]
-"""Where a branch leads, and what it passes."""
+Jump = tuple[Block, Sequence[SSAValue]]
+"""The block that an edge leads to, and the values that it passes."""
 
 
-def edges_from(block: Block) -> list[Edge]:
+def edges_from(block: Block) -> list[Jump]:
     match end := block.last_op:
         case llvm.BrOp():
             return [(end.successor, end.arguments)]
@@ -21,7 +21,13 @@ def edges_from(block: Block) -> list[Edge]:
             return []
 
 
-def size_of(blocks: Iterable[Block]) -> int:
+def entries_of(loop: Sequence[Block]) -> list[Block]:
+    """Returns the blocks outside the loop that lead to its header, which is its first block."""
+    inside = set(loop)
+    return [block for block in loop[0].predecessors() if block not in inside]
+
+
+def op_count(blocks: Iterable[Block]) -> int:
     return sum(len(block.ops) for block in blocks)
 
 
@@ -32,9 +38,9 @@ def redirect(sources: Iterable[Block], old: Block, new: Block) -> None:
 
 
 def natural_loops(forest: LoopForest[Block], most_ops: int) -> list[Loop[Block]]:
-    """Returns those that have at most so many ops, the smallest first."""
+    """Returns the natural loops that have at most so many ops, the smallest first."""
     sizes: dict[Loop[Block], int] = {}
     for loop in forest.loops:
-        sizes[loop] = size_of(loop.own) + sum(sizes[inner] for inner in loop.inner)
+        sizes[loop] = op_count(loop.own) + sum(sizes[inner] for inner in loop.inner)
     small = (loop for loop in forest.loops if loop.is_natural and sizes[loop] <= most_ops)
     return sorted(small, key=sizes.__getitem__)

@@ -20,23 +20,31 @@ from dataclasses import dataclass
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import i1
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.cfg.loops import Loop, LoopForest
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._flags import (
+    Flag,
+    ending_flag,
+    maybe_undefined,
+    one_way_flags,
+)
 from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import (
     edges_from,
+    entries_of,
     natural_loops,
     redirect,
 )
+from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import can_copy, version
 
 _MOST_OPS = 500
 """In a larger nest, the cost of starting the inner loop does not show."""
 
 
 @dataclass(frozen=True)
-class Nest:
+class _Nest:
     outer: Loop[Block]
     inner: Loop[Block]
     entry: Block
@@ -48,54 +56,68 @@ class Nest:
         return edges_from(self.entry)[0][1]
 
 
-def resuming_nests(forest: LoopForest[Block]) -> list[Nest]:
-    """No two have a block in common."""
-
-    nests: list[Nest] = []
+def merge_resuming_loops(body: Region, forest: LoopForest[Block]) -> bool:
+    """Merges nests of which no two have a block in common, and returns whether there were any."""
+    nests: list[_Nest] = []
     taken: set[Block] = set()
     for outer in natural_loops(forest, _MOST_OPS):
-        inner = {loop.header: loop for loop in outer.inner if loop.is_natural}
-        entry = _last_idle_block(outer.header, set(inner))
-        if entry is None or not taken.isdisjoint(outer.nodes):
-            continue
-        if _resumes(nest := Nest(outer, inner[edges_from(entry)[0][0]], entry)):
+        if taken.isdisjoint(outer.nodes) and (nest := _nest_of(outer)) and _resumes(nest):
             nests.append(nest)
             taken.update(outer.nodes)
-    return nests
+    if not nests:
+        return False
+    undefined = maybe_undefined(forest.order)
+    plan = [
+        (nest, ending_flag(nest.inner, nest.start, undefined))
+        for nest in nests
+        # The outer loop would reset such a flag, which would then no longer be one-way.
+        if all(
+            constant_of(nest.start[flag.index]) is None
+            for flag in one_way_flags(nest.inner, undefined)
+        )
+    ]
+    for nest, flag in plan:
+        _merge(body, nest, flag)
+    return bool(plan)
 
 
-def _last_idle_block(block: Block, headers: set[Block]) -> Block | None:
-    """If a trip does nothing before it reaches a header, the block that leads there."""
+def _nest_of(outer: Loop[Block]) -> _Nest | None:
+    """Returns the loop with its inner loop, if each trip does nothing before it gets there."""
+    inner = {loop.header: loop for loop in outer.inner if loop.is_natural}
+    block = outer.header
     while isinstance(end := block.last_op, llvm.BrOp):
         if not all(op is end or isinstance(op, llvm.ConstantOp | llvm.ZeroOp) for op in block.ops):
             return None
-        if end.successor in headers:
-            return block
+        if end.successor in inner:
+            return _Nest(outer, inner[end.successor], block)
         block = end.successor
         if block.args or not block.has_one_use():
             return None
     return None
 
 
-def _resumes(nest: Nest) -> bool:
+def _resumes(nest: _Nest) -> bool:
     inner, carried = set(nest.inner.nodes), nest.outer.header.args
-    entries = [block for block in nest.inner.header.predecessors() if block not in inner]
     own_ops = (op for block in nest.outer.nodes if block not in inner for op in block.ops)
     counters = [value for value in nest.start if value.type != i1 or constant_of(value) is None]
     return (
-        entries == [nest.entry]
+        entries_of(nest.inner.nodes) == [nest.entry]
         and bool(counters)
         and all(value in carried for value in counters)
         and not any(use.operation.parent in inner for value in carried for use in value.uses)
         and not any(isinstance(op, llvm.CallOp) for op in own_ops)
+        and can_copy(nest.inner.nodes)
     )
 
 
-def merge(nest: Nest, outer_ends: Sequence[Block]) -> list[Block]:
-    """`outer_ends` are the blocks that end a trip of the outer loop. It gives the new blocks."""
-    outer, header, start = nest.outer.header, nest.inner.header, list(nest.start)
+def _merge(body: Region, nest: _Nest, ending: Flag | None) -> None:
+    """Makes one loop of the nest. A `break` is versioned first, or that loop would carry it."""
+    outer, header = nest.outer.header, nest.inner.header
+    outer_entries = entries_of(nest.outer.nodes)
+    version(body, nest.inner.nodes, [] if ending is None else [ending])
+    outer_ends = [block for block in outer.predecessors() if block not in outer_entries]
     inner_ends = [block for block in header.predecessors() if block is not nest.entry]
-    inner_types = header.arg_types
+    start, go_on = list(nest.start), Block(arg_types=header.arg_types)
 
     carried: list[SSAValue] = []
     for argument in outer.args:
@@ -107,11 +129,10 @@ def merge(nest: Nest, outer_ends: Sequence[Block]) -> list[Block]:
 
     latch = Block(arg_types=header.arg_types)
     latch.add_op(llvm.BrOp(header, *latch.args))
-    go_on = Block(arg_types=inner_types)
     go_on.add_op(llvm.BrOp(latch, *go_on.args, *carried))
     restart = Block(arg_types=outer.arg_types)
     fresh = dict[SSAValue, SSAValue](zip(outer.args, restart.args, strict=True))
     restart.add_op(llvm.BrOp(latch, *(fresh.get(value, value) for value in start), *restart.args))
     redirect(inner_ends, header, go_on)
     redirect(outer_ends, outer, restart)
-    return [go_on, restart, latch]
+    body.add_block([go_on, restart, latch])

@@ -1,169 +1,72 @@
-"""Makes the versions of a loop, and the tests that choose among them.
+"""Copies a loop of a lowered function: as a second version, or as its first trip.
 
-A version is entered at its header only, and hands over only to one with more flags settled, so each
-is a natural loop of its own. A flag that has not settled is tested at the end of every trip.
+A value that is used after the loop goes through a slot, which is right whichever copy defined it
+last, and however the exits meet again. LLVM turns the slot into phis.
+
+    ^loop: %x = ...              ^loop: %x = ...; store %x, %slot
+    ^after: use %x        =>     ^copy: %y = ...; store %y, %slot
+                                 ^after: use (load %slot)
 """
 
-from collections.abc import Mapping, Sequence
-from itertools import product
+from collections.abc import Sequence
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import IntegerAttr, IntegerType, UnitAttr, i1, i64
+from xdsl.dialects.builtin import IntegerAttr, UnitAttr, i1, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_escape.analysis.cfg.loops import Loop
 from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
 from xdsl_escape.passes.convert_obj_to_llvm.versioning._flags import Flag
-from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import redirect
-from xdsl_escape.passes.convert_obj_to_llvm.versioning._tails import Tail
+from xdsl_escape.passes.convert_obj_to_llvm.versioning._loops import entries_of, redirect
 from xdsl_escape.support.layout import WORD_BYTES
 
 FREEZE = "obj_freeze"
 """The attribute of a branch that may go either way on poison. The dialect has no `freeze`."""
 
-_State = tuple[bool, ...]
-"""A value for each flag."""
 
-_Pattern = tuple[bool | None, ...]
-"""The same, with None for a flag that has yet to be tested."""
-
-
-class Versioner:
-    """Edits the loops of one function. An inner loop must come before the loops round it."""
-
-    def __init__(self, body: Region):
-        self._body = body
-        self._added: dict[Block, list[Block]] = {}
-        """The new blocks of each loop, by its header."""
-        self._constants: dict[tuple[int, IntegerType], SSAValue] = {}
-
-    @property
-    def has_edited(self) -> bool:
-        return bool(self._added)
-
-    def current_blocks(self, loop: Loop[Block]) -> list[Block]:
-        """With what the loops inside it have gained."""
-        return [*loop.nodes, *(new for old in loop.nodes for new in self._added.get(old, ()))]
-
-    def version(
-        self, blocks: Sequence[Block], flags: Sequence[Flag], tails: Sequence[Tail]
-    ) -> None:
-        header, entries = blocks[0], self._prepare(blocks)
-
-        first, *others = product(*((not flag.settled, flag.settled) for flag in flags))
-        copies = {state: _copy(blocks) for state in others}
-        versions = {first: dict(zip(blocks, blocks, strict=True)), **copies}
-        choices = _Choices(flags, {state: twins[header] for state, twins in versions.items()})
-        redirect(entries, header, choices.block((None,) * len(flags)))
-
-        added = [twin for twins in copies.values() for twin in twins.values()]
-        for state, twins in versions.items():
-            start, values = twins[header], dict(zip(flags, state, strict=True))
-            for flag, value in values.items():
-                start.args[flag.index].replace_all_uses_with(self._constant(value, i1))
-            unsettled = [flag for flag in flags if values[flag] != flag.settled]
-            pattern = tuple(None if flag in unsettled else flag.settled for flag in flags)
-
-            # All are copied before any is connected, so that one tail never leads into another.
-            rests = [
-                (twins[tail.source], _copy([twins[block] for block in tail.blocks]))
-                for tail in tails
-                if tail.flag in unsettled
-            ]
-            for source, rest in rests:
-                redirect([source], *next(iter(rest.items())))
-                redirect(rest.values(), start, choices.block(pattern))
-                added += rest.values()
-            redirect(twins.values(), start, choices.block(pattern))
-
-        self._added[header] = [*added, *choices.tests]
-        self._body.add_block(self._added[header])
-
-    def peel(self, blocks: Sequence[Block]) -> None:
-        """Puts a copy of the first trip in front of the loop."""
-        header, entries = blocks[0], self._prepare(blocks)
-        twins = _copy(blocks)
-        redirect(twins.values(), twins[header], header)
-        redirect(entries, header, twins[header])
-        self._body.add_block(twins.values())
-
-    def _prepare(self, blocks: Sequence[Block]) -> list[Block]:
-        """Makes the loop safe to copy, and gives the blocks that enter it."""
-        inside = set(blocks)
-        for block in blocks:
-            for value in [*block.args, *(result for op in block.ops for result in op.results)]:
-                self._export(value, inside)
-        return [block for block in blocks[0].predecessors() if block not in inside]
-
-    def _export(self, value: SSAValue, inside: set[Block]) -> None:
-        """Lets code after the loop read the value from whichever version defined it last.
-
-        It goes through a slot, which is right however the exits meet again. LLVM makes the phis.
-        """
-        uses = [use for use in value.uses if use.operation.parent not in inside]
-        if not uses:
-            return
-        owner = value.owner
-        if isinstance(owner, llvm.ConstantOp):  # An intrinsic may insist on seeing it.
-            owner.detach()
-            self._at_entry(owner)
-            return
-        count = self._constant(1, i64)
-        assert isinstance(count.owner, Operation)
-        alloca = llvm.AllocaOp(count, value.type, WORD_BYTES)
-        slot = llvm.BitcastOp(alloca, ptr)
-        Rewriter.insert_op([alloca, slot], InsertPoint.after(count.owner))
-        for use in uses:
-            load = llvm.LoadOp(slot, value.type, WORD_BYTES)
-            Rewriter.insert_op(load, InsertPoint.before(use.operation))
-            use.operation.operands[use.index] = load.results[0]
-        place = (
-            InsertPoint.at_start(owner) if isinstance(owner, Block) else InsertPoint.after(owner)
-        )
-        Rewriter.insert_op(llvm.StoreOp(value, slot, WORD_BYTES), place)
-
-    def _constant(self, value: int, type: IntegerType) -> SSAValue:
-        if (value, type) not in self._constants:
-            self._at_entry(op := llvm.ConstantOp(IntegerAttr(int(value), type), type))
-            self._constants[value, type] = op.result
-        return self._constants[value, type]
-
-    def _at_entry(self, op: Operation) -> None:
-        Rewriter.insert_op(op, InsertPoint.at_start(self._body.blocks[0]))
+def can_copy(loop: Sequence[Block]) -> bool:
+    """Returns whether it may be copied: assembly has labels, and an `alloca` has its markers."""
+    unique = llvm.InlineAsmOp | llvm.AllocaOp
+    return not any(isinstance(op, unique) for block in loop for op in block.ops)
 
 
-class _Choices:
-    """Blocks that take the arguments of the header, and pass them on to the right version."""
+def version(body: Region, loop: Sequence[Block], flags: Sequence[Flag]) -> list[Block]:
+    """Gives the loop a version for each state of the flags, and returns the new blocks.
 
-    def __init__(self, flags: Sequence[Flag], headers: Mapping[_State, Block]):
-        self._flags = flags
-        self._headers: dict[_Pattern, Block] = dict(headers.items())
-        self.tests: list[Block] = []
+    Each flag splits every version so far in two. The original runs until the flag has settled, and
+    then hands over to the copy for good, so each is a natural loop of its own.
+    """
+    if not flags:
+        return []
+    header, flag, entries = loop[0], flags[0], entries_of(loop)
+    settled = _copy(body, loop)
+    for start, value in ((header, not flag.settled), (settled[0], flag.settled)):
+        constant = llvm.ConstantOp(IntegerAttr(int(value), i1), i1)
+        Rewriter.insert_op(constant, InsertPoint.at_start(start))
+        start.args[flag.index].replace_all_uses_with(constant.result)
+    enter, latch = (_choice(flag, header, settled[0]) for _ in range(2))
+    body.add_block([enter, latch])
+    redirect(entries, header, enter)
+    redirect(loop, header, latch)
+    further = version(body, [*loop, latch], flags[1:]) + version(body, settled, flags[1:])
+    return [enter, latch, *settled, *further]
 
-    def block(self, pattern: _Pattern) -> Block:
-        """Each call makes tests of its own, which LLVM can fold for that caller alone."""
-        if None not in pattern:
-            return self._headers[pattern]
-        pending = [(pattern, root := self._new_test())]
-        while pending:
-            pattern, test = pending.pop()
-            at = pattern.index(None)
-            targets: list[Block] = []
-            for value in (True, False):
-                narrower = (*pattern[:at], value, *pattern[at + 1 :])
-                targets.append(self._new_test() if None in narrower else self._headers[narrower])
-                if None in narrower:
-                    pending.append((narrower, targets[-1]))
-            condition = test.args[self._flags[at].index]
-            branch = llvm.CondBrOp(condition, targets[0], test.args, targets[1], test.args)
-            branch.attributes[FREEZE] = UnitAttr()
-            test.add_op(branch)
-        return root
 
-    def _new_test(self) -> Block:
-        self.tests.append(_like(next(iter(self._headers.values()))))
-        return self.tests[-1]
+def peel(body: Region, loop: Sequence[Block]) -> None:
+    """Puts a copy of the first trip in front of the loop."""
+    entries, first_trip = entries_of(loop), _copy(body, loop)
+    redirect(first_trip, first_trip[0], loop[0])
+    redirect(entries, loop[0], first_trip[0])
+
+
+def _choice(flag: Flag, unsettled: Block, settled: Block) -> Block:
+    """Returns a block that passes the arguments of the header on to the right version."""
+    test = _like(settled)
+    if_true, if_false = (settled, unsettled) if flag.settled else (unsettled, settled)
+    branch = llvm.CondBrOp(test.args[flag.index], if_true, test.args, if_false, test.args)
+    branch.attributes[FREEZE] = UnitAttr()
+    test.add_op(branch)
+    return test
 
 
 def _like(block: Block) -> Block:
@@ -173,8 +76,13 @@ def _like(block: Block) -> Block:
     return new
 
 
-def _copy(blocks: Sequence[Block]) -> dict[Block, Block]:
-    twins = {block: _like(block) for block in blocks}
+def _copy(body: Region, loop: Sequence[Block]) -> list[Block]:
+    """Adds a copy of the loop that has the same exits and no way in, and returns its blocks."""
+    inside = set(loop)
+    for block in loop:
+        for value in [*block.args, *(result for op in block.ops for result in op.results)]:
+            _export(body, value, inside)
+    twins = {block: _like(block) for block in loop}
     values: dict[SSAValue, SSAValue] = {}
     clones: list[tuple[Operation, Operation]] = []
     for block, twin in twins.items():
@@ -185,4 +93,26 @@ def _copy(blocks: Sequence[Block]) -> dict[Block, Block]:
     # Operands come last, because the versions of an inner loop are listed in no useful order.
     for op, clone in clones:
         clone.operands = [values.get(operand, operand) for operand in op.operands]
-    return twins
+    body.add_block(twins.values())
+    return list(twins.values())
+
+
+def _export(body: Region, value: SSAValue, inside: set[Block]) -> None:
+    """Makes the code after the loop read the value from a slot."""
+    uses = [use for use in value.uses if use.operation.parent not in inside]
+    if not uses:
+        return
+    owner, entry = value.owner, InsertPoint.at_start(body.blocks[0])
+    if isinstance(owner, llvm.ConstantOp):  # An intrinsic may insist on seeing it.
+        owner.detach()
+        Rewriter.insert_op(owner, entry)
+        return
+    one = llvm.ConstantOp(IntegerAttr(1, i64), i64)
+    alloca = llvm.AllocaOp(one, value.type, WORD_BYTES)
+    Rewriter.insert_op([one, alloca, slot := llvm.BitcastOp(alloca, ptr)], entry)
+    for use in uses:
+        load = llvm.LoadOp(slot, value.type, WORD_BYTES)
+        Rewriter.insert_op(load, InsertPoint.before(use.operation))
+        use.operation.operands[use.index] = load.results[0]
+    place = InsertPoint.at_start(owner) if isinstance(owner, Block) else InsertPoint.after(owner)
+    Rewriter.insert_op(llvm.StoreOp(value, slot, WORD_BYTES), place)
