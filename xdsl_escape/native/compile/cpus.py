@@ -1,6 +1,6 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
-"""What LLVM's own tuning leaves out for some CPUs. A CPU is LLVM's name for it, or `native`."""
+"""Describes a CPU to LLVM, given LLVM's name for it or `native`."""
 
 from llvmlite import binding
 
@@ -10,15 +10,9 @@ def name_of(cpu: str) -> str:
 
 
 def features_of(cpu: str) -> str:
-    detected = [binding.get_host_cpu_features().flatten()] if cpu == "native" else []
-    return ",".join([*detected, *tuning_of(cpu)])
-
-
-def tuning_of(cpu: str) -> list[str]:
-    """On Zen, a sum by `lea` takes twice as long with `rbp` or `r13` as its first operand."""
-    return ["+slow-3ops-lea"] if name_of(cpu).startswith("znver") else []
+    return binding.get_host_cpu_features().flatten() if cpu == "native" else ""
 
 
 def pads_jumps(cpu: str) -> bool:
-    """On these, a loop takes up to twice as long if a jump in it touches a 32-byte boundary."""
+    """Returns whether a jump that touches a 32-byte boundary is slow there, by Intel's erratum."""
     return name_of(cpu) in ("skylake", "skylake-avx512", "cascadelake")
