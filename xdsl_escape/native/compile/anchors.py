@@ -43,7 +43,8 @@ def anchored(b: ir.IRBuilder, array: Any) -> Any:
 
 def _declare_anchor(module: ir.Module) -> ir.Function:
     anchor = ir.Function(module, ir.FunctionType(_WORD, [_POINTER]), ANCHOR_FUNCTION)
-    anchor.attributes.update(["memory(none)", "speculatable", "nounwind", "willreturn", "nosync"])
+    anchor.attributes.update(["memory(none)", "speculatable", "willreturn"])
+    anchor.attributes.update(["nocallback", "nofree", "nosync", "nounwind"])
     # The inliner would otherwise weigh it as a real call.
     anchor.attributes.update(['"call-inline-cost"="0"'])
     anchor.args[0].attributes.update(["captures(none)"])

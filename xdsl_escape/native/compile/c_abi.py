@@ -1,11 +1,14 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 # pyright: reportAttributeAccessIssue=false
-"""Calls to and from C. LLVM leaves part of each platform's convention to its front end.
+"""Adapts calls to and from C, where LLVM leaves a platform's convention to its front end.
 
 That part is how narrow integers fill a register, and where a struct goes. Several results are one
 struct, and so is a memref result. The module's functions pass LLVM's values among themselves, and
 a thunk stands wherever C does: behind an external function, an export, or a function's address.
+
+    define internal void @f({i32, i32} %pair)     ; The module calls this thunk,
+    declare void @foreign.f(i64)                  ; which calls C's function on x86-64.
 
 An `llvm.func` of the source is taken to be as its author wants it.
 """
@@ -187,7 +190,7 @@ class Convention:
     def _declare_for_c(
         self, function: ir.Function, name: str, *, is_definition: bool
     ) -> _Prototype:
-        """Only the side that gives an integer extends it, so nothing relies on C having done so."""
+        """Declares the function as C sees it. We extend the integers that we give, and no more."""
         result, arguments = self._classify(function)
         c_type, returns = self._c_type(function), function.ftype.return_type
         parameters: list[tuple[ir.Type, Sequence[str]]] = []
@@ -231,14 +234,14 @@ class Convention:
         return [f"byval({self._as_bytes(type)})", f"align {max(alignment, 8)}"]
 
     def _extend(self, value: Any, stated: Attribute | None = None) -> None:
-        """Unless its type is stated, an `i1` is a `bool`, and any other integer is signed."""
+        """Marks an integer to fill its register. By default only an `i1` is unsigned."""
         unsigned = value.type == _BOOL if stated is None else is_unsigned_type(stated)
         extension = self._platform.extension(value.type, unsigned=unsigned)
         if extension is not None and not {"signext", "zeroext"} & value.attributes:
             value.add_attribute(extension)
 
     def _room(self, b: ir.IRBuilder, type: ir.Type) -> Any:
-        """Memory for the value, and for the whole of each register that it takes."""
+        """Returns a slot for a value of the type, and for the whole of each register that it takes."""
         size, alignment = self._platform.measure(type)
         padded = ir.ArrayType(_WORD, -(-size // 16) * 2)
         room = b.alloca(padded)
@@ -268,7 +271,7 @@ def _at(b: ir.IRBuilder, place: Any, offset: int) -> Any:
 
 
 def _with_whole_bools(b: ir.IRBuilder, value: Any) -> Any:
-    """C reads all eight bits of a `bool`, and LLVM sets only one."""
+    """Returns the value with each `i1` as a byte, since C reads all eight bits of a `bool`."""
     if value.type == _BOOL:
         return b.zext(value, _BYTE)
     if not _has_bools(value.type):

@@ -1,7 +1,7 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 # pyright: reportAttributeAccessIssue=false
-"""How each platform's C passes a struct, a complex number, a vector or a very wide integer.
+"""Classifies how each platform's C passes a struct, a vector or a very wide integer.
 
 LLVM places scalars as C does, and leaves the rest to its front end, which must cut a value into
 the scalars that land in the right registers. On x86-64, for one:
@@ -36,18 +36,18 @@ Passing = Sequence[Part] | Memory | None
 
 
 class UnknownConventionError(Exception):
-    """Its text says what the function does that cannot be done as C does it."""
+    """A function passes something that we cannot pass as C does. The text says what."""
 
 
 @dataclass
 class _Registers:
-    """Those that are still free for arguments."""
+    """The numbers of registers that are still free for arguments."""
 
     integers: int
     floats: int
 
     def take(self, integers: int, floats: int) -> bool:
-        """Takes all of them, or none."""
+        """Takes that many registers if all are free, and returns whether they were."""
         fits = integers <= self.integers and floats <= self.floats
         if fits:
             self.integers -= integers
@@ -93,7 +93,7 @@ class Platform(ABC):
         return "zeroext" if unsigned else "signext"
 
     def passes_unnamed_alike(self, type: ir.Type) -> bool:
-        """Whether an argument of this type goes to the same place in the `...` as before it."""
+        """Returns whether an argument of the type goes where it would if it were named."""
         target = binding.get_triple_parts(self._machine.triple)
         is_word = isinstance(type, ir.PointerType) or (
             isinstance(type, ir.IntType) and type.width <= 64
@@ -101,14 +101,14 @@ class Platform(ABC):
         return is_word and target.Vendor != "apple"
 
     def measure(self, type: ir.Type) -> tuple[int, int]:
-        """Returns its size and its alignment, for which llvmlite parses a module each time."""
+        """Returns the size and alignment of a type. They are cached, since llvmlite is slow."""
         if (key := str(type)) not in self._measures:
             data = self._machine.target_data
             self._measures[key] = type.get_abi_size(data), type.get_abi_alignment(data)
         return self._measures[key]
 
     def members(self, type: ir.Type, offset: int = 0) -> Iterator[Part]:
-        """Yields each scalar and each vector in it."""
+        """Yields each scalar and each vector in the type, with its offset."""
         if not isinstance(type, ir.LiteralStructType | ir.ArrayType):
             yield offset, type
             return
@@ -119,14 +119,14 @@ class Platform(ABC):
             offset += size
 
     def _scalar(self, type: ir.Type, free: _Registers) -> None:
-        """Takes the registers in which LLVM will pass it."""
+        """Takes the registers in which LLVM will pass a scalar."""
         free.take(*((0, 1) if isinstance(type, _FLOATS) else (_words_of(type), 0)))
 
     @abstractmethod
     def _argument(self, type: ir.Type, free: _Registers) -> Passing: ...
 
     def _result(self, type: ir.Type) -> Passing:
-        """It is in the registers that a first argument would take, or else in memory."""
+        """Returns how a result travels: as a first argument would, or else through a pointer."""
         passing = self._argument(type, _Registers(8, 8))
         return Memory.POINTER if isinstance(passing, Memory) else passing
 
@@ -137,7 +137,7 @@ class Platform(ABC):
                 raise UnknownConventionError(f"passes a {member}, for which the psABI has no rule")
 
     def _in_words(self, type: ir.Type) -> Passing:
-        """Two words are one value to LLVM, so that it keeps them together, and aligned."""
+        """Returns a passing in integer registers. Two are one part, so that they stay together."""
         size, alignment = self.measure(type)
         if size > 16:
             return Memory.POINTER
@@ -147,7 +147,7 @@ class Platform(ABC):
 
 
 class _Unknown(Platform):
-    """LLVM knows where a vector goes better than we do."""
+    """A platform whose rules we lack. It refuses structs, and leaves vectors to LLVM."""
 
     def _argument(self, type: ir.Type, free: _Registers) -> Passing:
         if isinstance(type, ir.LiteralStructType | ir.ArrayType):
@@ -248,7 +248,7 @@ class _RiscV(Platform):
     _argument_registers = (8, 8)
 
     def extension(self, type: ir.Type, *, unsigned: bool) -> str | None:
-        """Even an unsigned `int` fills its register with its top bit."""
+        """Returns the same attribute, except that even an unsigned `int` is sign-extended."""
         return super().extension(type, unsigned=unsigned and type != ir.IntType(32))
 
     def _scalar(self, type: ir.Type, free: _Registers) -> None:

@@ -1,6 +1,6 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
-"""One build: from a module to a file. LLVM works in a child process, since it aborts on errors."""
+"""Builds a file from a module. LLVM works in a child process, since it aborts on errors."""
 
 import re
 import tempfile
@@ -38,7 +38,7 @@ class Builder:
         gc: Collector,
         libraries: Sequence[str] = (),
     ):
-        """It refuses here what it can, before any time is spent on the module."""
+        """Refuses the options that cannot work, before any time is spent on the module."""
         self._product: Product = product
         self._target = Target.named(triple)
         self._cpu = cpu
@@ -55,7 +55,7 @@ class Builder:
             raise UserError(f"--emit {product} links nothing, so it takes no --link")
 
     def build(self, module: ModuleOp, entry: EntryOp | None, output: Path) -> None:
-        """It may consume the module."""
+        """Writes the product to `output`, and may consume the module."""
         if self._linker is None:
             self._compile(module, entry, output)
             return
@@ -100,7 +100,10 @@ class Builder:
 
 
 def _for_older_assemblers(assembly: str) -> str:
-    """LLVM also lists the parts of RISC-V's A and C, whose names GNU as 2.40 rejects."""
+    """Returns the assembly without the names of RISC-V's subsets that GNU as 2.40 rejects.
+
+    They only repeat what A and C imply. If one is missed, the assembler refuses the file.
+    """
     return re.sub(
         r'(?m)^\t\.attribute\t5, "rv64.*',
         lambda line: re.sub(r"_(?:zaamo|zalrsc|zca|zcd)\d+p\d+", "", line[0]),

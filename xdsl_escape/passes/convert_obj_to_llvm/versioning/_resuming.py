@@ -11,8 +11,11 @@
 A filtering iterator leaves this once it is inlined. LLVM would prepare the inner loop anew on each
 trip, and know the length of neither. It splits a loop with two back edges, so the result has one.
 
-The inner loop must use nothing that the outer changes, and the outer must make no call of its own,
-so that nothing which LLVM could lift out of the inner loop is left in it.
+The inner loop must use nothing that the outer changes, and the outer must make no call of its own.
+Otherwise the one loop would repeat on every trip what LLVM could have hoisted out of the inner:
+
+    ^take(%at, %sum): br ^skip(%at)
+    ^skip(%at):       %mask = llvm.mul %sum, %sum      // invariant only while the loops are two
 """
 
 from collections.abc import Sequence
