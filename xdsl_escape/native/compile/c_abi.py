@@ -241,7 +241,7 @@ class Convention:
             value.add_attribute(extension)
 
     def _room(self, b: ir.IRBuilder, type: ir.Type) -> Any:
-        """Returns a slot for a value of the type, and for the whole of each register that it takes."""
+        """Returns a slot for a value of the type, with room for each of its registers."""
         size, alignment = self._platform.measure(type)
         padded = ir.ArrayType(_WORD, -(-size // 16) * 2)
         room = b.alloca(padded)

@@ -103,7 +103,8 @@ class _BodyBuilder(ir.IRBuilder):
                 # A tail call would give up the frame, and the anchors in it, before the copy.
                 type = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
                 move = self.module.declare_intrinsic(op.intrin.data, fnty=type)
-                instruction = self.call(move, operands, tail="notail")
+                instruction = self.call(move, operands)
+                instruction.tail = "notail"
             case llvm.GEPOp() if ANCHOR in op.attributes:
                 return self._convert_with(op, op.ptr, anchored(self, operands[0]))
             case llvm.CondBrOp() if FREEZE in op.attributes:
@@ -148,8 +149,9 @@ class _BodyBuilder(ir.IRBuilder):
 
 def _tail(op: Operation, name: str) -> Any:
     kind = setting(op, name)
-    is_marked = isinstance(kind, llvm.TailCallKindAttr) and kind.data != llvm.TailCallKind.NONE
-    return is_marked and kind.data.value
+    if isinstance(kind, llvm.TailCallKindAttr) and kind.data != llvm.TailCallKind.NONE:
+        return kind.data.value
+    return False
 
 
 class _VolatileAccess(ir.Instruction):
