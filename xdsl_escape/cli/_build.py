@@ -36,9 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     # LLVM takes time to import, which other commands need not wait for.
-    from xdsl_escape.native.link.builder import Builder
+    from xdsl_escape.native.link.builder import FileBuilder
 
-    builder = Builder(options.emit, options.target, options.cpu, options.gc, options.libraries)
+    builder = FileBuilder(options.emit, options.target, options.cpu, options.gc, options.libraries)
     passes = parse_passes(options.pipeline)
     context = new_context()
     module = load_module(context, options.file)

@@ -12,7 +12,7 @@ from xdsl.utils.target import Target
 from xdsl_escape.analysis.cfg.verify import verify
 from xdsl_escape.cli._build import flatten_messages
 from xdsl_escape.cli._entry import find_entry
-from xdsl_escape.native.link.builder import Builder
+from xdsl_escape.native.link.builder import FileBuilder
 from xdsl_escape.native.link.command import EntryOp
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError
@@ -31,7 +31,7 @@ class ObjLLVMTarget(Target):
     gc: Literal["none", "boehm"] = "boehm"
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        builder = Builder("llvm", self.target, self.cpu, self.gc)
+        builder = FileBuilder("llvm", self.target, self.cpu, self.gc)
         verify(module)
         flatten_messages(module)
         with scratch_folder() as scratch:

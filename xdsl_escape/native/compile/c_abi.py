@@ -24,7 +24,13 @@ from xdsl.ir import Attribute
 
 from xdsl_escape.native.compile.compiler import FOREIGN_PREFIX
 from xdsl_escape.native.compile.instructions import instructions_of, repeat_parameter_attributes
-from xdsl_escape.native.compile.psabi import Memory, Part, Passing, Platform, UnknownConventionError
+from xdsl_escape.native.compile.psabi import (
+    InMemory,
+    Part,
+    Passing,
+    Platform,
+    UnknownConventionError,
+)
 from xdsl_escape.native.compile.threads import attach_function, needing_attachment
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
@@ -46,7 +52,7 @@ class _Prototype:
     arguments: Sequence[Passing]
 
 
-class Convention:
+class CConvention:
     def __init__(self, machine: binding.TargetMachine, lowered: ModuleOp):
         self._triple = machine.triple
         self._platform = Platform.of(machine)
@@ -95,18 +101,18 @@ class Convention:
         if prologue is not None:
             b.call(prologue, ())
         parameters = iter(entry.function.args)
-        place = next(parameters) if entry.result is Memory.POINTER else None
+        place = next(parameters) if entry.result is InMemory.POINTER else None
         arguments: list[Any] = []
         for type, passing in zip(function.ftype.args, entry.arguments, strict=True):
             if passing is None:
                 arguments.append(next(parameters))
-            elif isinstance(passing, Memory):
+            elif isinstance(passing, InMemory):
                 arguments.append(b.load(next(parameters), typ=type, align=1))
             else:
                 arguments.append(self._join(b, type, passing, [next(parameters) for _ in passing]))
         result = repeat_parameter_attributes(b.call(function, arguments))
 
-        if isinstance(entry.result, Memory):
+        if isinstance(entry.result, InMemory):
             self._store(b, result, place)
         elif entry.result:
             parts, result = (
@@ -147,18 +153,18 @@ class Convention:
         function.linkage = "internal"
         b = ir.IRBuilder(function.append_basic_block())
         returns = function.ftype.return_type
-        arguments = [self._room(b, returns)] if foreign.result is Memory.POINTER else []
+        arguments = [self._room(b, returns)] if foreign.result is InMemory.POINTER else []
         for value, passing in zip(function.args, foreign.arguments, strict=True):
             if passing is None:
                 arguments.append(value)
-            elif isinstance(passing, Memory):
+            elif isinstance(passing, InMemory):
                 arguments.append(self._room(b, value.type))
                 self._store(b, value, arguments[-1])
             else:
                 arguments += self._split(b, value, passing)
         result = repeat_parameter_attributes(b.call(foreign.function, arguments))
 
-        if isinstance(foreign.result, Memory):
+        if isinstance(foreign.result, InMemory):
             result = b.load(arguments[0], typ=returns)
         elif foreign.result is not None:
             parts = [b.extract_value(result, index) for index in range(len(foreign.result))]
@@ -194,18 +200,18 @@ class Convention:
         result, arguments = self._classify(function)
         c_type, returns = self._c_type(function), function.ftype.return_type
         parameters: list[tuple[ir.Type, Sequence[str]]] = []
-        if isinstance(result, Memory):
+        if isinstance(result, InMemory):
             parameters.append((_POINTER, [f"sret({self._as_bytes(returns)})"]))
         if result is not None:
-            in_registers = [] if isinstance(result, Memory) else [part for _, part in result]
+            in_registers = [] if isinstance(result, InMemory) else [part for _, part in result]
             returns = ir.LiteralStructType(in_registers) if in_registers else _VOID
         direct: dict[int, int] = {}
         for index, (type, passing) in enumerate(zip(function.ftype.args, arguments, strict=True)):
             if passing is None:
                 direct[index] = len(parameters)
                 parameters.append((type, ()))
-            elif isinstance(passing, Memory):
-                copying = self._copy_of(type) if passing is Memory.STACK else ()
+            elif isinstance(passing, InMemory):
+                copying = self._copy_of(type) if passing is InMemory.STACK else ()
                 parameters.append((_POINTER, copying))
             else:
                 parameters += ((part, ()) for _, part in passing)

@@ -24,14 +24,14 @@ Part = tuple[int, ir.Type]
 """A type, after the offset at which it lies in a value."""
 
 
-class Memory(Enum):
+class InMemory(Enum):
     STACK = auto()
     """The value is copied among the arguments on the stack."""
     POINTER = auto()
     """The caller passes the address of a copy, or of room for the result."""
 
 
-Passing = Sequence[Part] | Memory | None
+Passing = Sequence[Part] | InMemory | None
 """The parts that stand for a value, or its place in memory. None leaves it to LLVM."""
 
 
@@ -77,7 +77,7 @@ class Platform(ABC):
         free, result = _Registers(*self._argument_registers), None
         if not _is_scalar(type.return_type):
             result = self._result(type.return_type)
-        if result is Memory.POINTER:
+        if result is InMemory.POINTER:
             self._scalar(_WORD, free)
         arguments: list[Passing] = []
         for argument in type.args:
@@ -128,7 +128,7 @@ class Platform(ABC):
     def _result(self, type: ir.Type) -> Passing:
         """Returns how a result travels: as a first argument would, or else through a pointer."""
         passing = self._argument(type, _Registers(8, 8))
-        return Memory.POINTER if isinstance(passing, Memory) else passing
+        return InMemory.POINTER if isinstance(passing, InMemory) else passing
 
     def _refuse_tiny_float_vectors(self, type: ir.Type) -> None:
         for _, member in self.members(type) if self.measure(type)[0] <= 16 else ():
@@ -140,7 +140,7 @@ class Platform(ABC):
         """Returns a passing in integer registers. Two are one part, so that they stay together."""
         size, alignment = self.measure(type)
         if size > 16:
-            return Memory.POINTER
+            return InMemory.POINTER
         if size <= 8:
             return [(0, _WORD)] if size else []
         return [(0, ir.IntType(128) if alignment == 16 else ir.ArrayType(_WORD, 2))]
@@ -168,9 +168,9 @@ class _SystemV(Platform):
 
     def _argument(self, type: ir.Type, free: _Registers) -> Passing:
         if (parts := self._parts(type)) is None:
-            return Memory.STACK
+            return InMemory.STACK
         integers = sum(isinstance(part, ir.IntType) for _, part in parts)
-        return parts if free.take(integers, len(parts) - integers) else Memory.STACK
+        return parts if free.take(integers, len(parts) - integers) else InMemory.STACK
 
     def _parts(self, type: ir.Type) -> list[Part] | None:
         size, _ = self.measure(type)
@@ -210,7 +210,7 @@ class _Windows(Platform):
     """x86-64: only what has the size of an integer is passed in a register."""
 
     def _argument(self, type: ir.Type, free: _Registers) -> Passing:
-        return [(0, _WORD)] if self.measure(type)[0] in (1, 2, 4, 8) else Memory.POINTER
+        return [(0, _WORD)] if self.measure(type)[0] in (1, 2, 4, 8) else InMemory.POINTER
 
     def _result(self, type: ir.Type) -> Passing:
         is_in_xmm0 = isinstance(type, ir.VectorType) and self.measure(type)[0] == 16

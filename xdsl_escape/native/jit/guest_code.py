@@ -10,7 +10,7 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 
 from xdsl_escape.native.compile import compiler
-from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.c_abi import CConvention
 from xdsl_escape.native.compile.stack_checks import add_stack_checks
 from xdsl_escape.native.compile.translate import translate
 from xdsl_escape.native.jit.boundary import DECLARATIONS, Boundary, first_foreign_type
@@ -48,7 +48,7 @@ def compile_guest(
     renamed = lower_module(module)
     translated = translate(module, compiler.host_machine())
     hosted = {renamed.get(name, name) for name in called_back}
-    Convention(compiler.host_machine(), module).adapt_calls(translated, gc=gc, hosted=hosted)
+    CConvention(compiler.host_machine(), module).adapt_calls(translated, gc=gc, hosted=hosted)
     room = add_stack_checks(translated, compiler.host_machine().target_data)
 
     glue = [DECLARATIONS, compiler.runtime_text("stack_check"), _start(translated)]

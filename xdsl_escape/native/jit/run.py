@@ -26,7 +26,7 @@ from xdsl_escape.native.child import (
     shared_file,
 )
 from xdsl_escape.native.compile import compiler
-from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.c_abi import CConvention
 from xdsl_escape.native.compile.entry import (
     ADDRESSES,
     CELLS,
@@ -102,7 +102,7 @@ def run(
     with step("lower"):
         renamed = lower_module(module, tallied=tallied)
         translated = translate(module, compiler.host_machine())
-        Convention(compiler.host_machine(), module).adapt_calls(translated, gc=gc)
+        CConvention(compiler.host_machine(), module).adapt_calls(translated, gc=gc)
     call = Entry(translated, renamed.get(entry, entry), unsigned)
     call.define_main()
     exports = [_RUN, _ERROR_DESCRIPTOR, MAIN, ALLOCATOR]

@@ -29,7 +29,7 @@ from xdsl_escape.support.errors import UserError
 Product = Literal["exe", "shared", "obj", "asm", "llvm"]
 
 
-class Builder:
+class FileBuilder:
     def __init__(
         self,
         product: Product,

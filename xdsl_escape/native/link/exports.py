@@ -14,7 +14,7 @@ from llvmlite import binding, ir
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.c_abi import CConvention
 from xdsl_escape.native.compile.compiler import symbols_of
 from xdsl_escape.native.compile.instructions import number
 from xdsl_escape.native.compile.translate import is_definition
@@ -60,7 +60,7 @@ def is_weak(op: Symbol) -> bool:
 
 
 def define_exports(
-    module: ir.Module, symbols: Mapping[str, Symbol], convention: Convention
+    module: ir.Module, symbols: Mapping[str, Symbol], convention: CConvention
 ) -> dict[ir.Function, ir.Function]:
     """`symbols` are given by the names to export them under. Returns each function's export."""
     prologue = _define_prologue(module)

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.native.compile import compiler
-from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.c_abi import CConvention
 from xdsl_escape.native.compile.target import Target
 from xdsl_escape.native.compile.threads import attaches_threads
 from xdsl_escape.native.compile.translate import translate
@@ -46,7 +46,7 @@ def standalone_module(
     _check_layout(module, machine)
     # A runtime of the user's has no free lists, and no collector that we know.
     heap = gc if target.has_runtime else "none"
-    convention = Convention(machine, module)
+    convention = CConvention(machine, module)
     if entry is not None and "main" in public:
         public[_DISPLACED_MAIN] = public.pop("main")
     exported = define_exports(translated, public, convention)
