@@ -145,3 +145,18 @@ def test_an_anchor_stores_the_array_in_the_frame(tmp_path, target, store):
         compiled(tmp_path, STORE, target, "asm").partition("\nf:")[2].partition("func_end")[0]
     )
     assert re.search(store, function)
+
+
+@pytest.mark.parametrize("attributes", ["optimize_none, no_inline", 'target_cpu = "haswell"'])
+def test_an_anchor_is_in_its_own_frame_however_that_is_compiled(tmp_path, attributes):
+    (source := tmp_path / "in.mlir").write_text(f"""
+      llvm.func @f(%a: !llvm.ptr, %i: i64) attributes {{{attributes}}} {{
+        %cell = llvm.getelementptr %a[%i] {{obj_anchor}} : (!llvm.ptr, i64) -> !llvm.ptr, i64
+        llvm.store %i, %cell : i64, !llvm.ptr
+        llvm.return
+      }}""")
+    options = ["--target", "x86_64-linux-gnu", "--emit", "llvm", "-o", str(tmp_path / "out")]
+    assert main(["build", str(source), *options]) == 0
+    code = (tmp_path / "out").read_text()
+    assert 'asm sideeffect "", "m"' in code
+    assert "@xdsl_escape_anchor" not in code
