@@ -14,6 +14,7 @@ from random_programs.generator import generate
 from random_programs.oracle import ORIGINAL, Failure, check, parse
 from random_programs.shrink import shrink
 from random_programs.unknown import Unknown
+from xdsl_escape.support.heap_options import COLLECTORS, HeapOptions
 
 
 def _options(argv):
@@ -26,7 +27,8 @@ def _options(argv):
     add("--start", type=int, default=0, help="the first seed")
     add("--count", type=int, default=100, help="how many seeds")
     add("--native", type=int, default=10, help="one seed in this many runs natively too; 0: none")
-    add("--gc", choices=("boehm", "none"), default="boehm", help="boehm collects all the time")
+    add("--gc", choices=COLLECTORS, default="builtin", help="the collector of native code")
+    add("--collect-every", type=int, default=3, metavar="N", help="force collections; 0: never")
     add("-p", dest="pipeline", help="use these passes in place of random ones")
     add("--jobs", type=int, default=os.cpu_count(), help="programs at a time")
     add("--timeout", type=float, default=120, help="seconds for each stage of a program")
@@ -40,7 +42,8 @@ def _try(options, seed):
     case = generate(seed)
     if options.pipeline is not None:
         case = replace(case, passes=tuple(filter(None, options.pipeline.split(","))))
-    native = options.gc if options.native and seed % options.native == 0 else None
+    heap = HeapOptions(options.gc, collect_every=options.collect_every)
+    native = heap if options.native and seed % options.native == 0 else None
     verdict = check(case, native=native, seconds=options.timeout)
     if isinstance(verdict, Failure):
         _write(options.out / f"seed-{seed}.mlir", *_shrunk(case, verdict, native, options))

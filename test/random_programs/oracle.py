@@ -23,6 +23,7 @@ from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.checking._verdicts import WrongVerdict, check_verdicts
 from xdsl_escape.checking.baseline import Baseline, Difference, Invocation
 from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.heap_options import HeapOptions
 
 ORIGINAL = "original program"
 """The stage at which a failure is the generator's, or the shrinker's."""
@@ -71,7 +72,7 @@ def _reprinted(module):
 def check(case, *, native, seconds):
     """A `Success` or a `Failure`. Each stage has `seconds` to finish.
 
-    `native` is None, or the collector to run native code with as well.
+    `native` is None, or the `HeapOptions` to run native code with as well.
     """
     _import_before_forking(case, native)
     context = multiprocessing.get_context("fork")
@@ -128,8 +129,7 @@ def _report(case, native, sender):
 def _compare(case, native, enter_stage):
     module, arguments = _with_positions(parse(case.text)), [case.argument]
     verify(module)
-    stress = {"gc": "boehm", "collect_every": 3} if native == "boehm" else {}
-    baseline = Baseline(module, Invocation("main", arguments, **stress))
+    baseline = Baseline(module, Invocation("main", arguments, native or HeapOptions()))
     latest, fails = baseline.outcome.counters, baseline.outcome.error is not None
     releases = shared_releases(module, case.argument) if latest.lock_acquisitions else []
     # Verdicts are slow to check, so each program has them checked at one end of its pipeline.

@@ -1,11 +1,14 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 # pyright: reportAttributeAccessIssue=false
-"""Calls to and from C. LLVM leaves part of each platform's convention to its front end.
+"""Adapts calls to and from C, where LLVM leaves a platform's convention to its front end.
 
 That part is how narrow integers fill a register, and where a struct goes. Several results are one
 struct, and so is a memref result. The module's functions pass LLVM's values among themselves, and
 a thunk stands wherever C does: behind an external function, an export, or a function's address.
+
+    define internal void @f({i32, i32} %pair)     ; The module calls this thunk,
+    declare void @foreign.f(i64)                  ; which calls C's function on x86-64.
 
 An `llvm.func` of the source is taken to be as its author wants it.
 """
@@ -21,7 +24,13 @@ from xdsl.ir import Attribute
 
 from xdsl_escape.native.compile.compiler import FOREIGN_PREFIX
 from xdsl_escape.native.compile.instructions import instructions_of, repeat_parameter_attributes
-from xdsl_escape.native.compile.psabi import Memory, Part, Passing, Platform, UnknownConventionError
+from xdsl_escape.native.compile.psabi import (
+    InMemory,
+    Part,
+    Passing,
+    Platform,
+    UnknownConventionError,
+)
 from xdsl_escape.native.compile.threads import attach_function, needing_attachment
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
@@ -43,7 +52,7 @@ class _Prototype:
     arguments: Sequence[Passing]
 
 
-class Convention:
+class CConvention:
     def __init__(self, machine: binding.TargetMachine, lowered: ModuleOp):
         self._triple = machine.triple
         self._platform = Platform.of(machine)
@@ -92,18 +101,18 @@ class Convention:
         if prologue is not None:
             b.call(prologue, ())
         parameters = iter(entry.function.args)
-        place = next(parameters) if entry.result is Memory.POINTER else None
+        place = next(parameters) if entry.result is InMemory.POINTER else None
         arguments: list[Any] = []
         for type, passing in zip(function.ftype.args, entry.arguments, strict=True):
             if passing is None:
                 arguments.append(next(parameters))
-            elif isinstance(passing, Memory):
+            elif isinstance(passing, InMemory):
                 arguments.append(b.load(next(parameters), typ=type, align=1))
             else:
                 arguments.append(self._join(b, type, passing, [next(parameters) for _ in passing]))
         result = repeat_parameter_attributes(b.call(function, arguments))
 
-        if isinstance(entry.result, Memory):
+        if isinstance(entry.result, InMemory):
             self._store(b, result, place)
         elif entry.result:
             parts, result = (
@@ -144,18 +153,18 @@ class Convention:
         function.linkage = "internal"
         b = ir.IRBuilder(function.append_basic_block())
         returns = function.ftype.return_type
-        arguments = [self._room(b, returns)] if foreign.result is Memory.POINTER else []
+        arguments = [self._room(b, returns)] if foreign.result is InMemory.POINTER else []
         for value, passing in zip(function.args, foreign.arguments, strict=True):
             if passing is None:
                 arguments.append(value)
-            elif isinstance(passing, Memory):
+            elif isinstance(passing, InMemory):
                 arguments.append(self._room(b, value.type))
                 self._store(b, value, arguments[-1])
             else:
                 arguments += self._split(b, value, passing)
         result = repeat_parameter_attributes(b.call(foreign.function, arguments))
 
-        if isinstance(foreign.result, Memory):
+        if isinstance(foreign.result, InMemory):
             result = b.load(arguments[0], typ=returns)
         elif foreign.result is not None:
             parts = [b.extract_value(result, index) for index in range(len(foreign.result))]
@@ -187,22 +196,22 @@ class Convention:
     def _declare_for_c(
         self, function: ir.Function, name: str, *, is_definition: bool
     ) -> _Prototype:
-        """Only the side that gives an integer extends it, so nothing relies on C having done so."""
+        """Declares the function as C sees it. We extend the integers that we give, and no more."""
         result, arguments = self._classify(function)
         c_type, returns = self._c_type(function), function.ftype.return_type
         parameters: list[tuple[ir.Type, Sequence[str]]] = []
-        if isinstance(result, Memory):
+        if isinstance(result, InMemory):
             parameters.append((_POINTER, [f"sret({self._as_bytes(returns)})"]))
         if result is not None:
-            in_registers = [] if isinstance(result, Memory) else [part for _, part in result]
+            in_registers = [] if isinstance(result, InMemory) else [part for _, part in result]
             returns = ir.LiteralStructType(in_registers) if in_registers else _VOID
         direct: dict[int, int] = {}
         for index, (type, passing) in enumerate(zip(function.ftype.args, arguments, strict=True)):
             if passing is None:
                 direct[index] = len(parameters)
                 parameters.append((type, ()))
-            elif isinstance(passing, Memory):
-                copying = self._copy_of(type) if passing is Memory.STACK else ()
+            elif isinstance(passing, InMemory):
+                copying = self._copy_of(type) if passing is InMemory.STACK else ()
                 parameters.append((_POINTER, copying))
             else:
                 parameters += ((part, ()) for _, part in passing)
@@ -231,14 +240,14 @@ class Convention:
         return [f"byval({self._as_bytes(type)})", f"align {max(alignment, 8)}"]
 
     def _extend(self, value: Any, stated: Attribute | None = None) -> None:
-        """Unless its type is stated, an `i1` is a `bool`, and any other integer is signed."""
+        """Marks an integer to fill its register. By default only an `i1` is unsigned."""
         unsigned = value.type == _BOOL if stated is None else is_unsigned_type(stated)
         extension = self._platform.extension(value.type, unsigned=unsigned)
         if extension is not None and not {"signext", "zeroext"} & value.attributes:
             value.add_attribute(extension)
 
     def _room(self, b: ir.IRBuilder, type: ir.Type) -> Any:
-        """Memory for the value, and for the whole of each register that it takes."""
+        """Returns a slot for a value of the type, with room for each of its registers."""
         size, alignment = self._platform.measure(type)
         padded = ir.ArrayType(_WORD, -(-size // 16) * 2)
         room = b.alloca(padded)
@@ -268,7 +277,7 @@ def _at(b: ir.IRBuilder, place: Any, offset: int) -> Any:
 
 
 def _with_whole_bools(b: ir.IRBuilder, value: Any) -> Any:
-    """C reads all eight bits of a `bool`, and LLVM sets only one."""
+    """Returns the value with each `i1` as a byte, since C reads all eight bits of a `bool`."""
     if value.type == _BOOL:
         return b.zext(value, _BYTE)
     if not _has_bools(value.type):

@@ -15,7 +15,7 @@ from llvmlite import binding
 from llvmlite.binding.newpassmanagers import NewPassManager
 
 from xdsl_escape.native.compile import cpus
-from xdsl_escape.native.compile.anchors import anchored
+from xdsl_escape.native.compile.anchors import ANCHOR_DEFINITION, ANCHOR_FUNCTION
 from xdsl_escape.native.compile.runtime import inline_text
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
@@ -84,13 +84,12 @@ def optimized_program(
             symbol.name = RUNTIME_PREFIX + symbol.name
 
     flags = {"counting": count, "bumping": gc in ("builtin", "none")}
-    module = _with_fast_paths(program, ("bump", "early", "stack_check"), flags, machine)
+    module = _with_fast_paths(program, inline_text("bump", "early", "stack_check"), flags, machine)
     optimize_module(module, machine, level=3 if optimize else 0)
-    if optimize:
-        module = anchored(module)
-    if gc is None or not any(function.name == _ALLOC for function in module.functions):
+    if not any(function.name in (_ALLOC, ANCHOR_FUNCTION) for function in module.functions):
         return module
-    module = _with_fast_paths(module, ("bump", "late"), flags, machine)
+    allocator = "" if gc is None else inline_text("bump", "late")
+    module = _with_fast_paths(module, allocator + ANCHOR_DEFINITION, flags, machine)
     passes = binding.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
     if optimize:
@@ -103,12 +102,12 @@ def optimized_program(
 
 def _with_fast_paths(
     program: binding.ModuleRef,
-    parts: Sequence[str],
+    text: str,
     flags: Mapping[str, bool],
     machine: binding.TargetMachine,
 ) -> binding.ModuleRef:
-    """Returns a module of the program and these parts of the runtime, which are internal to it."""
-    module = _parse(inline_text(*parts), machine)
+    """Returns a module of the program and the fast paths in `text`, which are internal to it."""
+    module = _parse(text, machine)
     constants = (f"@{RUNTIME_PREFIX}{name} = constant i1 {int(on)}" for name, on in flags.items())
     module.link_in(_parse("\n".join(constants), machine))
     inline = {symbol.name for symbol in symbols_of(module) if is_exported(symbol)}

@@ -1,7 +1,7 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 # pyright: reportAttributeAccessIssue=false
-"""How each platform's C passes a struct, a complex number, a vector or a very wide integer.
+"""Classifies how each platform's C passes a struct, a vector or a very wide integer.
 
 LLVM places scalars as C does, and leaves the rest to its front end, which must cut a value into
 the scalars that land in the right registers. On x86-64, for one:
@@ -24,30 +24,30 @@ Part = tuple[int, ir.Type]
 """A type, after the offset at which it lies in a value."""
 
 
-class Memory(Enum):
+class InMemory(Enum):
     STACK = auto()
     """The value is copied among the arguments on the stack."""
     POINTER = auto()
     """The caller passes the address of a copy, or of room for the result."""
 
 
-Passing = Sequence[Part] | Memory | None
+Passing = Sequence[Part] | InMemory | None
 """The parts that stand for a value, or its place in memory. None leaves it to LLVM."""
 
 
 class UnknownConventionError(Exception):
-    """Its text says what the function does that cannot be done as C does it."""
+    """A function passes something that we cannot pass as C does. The text says what."""
 
 
 @dataclass
 class _Registers:
-    """Those that are still free for arguments."""
+    """The numbers of registers that are still free for arguments."""
 
     integers: int
     floats: int
 
     def take(self, integers: int, floats: int) -> bool:
-        """Takes all of them, or none."""
+        """Takes that many registers if all are free, and returns whether they were."""
         fits = integers <= self.integers and floats <= self.floats
         if fits:
             self.integers -= integers
@@ -77,7 +77,7 @@ class Platform(ABC):
         free, result = _Registers(*self._argument_registers), None
         if not _is_scalar(type.return_type):
             result = self._result(type.return_type)
-        if result is Memory.POINTER:
+        if result is InMemory.POINTER:
             self._scalar(_WORD, free)
         arguments: list[Passing] = []
         for argument in type.args:
@@ -93,7 +93,7 @@ class Platform(ABC):
         return "zeroext" if unsigned else "signext"
 
     def passes_unnamed_alike(self, type: ir.Type) -> bool:
-        """Whether an argument of this type goes to the same place in the `...` as before it."""
+        """Returns whether an argument of the type goes where it would if it were named."""
         target = binding.get_triple_parts(self._machine.triple)
         is_word = isinstance(type, ir.PointerType) or (
             isinstance(type, ir.IntType) and type.width <= 64
@@ -101,14 +101,14 @@ class Platform(ABC):
         return is_word and target.Vendor != "apple"
 
     def measure(self, type: ir.Type) -> tuple[int, int]:
-        """Returns its size and its alignment, for which llvmlite parses a module each time."""
+        """Returns the size and alignment of a type. They are cached, since llvmlite is slow."""
         if (key := str(type)) not in self._measures:
             data = self._machine.target_data
             self._measures[key] = type.get_abi_size(data), type.get_abi_alignment(data)
         return self._measures[key]
 
     def members(self, type: ir.Type, offset: int = 0) -> Iterator[Part]:
-        """Yields each scalar and each vector in it."""
+        """Yields each scalar and each vector in the type, with its offset."""
         if not isinstance(type, ir.LiteralStructType | ir.ArrayType):
             yield offset, type
             return
@@ -119,16 +119,16 @@ class Platform(ABC):
             offset += size
 
     def _scalar(self, type: ir.Type, free: _Registers) -> None:
-        """Takes the registers in which LLVM will pass it."""
+        """Takes the registers in which LLVM will pass a scalar."""
         free.take(*((0, 1) if isinstance(type, _FLOATS) else (_words_of(type), 0)))
 
     @abstractmethod
     def _argument(self, type: ir.Type, free: _Registers) -> Passing: ...
 
     def _result(self, type: ir.Type) -> Passing:
-        """It is in the registers that a first argument would take, or else in memory."""
+        """Returns how a result travels: as a first argument would, or else through a pointer."""
         passing = self._argument(type, _Registers(8, 8))
-        return Memory.POINTER if isinstance(passing, Memory) else passing
+        return InMemory.POINTER if isinstance(passing, InMemory) else passing
 
     def _refuse_tiny_float_vectors(self, type: ir.Type) -> None:
         for _, member in self.members(type) if self.measure(type)[0] <= 16 else ():
@@ -137,17 +137,17 @@ class Platform(ABC):
                 raise UnknownConventionError(f"passes a {member}, for which the psABI has no rule")
 
     def _in_words(self, type: ir.Type) -> Passing:
-        """Two words are one value to LLVM, so that it keeps them together, and aligned."""
+        """Returns a passing in integer registers. Two are one part, so that they stay together."""
         size, alignment = self.measure(type)
         if size > 16:
-            return Memory.POINTER
+            return InMemory.POINTER
         if size <= 8:
             return [(0, _WORD)] if size else []
         return [(0, ir.IntType(128) if alignment == 16 else ir.ArrayType(_WORD, 2))]
 
 
 class _Unknown(Platform):
-    """LLVM knows where a vector goes better than we do."""
+    """A platform whose rules we lack. It refuses structs, and leaves vectors to LLVM."""
 
     def _argument(self, type: ir.Type, free: _Registers) -> Passing:
         if isinstance(type, ir.LiteralStructType | ir.ArrayType):
@@ -168,9 +168,9 @@ class _SystemV(Platform):
 
     def _argument(self, type: ir.Type, free: _Registers) -> Passing:
         if (parts := self._parts(type)) is None:
-            return Memory.STACK
+            return InMemory.STACK
         integers = sum(isinstance(part, ir.IntType) for _, part in parts)
-        return parts if free.take(integers, len(parts) - integers) else Memory.STACK
+        return parts if free.take(integers, len(parts) - integers) else InMemory.STACK
 
     def _parts(self, type: ir.Type) -> list[Part] | None:
         size, _ = self.measure(type)
@@ -210,7 +210,7 @@ class _Windows(Platform):
     """x86-64: only what has the size of an integer is passed in a register."""
 
     def _argument(self, type: ir.Type, free: _Registers) -> Passing:
-        return [(0, _WORD)] if self.measure(type)[0] in (1, 2, 4, 8) else Memory.POINTER
+        return [(0, _WORD)] if self.measure(type)[0] in (1, 2, 4, 8) else InMemory.POINTER
 
     def _result(self, type: ir.Type) -> Passing:
         is_in_xmm0 = isinstance(type, ir.VectorType) and self.measure(type)[0] == 16
@@ -248,7 +248,7 @@ class _RiscV(Platform):
     _argument_registers = (8, 8)
 
     def extension(self, type: ir.Type, *, unsigned: bool) -> str | None:
-        """Even an unsigned `int` fills its register with its top bit."""
+        """Returns the same attribute, except that even an unsigned `int` is sign-extended."""
         return super().extension(type, unsigned=unsigned and type != ir.IntType(32))
 
     def _scalar(self, type: ir.Type, free: _Registers) -> None:

@@ -9,7 +9,7 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from xdsl_escape.native.compile import compiler
-from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.c_abi import CConvention
 from xdsl_escape.native.compile.marshalling import Marshaller
 from xdsl_escape.native.compile.runtime import Launcher, define_settings
 from xdsl_escape.native.compile.stack_checks import add_stack_checks
@@ -49,7 +49,7 @@ def compile_guest(
     renamed = lower_module(module)
     translated = translate(module, compiler.host_machine())
     hosted = {renamed.get(name, name): marshaller for name, marshaller in called_back.items()}
-    Convention(compiler.host_machine(), module).adapt_calls(translated, gc=heap.gc, hosted=hosted)
+    CConvention(compiler.host_machine(), module).adapt_calls(translated, gc=heap.gc, hosted=hosted)
     room = add_stack_checks(translated, compiler.host_machine().target_data)
 
     entries: dict[str, str] = {}

@@ -30,7 +30,7 @@ from xdsl_escape.native.child import (
     shared_file,
 )
 from xdsl_escape.native.compile import compiler
-from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.c_abi import CConvention
 from xdsl_escape.native.compile.marshalling import Marshaller
 from xdsl_escape.native.compile.runtime import COUNTERS, Launcher, define_constant, define_settings
 from xdsl_escape.native.compile.translate import translate
@@ -111,7 +111,7 @@ def run(
     with step("lower"):
         renamed = lower_module(module, tallied=tallied)
         translated = translate(module, compiler.host_machine())
-        Convention(compiler.host_machine(), module).adapt_calls(translated, gc=gc)
+        CConvention(compiler.host_machine(), module).adapt_calls(translated, gc=gc)
     marshaller.define_entry(translated.get_global(renamed.get(entry, entry)), _ENTRY)
     define_settings(
         translated, Launcher.RUN_COMMAND, heap, count=count, scans_libraries=bool(libraries)

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.native.compile import compiler
-from xdsl_escape.native.compile.c_abi import Convention
+from xdsl_escape.native.compile.c_abi import CConvention
 from xdsl_escape.native.compile.runtime import (
     SETTINGS,
     Launcher,
@@ -50,7 +50,7 @@ def standalone_module(
     # Other systems have their own way to guard the stack, which LLVM follows unasked.
     translated = translate(module, machine, probe_stack=target.has_runtime)
     _check_layout(module, machine)
-    convention = Convention(machine, module)
+    convention = CConvention(machine, module)
     if entry is not None and "main" in public:
         public[_DISPLACED_MAIN] = public.pop("main")
     exported = define_exports(translated, public, convention)
