@@ -93,6 +93,7 @@ def optimized_program(
     passes = binding.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
     if optimize:
+        passes.add_jump_threading_pass()
         passes.add_simplify_cfg_pass()
         passes.add_dead_store_elimination_pass()
     passes.add_global_dead_code_eliminate_pass()

@@ -22,7 +22,7 @@ static char *stack;
 static size_t stack_bytes = 1 << 30;
 
 // Returns address space that costs nothing until it is touched, or null.
-static void *reserve(size_t bytes) {
+static void *reserve_pages(size_t bytes) {
   void *memory =
       mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   return memory == MAP_FAILED ? NULL : memory;
@@ -31,11 +31,11 @@ static void *reserve(size_t bytes) {
 // Where address space is limited, as by `ulimit -v`, the stack leaves three quarters to the heap.
 static void reserve_stack(void) {
   void *trial;
-  while (!(trial = reserve(4 * stack_bytes)) && stack_bytes > LEAST_STACK_BYTES)
+  while (!(trial = reserve_pages(4 * stack_bytes)) && stack_bytes > LEAST_STACK_BYTES)
     stack_bytes /= 2;
   if (trial)
     munmap(trial, 4 * stack_bytes);
-  stack = or_fail(reserve(stack_bytes), stack_bytes);
+  stack = or_fail(reserve_pages(stack_bytes), stack_bytes);
   mprotect(stack, GUARD_BYTES, PROT_NONE);
 }
 
@@ -47,7 +47,7 @@ static void report_crash(int signal, siginfo_t *information, void *) {
 
 static void catch_crashes(void) {
   // The handler needs a stack of its own when the program's has overflowed.
-  void *memory = or_fail(reserve(HANDLER_STACK_BYTES), HANDLER_STACK_BYTES);
+  void *memory = or_fail(reserve_pages(HANDLER_STACK_BYTES), HANDLER_STACK_BYTES);
   sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = HANDLER_STACK_BYTES}, NULL);
   struct sigaction action = {.sa_sigaction = report_crash, .sa_flags = SA_ONSTACK | SA_SIGINFO};
   static const int crashes[] = {SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV};

@@ -99,7 +99,9 @@ typedef struct Retained {
 } Retained;
 
 typedef struct Program {
-  // By a hash of the thread pointer, since code from the JIT cannot have thread-local variables.
+  // Code from the JIT cannot have thread-local variables. So the first thread has a mutator at a
+  // fixed address, and the others find theirs by a hash of the thread pointer.
+  Mutator first_mutator;
   _Atomic(Mutator *) buckets[MUTATOR_BUCKETS];
   Settings settings;
   void *(*user_alloc)(int64_t bytes, int32_t has_references);
@@ -115,7 +117,7 @@ typedef struct Program {
 } Program;
 
 // The files in inline/ spell these out.
-_Static_assert(offsetof(Program, buckets) == 0 && offsetof(Mutator, owner) == 0, "");
+_Static_assert(offsetof(Program, buckets) == 128 && offsetof(Mutator, owner) == 0, "");
 _Static_assert(offsetof(Mutator, lane) == 64 && offsetof(Mutator, spare_zone) == 88, "");
 _Static_assert(offsetof(Zone, cursor) == 8 && offsetof(Zone, counted_bytes) == 56, "");
 
@@ -136,11 +138,16 @@ static inline _Atomic(Mutator *) *own_bucket(Program *program) {
   return &program->buckets[(uint32_t)(uintptr_t)__builtin_thread_pointer() * 0x9E3779B1u >> 24];
 }
 
+static inline bool is_own(Mutator *mutator) {
+  return atomic_load_explicit(&mutator->owner, memory_order_relaxed) == __builtin_thread_pointer();
+}
+
 // Returns null if this thread has not been in the program yet.
 static inline Mutator *known_mutator(Program *program) {
+  if (is_own(&program->first_mutator))
+    return &program->first_mutator;
   Mutator *mutator = atomic_load_explicit(own_bucket(program), memory_order_acquire);
-  while (mutator &&
-         atomic_load_explicit(&mutator->owner, memory_order_relaxed) != __builtin_thread_pointer())
+  while (mutator && !is_own(mutator))
     mutator = mutator->next_in_bucket;
   return mutator;
 }

@@ -105,8 +105,10 @@ Thread *this_thread(void) {
   return thread ? thread : new_thread();
 }
 
-// Returns a mutator in this thread's bucket that has no owner, or null if memory has run out.
+// Returns a mutator that this thread can find and that has no owner, or null if memory has run out.
 static Mutator *vacant_mutator(Program *program) {
+  if (!program->first_mutator.owner)
+    return &program->first_mutator;
   _Atomic(Mutator *) *bucket = own_bucket(program);
   for (Mutator *mutator = *bucket; mutator; mutator = mutator->next_in_bucket)
     if (!mutator->owner)
@@ -152,6 +154,8 @@ Mutator *attach_thread(Program *program) {
 }
 
 void list_program(Program *program) {
+  program->mutators = &program->first_mutator;
+  program->mutators->program = program;
   pthread_mutex_lock(&programs_lock);
   if ((program->next = programs))
     programs->back = &program->next;
@@ -168,6 +172,7 @@ void unlist_program(Program *program) {
   for (Mutator *mutator = program->mutators, *next; mutator; mutator = next) {
     next = mutator->next;
     retire_mutator(mutator);
-    free(mutator);
+    if (mutator != &program->first_mutator)
+      free(mutator);
   }
 }

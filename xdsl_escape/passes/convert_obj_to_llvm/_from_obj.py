@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import i1, i32, i64
+from xdsl.dialects.builtin import ArrayAttr, StringAttr, i1, i32, i64
 from xdsl.ir import Attribute, Block, SSAValue
 
 from xdsl_escape.dialects import obj
@@ -24,11 +24,14 @@ from xdsl_escape.support.layout import ELEMENTS_OFFSET, LENGTH_OFFSET, LOCK_OFFS
 
 rules = Rules()
 
+_MOST_INLINED_CASES = 12
+"""Of a dispatch that is repeated at each call, where it is predicted and its methods inlined."""
+
 _FRESH = (AllocatingOp, obj.HeapifyOp, obj.ReuseOp, obj.ReuseArrayOp)
 
 
 def dereference(b: Lowering, reference: SSAValue) -> SSAValue:
-    """The address of an object that must not be null."""
+    """Returns the address of an object, which must not be null."""
     if reference not in b.null_checked and not isinstance(reference.owner, _FRESH):
         b.check(lambda: is_object(b, b[reference]), failures.NULL)
         b.null_checked.add(reference)
@@ -155,8 +158,8 @@ def _has_type(b: Lowering, reference: SSAValue, ids: range) -> SSAValue:
 
 @rules.lowers(obj.InstanceOfOp)
 def lower_instance_of(b: Lowering, op: obj.InstanceOfOp) -> SSAValue:
-    alias_class = b.program.type_ids.classes[op.class_op()]
-    return _has_type(b, b[op.object], alias_class if op.exact is None else alias_class[:1])
+    ids = b.program.type_ids.classes[op.class_op()]
+    return _has_type(b, b[op.object], ids if op.exact is None else ids[:1])
 
 
 @rules.lowers(obj.IsArrayOp)
@@ -214,7 +217,7 @@ def lower_invoke(b: Lowering, op: obj.InvokeOp) -> Sequence[SSAValue]:
 
 
 def _define_dispatcher(program: Program, op: obj.InvokeOp, name: str) -> None:
-    """A function that picks the method by type id. `-t llvm` has no indirect call.
+    """Defines a function that picks the method by type id, since `-t llvm` has no indirect call.
 
     With checks, its last parameter is the message for an object that has no such method.
     """
@@ -224,12 +227,14 @@ def _define_dispatcher(program: Program, op: obj.InvokeOp, name: str) -> None:
     b = Builder(program.symbols, parameters)
 
     targets: dict[str, Block] = {}
+    cases = 0
     id = type_id_of(b, b.entry.args[0])
-    for class_op, alias_class in program.type_ids.classes.items():
+    for class_op, ids in program.type_ids.classes.items():
         method = class_op.all_methods().get(op.method.data)
         if method is not None and method.function().function_type == op.signature:
+            cases += 1
             target = targets.setdefault(method.callee.string_value(), Block())
-            b.branch(b.compare("eq", id, alias_class.start), target, remaining := Block())
+            b.branch(b.compare("eq", id, ids.start), target, remaining := Block())
             b.enter(remaining)
     if program.checks:
         b.fail(b.entry.args[-1])
@@ -241,4 +246,8 @@ def _define_dispatcher(program: Program, op: obj.InvokeOp, name: str) -> None:
         arguments = b.entry.args[: len(forwarded)]
         b.emit(llvm.ReturnOp(*b.call(program.symbols.lowered(callee), arguments, returns)))
     signature = llvm.LLVMFunctionType(parameters, returns)
-    program.symbols.added.append(llvm.FuncOp(name, signature, body=b.finish()))
+    dispatcher = llvm.FuncOp(name, signature, body=b.finish())
+    if cases <= _MOST_INLINED_CASES:
+        # LLVM would inline the methods into it first, and then find it too large for any caller.
+        dispatcher.attributes["passthrough"] = ArrayAttr([StringAttr("alwaysinline")])
+    program.symbols.added.append(dispatcher)

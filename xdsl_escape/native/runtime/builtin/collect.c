@@ -10,9 +10,9 @@
 
 enum : size_t {
   // A program that keeps little goes round in memory that stays in the cache.
-  LEAST_ALLOWANCE = 1 << 20,
+  LEAST_ALLOWANCE = 3 << 20,
   // Marking is most of the cost, and a small heap can afford to do it seldom.
-  SMALL_HEAP_FACTOR = 8,
+  SMALL_HEAP_FACTOR = 12,
   MOST_SMALL_HEAP_ALLOWANCE = 28 << 20,
   MOST_UNCOLLECTED_BYTES = 8ul << 30,
   WIPED_STACK_BYTES = 4 << 10,
@@ -27,11 +27,12 @@ static size_t default_limit(bool collects) {
 
 void start_heap(Program *program) {
   const Settings *settings = &program->settings;
-  Heap *heap = program->heap = or_fail(calloc(1, sizeof *heap), sizeof *heap);
+  Heap *heap = program->heap = or_fail(malloc(sizeof *heap), sizeof *heap);
+  memset(heap, 0, offsetof(Heap, mark_stack));
   // The objects of the user's allocator may refer to ours, and cannot be traced.
   heap->collects = settings->collects && !program->user_alloc;
   heap->limit = settings->heap_limit ? settings->heap_limit : default_limit(settings->collects);
-  heap->allowance = LEAST_ALLOWANCE;
+  heap->goal = heap->allowance = LEAST_ALLOWANCE;
 }
 
 void stop_heap(Program *program) {
@@ -40,7 +41,6 @@ void stop_heap(Program *program) {
     free_large(heap, heap->large);
   trim_dead(heap, 0);
   unmap_chunks(heap);
-  free_mark_stack(heap);
   free(heap);
 }
 
@@ -89,9 +89,9 @@ static int mark_and_sweep(struct dl_phdr_info *, size_t, void *given) {
   return 1;
 }
 
-static void report(Counters *counters, const Census *census, uint64_t pause) {
+static void report(Counters *counters, const Census *census, size_t used_bytes, uint64_t pause) {
   counters->collections++;
-  counters->collected_bytes += census->freed_bytes;
+  counters->collected_bytes += used_bytes - smaller(used_bytes, census->kept_bytes);
   counters->peak_live_bytes = larger(counters->peak_live_bytes, census->live_bytes);
   counters->pause_nanoseconds += pause;
 }
@@ -101,6 +101,7 @@ static NOINLINE void collect_below(Mutator *collecting, char *stack_bottom) {
   Heap *heap = program->heap;
   uint64_t start = nanoseconds();
   Collection collection = {.collecting = collecting, .stack_bottom = stack_bottom};
+  size_t used_bytes = heap->goal - heap->allowance;
   trim_dead(heap, 0);
   if (build_index(heap, &collection.index)) {
     pthread_mutex_lock(&program->retained->lock);
@@ -114,15 +115,17 @@ static NOINLINE void collect_below(Mutator *collecting, char *stack_bottom) {
   free_index(&collection.index);
   if (!collection.is_complete) {
     heap->allowance = larger(heap->held_bytes / 8, LEAST_ALLOWANCE);
+    heap->goal = used_bytes + heap->allowance;
     return;
   }
   heap->allowance = allowance_after(&collection.census);
+  heap->goal = collection.census.kept_bytes + heap->allowance;
   size_t headroom = heap->limit - heap->held_bytes;
   trim_dead(heap, smaller(heap->allowance, headroom));
   // It keeps more than the next cycle needs, so that a heap which wavers is not mapped again.
   trim_blocks(heap, smaller(2 * heap->allowance, headroom));
   if (program->settings.counters)
-    report(program->settings.counters, &collection.census, nanoseconds() - start);
+    report(program->settings.counters, &collection.census, used_bytes, nanoseconds() - start);
 }
 
 static NOINLINE char *below_caller(void) {

@@ -65,6 +65,14 @@ typedef struct Chunk {
 _Static_assert(sizeof(Chunk) <= FIRST_BLOCK * BLOCK_TAGS, "");
 _Static_assert(sizeof(Prefix) == GRANULE_BYTES && sizeof(Zone) % GRANULE_BYTES == 0, "");
 
+// A marked object that has not been scanned.
+typedef struct Grey {
+  char *object;
+  size_t bytes; // How much of it, from the start, is still to be scanned.
+} Grey;
+
+enum { FIRST_MARK_ENTRIES = 2048 };
+
 typedef struct Heap {
   Chunk *chunks;
   size_t chunk_count;
@@ -75,21 +83,21 @@ typedef struct Heap {
   Large *large;
   Large *dead; // They are freed as new ones are made, so that malloc reuses their pages.
   size_t dead_bytes;
-  void *mark_stack;
-  size_t mark_stack_bytes;
 
   bool collects;
   size_t limit;
   size_t held_bytes; // Of the used blocks and the large objects.
   int64_t allowance; // What may be allocated before the next collection.
+  size_t goal;       // What will be in use once the allowance is spent.
   uint64_t requests;
+  Grey mark_stack[FIRST_MARK_ENTRIES];
 } Heap;
 
 // What a collection has found.
 typedef struct Census {
   size_t live_bytes; // Of the program's objects.
   size_t root_bytes;
-  size_t kept_bytes, freed_bytes; // Of all cells.
+  size_t kept_bytes; // Of all cells.
 } Census;
 
 static inline Chunk *chunk_of(const void *address) {
@@ -196,7 +204,7 @@ void free_index(HeapIndex *index);
 // These return null if the address is in no such thing. The first two need one in a block.
 char *object_cell_around(const char *address);
 char *span_around(const char *address);
-Large *large_around(const HeapIndex *index, const char *address);
+Large *large_around(Large *const *sorted, size_t count, const char *address);
 
 static inline bool is_in_block(const HeapIndex *index, const char *address) {
   uintptr_t chunk = (uintptr_t)address / CHUNK_BYTES - index->first_chunk;
@@ -208,7 +216,6 @@ static inline bool is_in_block(const HeapIndex *index, const char *address) {
 
 // Returns false if memory ran out, so that the marks are incomplete.
 bool mark_heap(Mutator *collecting, char *stack_bottom, const HeapIndex *index, Census *census);
-void free_mark_stack(Heap *heap);
 
 // sweep.c
 

@@ -54,6 +54,5 @@ void sweep_large(Heap *heap, Census *census) {
     large->next = heap->dead;
     heap->dead = large;
     heap->dead_bytes += large->prefix.bytes;
-    census->freed_bytes += large->prefix.bytes;
   }
 }

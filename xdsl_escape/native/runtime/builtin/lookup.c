@@ -76,11 +76,11 @@ char *span_around(const char *address) {
   }
 }
 
-Large *large_around(const HeapIndex *index, const char *address) {
-  size_t low = 0, high = index->large_count;
+Large *large_around(Large *const *sorted, size_t count, const char *address) {
+  size_t low = 0, high = count;
   while (low < high) {
     size_t middle = (low + high) / 2;
-    Large *large = index->large[middle];
+    Large *large = sorted[middle];
     if ((uintptr_t)address < (uintptr_t)(large + 1))
       high = middle;
     else if ((uintptr_t)address >= end_of(large))

@@ -16,53 +16,42 @@
 
 enum : size_t {
   SLICE_WORDS = 512, // A long array or root is scanned in slices, to keep the stack short.
-  FIRST_STACK_BYTES = 64 << 10,
   PREFETCH_DISTANCE = 8,
 };
-
-typedef struct Grey {
-  char *object;
-  size_t bytes; // How much of it, from the start, is still to be scanned.
-} Grey;
 
 typedef struct Marker {
   const HeapIndex *index;
   const TypeTable *types;
-  Heap *heap;
   Census *census;
-  Grey *top;
+  Grey *bottom, *top, *end; // The stack. A short one is the heap's own, and a longer one is mapped.
   bool has_failed;
 } Marker;
 
-// Makes room for so many more entries. It cannot call malloc, whose lock a stopped thread may hold.
+static void unmap_stack(Marker *marker) {
+  if (marker->end - marker->bottom > FIRST_MARK_ENTRIES)
+    munmap(marker->bottom, (marker->end - marker->bottom) * sizeof(Grey));
+}
+
+// It cannot call malloc, whose lock a stopped thread may hold.
 static NOINLINE bool grow_stack(Marker *marker, size_t count) {
-  Heap *heap = marker->heap;
-  size_t used = marker->top - (Grey *)heap->mark_stack;
-  size_t bytes = larger(2 * (used + count) * sizeof(Grey), FIRST_STACK_BYTES);
-  void *stack = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  size_t used = marker->top - marker->bottom, room = 2 * (used + count);
+  Grey *stack =
+      mmap(NULL, room * sizeof(Grey), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (stack == MAP_FAILED) {
     marker->has_failed = true;
     return false;
   }
-  if (used)
-    memcpy(stack, heap->mark_stack, used * sizeof(Grey));
-  free_mark_stack(heap);
-  heap->mark_stack = stack;
-  heap->mark_stack_bytes = bytes;
-  marker->top = (Grey *)stack + used;
+  memcpy(stack, marker->bottom, used * sizeof(Grey));
+  unmap_stack(marker);
+  marker->bottom = stack;
+  marker->top = stack + used;
+  marker->end = stack + room;
   return true;
 }
 
-void free_mark_stack(Heap *heap) {
-  if (heap->mark_stack)
-    munmap(heap->mark_stack, heap->mark_stack_bytes);
-  heap->mark_stack = NULL;
-  heap->mark_stack_bytes = 0;
-}
-
+// Makes room for so many more entries.
 static inline bool reserve(Marker *marker, size_t count) {
-  size_t used = (char *)marker->top - (char *)marker->heap->mark_stack;
-  return used + count * sizeof(Grey) <= marker->heap->mark_stack_bytes || grow_stack(marker, count);
+  return count <= (size_t)(marker->end - marker->top) || grow_stack(marker, count);
 }
 
 // The functions that mark take the top of the stack, which must have room, and return the new top.
@@ -81,8 +70,8 @@ static NOINLINE Grey *mark_inside(Grey *top, char *address) {
   return top + 1;
 }
 
-static NOINLINE Grey *mark_large(const HeapIndex *index, Grey *top, char *address) {
-  Large *large = large_around(index, address);
+static inline Grey *mark_large(const HeapIndex *index, Grey *top, char *address) {
+  Large *large = large_around(index->large, index->large_count, address);
   if (!large || large->is_marked)
     return top;
   large->is_marked = true;
@@ -105,10 +94,11 @@ static inline Grey *mark(const HeapIndex *index, Grey *top, char *address) {
   return top + 1;
 }
 
-static inline Grey *mark_fields(const Marker *marker, Grey *top, const TypeMap *map, char *base) {
-  const uint64_t *words = (const uint64_t *)marker->types;
+static inline Grey *mark_fields(const HeapIndex *index, const TypeTable *types, Grey *top,
+                                const TypeMap *map, char *base) {
+  const uint64_t *words = (const uint64_t *)types;
   for (const uint64_t *offset = words + map->first, *end = words + map->end; offset < end; offset++)
-    top = mark(marker->index, top, *(char **)(base + *offset));
+    top = mark(index, top, *(char **)(base + *offset));
   return top;
 }
 
@@ -117,10 +107,12 @@ static inline Grey *mark_fields(const Marker *marker, Grey *top, const TypeMap *
 static void scan_array(Marker *marker, Grey grey, const TypeMap *map) {
   size_t stride = map->bytes, references = map->end - map->first;
   bool is_plain = stride == sizeof(char *);
-  size_t count = (grey.bytes - ELEMENTS_OFFSET) / (is_plain ? sizeof(char *) : stride);
+  size_t count = grey.bytes - ELEMENTS_OFFSET;
+  count = is_plain ? count / sizeof(char *) : count / stride;
   size_t first = count - smaller(count, SLICE_WORDS);
   if (!reserve(marker, 1 + (count - first) * references))
     return;
+  HeapIndex index = *marker->index;
   Grey *top = marker->top;
   char *elements = grey.object + ELEMENTS_OFFSET;
   if (first) {
@@ -128,8 +120,8 @@ static void scan_array(Marker *marker, Grey grey, const TypeMap *map) {
     marker->census->live_bytes -= top[-1].bytes; // It will be counted again.
   }
   for (size_t i = count; i-- > first;)
-    top = is_plain ? mark(marker->index, top, ((char **)elements)[i])
-                   : mark_fields(marker, top, map, elements + i * stride);
+    top = is_plain ? mark(&index, top, ((char **)elements)[i])
+                   : mark_fields(&index, marker->types, top, map, elements + i * stride);
   marker->top = top;
 }
 
@@ -142,12 +134,16 @@ static void adopt_zone(Zone *zone) {
 }
 
 static READS_ANY_WORD void mark_words(Marker *marker, char *const *words, size_t count) {
-  if (reserve(marker, count))
-    for (size_t i = 0; i < count; i++)
-      marker->top = mark(marker->index, marker->top, words[i]);
+  if (!reserve(marker, count))
+    return;
+  HeapIndex index = *marker->index;
+  Grey *top = marker->top;
+  for (size_t i = 0; i < count; i++)
+    top = mark(&index, top, words[i]);
+  marker->top = top;
 }
 
-static inline void scan(Marker *marker, Grey grey) {
+static NOINLINE void scan(Marker *marker, Grey grey) {
   uint32_t type = *(uint32_t *)grey.object;
   const TypeMap *map = type_map(marker->types, type);
   if (type == ZONE_TYPE) {
@@ -155,29 +151,46 @@ static inline void scan(Marker *marker, Grey grey) {
     return;
   }
   marker->census->live_bytes += grey.bytes;
-  if (!map) {
+  if (!map)
     mark_words(marker, (char **)grey.object, grey.bytes / sizeof(char *));
-  } else if (map->first == map->end) {
+  else if (map->first == map->end)
     return;
-  } else if (type >= marker->types->first_array) {
+  else if (type >= marker->types->first_array)
     scan_array(marker, grey, map);
-  } else if (reserve(marker, map->end - map->first)) {
-    marker->top = mark_fields(marker, marker->top, map, grey.object);
-  }
+  else if (reserve(marker, map->end - map->first))
+    marker->top = mark_fields(marker->index, marker->types, marker->top, map, grey.object);
 }
 
 // Objects wait in a short queue between the stack and their scan, while their memory is fetched.
+// The common case of `scan` is done here, on copies that the store of a mark cannot be taken to
+// change.
 static void drain(Marker *marker) {
-  Grey queue[PREFETCH_DISTANCE];
+  HeapIndex index = *marker->index;
+  const TypeTable *types = marker->types;
+  size_t first_array = types ? types->first_array : 0, live_bytes = 0;
+  Grey queue[PREFETCH_DISTANCE], *top = marker->top;
   for (size_t added = 0, taken = 0; !marker->has_failed;) {
-    while (added - taken < PREFETCH_DISTANCE && marker->top != marker->heap->mark_stack) {
-      Grey grey = queue[added++ % PREFETCH_DISTANCE] = *--marker->top;
-      __builtin_prefetch(grey.object);
+    for (; added - taken < PREFETCH_DISTANCE && top != marker->bottom; added++) {
+      top--;
+      // A copy of the whole entry would wait for the two stores that have just made it.
+      queue[added % PREFETCH_DISTANCE].bytes = *(volatile size_t *)&top->bytes;
+      __builtin_prefetch(queue[added % PREFETCH_DISTANCE].object = top->object);
     }
     if (added == taken)
-      return;
-    scan(marker, queue[taken++ % PREFETCH_DISTANCE]);
+      break;
+    Grey grey = queue[taken++ % PREFETCH_DISTANCE];
+    uint32_t type = *(uint32_t *)grey.object;
+    if (type < first_array && grey.bytes / sizeof(char *) <= (size_t)(marker->end - top)) {
+      live_bytes += grey.bytes;
+      top = mark_fields(&index, types, top, &types->maps[type], grey.object);
+    } else {
+      marker->top = top;
+      scan(marker, grey);
+      top = marker->top;
+    }
   }
+  marker->top = top;
+  marker->census->live_bytes += live_bytes;
 }
 
 // Roots
@@ -224,8 +237,9 @@ static READS_ANY_WORD void keep_busy_spans(const HeapIndex *index, Mutator *muta
 
 bool mark_heap(Mutator *collecting, char *stack_bottom, const HeapIndex *index, Census *census) {
   Program *program = collecting->program;
-  Heap *heap = program->heap;
-  Marker marker = {index, program->settings.types, heap, census, heap->mark_stack, false};
+  Grey *stack = program->heap->mark_stack;
+  Marker marker = {index, program->settings.types,    census, stack,
+                   stack, stack + FIRST_MARK_ENTRIES, false};
   for (Mutator *mutator = program->mutators; mutator; mutator = mutator->next)
     if (is_interrupted(mutator, collecting))
       keep_busy_spans(index, mutator);
@@ -240,7 +254,6 @@ bool mark_heap(Mutator *collecting, char *stack_bottom, const HeapIndex *index, 
   visit_held(program, mark_held, &marker);
   if (program->settings.scans_libraries)
     dl_iterate_phdr(mark_library, &marker);
-  if (heap->mark_stack_bytes > FIRST_STACK_BYTES)
-    free_mark_stack(heap);
+  unmap_stack(&marker);
   return !marker.has_failed;
 }

@@ -7,22 +7,12 @@
 enum { LEAST_RECYCLED_BYTES = BLOCK_BYTES / 8 };
 
 // Returns the bytes of the cells that stay. The loop has no branch, so that it is vectorised.
-static size_t sweep_block(Block *block, Census *census) {
+static size_t sweep_block(Block *block) {
   uint8_t *tags = tag_of(memory_of(block));
-  uint16_t kept = 0, freed = 0;
-  uint8_t frees_long = 0;
-  for (size_t i = 0; i < BLOCK_TAGS; i++) {
-    uint8_t dead = tags[i] & TAG_MARK ? 0 : tags[i];
-    frees_long |= dead == TAG_LONG;
-    freed += dead < TAG_LONG ? dead : 0;
-  }
-  census->freed_bytes += freed * GRANULE_BYTES;
-  for (size_t i = 0; frees_long && i < BLOCK_TAGS; i++)
-    if (tags[i] == TAG_LONG)
-      census->freed_bytes += cell_bytes(memory_of(block) + i * GRANULE_BYTES, TAG_LONG);
+  uint32_t kept = 0;
   for (size_t i = 0; i < BLOCK_TAGS; i++) {
     uint8_t tag = tags[i] = tags[i] & TAG_MARK ? tags[i] & ~TAG_MARK : 0;
-    kept += tag < TAG_LONG ? tag : 0;
+    kept += (uint8_t)(tag < TAG_LONG ? tag : 0);
   }
   // The objects in a span that stays are counted twice.
   size_t bytes = smaller(kept * GRANULE_BYTES + block->long_bytes, BLOCK_BYTES);
@@ -49,7 +39,7 @@ void sweep_heap(Mutator *collecting, Census *census) {
     FOR_EACH_BLOCK(block, chunk) {
       if (!block->is_used)
         continue;
-      size_t kept = sweep_block(block, census);
+      size_t kept = sweep_block(block);
       census->kept_bytes += kept;
       block->free_bytes = BLOCK_BYTES - kept;
       if (block->is_in_lane) {

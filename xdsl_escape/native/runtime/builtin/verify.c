@@ -25,7 +25,7 @@ static void require_marked_target(const HeapIndex *index, char *const *field) {
     char *cell = object_cell_around(*field);
     require(!cell || *tag_of(cell) & TAG_MARK, "a reference to an unmarked object", field);
   } else {
-    Large *large = large_around(index, *field);
+    Large *large = large_around(index->large, index->large_count, *field);
     require(!large || large->is_marked, "a reference to an unmarked large object", field);
   }
 }

@@ -64,7 +64,7 @@ static Prefix *take_span(Mutator *mutator, size_t least, size_t wanted) {
   return (Prefix *)span;
 }
 
-static void grow(Mutator *mutator, Zone *zone, size_t bytes) {
+static void grow_zone(Mutator *mutator, Zone *zone, size_t bytes) {
   size_t least = larger(sizeof(Prefix) + bytes + SPAN_SLACK, LEAST_SPAN_BYTES);
   size_t wanted = zone->limit ? SPAN_GROWTH * zone->span->bytes : FIRST_SPAN_BYTES;
   Prefix *span = take_span(mutator, least, larger(wanted, least));
@@ -91,7 +91,7 @@ void *allocate_in_zone(Program *program, Zone *zone, size_t bytes, uint32_t type
     own(zone, (Prefix *)object - 1);
   } else {
     if (!zone->limit || (size_t)(zone->limit - zone->cursor) < bytes)
-      grow(mutator, zone, bytes);
+      grow_zone(mutator, zone, bytes);
     zone->stray_bytes = MOST_STRAY_BYTES;
     object = place_object(zone->cursor, bytes, type);
     zone->cursor += bytes;

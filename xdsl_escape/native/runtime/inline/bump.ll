@@ -4,32 +4,39 @@
 ; The compiler defines it. When it is false, every allocation is a call.
 @xdsl_escape_bumping = external constant i1
 
-%mutator = type { ptr, [7 x ptr], ptr, ptr, ptr, ptr } ; owner, ..., cursor, limit, end, spare zone
+; The owner, the cursor, limit and end of the lane, and the spare zone.
+%mutator = type { ptr, [7 x ptr], ptr, ptr, ptr, ptr, [4 x ptr] }
 
-; The program's state starts with its buckets of mutators.
-@xdsl_escape_program = external global [256 x ptr]
+; The program's state starts with its first mutator and the buckets of the others.
+@xdsl_escape_program = external global { %mutator, [256 x ptr] }, align 64
 
-; Returns null unless this thread's mutator is the first in its bucket.
+; Returns null unless this thread's mutator is the first of the program or of its bucket.
 define ptr @xdsl_escape_quick_mutator() alwaysinline {
 entry:
   %bumping = load i1, ptr @xdsl_escape_bumping
-  br i1 %bumping, label %look, label %none
-look:
+  br i1 %bumping, label %first, label %done
+first:
   %thread = call ptr @llvm.thread.pointer.p0()
+  %first_owner = load atomic ptr, ptr @xdsl_escape_program unordered, align 8, !tbaa !3
+  %is_first = icmp eq ptr %first_owner, %thread
+  br i1 %is_first, label %found, label %look, !prof !5
+look:
   %address = ptrtoint ptr %thread to i32
   %mixed = mul i32 %address, u0x9E3779B1
   %hash = lshr i32 %mixed, 24
-  %bucket = getelementptr inbounds ptr, ptr @xdsl_escape_program, i32 %hash
-  %mutator = load atomic ptr, ptr %bucket unordered, align 8, !tbaa !3
-  %exists = icmp ne ptr %mutator, null
-  br i1 %exists, label %compare, label %none, !prof !0
+  %buckets = getelementptr inbounds %mutator, ptr @xdsl_escape_program, i32 1
+  %bucket = getelementptr inbounds ptr, ptr %buckets, i32 %hash
+  %other = load atomic ptr, ptr %bucket unordered, align 8, !tbaa !3
+  %exists = icmp ne ptr %other, null
+  br i1 %exists, label %compare, label %done, !prof !0
 compare:
-  %owner = load atomic ptr, ptr %mutator unordered, align 8, !tbaa !3
+  %owner = load atomic ptr, ptr %other unordered, align 8, !tbaa !3
   %is_ours = icmp eq ptr %owner, %thread
-  br i1 %is_ours, label %found, label %none, !prof !0
+  br i1 %is_ours, label %found, label %done, !prof !0
 found:
+  %mutator = phi ptr [ @xdsl_escape_program, %first ], [ %other, %compare ]
   ret ptr %mutator
-none:
+done:
   ret ptr null
 }
 
@@ -103,6 +110,7 @@ done:
 attributes #0 = { nounwind willreturn memory(inaccessiblemem: readwrite) }
 
 !0 = !{!"branch_weights", i32 2000, i32 1}
+!5 = !{!"branch_weights", i32 20, i32 1}
 
 ; The runtime's memory is apart from all the kinds of cell that the lowering names.
 !1 = !{!"xdsl_escape"}

@@ -146,28 +146,37 @@ slow:
 
 define nonnull ptr @xdsl_escape_zone_alloc(ptr %zone, i64 %bytes, i32 %type, i1 %is_padded) alwaysinline {
 entry:
-  %is_short = call i1 @xdsl_escape_is_short(i64 %bytes)
-  br i1 %is_short, label %measure, label %slow, !prof !0
-measure:
-  %size = call i64 @xdsl_escape_cell_bytes(i64 %bytes, i1 %is_padded)
   %cursor_field = getelementptr inbounds %zone, ptr %zone, i32 0, i32 1
   %limit_field = getelementptr inbounds %zone, ptr %zone, i32 0, i32 2
+  %is_short = call i1 @xdsl_escape_is_short(i64 %bytes)
+  br i1 %is_short, label %measure, label %other, !prof !0
+measure:
+  %size = call i64 @xdsl_escape_cell_bytes(i64 %bytes, i1 %is_padded)
   %cursor = load ptr, ptr %cursor_field, !tbaa !3
   %cell = call ptr @xdsl_escape_hold(ptr %cursor)
   %limit = load volatile ptr, ptr %limit_field, !tbaa !3
   %after = getelementptr i8, ptr %cell, i64 %size
   %fits = icmp ule ptr %after, %limit
-  br i1 %fits, label %bump, label %slow, !prof !0
+  br i1 %fits, label %bump, label %grow, !prof !0
 bump:
-  store ptr %after, ptr %cursor_field, !tbaa !3
   %bumped = call ptr @xdsl_escape_publish(ptr %cell, i64 %size, i32 %type, i1 %is_padded)
+  br label %advance
+grow:
+  %first = call ptr @xdsl_escape_zone_alloc_slowly(ptr %zone, i64 %bytes, i32 %type, i1 %is_padded)
+  %moved = load ptr, ptr %cursor_field, !tbaa !3
+  br label %advance
+advance:
+  %short = phi ptr [ %bumped, %bump ], [ %first, %grow ]
+  %next = phi ptr [ %after, %bump ], [ %moved, %grow ]
+  call void @xdsl_escape_clear_fields(ptr %short, i64 %bytes)
+  ; With this store last, LLVM can carry the cursor to the next allocation in a register.
+  store ptr %next, ptr %cursor_field, !tbaa !3
   br label %done
-slow:
+other:
   %given = call ptr @xdsl_escape_zone_alloc_slowly(ptr %zone, i64 %bytes, i32 %type, i1 %is_padded)
   br label %done
 done:
-  %object = phi ptr [ %bumped, %bump ], [ %given, %slow ]
-  call void @xdsl_escape_clear_fields(ptr %object, i64 %bytes)
+  %object = phi ptr [ %short, %advance ], [ %given, %other ]
   call void @count_in_zone(ptr %zone, i64 %bytes)
   ret ptr %object
 }
