@@ -1,23 +1,11 @@
-"""What ops mean. Analyses and passes ask `describe`, and so name no dialect. Private."""
+"""The models of ops. Analyses ask `describe` for an op's meaning, and so need name no dialect."""
 
-from xdsl_escape.semantics import _affine as affine
-from xdsl_escape.semantics import _cf as cf
-from xdsl_escape.semantics import _func as func
-from xdsl_escape.semantics import _printf as printf
-from xdsl_escape.semantics import _scf as scf
-from xdsl_escape.semantics import arith, memref, obj
+from importlib import import_module
+
 from xdsl_escape.semantics.registry import describe, is_reference, known_integer
 
-__all__ = [
-    "affine",
-    "arith",
-    "cf",
-    "describe",
-    "func",
-    "is_reference",
-    "known_integer",
-    "memref",
-    "obj",
-    "printf",
-    "scf",
-]
+__all__ = ["describe", "is_reference", "known_integer"]
+
+# Importing a module registers its models.
+for _dialect in ("_affine", "_cf", "_func", "_printf", "_scf", "arith", "memref", "obj"):
+    import_module(f"{__name__}.{_dialect}")

@@ -1,4 +1,4 @@
-"""`affine.for`, and accesses whose every index is a constant or one value.
+"""Models of `affine.for`, and of accesses whose every index is a constant or one value.
 
 `affine.parallel` has no model on purpose: its body may run on any thread.
 """
@@ -10,21 +10,18 @@ from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineSymExpr
 
-from xdsl_escape.semantics.control import RunsRegions, Trailing, Yields
+from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.semantics.memref import reads, writes
-from xdsl_escape.semantics.regions import loop
+from xdsl_escape.semantics.regions import loop, yielding
 from xdsl_escape.semantics.registry import known_integers, model
 from xdsl_escape.semantics.vocabulary import Reads, Writes
+
+model(affine.YieldOp)(yielding)
 
 
 @model(affine.ForOp)
 def _for(op: affine.ForOp) -> RunsRegions | None:
     return loop(op, len(op.operands) - len(op.inits), 1, may_hang=False)
-
-
-@model(affine.YieldOp)
-def _yield(op: affine.YieldOp) -> Yields:
-    return Yields(Trailing(op))
 
 
 @model(affine.LoadOp)

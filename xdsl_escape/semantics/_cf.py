@@ -1,3 +1,5 @@
+"""Models of branches, assertions and `ub.unreachable`."""
+
 from functools import lru_cache
 from typing import cast
 
@@ -15,7 +17,7 @@ _CASE_SEGMENTS = "case_operand_segments"
 
 
 def _sizes(op: Operation, name: str) -> tuple[int, ...]:
-    # Not `isa`, which would build a constraint on every call.
+    # `isa` would build a constraint on every call.
     return _unpacked(cast("DenseArrayBase[IntegerType]", op.properties[name]).data.data)
 
 
@@ -30,7 +32,7 @@ def _set_size(op: Operation, name: str, index: int, size: int) -> None:
     op.properties[name] = DenseArrayBase.from_list(i32, sizes)
 
 
-class _Segment(Successor):
+class _SegmentEdge(Successor):
     """An edge whose operands are a whole segment. The first segment is the condition."""
 
     def span(self) -> range:
@@ -42,7 +44,7 @@ class _Segment(Successor):
         _set_size(self.op, _SEGMENTS, self.index + 1, count)
 
 
-class _Case(Successor):
+class _CaseEdge(Successor):
     """A case of a switch. All cases share the last segment, and follow the default."""
 
     def span(self) -> range:
@@ -66,7 +68,7 @@ def _conditional_branch(op: cf.ConditionalBranchOp) -> Branches:
         condition = known_integer(op.cond)
         return None if condition is None else int(not condition)
 
-    return Branches([_Segment(op, 0), _Segment(op, 1)], only_path)
+    return Branches([_SegmentEdge(op, 0), _SegmentEdge(op, 1)], only_path)
 
 
 @model(cf.SwitchOp)
@@ -79,8 +81,8 @@ def _switch(op: cf.SwitchOp) -> Branches:
         cases = [wrap(case, op.flag.type) for case in op.case_values.get_values()]
         return cases.index(flag) + 1 if flag in cases else 0
 
-    cases = [_Case(op, index) for index in range(1, len(op.successors))]
-    return Branches([_Segment(op, 0), *cases], only_path)
+    cases = [_CaseEdge(op, index) for index in range(1, len(op.successors))]
+    return Branches([_SegmentEdge(op, 0), *cases], only_path)
 
 
 @model(cf.AssertOp)

@@ -1,3 +1,5 @@
+"""Models of functions, calls and returns."""
+
 from xdsl.dialects import func, llvm
 from xdsl.ir import Operation
 

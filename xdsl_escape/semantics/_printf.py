@@ -1,3 +1,5 @@
+"""Models of the ops that print numbers."""
+
 from xdsl.dialects import printf
 from xdsl.ir import Operation
 

@@ -1,4 +1,4 @@
-"""`scf.parallel` has no model on purpose: its body may run on any thread."""
+"""Models of `scf`. `scf.parallel` has none on purpose: its body may run on any thread."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,11 @@ from xdsl.rewriter import InsertPoint
 
 from xdsl_escape.semantics.arith import as_unsigned
 from xdsl_escape.semantics.control import Gate, Receiver, RunsRegions, Sender, Trailing, Yields
+from xdsl_escape.semantics.regions import yielding
 from xdsl_escape.semantics.registry import known_integer, known_integers, model
 from xdsl_escape.support.attributes import is_unsigned
+
+model(scf.YieldOp)(yielding)
 
 
 class _MissingElse(Sender):
@@ -37,11 +40,6 @@ class _MissingElse(Sender):
             region.add_block(Block([terminator]))
         assert isinstance(region.block.last_op, scf.YieldOp)
         return region.block.last_op
-
-
-@model(scf.YieldOp)
-def _yield(op: scf.YieldOp) -> Yields:
-    return Yields(Trailing(op))
 
 
 @model(scf.ConditionOp)

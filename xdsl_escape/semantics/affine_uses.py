@@ -1,4 +1,4 @@
-"""Buffers on whose defining op the validity of an `affine` op depends.
+"""Finds the buffers whose defining op must stay, or an `affine` op would become invalid.
 
 scf.for ... {
   %b = memref.alloc(%n) : memref<?xi64>
@@ -16,14 +16,14 @@ from xdsl.ir import Operation, SSAValue
 
 
 def is_affine(op: Operation) -> bool:
-    """xDSL does not define all of MLIR's."""
+    """Returns whether the op is of `affine`, even if it is one that xDSL does not define."""
     if isinstance(op, UnregisteredOp):
         return op.op_name.data.startswith(f"{affine.Affine.name}.")
     return _dialect_of(type(op)) == affine.Affine.name
 
 
 def gives_an_affine_symbol(buffer: SSAValue) -> bool:
-    """Whether an `affine` op takes one of its sizes that is not read at a function's top level."""
+    """Returns whether an `affine` op takes a size of the buffer that is read in a nested region."""
     pending, seen = [buffer], {buffer}
     for value in pending:
         is_size = isinstance(value.type, IndexType)

@@ -1,4 +1,4 @@
-"""Integer arithmetic, as far as sizes, indices and branches need it. `index` is 64 bits wide."""
+"""Models of integer arithmetic, for sizes, indices and branches. `index` is 64 bits wide."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -15,20 +15,20 @@ from xdsl_escape.support.attributes import has_known_predicate
 
 
 def _width(type: Attribute) -> int:
-    """Zero for anything but a scalar integer."""
+    """Returns the bits of a scalar integer type, and zero for any other type."""
     if isinstance(type, IntegerType):
         return type.bitwidth
     return 64 if isinstance(type, IndexType) else 0
 
 
 def wrap(value: int, type: Attribute) -> int:
-    """The signed value of the bits that fit in `type`."""
+    """Returns the signed value of the bits that fit in `type`."""
     half = 1 << (_width(type) - 1)
     return (value + half) % (2 * half) - half
 
 
 def as_unsigned(value: int, type: Attribute) -> int:
-    """The unsigned value of the bits that fit in `type`."""
+    """Returns the unsigned value of the bits that fit in `type`."""
     return value % (1 << _width(type))
 
 
@@ -72,7 +72,7 @@ _UNSIGNED: dict[type[Operation], Callable[..., int]] = {
     arith.ShRUIOp: int.__rshift__,
     arith.ExtUIOp: int,
 }
-# The neutral right operand, and the one that gives itself whatever the other is.
+# Each op has a neutral right operand, and perhaps one that absorbs the other operand.
 _IDENTITIES: dict[type[Operation], tuple[int, int | None]] = {
     arith.AddiOp: (0, None),
     arith.SubiOp: (0, None),

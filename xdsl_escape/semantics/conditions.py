@@ -1,4 +1,4 @@
-"""What the condition of an assertion or a branch tells of references and indices."""
+"""Derives facts about references and indices from the condition of an assertion or a branch."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.registry import known_integer
 
-# Enough for the checks that front ends write.
+# This depth is enough for the checks that front ends write.
 _DEPTH = 6
 
 
@@ -23,7 +23,7 @@ class NullOrA(NamedTuple):
 
 
 class Below(NamedTuple):
-    """As unsigned numbers."""
+    """The fact that a number is less than a bound, when both are taken as unsigned."""
 
     number: SSAValue
     bound: SSAValue
@@ -33,7 +33,7 @@ Fact: TypeAlias = NotNull | NullOrA | Below
 
 
 def condition_for(op: Operation, block: Block) -> tuple[SSAValue, bool] | None:
-    """A value, and what it must be for control to go from the op straight into the block."""
+    """Returns a value, and what it must be for control to go from the op into the block."""
     match op:
         case cf.ConditionalBranchOp() if op.then_block is not op.else_block:
             return op.cond, block is op.then_block
@@ -48,6 +48,7 @@ def condition_for(op: Operation, block: Block) -> tuple[SSAValue, bool] | None:
 
 
 def facts_from(condition: SSAValue, holds: bool, depth: int = _DEPTH) -> Iterator[Fact]:
+    """Yields what is true wherever the condition has the value `holds`."""
     if not isinstance(condition, OpResult) or not depth:
         return
     match op := condition.op:

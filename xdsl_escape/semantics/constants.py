@@ -19,24 +19,24 @@ def integer_op(value: int, type: Attribute) -> Operation:
 
 @lru_cache(maxsize=256)
 def _integer(value: int, type: Attribute) -> tuple[Attribute, str]:
-    """With a name. Attributes are slow to make, and the same few are wanted in every function."""
+    """Returns a constant's attribute and name hint. They are cached, as attributes are slow."""
     assert isa(type, IntegerType | IndexType)
     name = str(bool(value)).lower() if type == i1 else f"c{value}".replace("-", "m")
     return IntegerAttr(value, type, truncate_bits=True), name
 
 
 def is_nothing(value: object) -> bool:
-    """Whether it is described as `Nothing`, without the cost of describing any other op."""
+    """Returns whether a value's op means `Nothing`, without the cost of describing other ops."""
     return type(value) is OpResult and type(value.op) in (obj.NullOp, ub.PoisonOp)
 
 
 def has_zero(type: Attribute) -> bool:
-    """Whether `blank_op` can give zero or null for it."""
+    """Returns whether `blank_op` can give zero or null for the type."""
     return isinstance(type, IntegerType | IndexType | AnyFloat | obj.RefType)
 
 
 def blank_op(type: Attribute, *, zeroed: bool) -> Operation:
-    """Zero or null if `zeroed` and the type has such a value, or else an undefined value."""
+    """Returns an op for zero or null if `zeroed` and the type has one, and else for poison."""
     if zeroed and isa(type, IntegerType | IndexType):
         return integer_op(0, type)
     if zeroed and isinstance(type, AnyFloat):

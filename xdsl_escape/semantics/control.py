@@ -25,7 +25,7 @@ class Sender(ABC):
 
     @abstractmethod
     def span(self) -> range:
-        """Which of the op's operands they are."""
+        """Returns the positions of the forwarded values among the op's operands."""
 
     @property
     def values(self) -> Sequence[SSAValue]:
@@ -33,12 +33,12 @@ class Sender(ABC):
         return self.op.operands[span.start : span.stop] if span else ()
 
     def send(self, values: Sequence[SSAValue]) -> None:
-        """Forward these instead."""
+        """Makes the edge forward these values in place of its own."""
         span, operands = self.span(), self.op.operands
         self.op.operands = (*operands[: span.start], *values, *operands[span.stop :])
 
     def open(self) -> InsertPoint:
-        """A place for code that runs on this edge alone. It may add one op to make the place."""
+        """Returns a place for code that runs on this edge alone. It may add a block or an op."""
         return InsertPoint.before(self.op)
 
 
@@ -67,7 +67,7 @@ class Successor(Sender, ABC):
 
     @abstractmethod
     def resize(self, count: int) -> None:
-        """Record in the op's properties that this edge now forwards `count` operands."""
+        """Records in the op's properties that this edge now forwards `count` operands."""
 
     @property
     def values(self) -> Sequence[SSAValue]:
@@ -138,7 +138,7 @@ class Receiver:
         return result
 
     def drop(self, positions: Collection[int]) -> None:
-        """Remove values that nothing uses."""
+        """Removes the values at these positions, which nothing may use."""
         owner = self.owner
         if isinstance(owner, Block):
             for position in sorted(positions, reverse=True):
@@ -167,19 +167,18 @@ class RunsRegions(Meaning):
 
     gates: Sequence[Gate]
     enters: Sequence[Region] = ()
-    """Regions that it may start in, forwarding nothing."""
+    """The regions that the op may start in, forwarding nothing."""
     side_exit: bool = False
-    """Its regions are cold, and when it enters none, control passes straight on."""
+    """True if its regions are cold, and control passes straight on when it enters none."""
     may_hang: bool = False
     ends_stack_lives: bool = False
-    """What its regions put on the stack may be dead once it is over."""
+    """True if what its regions put on the stack may be dead once the op is over."""
     needs_a_result: bool = False
-    """With none, it prints as text that does not parse."""
+    """True if the op, left with no result, prints as text that does not parse."""
     always_loops: bool = False
-    """It is a loop that is known to run at least once."""
+    """True if the op is a loop that is known to run at least once."""
     only_path: Callable[[], Region | Sender | None] | None = None
-    """The one region that runs, once, or the entry edge that goes straight to the results, or
-    None if that is not known."""
+    """A query for the one region that runs, once, or the edge that skips them all, if known."""
 
 
 @dataclass(frozen=True)
@@ -188,7 +187,7 @@ class Branches(Meaning):
 
     senders: Sequence[Sender]
     only_path: Callable[[], int | None] | None = None
-    """The successor that is always taken, or None if that is not known."""
+    """A query for the index of the successor that is always taken, if that is known."""
 
 
 @dataclass(frozen=True)

@@ -14,22 +14,22 @@ _Ops = Operation | Sequence[Operation]
 
 
 class Objects(ABC):
-    """How to make and touch the objects that one type refers to. Cells are numbered from 0.
+    """The way to make and access the objects of one reference type. Cells are numbered from 0.
 
     The methods run while a pass rewrites. They return a new op, or several in order, and must not
     insert them. Where a value is wanted, it is the last of their results that has its type.
     """
 
     zeroed: ClassVar[bool] = False
-    """Whether an allocation that is given no contents starts as zeros, and not undefined."""
+    """True if an allocation that is given no contents starts as zeros, and not undefined."""
 
     @abstractmethod
     def cells(self, type: Any, /) -> Sequence[Attribute]:
-        """The type of each cell of an object, given the type of a reference to it."""
+        """Returns the type of each cell of an object, given the type of a reference to it."""
 
     @abstractmethod
     def allocate(self, type: Any, contents: Sequence[SSAValue], /) -> _Ops:
-        """Makes one on the heap and fills it."""
+        """Returns the ops that make an object on the heap and fill it."""
 
     @abstractmethod
     def load(self, reference: SSAValue, cell: int, /) -> _Ops: ...
@@ -38,7 +38,7 @@ class Objects(ABC):
     def store(self, reference: SSAValue, cell: int, value: SSAValue, /) -> _Ops: ...
 
     def on_stack(self, allocation: Any, /) -> Operation | None:
-        """One new op for the same allocation in the frame, or None if the dialect has no such op.
+        """Returns one new op for the same allocation in the frame, or None if there is no such op.
 
         Its object lives until the function returns or the op runs again, so a loop needs one slot.
         """
@@ -47,6 +47,8 @@ class Objects(ABC):
 
 @dataclass(frozen=True)
 class Custom(Shape):
+    """The shape of the objects that a user's `Objects` describes."""
+
     objects: Objects = field(compare=False)  # The type decides it, and it may have no hash.
     type: Attribute
 
@@ -61,10 +63,6 @@ class Custom(Shape):
         return self.type
 
     @property
-    def size(self) -> int:
-        return len(self.positions)
-
-    @property
     def bytes(self) -> int:
         return sum(size_of(place.type) for place in self.positions)
 
@@ -73,9 +71,6 @@ class Custom(Shape):
 
     def alias_class(self, place: Place) -> Hashable:
         return type(self.type)
-
-    def label(self, place: Place) -> str:
-        return f"at{place.key}"
 
     def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
         ops = self.objects.allocate(self.type, self.filled(emitter, values))

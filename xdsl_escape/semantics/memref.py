@@ -1,4 +1,4 @@
-"""Buffers. Only one with the plain layout, in the default memory space, has a shape.
+"""Models of `memref`. Only a plain buffer in the default memory space has a shape.
 
 Address-taking has no model, nor has `memref.view`, which can turn a reference into a number.
 """
@@ -14,9 +14,10 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.affine_uses import gives_an_affine_symbol
-from xdsl_escape.semantics.control import RunsRegions, Trailing, Yields
-from xdsl_escape.semantics.regions import choice
+from xdsl_escape.semantics.control import RunsRegions
+from xdsl_escape.semantics.regions import choice, yielding
 from xdsl_escape.semantics.registry import (
     known_integer,
     known_integers,
@@ -24,24 +25,13 @@ from xdsl_escape.semantics.registry import (
     register_reference_type,
 )
 from xdsl_escape.semantics.shape import Emitter, Place, Shape
-from xdsl_escape.semantics.vocabulary import (
-    Aliases,
-    Allocates,
-    CopiesAll,
-    CopiesCells,
-    Frees,
-    Inspects,
-    Placement,
-    Reads,
-    Views,
-    Writes,
-)
 from xdsl_escape.support.layout import buffer_bytes
 
 register_reference_type(MemRefType, has_views=True)
+model(memref.AllocaScopeReturnOp)(yielding)
 
-# Buffers of different element types can be views of the same bytes.
-_FAMILY = "memref"
+# All buffers share one alias class, since different element types can view the same bytes.
+_ALIAS_CLASS = "memref"
 
 
 def is_plain(type: MemRefType) -> bool:
@@ -77,7 +67,7 @@ class Buffer(Shape):
         return [Place(key, self.element_type) for key in keys]
 
     def alias_class(self, place: Place) -> Hashable:
-        return _FAMILY
+        return _ALIAS_CLASS
 
     def label(self, place: Place) -> str:
         return "_".join(f"at{index}" for index in _indices(place))
@@ -130,41 +120,43 @@ def _place(buffer: SSAValue, indices: Sequence[SSAValue | int]) -> Place | None:
 
 
 @model(memref.AllocOp, memref.AllocaOp)
-def _alloc(op: memref.AllocOp | memref.AllocaOp) -> Allocates | None:
+def _alloc(op: memref.AllocOp | memref.AllocaOp) -> v.Allocates | None:
     type = op.memref.type
     if not isa(type, MemRefType) or gives_an_affine_symbol(op.memref):
         return None
-    placement = Placement.HEAP if isinstance(op, memref.AllocOp) else Placement.STACK
+    placement = v.Placement.HEAP if isinstance(op, memref.AllocOp) else v.Placement.STACK
     sizes = known_integers(op.dynamic_sizes)
     if sizes is None or min(sizes, default=0) < 0 or not is_plain(type):
-        return Allocates(None, placement)
+        return v.Allocates(None, placement)
     dynamic = iter(sizes)
     dimensions = tuple(next(dynamic) if n == DYNAMIC_INDEX else n for n in type.get_shape())
-    return Allocates(Buffer(type.element_type, dimensions, op.alignment), placement)
+    return v.Allocates(Buffer(type.element_type, dimensions, op.alignment), placement)
 
 
 @model(memref.DeallocOp)
-def _dealloc(op: memref.DeallocOp) -> Frees:
-    return Frees(op.memref)
+def _dealloc(op: memref.DeallocOp) -> v.Frees:
+    return v.Frees(op.memref)
 
 
-def reads(buffer: SSAValue, indices: Sequence[SSAValue | int]) -> Reads:
-    return Reads(
-        buffer, _place(buffer, indices), alias_class=_FAMILY, indices=indices, zeroed=False
+def reads(buffer: SSAValue, indices: Sequence[SSAValue | int]) -> v.Reads:
+    return v.Reads(
+        buffer, _place(buffer, indices), alias_class=_ALIAS_CLASS, indices=indices, zeroed=False
     )
 
 
-def writes(buffer: SSAValue, indices: Sequence[SSAValue | int], value: SSAValue) -> Writes:
-    return Writes(buffer, _place(buffer, indices), value, alias_class=_FAMILY, indices=indices)
+def writes(buffer: SSAValue, indices: Sequence[SSAValue | int], value: SSAValue) -> v.Writes:
+    return v.Writes(
+        buffer, _place(buffer, indices), value, alias_class=_ALIAS_CLASS, indices=indices
+    )
 
 
 @model(memref.LoadOp)
-def _load(op: memref.LoadOp) -> Reads:
+def _load(op: memref.LoadOp) -> v.Reads:
     return reads(op.memref, op.indices)
 
 
 @model(memref.StoreOp)
-def _store(op: memref.StoreOp) -> Writes:
+def _store(op: memref.StoreOp) -> v.Writes:
     return writes(op.memref, op.indices, op.value)
 
 
@@ -174,15 +166,10 @@ def _alloca_scope(op: memref.AllocaScopeOp) -> RunsRegions | None:
     return None if meaning is None else replace(meaning, ends_stack_lives=True)
 
 
-@model(memref.AllocaScopeReturnOp)
-def _alloca_scope_return(op: memref.AllocaScopeReturnOp) -> Yields:
-    return Yields(Trailing(op))
-
-
 @model(memref.CastOp)
-def _cast(op: memref.CastOp) -> Aliases | None:
+def _cast(op: memref.CastOp) -> v.Aliases | None:
     ranked = isinstance(op.source.type, MemRefType) and isinstance(op.dest.type, MemRefType)
-    return Aliases(op.source) if ranked else None
+    return v.Aliases(op.source) if ranked else None
 
 
 @model(
@@ -192,13 +179,13 @@ def _cast(op: memref.CastOp) -> Aliases | None:
     memref.ExpandShapeOp,
     memref.MemorySpaceCastOp,
 )
-def _view(op: Operation) -> Views | None:
+def _view(op: Operation) -> v.Views | None:
     ranked = all(isinstance(value.type, MemRefType) for value in (op.operands[0], *op.results))
-    return Views(op.operands[0]) if ranked else None
+    return v.Views(op.operands[0]) if ranked else None
 
 
 @model(memref.CopyOp)
-def _copy(op: memref.CopyOp) -> CopiesCells | None:
+def _copy(op: memref.CopyOp) -> v.CopiesCells | None:
     source, target = op.source.type, op.destination.type
     if not isa(source, MemRefType) or not isa(target, MemRefType):
         return None
@@ -208,12 +195,12 @@ def _copy(op: memref.CopyOp) -> CopiesCells | None:
             return [(place, place) for place in shape.places()]
         return None
 
-    record = CopiesAll if is_plain(source) and is_plain(target) else CopiesCells
-    return record(op.source, op.destination, pairs, _FAMILY)
+    record = v.CopiesAll if is_plain(source) and is_plain(target) else v.CopiesCells
+    return record(op.source, op.destination, pairs, _ALIAS_CLASS)
 
 
 @model(memref.DimOp)
-def _dim(op: memref.DimOp) -> Inspects | None:
+def _dim(op: memref.DimOp) -> v.Inspects | None:
     if (axis := known_integer(op.index)) is None:
         return None
 
@@ -221,11 +208,11 @@ def _dim(op: memref.DimOp) -> Inspects | None:
         exists = isinstance(shape, Buffer) and 0 <= axis < len(shape.dimensions)
         return cast(Buffer, shape).dimensions[axis] if exists else None
 
-    return Inspects(op.source, answer)
+    return v.Inspects(op.source, answer)
 
 
 @model(memref.RankOp)
-def _rank(op: memref.RankOp) -> Inspects:
-    return Inspects(
+def _rank(op: memref.RankOp) -> v.Inspects:
+    return v.Inspects(
         op.source, lambda shape: len(shape.dimensions) if isinstance(shape, Buffer) else None
     )

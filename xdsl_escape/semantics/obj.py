@@ -1,3 +1,5 @@
+"""Models of `obj`, and the shapes of its instances and arrays."""
+
 from abc import ABC
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
+from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Exits, Gate, Receiver, RunsRegions, Trailing
 from xdsl_escape.semantics.registry import (
     known_integer,
@@ -17,28 +20,6 @@ from xdsl_escape.semantics.registry import (
     register_reference_type,
 )
 from xdsl_escape.semantics.shape import Emitter, Place, Shape
-from xdsl_escape.semantics.vocabulary import (
-    Allocates,
-    Asserts,
-    Checks,
-    Clones,
-    ClosesZone,
-    Compares,
-    CopiesCells,
-    Dispatches,
-    Frees,
-    Inspects,
-    LeavesMemoryAlone,
-    Locks,
-    MarksCold,
-    Nothing,
-    Placement,
-    Reads,
-    ReadsGlobal,
-    Returns,
-    Writes,
-    WritesGlobal,
-)
 from xdsl_escape.support.layout import array_bytes, object_bytes
 
 register_reference_type(obj.RefType)
@@ -62,10 +43,6 @@ class Instance(_Collected):
     class_op: obj.ClassOp
 
     indexed = False
-
-    @property
-    def size(self) -> int:
-        return len(self.positions)
 
     @property
     def bytes(self) -> int:
@@ -121,9 +98,6 @@ class Array(_Collected):
     def alias_class(self, place: Place) -> Hashable:
         return self.element_type
 
-    def label(self, place: Place) -> str:
-        return f"at{place.key}"
-
     def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
         op = obj.MaterializeArrayOp(self.filled(emitter, values), self.element_type)
         return emitter.insert(op).result
@@ -146,70 +120,70 @@ def _element(index: SSAValue, type: Attribute) -> Place | None:
     return None if key is None else Place(key, type)
 
 
-def _placement_of(op: AllocatingOp) -> Placement:
-    return Placement(op.placement) if isinstance(op.placement, str) else Placement.ZONE
+def _placement_of(op: AllocatingOp) -> v.Placement:
+    return v.Placement(op.placement) if isinstance(op.placement, str) else v.Placement.ZONE
 
 
 @model(obj.AllocOp)
-def _alloc(op: obj.AllocOp) -> Allocates:
-    return Allocates(Instance(op.class_op()), _placement_of(op))
+def _alloc(op: obj.AllocOp) -> v.Allocates:
+    return v.Allocates(Instance(op.class_op()), _placement_of(op))
 
 
 @model(obj.MaterializeOp)
-def _materialize(op: obj.MaterializeOp) -> Allocates:
-    return Allocates(Instance(op.class_op()), _placement_of(op), op.values)
+def _materialize(op: obj.MaterializeOp) -> v.Allocates:
+    return v.Allocates(Instance(op.class_op()), _placement_of(op), op.values)
 
 
 @model(obj.AllocArrayOp)
-def _alloc_array(op: obj.AllocArrayOp) -> Allocates:
+def _alloc_array(op: obj.AllocArrayOp) -> v.Allocates:
     length = known_integer(op.length)
     shape = None if length is None or length < 0 else Array(op.element_type, length)
-    return Allocates(shape, _placement_of(op))
+    return v.Allocates(shape, _placement_of(op))
 
 
 @model(obj.MaterializeArrayOp)
-def _materialize_array(op: obj.MaterializeArrayOp) -> Allocates:
-    return Allocates(Array(op.element_type, len(op.values)), _placement_of(op), op.values)
+def _materialize_array(op: obj.MaterializeArrayOp) -> v.Allocates:
+    return v.Allocates(Array(op.element_type, len(op.values)), _placement_of(op), op.values)
 
 
 @model(obj.CopyOp)
-def _copy(op: obj.CopyOp) -> Clones:
-    return Clones(op.source, _placement_of(op))
+def _copy(op: obj.CopyOp) -> v.Clones:
+    return v.Clones(op.source, _placement_of(op))
 
 
 # Loads and stores are the commonest ops, and the named accessors of operands are slow.
 @model(obj.LoadOp)
-def _load(op: obj.LoadOp) -> Reads:
+def _load(op: obj.LoadOp) -> v.Reads:
     (reference,), (result,), field = iter(op.operands), op.results, op.field
-    return Reads(reference, Place(field, result.type), alias_class=field)
+    return v.Reads(reference, Place(field, result.type), alias_class=field)
 
 
 @model(obj.StoreOp)
-def _store(op: obj.StoreOp) -> Writes:
+def _store(op: obj.StoreOp) -> v.Writes:
     (value, reference), field = iter(op.operands), op.field
-    return Writes(reference, Place(field, value.type), value, alias_class=field)
+    return v.Writes(reference, Place(field, value.type), value, alias_class=field)
 
 
 @model(obj.LoadElementOp)
-def _load_element(op: obj.LoadElementOp) -> Reads:
+def _load_element(op: obj.LoadElementOp) -> v.Reads:
     type = op.result.type
-    return Reads(op.array, _element(op.index, type), alias_class=type, indices=[op.index])
+    return v.Reads(op.array, _element(op.index, type), alias_class=type, indices=[op.index])
 
 
 @model(obj.StoreElementOp)
-def _store_element(op: obj.StoreElementOp) -> Writes:
+def _store_element(op: obj.StoreElementOp) -> v.Writes:
     type = op.value.type
-    return Writes(
+    return v.Writes(
         op.array, _element(op.index, type), op.value, alias_class=type, indices=[op.index]
     )
 
 
 @model(obj.CopyElementsOp)
-def _copy_elements(op: obj.CopyElementsOp) -> CopiesCells:
+def _copy_elements(op: obj.CopyElementsOp) -> v.CopiesCells:
     type = op.element_type
     known = known_integers((op.source_start, op.target_start, op.count))
     if known is None:
-        return CopiesCells(op.source, op.target, None, type)
+        return v.CopiesCells(op.source, op.target, None, type)
     source, target, count = known
 
     def pairs(shape: Shape) -> Sequence[tuple[Place, Place]] | None:
@@ -217,86 +191,86 @@ def _copy_elements(op: obj.CopyElementsOp) -> CopiesCells:
             return None
         return [(Place(source + i, type), Place(target + i, type)) for i in range(count)]
 
-    return CopiesCells(op.source, op.target, pairs, type)
+    return v.CopiesCells(op.source, op.target, pairs, type)
 
 
 @model(obj.LoadGlobalOp)
-def _load_global(op: obj.LoadGlobalOp) -> ReadsGlobal:
-    return ReadsGlobal(op.global_name)
+def _load_global(op: obj.LoadGlobalOp) -> v.ReadsGlobal:
+    return v.ReadsGlobal(op.global_name)
 
 
 @model(obj.StoreGlobalOp)
-def _store_global(op: obj.StoreGlobalOp) -> WritesGlobal:
-    return WritesGlobal(op.global_name, op.value)
+def _store_global(op: obj.StoreGlobalOp) -> v.WritesGlobal:
+    return v.WritesGlobal(op.global_name, op.value)
 
 
 @model(obj.LifetimeEndOp)
-def _lifetime_end(op: obj.LifetimeEndOp) -> Frees:
-    return Frees(op.object)
+def _lifetime_end(op: obj.LifetimeEndOp) -> v.Frees:
+    return v.Frees(op.object)
 
 
 @model(obj.ZoneOpenOp, obj.ZoneReleaseOp)
-def _zone_open_or_release(op: obj.ZoneOpenOp | obj.ZoneReleaseOp) -> LeavesMemoryAlone:
-    return LeavesMemoryAlone()
+def _zone_open_or_release(op: obj.ZoneOpenOp | obj.ZoneReleaseOp) -> v.LeavesMemoryAlone:
+    return v.LeavesMemoryAlone()
 
 
 @model(obj.ZoneCloseOp)
-def _zone_close(op: obj.ZoneCloseOp) -> ClosesZone:
-    return ClosesZone()
+def _zone_close(op: obj.ZoneCloseOp) -> v.ClosesZone:
+    return v.ClosesZone()
 
 
 @model(obj.NullOp)
-def _null(op: obj.NullOp) -> Nothing:
-    return Nothing(is_null=True)
+def _null(op: obj.NullOp) -> v.Nothing:
+    return v.Nothing(is_null=True)
 
 
 @model(obj.SameOp)
-def _same(op: obj.SameOp) -> Compares:
-    return Compares(op.lhs, op.rhs)
+def _same(op: obj.SameOp) -> v.Compares:
+    return v.Compares(op.lhs, op.rhs)
 
 
 @model(obj.InstanceOfOp)
-def _instance_of(op: obj.InstanceOfOp) -> Inspects:
+def _instance_of(op: obj.InstanceOfOp) -> v.Inspects:
     def answer(shape: Shape) -> int:
         if not isinstance(shape, Instance):
             return False
         classes = shape.class_op.lineage() if op.exact is None else [shape.class_op]
         return op.class_op() in classes
 
-    return Inspects(op.object, answer, answer_for_null=False)
+    return v.Inspects(op.object, answer, answer_for_null=False)
 
 
 @model(obj.IsArrayOp)
-def _is_array(op: obj.IsArrayOp) -> Inspects:
+def _is_array(op: obj.IsArrayOp) -> v.Inspects:
     def answer(shape: Shape) -> int:
         return isinstance(shape, Array) and shape.element_type == op.element_type
 
-    return Inspects(op.object, answer, answer_for_null=False)
+    return v.Inspects(op.object, answer, answer_for_null=False)
 
 
 @model(obj.LengthOp)
-def _length(op: obj.LengthOp) -> Inspects:
-    return Inspects(op.array, lambda shape: shape.length if isinstance(shape, Array) else None)
+def _length(op: obj.LengthOp) -> v.Inspects:
+    return v.Inspects(op.array, lambda shape: shape.length if isinstance(shape, Array) else None)
 
 
 @model(obj.InvokeOp)
-def _invoke(op: obj.InvokeOp) -> Dispatches:
-    return Dispatches(op.arguments[0], op.method.data)
+def _invoke(op: obj.InvokeOp) -> v.Dispatches:
+    return v.Dispatches(op.arguments[0], op.method.data)
 
 
 @model(obj.LockOp, obj.UnlockOp)
-def _lock(op: obj.LockOp | obj.UnlockOp) -> Locks:
-    return Locks(op.object, 1 if isinstance(op, obj.LockOp) else -1)
+def _lock(op: obj.LockOp | obj.UnlockOp) -> v.Locks:
+    return v.Locks(op.object, 1 if isinstance(op, obj.LockOp) else -1)
 
 
 @model(obj.CheckOp)
-def _check(op: obj.CheckOp) -> Checks:
-    return Checks(op.operands[0], op.classes is not None)
+def _check(op: obj.CheckOp) -> v.Checks:
+    return v.Checks(op.operands[0], op.classes is not None)
 
 
 @model(obj.RequireOp)
-def _require(op: obj.RequireOp) -> Asserts:
-    return Asserts(op.operands[0])
+def _require(op: obj.RequireOp) -> v.Asserts:
+    return v.Asserts(op.operands[0])
 
 
 @model(obj.GuardOp)
@@ -316,11 +290,11 @@ def _scope(op: obj.ScopeOp) -> RunsRegions:
 
 
 @model(obj.ExitOp)
-def _exit(op: obj.ExitOp) -> Exits | Returns:
+def _exit(op: obj.ExitOp) -> Exits | v.Returns:
     target = op.target()
-    return Exits(Trailing(op), target) if isinstance(target, obj.ScopeOp) else Returns()
+    return Exits(Trailing(op), target) if isinstance(target, obj.ScopeOp) else v.Returns()
 
 
 @model(obj.ColdOp)
-def _cold(op: obj.ColdOp) -> MarksCold:
-    return MarksCold()
+def _cold(op: obj.ColdOp) -> v.MarksCold:
+    return v.MarksCold()

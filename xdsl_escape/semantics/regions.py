@@ -1,4 +1,4 @@
-"""The two usual kinds of region op, for any dialect. An op that does not fit gets None."""
+"""Models of the usual kinds of region op, for any dialect. An op that does not fit gets None."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from xdsl_escape.semantics.registry import describe
 
 
 class _LastSegment(Trailing):
-    """The op may keep a count of its last operands."""
+    """The entry edge of a loop, whose op may keep a count of its last operands."""
 
     def send(self, values: Sequence[SSAValue]) -> None:
         super().send(values)
@@ -23,7 +23,7 @@ class _LastSegment(Trailing):
 
 
 def loop(op: Operation, operand: int, argument: int, *, may_hang: bool) -> RunsRegions | None:
-    """One region that runs any number of times. The positions are of the first carried value."""
+    """Describes a loop of one block. The two positions are those of its first carried value."""
     if len(op.regions) != 1 or not _yields(body := op.regions[0]):
         return None
     gate = Gate([Receiver(body.block, argument), Receiver(op)], [body], _LastSegment(op, operand))
@@ -31,10 +31,15 @@ def loop(op: Operation, operand: int, argument: int, *, may_hang: bool) -> RunsR
 
 
 def choice(op: Operation) -> RunsRegions | None:
-    """Exactly one of its regions runs, once, and yields the results."""
+    """Describes an op that runs exactly one of its regions, once, which yields the results."""
     if not op.regions or not all(map(_yields, op.regions)):
         return None
     return RunsRegions([Gate([Receiver(op)], op.regions)], op.regions)
+
+
+def yielding(op: Operation) -> Yields:
+    """Describes a terminator that yields all its operands."""
+    return Yields(Trailing(op))
 
 
 def _yields(region: Region) -> bool:

@@ -1,4 +1,4 @@
-"""Models are registered by op class, from outside, so that no dialect has to know of us."""
+"""The table of models, which are registered by op class so that no dialect has to know of us."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -12,12 +12,12 @@ _ModelT = TypeVar("_ModelT", bound=Callable[[Any], Meaning | None])
 _models: dict[type[Operation], Callable[[Any], Meaning | None]] = {}
 _reference_types: dict[type[Attribute], bool] = {}
 
-# Enough for the index arithmetic that front ends emit. obj-simplify folds deeper expressions.
+# This is enough for the index arithmetic of front ends. obj-simplify folds deeper expressions.
 _EVALUATION_DEPTH = 8
 
 
 def model(*op_classes: type[Operation]) -> Callable[[_ModelT], _ModelT]:
-    """Register a function that describes such ops, or gives None for one that it cannot.
+    """Registers a function that describes such ops, or gives None for one that it cannot.
 
     It runs during analysis, on valid IR, and must not edit it.
     """
@@ -30,17 +30,18 @@ def model(*op_classes: type[Operation]) -> Callable[[_ModelT], _ModelT]:
 
 
 def register_reference_type(type_class: type[Attribute], *, has_views: bool = False) -> None:
-    """With views, two references may see one cell under different indices."""
+    """Registers a type of reference. Two views may see one cell under different indices."""
     _reference_types[type_class] = has_views
 
 
 def describe(op: Operation) -> Meaning | None:
+    """Returns the op's meaning, or None if it must be taken for unknown code."""
     function = _models.get(type(op))
     return None if function is None else function(op)
 
 
 def has_model(op: Operation) -> bool:
-    """The model may still be unable to describe it."""
+    """Returns whether the op's class has a model, which may still fail to describe the op."""
     return type(op) in _models
 
 
@@ -53,7 +54,7 @@ def may_be_a_view(reference_type: Attribute) -> bool:
 
 
 def known_integer(value: SSAValue, depth: int = _EVALUATION_DEPTH) -> int | None:
-    """The signed value of a constant, or of a small expression over constants."""
+    """Returns the signed value of a constant, or of a small expression over constants."""
     if not isinstance(value, OpResult) or depth < 0:
         return None
     # Operands come first: most are unknown, and describing an access evaluates its indices.

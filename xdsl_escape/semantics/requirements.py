@@ -20,12 +20,14 @@ from xdsl_escape.semantics.shape import Shape
 
 
 class Report(NamedTuple):
+    """The message of an error, and the numbers that it shows."""
+
     cause: str
     numbers: Sequence[SSAValue | int] = ()
 
 
 class Requirement:
-    """The base of all."""
+    """A condition that must hold for an op not to fail."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +44,18 @@ class Divides(Requirement):
 
 @dataclass(frozen=True)
 class OfObject(Requirement):
-    """All but `Present` take it for granted that the reference is not null."""
+    """A requirement of an object. All but `Present` assume that the reference is not null."""
 
     reference: SSAValue
 
     def failure(self, shape: Shape) -> Report | None:
-        """How it may fail for an object of this shape, or None if it cannot."""
+        """Returns the error that an object of this shape may give, or None if there is none."""
         return None
 
 
 @dataclass(frozen=True)
 class Present(OfObject):
-    pass
+    """The reference is not null."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class Spans(OfObject):
 
 @dataclass(frozen=True)
 class Answers(OfObject):
+    """The object's class has this method."""
+
     method: str
     signature: FunctionType
 
@@ -94,7 +98,7 @@ class Answers(OfObject):
 
 @dataclass(frozen=True)
 class IsA(OfObject):
-    """What `Answers` becomes without its invoke, as the methods may then be unbound."""
+    """The object is of one of these classes. This replaces `Answers` when its invoke goes."""
 
     classes: tuple[obj.ClassOp, ...]
     cause: str
@@ -109,6 +113,8 @@ class IsA(OfObject):
 
 @dataclass(frozen=True)
 class Held(OfObject):
+    """This thread holds the object's lock."""
+
     def failure(self, shape: Shape) -> Report | None:
         return Report(failures.NOT_HELD)
 
@@ -159,23 +165,23 @@ _REQUIREMENTS: dict[type[Operation], Callable[[Any], Sequence[Requirement]]] = {
 
 
 def can_fail(op: Operation) -> bool:
-    """Whether ops of its kind have requirements. This is much faster than asking for them."""
+    """Returns whether ops of this class have requirements, much faster than asking for them."""
     return type(op) in _REQUIREMENTS
 
 
 def requirements_of(op: Operation) -> Sequence[Requirement]:
-    """Empty in a module that lets passes assume them. A check always has its own."""
+    """Returns what the op needs. Where passes may assume no errors, only a check needs anything."""
     if can_fail(op) and (isinstance(op, obj.CheckOp) or failures.keeps_errors(op)):
         return _REQUIREMENTS[type(op)](op)
     return ()
 
 
-# How long a chain of copies may be, for its allocation to be found.
+# A longer chain of copies hides its allocation.
 _MOST_COPIES = 8
 
 
 def allocation_of(reference: SSAValue) -> Operation | None:
-    """The op that gives it, or that gives what it is a copy of."""
+    """Returns the op that gives the reference, or that gives what it is a copy of."""
     for _ in range(_MOST_COPIES):
         if not isinstance(reference, OpResult):
             break
@@ -186,7 +192,7 @@ def allocation_of(reference: SSAValue) -> Operation | None:
 
 
 def evident_length(array: SSAValue) -> SSAValue | int | None:
-    """Its length, if that can be had without the array."""
+    """Returns the array's length, if that can be had without the array."""
     match allocation_of(array):
         case obj.AllocArrayOp(length=length):
             return length

@@ -1,4 +1,4 @@
-"""What an allocated object consists of, and how to make and touch a real one."""
+"""The cells of an allocated object, and the ops that make and access a real one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
@@ -13,14 +13,14 @@ _OpT = TypeVar("_OpT", bound=Operation)
 
 
 class Emitter(Protocol):
-    """Where a shape puts the ops that it makes."""
+    """A builder, into which a shape puts the ops that it makes."""
 
     def insert(self, op: _OpT) -> _OpT: ...
 
     def index(self, value: int) -> SSAValue: ...
 
     def blank(self, type: Attribute, *, zeroed: bool) -> SSAValue:
-        """What a cell of this type holds before it is written."""
+        """Returns what a cell of this type holds before it is written."""
         ...
 
 
@@ -32,24 +32,24 @@ class Place(NamedTuple):
 
 
 class Shape(ABC):
-    """Subclasses are frozen dataclasses. Objects of equal shapes can stand in for each other."""
+    """The layout of an object, as a frozen dataclass. Equal shapes are interchangeable."""
 
     indexed: ClassVar[bool]
-    """Whether it is an array or buffer, whose size the program chooses."""
+    """True for an array or a buffer, whose size the program chooses."""
 
     @property
     @abstractmethod
     def zeroed(self) -> bool:
-        """Whether fresh cells are zero or null, where their type has such a value."""
+        """True if fresh cells are zero or null, where their type has such a value."""
 
     @property
     @abstractmethod
     def reference_type(self) -> Attribute: ...
 
     @property
-    @abstractmethod
     def size(self) -> int:
-        """How many cells it has. Ask this before `places`, which lists them all."""
+        """The number of cells. Ask this before `places`, which lists them all."""
+        return len(self.positions)
 
     @property
     @abstractmethod
@@ -60,45 +60,45 @@ class Shape(ABC):
 
     @abstractmethod
     def alias_class(self, place: Place) -> Hashable:
-        """As an op that accesses the cell gives it."""
+        """Returns the cell's alias class, as an op that accesses the cell gives it."""
 
-    @abstractmethod
     def label(self, place: Place) -> str:
-        """A short name for the cell, to name its SSA values by."""
+        """Returns a short name for the cell, to name its SSA values by."""
+        return f"at{place.key}"
 
     @abstractmethod
     def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
-        """Allocate one on the heap. A cell whose value is None is left fresh."""
+        """Allocates an object on the heap. A cell whose value is None is left fresh."""
 
     @abstractmethod
     def load(self, emitter: Emitter, reference: SSAValue, place: Place) -> SSAValue:
-        """Read a real object of this kind, which may be larger than this shape."""
+        """Reads a real object of this kind, which may be larger than this shape."""
 
     @abstractmethod
     def store(self, emitter: Emitter, reference: SSAValue, place: Place, value: SSAValue) -> None:
-        """Write a real object of this kind, which may be larger than this shape."""
+        """Writes a real object of this kind, which may be larger than this shape."""
 
     def filled(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> list[SSAValue]:
-        """With what a fresh cell holds in place of each None."""
+        """Returns the values, with what a fresh cell holds in place of each None."""
         return [
             emitter.blank(place.type, zeroed=self.zeroed) if value is None else value
             for place, value in zip(self.positions, values, strict=True)
         ]
 
     def lock(self, emitter: Emitter, reference: SSAValue) -> None:
-        """Only shapes that some `Locks` op accepts need this."""
+        """Locks a real object. Only shapes that some `Locks` op accepts need this."""
         raise NotImplementedError
 
     def test(self, emitter: Emitter, reference: SSAValue) -> SSAValue:
-        """Whether it has exactly this shape. Only a shape that is not indexed needs this."""
+        """Emits a test for exactly this shape. Only a shape that is not indexed needs this."""
         raise NotImplementedError
 
     def can_view_as(self, type: Attribute) -> bool:
-        """Whether a reference of this type would see the same cells under the same keys."""
+        """Returns whether a reference of this type would see the same cells under the same keys."""
         return type == self.reference_type
 
     def view(self, emitter: Emitter, reference: SSAValue, type: Attribute) -> SSAValue:
-        """Convert a built reference to a type that `can_view_as` accepts."""
+        """Converts a built reference to a type that `can_view_as` accepts."""
         return reference
 
     def method(self, name: str, signature: FunctionType) -> FuncOp | None:

@@ -15,11 +15,11 @@ from xdsl_escape.semantics.shape import Place, Shape
 
 
 class Meaning:
-    """The base of all records."""
+    """The description of one op, and the base of all records."""
 
 
 class Placement(Enum):
-    """Off the heap, an object's life is tied to its op's position: the op can go, but not move."""
+    """The place where an object lives. Off the heap, its op may be removed but not moved."""
 
     HEAP = "heap"
     STACK = "stack"
@@ -31,7 +31,7 @@ class Allocates(Meaning):
     """The result is a fresh object."""
 
     shape: Shape | None
-    """None if its size is not a constant."""
+    """The object's shape, or None if its size is not a constant."""
     placement: Placement
     contents: Sequence[SSAValue] | None = None
 
@@ -48,10 +48,10 @@ class Clones(Meaning):
 class AccessesCell(Meaning):
     reference: SSAValue
     place: Place | None
-    """None if an index is not a constant. Through one reference, other places are other cells."""
+    """The cell, if its indices are constant. Through one reference, two places are two cells."""
     _: KW_ONLY
     alias_class: Hashable
-    """Cells of different families never overlap: a field is one, and so is an element type."""
+    """The cell's alias class, such as a field or an element type. Two classes share no cell."""
     indices: Sequence[SSAValue | int] = ()
 
 
@@ -59,7 +59,7 @@ class AccessesCell(Meaning):
 class Reads(AccessesCell):
     _: KW_ONLY
     zeroed: bool = True
-    """Whether a cell that was never written gives zero or null, and not an undefined value."""
+    """True if a cell that was never written gives zero or null, and not an undefined value."""
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,14 @@ class WritesGlobal(Meaning):
 
 @dataclass(frozen=True)
 class CopiesCells(Meaning):
-    """Reads all of some cells, and only then writes others."""
+    """The op reads a range of cells, and only then writes another."""
 
     source: SSAValue
     target: SSAValue
     pairs: Callable[[Shape], Sequence[tuple[Place, Place]] | None] | None
-    """From and to, given the shape of either end, or None if that shape is too small to be one.
-    None itself if the range is not constant."""
+    """A query, if the range is constant, for each source cell and its target. It takes the shape
+    of either end, and gives None if that is too small to be one.
+    """
     alias_class: Hashable
 
 
@@ -130,7 +131,7 @@ class Inspects(Meaning):
 
     reference: SSAValue
     answer: Callable[[Shape], int | None]
-    """None where asking is an error."""
+    """A query for the result, given the shape. It gives None where the op would fail."""
     answer_for_null: int | None = None
 
 
@@ -138,7 +139,7 @@ class Inspects(Meaning):
 class Locks(Meaning):
     reference: SSAValue
     change: int
-    """1 to lock, -1 to unlock."""
+    """The change in the lock's depth: 1 to lock, -1 to unlock."""
 
 
 @dataclass(frozen=True)
@@ -148,24 +149,24 @@ class Frees(Meaning):
 
 @dataclass(frozen=True)
 class ClosesZone(Meaning):
-    """Ends the lives of the objects in some zone."""
+    """The op ends the lives of the objects in some zone."""
 
 
 @dataclass(frozen=True)
 class Calls(Meaning):
-    """Calls a function, which may be a declaration, with all the op's operands."""
+    """The op calls a function, which may be a declaration, with all the op's operands."""
 
     callee: FuncOp
 
 
 @dataclass(frozen=True)
 class Returns(Meaning):
-    """Leaves the function, with all the op's operands."""
+    """The op leaves the function, with all the op's operands."""
 
 
 @dataclass(frozen=True)
 class Dispatches(Meaning):
-    """Calls the receiver's method with all the op's operands."""
+    """The op calls the receiver's method with all the op's operands."""
 
     receiver: SSAValue
     method: str
@@ -180,7 +181,7 @@ class Nothing(Meaning):
 
 @dataclass(frozen=True)
 class LeavesMemoryAlone(Meaning):
-    """It has an effect, such as output, but touches no object or global."""
+    """The op has an effect, such as output, but touches no object or global."""
 
 
 @dataclass(frozen=True)
@@ -188,21 +189,21 @@ class Computes(Meaning):
     """The result is an integer that depends on the operands alone."""
 
     evaluate: Callable[..., int | None]
-    """Takes and gives signed values. None where the op fails or its result is undefined."""
+    """A function over signed values. It gives None where the op fails or gives poison."""
     shortcut: Callable[[], SSAValue | int | None] = lambda: None
-    """What an identity such as `x + 0` makes of it, when not all operands are known."""
+    """A query for what an identity such as `x + 0` gives, when some operand is unknown."""
 
 
 @dataclass(frozen=True)
 class Asserts(Meaning):
-    """Does nothing while the condition holds."""
+    """The op does nothing while the condition holds."""
 
     condition: SSAValue
 
 
 @dataclass(frozen=True)
 class Checks(Meaning):
-    """Does nothing but fail, for null or for some shapes. `requirements` says which."""
+    """The op does nothing but fail, for null or for some shapes. `requirements` says which."""
 
     reference: SSAValue
     tests_class: bool

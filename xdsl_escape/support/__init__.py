@@ -1,1 +1,1 @@
-"""What every layer may use: errors, the layout of objects, graph algorithms and bit sets."""
+"""Utilities that every layer may use: errors, object layout, graph algorithms and bit sets."""

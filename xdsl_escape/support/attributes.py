@@ -25,7 +25,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
 BAD_STEP = "the step of scf.for must be positive"
-"""Both engines stop with this assertion, if the loop would make a trip."""
+"""The assertion with which both engines stop such a loop, if it would make a trip."""
 
 _PLACING = frozenset(
     f"llvm.{name}"
@@ -38,7 +38,7 @@ UNSIGNED = "unsignedCmp"
 
 
 class Rounding(Enum):
-    """As MLIR numbers them."""
+    """A rounding mode, numbered as in MLIR."""
 
     TO_NEAREST_EVEN = 0
     DOWNWARD = 1
@@ -48,12 +48,12 @@ class Rounding(Enum):
 
 
 def is_unsigned(loop: scf.ForOp) -> bool:
-    """Whether the loop takes its bounds and its step as unsigned numbers."""
+    """Returns whether the loop takes its bounds and its step as unsigned numbers."""
     return loop.get_attr_or_prop(UNSIGNED) is not None
 
 
 def is_unsigned_type(type: Attribute) -> bool:
-    """How it is printed and given to C. A signless integer is signed, but an `i1` is a `bool`."""
+    """Returns whether a type is printed and given to C as unsigned. Of signless ones, `i1` is."""
     if not isa(type, IntegerType):
         return False
     if type.signedness.data is Signedness.SIGNLESS:
@@ -62,7 +62,7 @@ def is_unsigned_type(type: Attribute) -> bool:
 
 
 def rounding_of(op: Operation) -> Rounding | None:
-    """Returns None for a mode that MLIR does not have."""
+    """Returns the op's rounding mode, or None for a mode that MLIR does not have."""
     mode = op.get_attr_or_prop(ROUNDING)
     if mode is None:
         return Rounding.TO_NEAREST_EVEN
@@ -78,13 +78,13 @@ def convention_in(dictionaries: Attribute | None) -> set[tuple[int, str]]:
 
 
 def placing_attributes(function: Operation) -> list[str]:
-    """Returns those of its arguments and results that move them, or give the callee a copy."""
+    """Returns the attributes that move an argument or a result, or give the callee a copy."""
     found = (convention_in(function.get_attr_or_prop(name)) for name in ("arg_attrs", "res_attrs"))
     return sorted(name for each in found for _, name in each if name in _PLACING)
 
 
 def unlike_callee(call: Operation, callee: Operation) -> str | None:
-    """A call is made as its callee says. Returns what it asks for beyond that, if anything."""
+    """Returns what a call asks of the calling convention that its callee does not declare."""
     for name in ("arg_attrs", "res_attrs"):
         asked, declared = (convention_in(op.get_attr_or_prop(name)) for op in (call, callee))
         if missing := asked - declared:
@@ -108,14 +108,14 @@ def refusal_of(op: Operation) -> str | None:
 
 
 def has_known_predicate(op: arith.CmpiOp | arith.CmpfOp) -> bool:
-    """xDSL does not verify it."""
+    """Returns whether the comparison's predicate exists, which xDSL does not verify."""
     is_integer = isinstance(op, arith.CmpiOp)
     known = arith.CMPI_COMPARISON_OPERATIONS if is_integer else arith.CMPF_COMPARISON_OPERATIONS
     return 0 <= op.predicate.value.data < len(known)
 
 
 def _layout_conflicts(module: ModuleOp) -> Iterator[str]:
-    """Both engines are little-endian, and have 64 bits in an `index` and in a pointer."""
+    """Yields where a data layout is not ours: little-endian, with 64-bit indices and pointers."""
     text = module.attributes.get("llvm.data_layout")
     for part in text.data.split("-") if isinstance(text, StringAttr) else ():
         if re.fullmatch(r"E|p0?:(?!64\b).*", part):

@@ -30,12 +30,12 @@ class Position(NamedTuple):
 
 
 def position_of(op: Operation) -> str | None:
-    """`file:line:column`."""
+    """Returns the op's position as `file:line:column`, if it has one."""
     return None if (position := find_position(op)) is None else str(position)
 
 
 def find_position(op: Operation) -> Position | None:
-    """That of the op, or else of the nearest op around it that has one."""
+    """Returns the position of the op, or else of the nearest op around it that has one."""
     current: Operation | None = op
     while current is not None:
         pending: list[Attribute] = [current.location]

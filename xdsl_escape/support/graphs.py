@@ -1,4 +1,4 @@
-"""Orders and dominators for any graph. xDSL's own are wrong or quadratic. Nothing recurses."""
+"""Graph algorithms, bit masks and IR walks. xDSL's own are wrong or quadratic, or recurse."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
@@ -13,7 +13,7 @@ _MaskT = TypeVar("_MaskT", bound=int)
 def post_order(
     roots: Iterable[_NodeT], successors: Callable[[_NodeT], Iterable[_NodeT]]
 ) -> list[_NodeT]:
-    """Everything that the roots reach, each node once."""
+    """Returns each node that the roots reach, once, in the order that a depth-first search ends."""
     order: list[_NodeT] = []
     seen: set[_NodeT] = set()
     path: list[_NodeT] = []
@@ -35,7 +35,7 @@ def post_order(
 def strong_components(
     roots: Iterable[_NodeT], successors: Callable[[_NodeT], Iterable[_NodeT]]
 ) -> list[list[_NodeT]]:
-    """The cycles and the lone nodes that the roots reach. Each comes after all that it reaches."""
+    """Returns the strongly connected components, each after all those that it reaches."""
     order = post_order(roots, successors)
     predecessors: dict[_NodeT, list[_NodeT]] = {node: [] for node in order}
     for node in order:
@@ -55,7 +55,7 @@ def strong_components(
 def cycles_of(
     roots: Iterable[_NodeT], successors: Callable[[_NodeT], Iterable[_NodeT]]
 ) -> list[list[_NodeT]]:
-    """The strong components in which a node can reach itself."""
+    """Returns the strong components in which a node can reach itself."""
     components = strong_components(roots, successors)
     return [c for c in components if len(c) > 1 or c[0] in successors(c[0])]
 
@@ -74,7 +74,7 @@ def union(masks: Iterable[_MaskT]) -> _MaskT:
 
 
 def bits(mask: int) -> Iterator[int]:
-    """The positions of its ones, lowest first."""
+    """Yields the positions of the mask's ones, lowest first."""
     while mask:
         lowest = mask & -mask
         mask ^= lowest
@@ -82,12 +82,12 @@ def bits(mask: int) -> Iterator[int]:
 
 
 def block_successors(block: Block) -> list[Block]:
-    """Last first, so that reverse post-order lists a branch's first target first."""
+    """Returns the successors last first, so that reverse post-order has them in their order."""
     return [] if (last := block.last_op) is None else [*iter(last.successors)][::-1]
 
 
 def nested_ops(root: Operation) -> Iterator[Operation]:
-    """The op and all within it, parents first."""
+    """Yields the op and all the ops within it, parents first."""
     pending = [root]
     while pending:
         op = pending.pop()
@@ -107,7 +107,7 @@ def children(op: Operation) -> list[Operation]:
 
 
 def ops_of(block: Block) -> list[Operation]:
-    """Several times faster than `list(block.ops)`."""
+    """Returns the block's ops, several times faster than `list(block.ops)`."""
     ops: list[Operation] = []
     op = block.first_op
     while op is not None:
@@ -117,7 +117,7 @@ def ops_of(block: Block) -> list[Operation]:
 
 
 class Dominators(Generic[_NodeT]):
-    """By the iteration of Cooper, Harvey and Kennedy, over the nodes that the entry reaches."""
+    """The dominator tree of the nodes that the entry reaches, after Cooper, Harvey and Kennedy."""
 
     def __init__(self, entry: _NodeT, successors: Callable[[_NodeT], Iterable[_NodeT]]):
         successors = cache(successors)
@@ -149,12 +149,12 @@ class Dominators(Generic[_NodeT]):
         return self._nodes[self._parents[number]] if number else None
 
     def span(self, node: _NodeT) -> range:
-        """The positions of all that it dominates, in a pre-order of the tree."""
+        """Returns the positions, in a pre-order of the tree, of all that the node dominates."""
         number = self._number[node]
         return range(self._start[number], self._start[number] + self._size[number])
 
     def dominates(self, above: _NodeT, below: _NodeT) -> bool:
-        """Everything dominates an unreachable node, and every node itself."""
+        """Returns whether `above` dominates `below`, as it does itself or an unreachable node."""
         if below not in self._number:
             return True
         if above not in self._number:

@@ -16,7 +16,7 @@ def describe(error: Exception) -> str:
 
 
 def one_line(message: str) -> str:
-    """A message may quote the input, so what a terminal would hide or obey is spelled out."""
+    """Returns the message on one line, with what a terminal would hide or obey spelled out."""
     line = " ".join(filter(None, (part.strip(" \t") for part in message.splitlines())))
     return printable(line)
 

@@ -1,4 +1,4 @@
-"""Python's collector, which takes a sixth of a pass's time to walk IR that is still in use.
+"""Tunes Python's collector, which spends a sixth of a pass's time on IR that is still in use.
 
 Its settings are those of the whole process. So they change only in a process that is there to
 compile: our command, and `xdsl-opt`. In any other, such as a user of the API, they stay.
@@ -19,7 +19,7 @@ def collect_rarely() -> None:
 
 
 def collect_rarely_in_xdsl_opt() -> None:
-    """An installed script imports the command's `main`, and `python -m` runs its module."""
+    """Tunes the collector if the process is `xdsl-opt`, as a script or under `python -m`."""
     program = sys.modules.get("__main__")
     imported_from = getattr(getattr(program, "main", None), "__module__", None)
     run_as = getattr(getattr(program, "__spec__", None), "name", None)

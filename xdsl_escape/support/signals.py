@@ -1,4 +1,4 @@
-"""Cleaning up when a signal ends the process, which unwinds no `with` or `finally`.
+"""Cleans up when a signal ends the process, which unwinds no `with` or `finally`.
 
 The handler raises no exception, since a finalizer or a callback could swallow one. It cleans up
 and lets the signal take its course, so that the shell sees why the process ended.
@@ -18,12 +18,12 @@ from types import FrameType
 _FATAL = [s for s in signal.Signals if s.name in ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM")]
 
 _clean_ups: list[tuple[int, Callable[[], object]]] = []
-"""Each has the id of its process, since a forked child inherits the list."""
+"""The pending clean-ups, each with its process's id, since a forked child inherits the list."""
 
 
 @contextmanager
 def on_fatal_signal(clean_up: Callable[[], object]) -> Generator[None]:
-    """A signal that the process ignores, or that someone else handles, is left as it is."""
+    """Runs `clean_up` if a signal ends the process. An ignored or handled signal is left so."""
     may_handle = threading.current_thread() is threading.main_thread()
     taken = [s for s in _FATAL if may_handle and signal.getsignal(s) == signal.SIG_DFL]
     _clean_ups.append(entry := (os.getpid(), clean_up))
@@ -39,7 +39,7 @@ def on_fatal_signal(clean_up: Callable[[], object]) -> Generator[None]:
 
 @contextmanager
 def scratch_folder(parent: Path | None = None) -> Generator[Path]:
-    """A private folder in `parent`, or else among the system's temporary files."""
+    """Yields a private folder in `parent`, or else among the system's temporary files."""
     # The name comes first, so that there is no moment at which a signal would leave the folder.
     name = f"xdsl-escape-{secrets.token_hex(8)}"
     folder = Path(tempfile.gettempdir(), name) if parent is None else parent / f".{name}"

@@ -13,10 +13,10 @@ _CHUNK_BITS = 1024
 
 @dataclass(slots=True)
 class SparseBits:
-    """Never changed, so a result that equals an operand is often that operand."""
+    """An immutable set of numbers. A result that equals an operand is often that operand."""
 
     _chunks: dict[int, int]
-    """No mask here is zero."""
+    """The masks of the chunks that have a member, by chunk number."""
 
     @staticmethod
     def of(numbers: Iterable[int]) -> SparseBits:

@@ -30,7 +30,7 @@ def watched_by(watcher: Watcher) -> Generator[None]:
 
 @contextmanager
 def step(name: str, *, prints: bool = False) -> Generator[None]:
-    """A step that `prints` may write to the terminal, so nothing else is drawn there meanwhile."""
+    """Surrounds a step. While one that `prints` runs, nothing else is drawn on the terminal."""
     with ExitStack() as stack:
         for watcher in _watchers.get():
             stack.enter_context(watcher.step(name, prints))

@@ -124,7 +124,7 @@ class StoreElementOp(IRDLOperation):
 
 @irdl_op_definition
 class LengthOp(IRDLOperation):
-    """The length of an array."""
+    """Gives the length of an array."""
 
     name = "obj.length"
 

@@ -1,7 +1,7 @@
-"""What a pass leaves of an op that could fail. Stock passes keep ops with unknown effects."""
+"""Ops that keep the errors of a removed op. They declare no effects, so stock passes keep them."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ArrayAttr, IndexType, StringAttr, SymbolRefAttr, i1
 from xdsl.ir import SSAValue
@@ -13,12 +13,10 @@ from xdsl.irdl import (
     prop_def,
     var_operand_def,
 )
-from xdsl.parser import Parser
-from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from xdsl_escape.dialects.obj._declarations import ClassOp
-from xdsl_escape.dialects.obj._types import RefType, ref
+from xdsl_escape.dialects.obj._types import RefType
 from xdsl_escape.dialects.obj.symbols import resolve
 
 
@@ -31,7 +29,9 @@ class CheckOp(IRDLOperation):
     object = operand_def(RefType)
     classes = opt_prop_def(ArrayAttr[SymbolRefAttr])
     cause = opt_prop_def(StringAttr)
-    """What is reported for an object of another class."""
+    """The message for an object of another class."""
+
+    assembly_format = "$object (`is` $classes^ `,` $cause)? attr-dict"
 
     def __init__(
         self,
@@ -54,30 +54,6 @@ class CheckOp(IRDLOperation):
         if (self.classes is None) != (self.cause is None):
             raise VerifyException("a check has both classes and a cause, or neither")
         self.class_ops()
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        object = parser.resolve_operand(parser.parse_unresolved_operand(), ref)
-        if parser.parse_optional_keyword("is"):
-            names = parser.parse_comma_separated_list(
-                parser.Delimiter.SQUARE, parser.parse_symbol_name
-            )
-            parser.parse_punctuation(",")
-            op = cls(object, [*map(SymbolRefAttr, names)], parser.parse_str_literal())
-        else:
-            op = cls(object)
-        op.attributes |= parser.parse_optional_attr_dict()
-        return op
-
-    def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_operand(self.object)
-        if self.classes is not None and self.cause is not None:
-            printer.print_string(" is ")
-            printer.print_attribute(self.classes)
-            printer.print_string(", ")
-            printer.print_attribute(self.cause)
-        printer.print_op_attributes(self.attributes)
 
 
 @irdl_op_definition

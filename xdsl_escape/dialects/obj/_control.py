@@ -85,7 +85,7 @@ class ExitOp(IRDLOperation):
         super().__init__(operands=[arguments])
 
     def target(self) -> ScopeOp | func.FuncOp:
-        """The op that this one leaves."""
+        """Returns the op that this exit leaves."""
         parent = self.parent_op()
         while isinstance(parent, _CROSSABLE):
             parent = parent.parent_op()
@@ -110,11 +110,8 @@ class ExitOp(IRDLOperation):
 
 @irdl_op_definition
 class ColdOp(IRDLOperation):
-    """A hint that its block rarely runs. It does nothing."""
+    """Hints that its block rarely runs, and does nothing."""
 
     name = "obj.cold"
 
     assembly_format = "attr-dict"
-
-    def __init__(self):
-        super().__init__()

@@ -1,7 +1,8 @@
-"""Classes, their members, and globals."""
+"""Ops that declare classes, their members and globals."""
 
 from __future__ import annotations
 
+from abc import ABC
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -37,7 +38,7 @@ from xdsl.traits import HasParent, NoTerminator, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
-from xdsl_escape.dialects.obj._method_name import MethodName
+from xdsl_escape.dialects.obj._syntax import MethodName
 from xdsl_escape.dialects.obj._types import ref
 from xdsl_escape.dialects.obj.symbols import resolve
 
@@ -60,13 +61,13 @@ class FieldOp(IRDLOperation):
 
     @property
     def symbol(self) -> SymbolRefAttr:
-        """`@Class::@field`, as loads and stores name it."""
+        """The name by which loads and stores refer to the field, `@Class::@field`."""
         owner = self.parent_op()
         assert isinstance(owner, ClassOp)
         return _field_symbol(owner.sym_name.data, self.sym_name.data)
 
 
-# Attributes are slow to make.
+# The symbols are cached, since attributes are slow to make.
 @lru_cache(maxsize=4096)
 def _field_symbol(owner: str, field: str) -> SymbolRefAttr:
     return SymbolRefAttr(owner, [field])
@@ -120,7 +121,7 @@ class ClassOp(IRDLOperation):
     base = opt_prop_def(SymbolRefAttr)
     body = region_def("single_block")
 
-    # Not a SymbolTable: that would hide the module's functions from the methods.
+    # A class is no SymbolTable, since that would hide the module's functions from its methods.
     traits = traits_def(SymbolOpInterface(), NoTerminator(), HasParent(ModuleOp))
 
     def __init__(
@@ -140,7 +141,7 @@ class ClassOp(IRDLOperation):
         return None if self.base is None else resolve(self, self.base, ClassOp, "class")
 
     def lineage(self) -> list[ClassOp]:
-        """The root of its hierarchy first, and the class itself last."""
+        """Returns the class's ancestors from the root down, ending with the class itself."""
         seen: dict[ClassOp, None] = {}
         current: ClassOp | None = self
         while current is not None:
@@ -155,11 +156,11 @@ class ClassOp(IRDLOperation):
         return [op for op in self.body.ops if isinstance(op, FieldOp)]
 
     def all_fields(self) -> list[FieldOp]:
-        """Inherited fields first."""
+        """Returns the fields of an instance, inherited ones first."""
         return [field for member in self.lineage() for field in member.own_fields()]
 
     def all_methods(self) -> dict[str, MethodOp]:
-        """What each method name means for an object of exactly this class."""
+        """Returns what each method name means for an object of exactly this class."""
         return {
             op.method.data: op
             for member in self.lineage()
@@ -208,6 +209,19 @@ class ClassOp(IRDLOperation):
             printer.print_string("{}")
         else:
             printer.print_region(self.body)
+
+
+class NamesClass(IRDLOperation, ABC):
+    """The base of ops that refer to a class, which must be declared."""
+
+    class_name = prop_def(SymbolRefAttr)
+
+    def class_op(self) -> ClassOp:
+        return resolve(self, self.class_name, ClassOp, "class")
+
+    def verify_(self) -> None:
+        super().verify_()
+        self.class_op()
 
 
 @irdl_op_definition

@@ -12,7 +12,7 @@ from xdsl_escape.dialects.obj.failures import keeps_errors
 
 
 class AllocatesResult(MemoryEffect):
-    """Never merged or hoisted, but deleted when unused."""
+    """The effect of a fresh result. Stock passes never merge or hoist it, but drop it if unused."""
 
     @classmethod
     def get_effects(cls, op: Operation) -> AbstractSet[EffectInstance]:
@@ -20,7 +20,7 @@ class AllocatesResult(MemoryEffect):
 
 
 class MayFail(MemoryEffect):
-    """Stock passes delete an unused op that only reads, and would delete its error with it.
+    """The effect that keeps stock passes from deleting an unused op, and its error with it.
 
     An allocation that names no value is the one effect that keeps an op and holds up no other.
     """

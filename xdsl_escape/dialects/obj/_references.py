@@ -4,6 +4,7 @@ The tests have no effect but are not Pure, since testing an object past its life
 Locks and invokes declare no effects, which stock passes read as "any".
 """
 
+from abc import ABC
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnitAttr, i1
@@ -22,15 +23,14 @@ from xdsl.irdl import (
 from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from xdsl_escape.dialects.obj._declarations import ClassOp
-from xdsl_escape.dialects.obj._method_name import MethodName
+from xdsl_escape.dialects.obj._declarations import NamesClass
+from xdsl_escape.dialects.obj._syntax import MethodName
 from xdsl_escape.dialects.obj._types import RefType, ref
-from xdsl_escape.dialects.obj.symbols import resolve
 
 
 @irdl_op_definition
 class NullOp(IRDLOperation):
-    """The null reference."""
+    """Gives the null reference."""
 
     name = "obj.null"
 
@@ -46,7 +46,7 @@ class NullOp(IRDLOperation):
 
 @irdl_op_definition
 class SameOp(IRDLOperation):
-    """Whether two references are the same object, or both null."""
+    """Tests whether two references are the same object, or both null."""
 
     name = "obj.same"
 
@@ -63,13 +63,12 @@ class SameOp(IRDLOperation):
 
 
 @irdl_op_definition
-class InstanceOfOp(IRDLOperation):
-    """Whether an object is of a class or, unless `exact`, of a subclass. Null is of none."""
+class InstanceOfOp(NamesClass):
+    """Tests whether an object is of a class or, unless `exact`, of a subclass. Null is of none."""
 
     name = "obj.instance_of"
 
     object = operand_def(RefType)
-    class_name = prop_def(SymbolRefAttr)
     exact = opt_prop_def(UnitAttr)
     result = result_def(i1)
 
@@ -87,16 +86,10 @@ class InstanceOfOp(IRDLOperation):
             result_types=[i1],
         )
 
-    def class_op(self) -> ClassOp:
-        return resolve(self, self.class_name, ClassOp, "class")
-
-    def verify_(self) -> None:
-        self.class_op()
-
 
 @irdl_op_definition
 class IsArrayOp(IRDLOperation):
-    """Whether a reference is an array of this element type."""
+    """Tests whether a reference is an array of this element type."""
 
     name = "obj.is_array"
 
@@ -148,29 +141,26 @@ class InvokeOp(IRDLOperation):
             raise VerifyException(f"the first argument of an invoke is its receiver, an {ref}")
 
 
+class OnObject(IRDLOperation, ABC):
+    """The base of ops that take one object and give nothing."""
+
+    object = operand_def(RefType)
+
+    assembly_format = "$object attr-dict"
+
+    def __init__(self, object: SSAValue):
+        super().__init__(operands=[object])
+
+
 @irdl_op_definition
-class LockOp(IRDLOperation):
+class LockOp(OnObject):
     """Enters an object's re-entrant monitor."""
 
     name = "obj.lock"
 
-    object = operand_def(RefType)
-
-    assembly_format = "$object attr-dict"
-
-    def __init__(self, object: SSAValue):
-        super().__init__(operands=[object])
-
 
 @irdl_op_definition
-class UnlockOp(IRDLOperation):
+class UnlockOp(OnObject):
     """Leaves an object's monitor, which this thread must hold."""
 
     name = "obj.unlock"
-
-    object = operand_def(RefType)
-
-    assembly_format = "$object attr-dict"
-
-    def __init__(self, object: SSAValue):
-        super().__init__(operands=[object])

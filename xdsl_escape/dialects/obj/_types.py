@@ -1,5 +1,6 @@
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
-from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
+"""The types of references and of zones."""
+
+from xdsl.ir import ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 
 
@@ -18,8 +19,3 @@ class ZoneType(ParametrizedAttribute, TypeAttribute):
 
 
 ref = RefType()
-
-
-def starts_as_zero(type: Attribute) -> bool:
-    """Whether a fresh field of this type is zero or null. All others start undefined."""
-    return isinstance(type, IntegerType | IndexType | AnyFloat | RefType)

@@ -6,7 +6,7 @@ from xdsl.ir import Operation
 from xdsl_escape.dialects.obj.symbols import enclosing_module
 
 ASSUME_NO_ERRORS = "obj.assume_no_errors"
-"""On a module: its front end writes its own checks, so a pass need not keep those of the ops."""
+"""Marks a module whose front end writes its own checks, so passes need not keep those of ops."""
 
 NULL = "null reference"
 OUT_OF_RANGE = "index {} is out of range for length {}"
@@ -20,7 +20,7 @@ def no_method(name: str, signature: FunctionType) -> str:
 
 
 def keeps_errors(op: Operation) -> bool:
-    """Whether no module around the op lets passes assume that it does not fail."""
+    """Returns whether passes must keep the op's errors: no module around it says otherwise."""
     module = enclosing_module(op)
     while module is not None and ASSUME_NO_ERRORS not in module.attributes:
         module = enclosing_module(module)

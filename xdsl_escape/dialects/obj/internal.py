@@ -1,6 +1,4 @@
-"""Ops that only passes write. They declare no effects and have no model, so every pass, ours too,
-takes them for unknown code and leaves their objects alone.
-"""
+"""Ops that only passes write. With no effects and no model, they are unknown code to any pass."""
 
 from typing import ClassVar
 
@@ -16,9 +14,8 @@ from xdsl.irdl import (
     result_def,
 )
 
-from xdsl_escape.dialects.obj._declarations import ClassOp
+from xdsl_escape.dialects.obj._declarations import NamesClass
 from xdsl_escape.dialects.obj._types import RefType, ref
-from xdsl_escape.dialects.obj.symbols import resolve
 
 REFILL = "obj.refill"
 """Marks the allocation that a loop falls back on when it has no object to reuse."""
@@ -60,13 +57,12 @@ class HeapifyOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ReuseOp(IRDLOperation):
+class ReuseOp(NamesClass):
     """Ends the life of a heap object, and makes a fresh one of the same class in its memory."""
 
     name = "obj.reuse"
 
     old = operand_def(RefType)
-    class_name = prop_def(SymbolRefAttr)
     result = result_def(RefType)
 
     assembly_format = "$old `as` $class_name attr-dict"
@@ -74,16 +70,10 @@ class ReuseOp(IRDLOperation):
     def __init__(self, old: SSAValue, class_name: SymbolRefAttr):
         super().__init__(operands=[old], properties={"class_name": class_name}, result_types=[ref])
 
-    def class_op(self) -> ClassOp:
-        return resolve(self, self.class_name, ClassOp, "class")
-
-    def verify_(self) -> None:
-        self.class_op()
-
 
 @irdl_op_definition
 class ReuseArrayOp(IRDLOperation):
-    """The same for an array. The new one is no longer than the first that had this memory."""
+    """Reuses an array's memory for a fresh one, which is no longer than the first that had it."""
 
     name = "obj.reuse_array"
 

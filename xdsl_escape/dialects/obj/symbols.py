@@ -27,7 +27,7 @@ def _name_of(op: Operation) -> str | None:
 
 
 def lookup(user: Operation, name: str) -> Operation | None:
-    """The symbol of this name in the module around `user`."""
+    """Returns the symbol of this name in the module around `user`."""
     if (module := enclosing_module(user)) is None:
         return None
     found = _indexes[module].get(name) if module in _indexes else None
@@ -41,14 +41,14 @@ def lookup(user: Operation, name: str) -> Operation | None:
 
 
 def remember(symbol: Operation) -> None:
-    """Spare the next lookup of a new symbol its search of the whole module."""
+    """Indexes a new symbol, so that its first lookup need not search the whole module."""
     module, name = enclosing_module(symbol), _name_of(symbol)
     if module is not None and module in _indexes and name is not None:
         _indexes[module][name] = symbol
 
 
 def resolve(user: Operation, symbol: SymbolRefAttr, kind: type[_OpT], noun: str) -> _OpT:
-    """The op that `symbol` names, which must be a `kind`. Users call that a `noun`."""
+    """Returns the op that `symbol` names, which must be a `kind`. An error calls it a `noun`."""
     found = None if symbol.nested_references else lookup(user, symbol.root_reference.data)
     if found is None:
         raise VerifyException(f"unknown {noun} {symbol}")
