@@ -1,4 +1,4 @@
-"""Running passes on a module, with or without a report of what they did."""
+"""Runs passes on a module, with or without a report of what they did."""
 
 from __future__ import annotations
 
@@ -23,21 +23,21 @@ if TYPE_CHECKING:
 
 @final
 class Report:
-    """What became of each allocation and guard, and why. `explain` makes it."""
+    """A report of what became of each allocation and guard, and why. `explain` makes it."""
 
-    def __init__(self, content: model.Report):
+    def __init__(self, content: model.Explanation):
         self._content = content
 
     def text(self) -> str:
-        """For people and FileCheck."""
+        """Returns the report as text, for people and FileCheck."""
         return as_text(self._content)
 
     def json(self) -> str:
-        """For tools: one JSON object, with the keys that docs/explain.md lists."""
+        """Returns the report as one JSON object, for tools."""
         return as_json(self._content)
 
     def dot(self) -> str:
-        """For Graphviz."""
+        """Returns the report as a graph, for Graphviz."""
         return as_dot(self._content)
 
 
@@ -53,7 +53,7 @@ def optimize(module: ModuleOp, pipeline: str | Sequence[ModulePass] = "obj-optim
 
 
 def explain(module: ModuleOp, pipeline: str | Sequence[ModulePass] = "obj-optimize") -> Report:
-    """Changes the module as `optimize` does, and gives the passes' remarks."""
+    """Changes the module as `optimize` does, and returns a report of what the passes did."""
     with public_errors():
         passes = _passes_of(pipeline)
         check_module(module)
@@ -61,8 +61,8 @@ def explain(module: ModuleOp, pipeline: str | Sequence[ModulePass] = "obj-optimi
 
 
 def explain_passes(context: Context, module: ModuleOp, passes: Sequence[ModulePass]) -> Report:
-    """Takes a valid module."""
-    # It brings in analyses that others need not wait for.
+    """Applies the passes to a valid module, and returns a report of what they did."""
+    # The recorder brings in analyses that other callers need not wait for.
     from xdsl_escape.explain.recorder import Recorder
 
     with step("find the allocations"):

@@ -1,4 +1,4 @@
-"""The dialects and passes of xDSL and of every installed plugin, and running a pipeline of them."""
+"""Finds the dialects and passes of xDSL and of every installed plugin, and runs a pipeline."""
 
 import difflib
 from collections.abc import Callable, Sequence
@@ -56,7 +56,7 @@ def apply_passes(
     passes: Sequence[ModulePass],
     around_each: Callable[[ModulePass], AbstractContextManager[object]] = nullcontext,
 ) -> None:
-    """Takes a valid module and leaves a valid one."""
+    """Applies the passes to a valid module, and verifies what they leave."""
     if not passes:
         return
     for module_pass in passes:

@@ -1,5 +1,6 @@
-"""What a pipeline made of each allocation and guard of a module, as plain data.
+"""Reports what a pipeline made of each allocation and guard of a module.
 
-`recorder` watches the passes. `lineage` ties the ops that they leave to those of the input, and
-to the remarks made on the way. `fates` reads the verdicts off the IR, and `model` is the result.
+`recorder` watches the passes, which say what they decide through `remarks`. `_provenance` ties the
+ops that are left to those of the input. `_verdicts` reads the outcome off the IR, `_reasons` and
+`_escape_paths` say why, and `report` is the result, as plain data that `formats` prints.
 """

@@ -1,4 +1,12 @@
-"""Follows an object through the whole module: down into callees, and up into callers."""
+"""Finds an object's escape path through the whole module: down into callees, and up into callers.
+
+Each step is an op of the module as it is now, and follows an edge of a points-to graph.
+
+    %p = obj.alloc @Box                     in @make
+    func.return %p                          returned
+    %q = func.call @make()                  received by @main
+    obj.store_global %q, @last              stored in the global @last
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -22,9 +30,10 @@ from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node, argument
 from xdsl_escape.analysis.points_to.reasons import Need, Step
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
+from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
-from xdsl_escape.support.graphs import post_order, union
+from xdsl_escape.support.graphs import ops_of, post_order, union
 
 
 class _Stop(NamedTuple):
@@ -34,8 +43,12 @@ class _Stop(NamedTuple):
     objects: ObjectSet
 
 
+_Previous = dict[_Stop, tuple[_Stop, Operation] | None]
+"""The stop in the callee, and the call, that lead to each stop. The first stop has none."""
+
+
 class EscapePaths:
-    """The module must not be edited while this is in use."""
+    """The escape paths of one module, which must not be edited while this is in use."""
 
     def __init__(self, module: ModuleOp):
         self._module = module
@@ -43,13 +56,13 @@ class EscapePaths:
         self._lockers: dict[PointsTo, list[tuple[Operation, ObjectSet, Node | None]]] = {}
 
     def escape(self, reference: SSAValue) -> list[Step]:
-        """The way to the furthest place that it may get to. Empty if no other function sees it."""
+        """Returns the path to the furthest place that the object gets to, outside its function."""
         if (start := self._start(reference)) is None:
             return []
         return self._onward(start) or self._into_a_call(start)
 
     def shortfalls(self, reference: SSAValue) -> dict[Operation | None, Shortfall]:
-        """The spent budgets of its own function, and of those that it is passed to."""
+        """Returns the spent budgets of the object's function, and of those it is passed to."""
         roots = [root] if (root := root_of(reference.owner)) is not None else []
         if (start := self._start(reference)) is not None:
             points_to, objects = start
@@ -62,7 +75,7 @@ class EscapePaths:
         return {root.parent: spent for root in roots if (spent := self._program.shortfall(root))}
 
     def way_to(self, reference: SSAValue, need: Need) -> list[Step]:
-        """The way to an op of the same function, and on from there."""
+        """Returns the path to an op of the same function, and on from there."""
         op, last = need.op, Step(need.op, need.text)
         if (start := self._start(reference)) is None:
             return [last]
@@ -82,8 +95,34 @@ class EscapePaths:
             case _:
                 return [*before, last]
 
+    def way_to_release(self, reference: SSAValue, op: Operation) -> list[Step]:
+        """Returns the path to an op, here or in a caller, for which the object's zone releases."""
+        if isinstance(op, obj.ZoneReleaseOp):
+            return [Step(op, "its zone is released here")]
+        start, escapes = self._start(reference), self._program.around(op)
+        if start is not None and escapes is not None:
+            use, previous = reasons.use_by(op, describe(op)), self._upwards(start)
+            for stop in previous:
+                if stop.points_to is escapes.points_to and stop.objects & escapes.escaping_at(op):
+                    if stop == start:
+                        return self.way_to(reference, Need(op, use, is_use=True))
+                    steps = [*reasons.way_to(*stop, op.operands), Step(op, use)]
+                    return _from_start(previous, stop, [*steps, *self._leak_in_callee(stop, op)])
+        return [Step(op, "another object of its zone escapes here")]
+
+    def cause_of_release(self, release: obj.ZoneReleaseOp) -> Operation:
+        """Returns the op near the release that lets an object escape, or else the release."""
+        if (escapes := self._program.around(release)) is None or release.parent is None:
+            return release
+        ops = ops_of(release.parent)
+        at = ops.index(release)
+        # A call that adds to the zone, and hands that out too, is followed by the release.
+        calls = [op for op in ops[:at] if not isinstance(op, obj.ZoneReleaseOp)][-1:]
+        calls = [op for op in calls if release.zone in op.operands]
+        return next(filter(escapes.escaping_at, [*calls, *ops[at:]]), release)
+
     def returned_with(self, site: Operation) -> list[Operation]:
-        """The other allocations of its function, of its shape, that may be the same result."""
+        """Returns the function's other allocations of this shape that may be the same result."""
         if (start := self._start(site.results[0])) is None:
             return []
         points_to, objects = start
@@ -102,7 +141,7 @@ class EscapePaths:
         return self._onward(_Stop(stop.points_to, fresh)) if fresh else []
 
     def locks(self, reference: SSAValue) -> list[Operation]:
-        """The ops that may lock it, other than through a global."""
+        """Returns the ops that may lock the object, other than through a global."""
         if (start := self._start(reference)) is None:
             return []
         found: dict[Operation, None] = {}
@@ -122,7 +161,7 @@ class EscapePaths:
         return list(found)
 
     def _named(self, caller: PointsTo, call: Operation, callee: PointsTo, name: Node) -> ObjectSet:
-        """The callee's nodes that a name in its summary, or in a join, may stand for."""
+        """Returns the callee's nodes that a name in its summary, or in a join, may stand for."""
         function = callee.graph.root.parent
         assert isinstance(function, FuncOp)
         if name.kind is Kind.ARGUMENT or (summary := self._program.summary(function)) is None:
@@ -161,9 +200,9 @@ class EscapePaths:
         analysed = (self._program.of(callee.body) for callee in points_to.callees(call))
         return [escapes.points_to for escapes in analysed if escapes is not None]
 
-    def _upwards(self, start: _Stop) -> dict[_Stop, tuple[_Stop, Operation] | None]:
-        """Nearest first, each with the stop and call that lead to it. Each is visited once."""
-        previous: dict[_Stop, tuple[_Stop, Operation] | None] = {start: None}
+    def _upwards(self, start: _Stop) -> _Previous:
+        """Returns the first stop and those in its callers, nearest first."""
+        previous: _Previous = {start: None}
         queue = deque([start])
         while queue:
             points_to, objects = stop = queue.popleft()
@@ -177,7 +216,7 @@ class EscapePaths:
         return previous
 
     def _onward(self, start: _Stop, skip_own: bool = False) -> list[Step]:
-        """To a leak, or else out of the module, or else to the caller in which it ends."""
+        """Returns the path to a leak, or else out of the module, or else to the last caller."""
         previous = self._upwards(start)
         end = min(previous, key=_urgency)
         points_to, objects = end
@@ -190,15 +229,7 @@ class EscapePaths:
                 steps.append(Step(function, f"{_name(function)} is public, so any code may get it"))
         if skip_own and end == start:
             return steps[-1:] if steps and steps[-1].op is points_to.graph.root.parent else []
-        while (link := previous[end]) is not None:
-            if steps and steps[0].op is link[1]:
-                # The way out of the callee is told from where the object starts.
-                steps = [*dropwhile(_is_in_a_callee, steps[1:])]
-            steps.insert(0, _arrival(end, link[1]))
-            end = link[0]
-            if not (skip_own and end == start):
-                steps[:0] = reasons.why_outlasting(*end)
-        return steps
+        return _from_start(previous, end, steps, skip_own)
 
     def _into_a_call(self, start: _Stop) -> list[Step]:
         if not (steps := reasons.why_passed(*start)):
@@ -207,7 +238,7 @@ class EscapePaths:
         return [*steps[:-1], Step(call, reasons.use_by(call, describe(call)))]
 
     def _leak_in_callee(self, stop: _Stop, call: Operation) -> Sequence[Step]:
-        """Empty unless a callee leaks an argument that is, or holds, the object."""
+        """Returns the path in a callee that leaks an argument which is, or holds, the object."""
         positions = [
             position
             for position, value in enumerate(call.operands)
@@ -223,8 +254,19 @@ class EscapePaths:
         return ()
 
 
-def _is_in_a_callee(step: Step) -> bool:
-    return step.depth > 0
+def _from_start(
+    previous: _Previous, end: _Stop, steps: list[Step], skip_own: bool = False
+) -> list[Step]:
+    """Returns the steps in `end`, after those by which the object is returned to there."""
+    while (link := previous[end]) is not None:
+        if steps and steps[0].op is link[1]:
+            # The way out of the callee is told from where the object starts.
+            steps = [*dropwhile(lambda step: step.depth > 0, steps[1:])]
+        steps.insert(0, _arrival(end, link[1]))
+        end = link[0]
+        if not (skip_own and previous[end] is None):
+            steps[:0] = reasons.why_outlasting(*end)
+    return steps
 
 
 def _urgency(stop: _Stop) -> int:

@@ -3,6 +3,9 @@
 Passes hand an op's location on to its copies and replacements. So each op of the input gets a mark
 of its own within its location, and each remark gives its op a new mark that leads back to the old.
 A copy then inherits just the history that its original had when it was copied.
+
+    obj.alloc @Box loc("explain.7"("a.mlir":3:8))                       as it was read
+    obj.alloc @Box loc(callsite("explain.7"(...) at "explain.9"(...)))  a copy, once inlined
 """
 
 from __future__ import annotations
@@ -26,7 +29,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl_escape.analysis.points_to.reasons import Need, Step
 from xdsl_escape.explain._subjects import ancestors, function_name, is_guard, subject_of
 from xdsl_escape.explain.remarks import Remark
-from xdsl_escape.explain.report import Chain, Link, Point
+from xdsl_escape.explain.report import EscapePath, PathStep, Point
 from xdsl_escape.support.errors import find_position
 from xdsl_escape.support.graphs import nested_ops
 
@@ -42,8 +45,8 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Context:
-    """Where one copy of an op is."""
+class CopyContext:
+    """The place of one copy of an op: its function, and the calls that it was inlined through."""
 
     function: str | None
     inlined_at: tuple[Point, ...]
@@ -54,69 +57,75 @@ class Event:
     """A remark, with what must be read before the IR changes."""
 
     remark: Remark
-    context: Context
-    chain: Chain
-    needs: Sequence[tuple[Need, Origin | None, Link]]
+    context: CopyContext
+    chain: EscapePath
+    needs: Sequence[tuple[Need, Origin | None, PathStep]]
     guards: Sequence[Origin]
-    """Those around the op, innermost first."""
+    """The guards around the op, innermost first."""
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class History:
+    """The history of one copy of an op: its latest remark, and the history before that."""
+
     origin: Origin
-    parent: Entry | None = None
+    parent: History | None = None
     event: Event | None = None
 
     @cached_property
-    def ancestry(self) -> list[Entry]:
-        """Oldest first, and ending with itself."""
-        entries: list[Entry] = [self]
-        while (parent := entries[-1].parent) is not None:
-            entries.append(parent)
-        return entries[::-1]
+    def ancestry(self) -> list[History]:
+        """The histories that led to this one, oldest first and ending with itself."""
+        histories: list[History] = [self]
+        while (parent := histories[-1].parent) is not None:
+            histories.append(parent)
+        return histories[::-1]
 
     @property
-    def history(self) -> list[Event]:
-        return [entry.event for entry in self.ancestry if entry.event is not None]
+    def events(self) -> list[Event]:
+        return [history.event for history in self.ancestry if history.event is not None]
 
     @property
     def build(self) -> Event | None:
         """The latest move of the allocation."""
-        return next((e for e in reversed(self.history) if e.remark.built_by is not None), None)
+        return next((e for e in reversed(self.events) if e.remark.built_by is not None), None)
 
 
-class Lineage:
+class Provenance:
+    """The origin and history of every op of a module, which it marks in place."""
+
     def __init__(self, module: ModuleOp):
         self.origins = [Origin(op, index) for index, op in enumerate(nested_ops(module))]
-        self.entries: list[Entry] = []
-        """One for each remark, oldest first."""
+        self.histories: list[History] = []
+        """The histories that remarks have made, oldest first."""
         self._module = module
-        # By identity, so that no name in the input can pass for a mark.
-        self._marks: dict[int, tuple[NameLoc, Sequence[Entry]]] = {}
+        # Marks are known by identity, so that no name in the input can pass for one.
+        self._marks: dict[int, tuple[NameLoc, Sequence[History]]] = {}
         self._built: set[Operation] = set()
         for origin in self.origins:
-            self.mark(origin.op, [Entry(origin)])
+            self.mark(origin.op, [History(origin)])
 
-    def entries_of(self, op: Operation) -> Sequence[Entry]:
-        """Several if it stands for several ops, and none if a pass gave it no location."""
-        return self._entries_in(_frames(op.location)[0])
+    def histories_of(self, op: Operation) -> Sequence[History]:
+        """Returns a history for each op that this one stands for, if it has kept a location."""
+        return self._histories_in(_frames(op.location)[0])
 
     def origin_of(self, op: Operation) -> Origin | None:
-        return next((entry.origin for entry in self.entries_of(op)), None)
+        return next((history.origin for history in self.histories_of(op)), None)
 
     def inlined_through(self, op: Operation) -> list[Origin]:
-        """The calls, innermost first."""
-        callers = map(self._entries_in, _frames(op.location)[1:])
-        return [entries[0].origin for entries in callers if entries]
+        """Returns the calls that the op was inlined through, innermost first."""
+        callers = map(self._histories_in, _frames(op.location)[1:])
+        return [histories[0].origin for histories in callers if histories]
 
-    def context_of(self, op: Operation) -> Context:
+    def context_of(self, op: Operation) -> CopyContext:
         calls = self.inlined_through(op)
-        return Context(function_name(op), tuple(call.point for call in calls))
+        return CopyContext(function_name(op), tuple(call.point for call in calls))
 
-    def link(self, step: Step) -> Link:
+    def link(self, step: Step) -> PathStep:
         if (origin := self.origin_of(step.op)) is None:
-            return Link(self._point_near(step.op), function_name(step.op), step.text, step.depth)
-        return Link(origin.point, origin.subject.function, step.text, step.depth)
+            return PathStep(
+                self._point_near(step.op), function_name(step.op), step.text, step.depth
+            )
+        return PathStep(origin.point, origin.subject.function, step.text, step.depth)
 
     def hear(self, remark: Remark) -> None:
         op = remark.op if remark.built_by is None else remark.built_by
@@ -124,7 +133,7 @@ class Lineage:
         guards = (self.origin_of(around) for around in ancestors(place) if is_guard(around))
         event = Event(
             remark,
-            Context(function_name(place), self.context_of(remark.op).inlined_at),
+            CopyContext(function_name(place), self.context_of(remark.op).inlined_at),
             tuple(map(self.link, remark.chain)),
             [
                 (need, self.origin_of(need.op), self.link(Step(need.op, need.text)))
@@ -132,15 +141,15 @@ class Lineage:
             ],
             [guard for guard in guards if guard is not None],
         )
-        entries = [Entry(old.origin, old, event) for old in self.entries_of(remark.op)]
-        self.entries += entries
+        histories = [History(old.origin, old, event) for old in self.histories_of(remark.op)]
+        self.histories += histories
         if remark.built_by is not None:
-            entries = [*self.entries_of(op), *entries] if op in self._built else entries
+            histories = [*self.histories_of(op), *histories] if op in self._built else histories
             self._built.add(op)
-        self.mark(op, entries)
+        self.mark(op, histories)
 
-    def mark(self, op: Operation, entries: Sequence[Entry]) -> None:
-        """The mark goes innermost, so that passes see the calls that it was inlined through."""
+    def mark(self, op: Operation, histories: Sequence[History]) -> None:
+        """Marks an op's location innermost, so that passes see the calls it was inlined through."""
 
         def marked(location: Attribute) -> LocationAttr:
             if isinstance(location, CallSiteLoc):
@@ -148,7 +157,7 @@ class Lineage:
             if isinstance(location, NameLoc) and id(location) in self._marks:
                 location = location.location
             mark = NameLoc(StringAttr(f"explain.{len(self._marks)}"), location)
-            self._marks[id(mark)] = mark, entries
+            self._marks[id(mark)] = mark, histories
             return mark
 
         op.location = marked(op.location)
@@ -169,18 +178,22 @@ class Lineage:
             op.location = cast(LocationAttr, bare(op.location))
 
     def _point_near(self, op: Operation) -> Point:
-        """For an op that a pass made, that of the nearest op of the input around it."""
+        """Returns a point for an op that a pass made, at the nearest op of the input around it."""
         around = next(filter(None, map(self.origin_of, ancestors(op))), self.origins[0])
         return Point(around.index, find_position(op))
 
-    def _entries_in(self, frame: Attribute) -> Sequence[Entry]:
+    def _histories_in(self, frame: Attribute) -> Sequence[History]:
         if isinstance(frame, FusedLoc):
-            return [entry for part in _parts(frame) for entry in self._entries_in(_frames(part)[0])]
+            return [
+                history
+                for part in _parts(frame)
+                for history in self._histories_in(_frames(part)[0])
+            ]
         return self._marks[id(frame)][1] if id(frame) in self._marks else ()
 
 
 def _frames(location: Attribute) -> list[Attribute]:
-    """The op's own location, and then those of the calls that it was inlined through."""
+    """Returns the op's own location, and then those of the calls that it was inlined through."""
     frames: list[Attribute] = []
     pending = [location]
     while pending:

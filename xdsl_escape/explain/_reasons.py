@@ -1,4 +1,4 @@
-"""Which remarks still hold for an allocation that is left, and the chain behind each."""
+"""Finds the remarks that still hold for an allocation that is left, and the path behind each."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,31 +11,36 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.cfg.flow_graph import root_of
 from xdsl_escape.analysis.points_to.reasons import Need
 from xdsl_escape.explain._escape_paths import EscapePaths
-from xdsl_escape.explain._provenance import Entry, Event, Lineage, Origin
+from xdsl_escape.explain._provenance import Event, History, Origin, Provenance
 from xdsl_escape.explain._subjects import is_reused
-from xdsl_escape.explain.report import Chain, Decision, Link
+from xdsl_escape.explain.report import Decision, EscapePath, PathStep
 
 _ANALYSIS = "escape analysis"
 # An object that a thousand calls need is explained well enough by the first few.
-_MOST_CHAINS = 8
+_MOST_PATHS = 8
 
 
 class Survivor(NamedTuple):
+    """An op that still allocates when the pipeline is over."""
+
     op: Operation
     place: Operation
     """The op itself, or the call to the shared function that it is in."""
-    entry: Entry | None
+    history: History | None
 
     @property
     def reference(self) -> SSAValue:
-        """At its place."""
+        """The reference to the object at its place."""
         return (self.place.results or self.op.results)[0]
 
 
-def standing(history: Sequence[Event]) -> list[Event]:
-    """A pass's later remarks supersede its refusals, and a move all that went before it."""
+def standing(recorded: Sequence[Event]) -> list[Event]:
+    """Returns the events that still hold.
+
+    A pass's later remarks supersede its refusals, and a move supersedes all that went before it.
+    """
     events: list[Event] = []
-    for event in history:
+    for event in recorded:
         remark = event.remark
         if remark.built_by is not None:
             events = [e for e in events if e.remark.done and e.remark.pass_name != remark.pass_name]
@@ -46,34 +51,37 @@ def standing(history: Sequence[Event]) -> list[Event]:
 
 class Reasons:
     def __init__(
-        self, lineage: Lineage, paths: EscapePaths, heirs: Mapping[Origin | None, list[Operation]]
+        self,
+        provenance: Provenance,
+        paths: EscapePaths,
+        descendants: Mapping[Origin | None, list[Operation]],
     ):
-        self._lineage = lineage
+        self._provenance = provenance
         self._paths = paths
-        self._heirs = heirs
+        self._descendants = descendants
 
     def as_recorded(self, event: Event) -> Decision:
         reasons = [event.chain] if event.chain else []
-        reasons += ((link,) for *_, link in event.needs[:_MOST_CHAINS])
+        reasons += ((link,) for *_, link in event.needs[:_MOST_PATHS])
         return Decision(
             event.remark.pass_name, event.remark.done, event.remark.text, tuple(reasons)
         )
 
     def of(self, survivor: Survivor, late: Sequence[Event]) -> tuple[Decision, ...]:
-        """`late` has what was recorded about it only after the op had been made."""
-        entry = survivor.entry
-        build = entry and entry.build
+        """Returns the decisions about a survivor. `late` has those that its op did not inherit."""
+        history = survivor.history
+        build = history and history.build
         decisions: list[Decision] = []
         is_traced = False
-        for event in standing([*(entry.history if entry else ()), *late]):
+        for event in standing([*(history.events if history else ()), *late]):
             if build and _repeats(event, build, survivor):
                 continue
             decision = self.as_recorded(event)
             if event.remark.replaces:
                 decision = replace(decision, text=f"{decision.text} on some paths")
             if event.needs:
-                needs = event.needs[:_MOST_CHAINS]
-                reasons = dict.fromkeys(self._chain(survivor, *need) for need in needs)
+                needs = event.needs[:_MOST_PATHS]
+                reasons = dict.fromkeys(self._path(survivor, *need) for need in needs)
                 decision, is_traced = replace(decision, reasons=tuple(reasons)), True
             decisions.append(decision)
         shortfalls = self._paths.shortfalls(survivor.reference)
@@ -82,28 +90,32 @@ class Reasons:
             decisions.append(Decision(_ANALYSIS, False, f"{name} {spent.value}"))
         # To the analysis, the op that resets a reused object is unknown code.
         if not is_traced and not shortfalls and not is_reused(survivor.op):
-            chain = tuple(map(self._lineage.link, self._paths.escape(survivor.reference)))
+            chain = tuple(map(self._provenance.link, self._paths.escape(survivor.reference)))
             text = "it is seen outside its function" if chain else "it stays in its function"
             decisions.append(Decision(_ANALYSIS, False, text, (chain,) if chain else ()))
         return tuple(dict.fromkeys(decisions))
 
-    def _chain(self, survivor: Survivor, need: Need, origin: Origin | None, link: Link) -> Chain:
-        """Later passes may have copied or replaced the op that needed the object."""
-        root, calls = root_of(survivor.place), self._lineage.inlined_through(survivor.place)
-        heirs = [
+    def _path(
+        self, survivor: Survivor, need: Need, origin: Origin | None, link: PathStep
+    ) -> EscapePath:
+        """Returns the path to the op that needed the object, or to what passes have made of it."""
+        root, calls = root_of(survivor.place), self._provenance.inlined_through(survivor.place)
+        descendants = [
             op
-            for op in (self._heirs.get(origin, ()) if origin else ())
+            for op in (self._descendants.get(origin, ()) if origin else ())
             if op.name == need.op.name and op is not survivor.place and root_of(op) is root
         ]
-        heirs.sort(key=lambda op: (op is not need.op, self._lineage.inlined_through(op) != calls))
-        if not heirs:
+        descendants.sort(
+            key=lambda op: (op is not need.op, self._provenance.inlined_through(op) != calls)
+        )
+        if not descendants:
             return (link,)
-        steps = self._paths.way_to(survivor.reference, replace(need, op=heirs[0]))
-        return tuple(map(self._lineage.link, steps))
+        steps = self._paths.way_to(survivor.reference, replace(need, op=descendants[0]))
+        return tuple(map(self._provenance.link, steps))
 
 
 def _repeats(event: Event, build: Event, survivor: Survivor) -> bool:
-    """What a pass has just built escapes where it is built, and that is no news."""
+    """Returns whether an event says only that what a pass has built escapes where it is built."""
     if event is build or event.remark.pass_name != build.remark.pass_name:
         return False
     needed_by = {origin for _, origin, _ in build.needs}

@@ -22,7 +22,7 @@ def is_reused(allocation: Operation) -> bool:
     return REFILL in allocation.attributes
 
 
-def home_of(allocation: Operation) -> Kind:
+def placement_of(allocation: Operation) -> Kind:
     if is_reused(allocation):
         return "reused"
     meaning = describe(allocation)
@@ -44,7 +44,7 @@ def function_name(op: Operation) -> str | None:
 
 
 def subject_of(op: Operation) -> Subject:
-    """Such as `%p = obj.alloc @Point`."""
+    """Returns the op as its author would name it, such as `%p = obj.alloc @Point`."""
     words = [op.name]
     words += (str(p) for p in op.properties.values() if isinstance(p, SymbolRefAttr))
     if is_allocation(op):

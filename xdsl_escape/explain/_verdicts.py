@@ -1,7 +1,17 @@
-"""Reads the verdicts off the IR that is left. Remarks only say why, so the two cannot disagree."""
+"""Reads the verdicts off the IR that is left. Remarks only say why, so the two cannot disagree.
+
+An allocation of the input has a verdict for each op that still allocates for it, for each op that
+releases its zone, and for each copy of it that has gone. This one has two, and so is "mixed":
+
+    %p = obj.alloc stack @Box               kept on the stack
+    scf.if %rare {
+      %moved = obj.heapify %p               allocated on the heap
+      obj.store_global %moved, @kept
+    }
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,28 +22,32 @@ from xdsl.ir import Operation
 
 from xdsl_escape.analysis.calls.functions import is_public, symbols_named_by
 from xdsl_escape.analysis.calls.graph import CallGraph
+from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain._escape_paths import EscapePaths
-from xdsl_escape.explain._provenance import Context, Entry, Event, Lineage, Origin
+from xdsl_escape.explain._provenance import CopyContext, Event, History, Origin, Provenance
 from xdsl_escape.explain._reasons import Reasons, Survivor, standing
+from xdsl_escape.explain._releases import Releases
 from xdsl_escape.explain._subjects import (
     ancestors,
-    home_of,
     is_allocation,
     is_guard,
+    is_reused,
+    placement_of,
     subject_of,
 )
 from xdsl_escape.explain.report import (
     Allocation,
+    CopyVerdict,
     Decision,
-    Fate,
+    Explanation,
     Guard,
     Lock,
     Note,
-    Report,
     Verdict,
 )
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass
+from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches
@@ -45,134 +59,141 @@ _IDLE = Decision("explain", False, "no public function leads to this copy; unkno
 class Loss(NamedTuple):
     """An allocation that a pass took away."""
 
-    entry: Entry
-    context: Context
+    history: History
+    context: CopyContext
     pass_name: str
     is_rewritten: bool
 
 
-class Site(NamedTuple):
-    """What is known of an allocation of the input."""
+class SiteFacts(NamedTuple):
+    """The facts about an allocation of the input, taken before any pass runs."""
 
     locks: Sequence[Origin]
     twins: Sequence[Origin]
-    """Its function may return their objects in place of its own, and no caller can tell."""
+    """The allocations whose objects its function may return in place of its own."""
 
 
-class Fates:
-    def __init__(self, module: ModuleOp, lineage: Lineage, losses: Sequence[Loss]):
-        self._lineage = lineage
+class Verdicts:
+    def __init__(self, module: ModuleOp, provenance: Provenance, losses: Sequence[Loss]):
+        self._provenance = provenance
         self._paths = EscapePaths(module)
         self._ops = list(nested_ops(module))
-        self._heirs = defaultdict[Origin | None, list[Operation]](list)
+        self._releases = Releases(self._ops)
+        self._descendants = defaultdict[Origin | None, list[Operation]](list)
         for op in self._ops:
-            self._heirs[lineage.origin_of(op)].append(op)
-        self._reasons = Reasons(lineage, self._paths, self._heirs)
-        self._done = defaultdict[Origin, list[Entry]](list)
-        for entry in lineage.entries:
-            if entry.event and entry.event.remark.done and entry.event.remark.built_by is None:
-                self._done[entry.origin].append(entry)
+            self._descendants[provenance.origin_of(op)].append(op)
+        self._reasons = Reasons(provenance, self._paths, self._descendants)
+        self._done = defaultdict[Origin, list[History]](list)
+        for history in provenance.histories:
+            if history.event and _is_done_in_place(history.event):
+                self._done[history.origin].append(history)
         self._losses = defaultdict[Origin, list[Loss]](list)
         for loss in losses:
-            self._losses[loss.entry.origin].append(loss)
+            self._losses[loss.history.origin].append(loss)
 
-    def report(self, sites: Mapping[Origin, Site], guards: Sequence[Origin]) -> Report:
+    def report(self, sites: Mapping[Origin, SiteFacts], guards: Sequence[Origin]) -> Explanation:
         survivors: dict[Origin, list[Survivor]] = {site: [] for site in sites}
         added: list[Allocation] = []
         for op in filter(is_allocation, self._ops):
-            entries = [entry for entry in self._lineage.entries_of(op) if entry.origin in sites]
-            for entry in entries:
-                found = self._survivors(op, entry)
-                survivors[entry.origin] += found
-                if found and self._is_in_a_caller(found[0].place, entry.origin):
-                    for twin in sites[entry.origin].twins:
-                        survivors[twin] += found if len(entries) == 1 else ()
-            if not entries:
-                fate = self._kept(Survivor(op, op, None), ())
-                added.append(Allocation(subject_of(op), True, fate.kind, (fate,), ()))
+            histories = [h for h in self._provenance.histories_of(op) if h.origin in sites]
+            for history in histories:
+                found = self._survivors(op, history)
+                survivors[history.origin] += found
+                if found and self._is_in_a_caller(found[0].place, history.origin):
+                    for twin in sites[history.origin].twins:
+                        survivors[twin] += found if len(histories) == 1 else ()
+            if not histories:
+                copy = self._kept(Survivor(op, op, None), ())
+                added.append(Allocation(subject_of(op), True, copy.kind, (copy,), ()))
 
         rebuilds: dict[Origin, dict[int, None]] = {guard: {} for guard in guards}
-        for index, copies in enumerate(survivors.values()):
-            for guard in filter(None, map(_rebuilding_guard, copies)):
+        for index, left in enumerate(survivors.values()):
+            for guard in filter(None, map(_rebuilding_guard, left)):
                 rebuilds.setdefault(guard, {})[index] = None
-        return Report(
+        return Explanation(
             (*(self._allocation(site, survivors[site], sites[site]) for site in sites), *added),
             tuple(Guard(g.subject, self._still_tests(g), tuple(rebuilds[g])) for g in guards),
             tuple(self._notes(sites)),
         )
 
-    def _survivors(self, op: Operation, entry: Entry) -> list[Survivor]:
-        """A function that rebuilds for many sites counts for one only through that one's calls."""
-        build = entry.build
+    def _survivors(self, op: Operation, history: History) -> list[Survivor]:
+        """Returns where the op allocates for a site. A shared function counts by its calls."""
+        build = history.build
         if build is None or build.remark.built_through is None:
-            return [Survivor(op, op, entry)]
-        origin = self._lineage.origin_of(build.remark.built_through)
-        if calls := self._lineage.inlined_through(op):
-            return [Survivor(op, op, entry)] if origin in calls else []
+            return [Survivor(op, op, history)]
+        origin = self._provenance.origin_of(build.remark.built_through)
+        if calls := self._provenance.inlined_through(op):
+            return [Survivor(op, op, history)] if origin in calls else []
         if self._function_around(op) is not None:
-            return [Survivor(op, op, entry)]
+            return [Survivor(op, op, history)]
         return [
-            Survivor(op, call, entry)
-            for call in self._heirs[origin]
+            Survivor(op, call, history)
+            for call in self._descendants[origin]
             if isinstance(meaning := describe(call), v.Calls) and meaning.callee.is_ancestor(op)
         ]
 
     def _function_around(self, op: Operation) -> Origin | None:
-        """The function of the input that its own function is, or is a copy of."""
-        origins = map(self._lineage.origin_of, ancestors(op))
+        """Returns the function of the input that the op's function is, or is a copy of."""
+        origins = map(self._provenance.origin_of, ancestors(op))
         return next((o for o in origins if o is not None and isinstance(o.op, FuncOp)), None)
 
     def _is_in_a_caller(self, op: Operation, site: Origin) -> bool:
-        """Whether a flattened call rebuilds it, under the location of just one of the sites."""
+        """Returns whether a flattened call rebuilds the object, under just one site's location."""
         function = self._function_around(op)
         has_moved = function is not None and function.subject.function != site.subject.function
         return has_moved and bool(self._flattenings(site))
 
     def _flattenings(self, site: Origin) -> list[Event]:
-        events = (entry.event for entry in self._done[site] if entry.event)
+        events = _latest_events(self._done[site])
         return [event for event in events if event.remark.pass_name == ObjFlattenCallsPass.name]
 
-    def _allocation(self, site: Origin, survivors: Sequence[Survivor], facts: Site) -> Allocation:
-        locks = facts.locks
-        # What was done to a copy that has no heir is the end of its story.
-        continued = {old for s in survivors if s.entry for old in s.entry.ancestry}
-        continued.update(old for entry in self._done[site] for old in entry.ancestry[:-1])
-        ended = defaultdict[Context, list[Entry]](list)
-        for entry in self._done[site]:
-            if entry not in continued and entry.event is not None:
-                ended[entry.event.context].append(entry)
+    def _allocation(
+        self, site: Origin, survivors: Sequence[Survivor], facts: SiteFacts
+    ) -> Allocation:
+        # What was done to a copy that no survivor descends from is the end of its history.
+        continued = {old for s in survivors if s.history for old in s.history.ancestry}
+        continued.update(old for history in self._done[site] for old in history.ancestry[:-1])
+        ended = defaultdict[CopyContext, list[History]](list)
+        for history in self._done[site]:
+            if history not in continued and history.event is not None:
+                ended[history.event.context].append(history)
 
-        contexts = [self._lineage.context_of(survivor.place) for survivor in survivors]
-        fates = [
-            self._kept(survivor, [entry.event for entry in ended.get(context, ()) if entry.event])
+        contexts = [self._provenance.context_of(survivor.place) for survivor in survivors]
+        copies = [
+            self._kept(survivor, _latest_events(ended.get(context, ())))
             for survivor, context in zip(survivors, contexts, strict=True)
         ]
-        idle = [fate for fate, s in zip(fates, survivors, strict=True) if self._is_idle(s.place)]
-        for context, entries in ended.items():
+        idle = [copy for copy, s in zip(copies, survivors, strict=True) if self._is_idle(s.place)]
+        # A reused object is a heap object from its second trip on, as its verdict says already.
+        for survivor in (s for s in survivors if not is_reused(s.op)):
+            for cause in map(self._paths.cause_of_release, self._releases.of(survivor.op)):
+                copies.append(self._released(survivor, cause))
+                idle += copies[-1:] if self._is_idle(cause) else ()
+        for context, histories in ended.items():
             if context not in contexts:
-                fates.append(self._ended(context, entries[-1]))
+                copies.append(self._ended(context, histories[-1]))
         if not self._done[site]:
             # Only one of the sites hears that their function now returns fields.
             told = (event for twin in facts.twins for event in self._flattenings(twin))
-            fates += (self._ended(event.context, Entry(site, None, event)) for event in told)
-        accounted = continued.union(*(entry.ancestry for entry in self._done[site]))
+            copies += (self._ended(event.context, History(site, None, event)) for event in told)
+        accounted = continued.union(*(history.ancestry for history in self._done[site]))
         losses = self._losses[site]
-        fates += (
-            _lost(loss) for loss in losses if loss.is_rewritten and loss.entry not in accounted
+        copies += (
+            _lost(loss) for loss in losses if loss.is_rewritten and loss.history not in accounted
         )
-        fates = list(dict.fromkeys(fates or map(_lost, losses[-1:])))
-        fates = fates or [Fate("dead", site.subject.function)]
+        copies = list(dict.fromkeys(copies or map(_lost, losses[-1:])))
+        copies = copies or [CopyVerdict("dead", site.subject.function)]
 
         held = (lock for s in survivors for lock in self._paths.locks(s.reference))
-        remaining = set(map(self._lineage.origin_of, held))
-        if any(fate.kind == "rewritten" for fate in fates):
-            locks = ()
+        remaining = set(map(self._provenance.origin_of, held))
+        locks = () if any(copy.kind == "rewritten" for copy in copies) else facts.locks
         return Allocation(
             site.subject,
             False,
-            _verdict([fate for fate in fates if fate not in idle] or fates),
+            _verdict([copy for copy in copies if copy not in idle] or copies),
             tuple(
-                replace(f, decisions=(_IDLE,)) if f in idle and len(fates) > 1 else f for f in fates
+                replace(copy, decisions=(_IDLE,)) if copy in idle and len(copies) > 1 else copy
+                for copy in copies
             ),
             tuple(
                 Lock(lock.subject.position, lock not in remaining)
@@ -181,7 +202,7 @@ class Fates:
         )
 
     def _is_idle(self, op: Operation) -> bool:
-        """Whether no public function leads to it, as with a method that was inlined everywhere."""
+        """Returns whether no public function leads to the op, as in a method that was inlined."""
         function = next((around for around in ancestors(op) if isinstance(around, FuncOp)), None)
         return function is not None and function not in self._called
 
@@ -190,63 +211,84 @@ class Fates:
         functions = [op for op in self._ops if isinstance(op, FuncOp)]
         others = (op for op in self._ops if not isinstance(op, obj.MethodOp | CallOp))
         named = {name for op in others for name in symbols_named_by(op)}
-        entries = (f for f in functions if is_public(f) or f.sym_name.data in named)
-        return CallGraph().reachable(entries)
+        roots = (f for f in functions if is_public(f) or f.sym_name.data in named)
+        return CallGraph().reachable(roots)
 
-    def _kept(self, survivor: Survivor, late: Sequence[Event]) -> Fate:
-        context = self._lineage.context_of(survivor.place)
-        build = survivor.entry and survivor.entry.build
+    def _kept(self, survivor: Survivor, late: Sequence[Event]) -> CopyVerdict:
+        context = self._provenance.context_of(survivor.place)
+        build = survivor.history and survivor.history.build
         built_at = next((link.point for *_, link in build.needs), None) if build else None
         decisions = self._reasons.of(survivor, late)
-        return Fate(home_of(survivor.op), context.function, context.inlined_at, built_at, decisions)
+        return CopyVerdict(
+            placement_of(survivor.op), context.function, context.inlined_at, built_at, decisions
+        )
 
-    def _ended(self, context: Context, entry: Entry) -> Fate:
-        done = [event for event in entry.history if event.remark.done and not event.remark.built_by]
+    def _released(self, survivor: Survivor, cause: Operation) -> CopyVerdict:
+        steps = self._paths.way_to_release(survivor.reference, cause)
+        path, context = tuple(map(self._provenance.link, steps)), self._provenance.context_of(cause)
+        text = f"is released to the heap for {cause.name}"
+        # The input may have zones of its own.
+        passes = {e.remark.pass_name for e in survivor.history.events} if survivor.history else ()
+        name = ObjZonePromotePass.name if ObjZonePromotePass.name in passes else "explain"
+        decision = Decision(name, True, text, (path,))
+        at = self._provenance.link(Step(cause, text)).point
+        return CopyVerdict("heap", context.function, context.inlined_at, at, (decision,))
+
+    def _ended(self, context: CopyContext, history: History) -> CopyVerdict:
+        done = list(filter(_is_done_in_place, history.events))
         kind = "replaced" if any(map(_replaces, done)) else "removed"
         decisions = tuple(dict.fromkeys(map(self._reasons.as_recorded, done)))
-        return Fate(kind, context.function, context.inlined_at, None, decisions)
+        return CopyVerdict(kind, context.function, context.inlined_at, None, decisions)
 
     def _still_tests(self, guard: Origin) -> bool:
-        """As a guard, or as the branch that it was lowered to."""
+        """Returns whether the guard is left, as itself or as the branch that it was lowered to."""
         return any(
             is_guard(op) or (isinstance(describe(op), Branches) and len(op.successors) > 1)
-            for op in self._heirs[guard]
+            for op in self._descendants[guard]
         )
 
     def _notes(self, sites: Collection[Origin]) -> Iterator[Note]:
-        remarked = {entry.origin for entry in self._lineage.entries}.difference(sites)
+        remarked = {history.origin for history in self._provenance.histories}.difference(sites)
         for origin in sorted(remarked, key=lambda origin: origin.index):
-            events = [entry.event for entry in self._done[origin] if entry.event]
-            for op in self._heirs[origin]:
+            events = _latest_events(self._done[origin])
+            for op in self._descendants[origin]:
                 if isinstance(describe(op), v.Calls | v.Dispatches | v.Locks):
-                    events += standing(self._lineage.entries_of(op)[0].history)
+                    events += standing(self._provenance.histories_of(op)[0].events)
             if decisions := tuple(dict.fromkeys(map(self._reasons.as_recorded, events))):
                 yield Note(origin.subject, decisions)
+
+
+def _latest_events(histories: Iterable[History]) -> list[Event]:
+    return [history.event for history in histories if history.event]
+
+
+def _is_done_in_place(event: Event) -> bool:
+    return event.remark.done and event.remark.built_by is None
 
 
 def _replaces(event: Event) -> bool:
     return event.remark.replaces or event.remark.pass_name == ObjFlattenCallsPass.name
 
 
-def _lost(loss: Loss) -> Fate:
+def _lost(loss: Loss) -> CopyVerdict:
     if loss.is_rewritten:
         decision = Decision(loss.pass_name, True, "it has gone, and new ops have no model")
     else:
         decision = Decision(loss.pass_name, True, "nothing uses it any more, or it cannot run")
     kind = "rewritten" if loss.is_rewritten else "dead"
-    return Fate(kind, loss.context.function, loss.context.inlined_at, None, (decision,))
+    return CopyVerdict(kind, loss.context.function, loss.context.inlined_at, None, (decision,))
 
 
 def _rebuilding_guard(survivor: Survivor) -> Origin | None:
-    """The innermost guard that a move took it into."""
+    """Returns the innermost guard that a move took the allocation into."""
     guard, around = None, ()
-    for event in survivor.entry.history if survivor.entry else ():
+    for event in survivor.history.events if survivor.history else ():
         if event.remark.built_by is not None and event.guards and event.guards[0] not in around:
             guard = event.guards[0]
         around = event.guards
     return guard
 
 
-def _verdict(fates: Sequence[Fate]) -> Verdict:
-    kinds: set[Verdict] = {fate.kind if fate.built_at is None else "sunk" for fate in fates}
+def _verdict(copies: Sequence[CopyVerdict]) -> Verdict:
+    kinds: set[Verdict] = {copy.kind if copy.built_at is None else "sunk" for copy in copies}
     return kinds.pop() if len(kinds) == 1 else "mixed"

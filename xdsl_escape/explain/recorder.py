@@ -10,87 +10,87 @@ from xdsl.traits import IsTerminator, is_side_effect_free
 
 from xdsl_escape.explain import remarks as _remarks
 from xdsl_escape.explain._escape_paths import EscapePaths
-from xdsl_escape.explain._provenance import Lineage, Origin
+from xdsl_escape.explain._provenance import Origin, Provenance
 from xdsl_escape.explain._subjects import function_name, is_allocation, is_guard
-from xdsl_escape.explain._verdicts import Fates, Loss, Site
-from xdsl_escape.explain.report import Report
+from xdsl_escape.explain._verdicts import Loss, SiteFacts, Verdicts
+from xdsl_escape.explain.report import Explanation
 from xdsl_escape.passes.convert_obj_to_llvm import ConvertObjToLLVMPass
 from xdsl_escape.semantics import describe
 from xdsl_escape.support.graphs import nested_ops
 
 
 class Recorder:
-    """Make one on a valid module, apply each pass within `watching`, and then `finish`."""
+    """A watcher of a valid module. Apply each pass within `watching`, and then call `finish`."""
 
     def __init__(self, module: ModuleOp):
         self._module = module
-        self._lineage = lineage = Lineage(module)
+        self._provenance = provenance = Provenance(module)
         paths = EscapePaths(module)
 
         def origins(ops: Sequence[Operation]) -> list[Origin]:
-            return list(filter(None, map(lineage.origin_of, ops)))
+            return list(filter(None, map(provenance.origin_of, ops)))
 
         self._sites = {
-            origin: Site(
+            origin: SiteFacts(
                 origins(paths.locks(origin.op.results[0])),
                 origins(paths.returned_with(origin.op)),
             )
-            for origin in lineage.origins
+            for origin in provenance.origins
             if is_allocation(origin.op)
         }
-        self._guards = [origin for origin in lineage.origins if is_guard(origin.op)]
+        self._guards = [origin for origin in provenance.origins if is_guard(origin.op)]
         self._losses: list[Loss] = []
-        self._report: Report | None = None
+        self._report: Explanation | None = None
 
     @contextmanager
     def watching(self, module_pass: ModulePass) -> Generator[None]:
         if isinstance(module_pass, ConvertObjToLLVMPass):
-            # It leaves every allocation where it is, but in a form that says nothing.
+            # The lowering leaves every allocation where it is, but in a form that says nothing.
             self._settle()
         if self._report is not None:
             yield
             return
-        lineage, before = self._lineage, dict.fromkeys(nested_ops(self._module))
+        provenance, before = self._provenance, dict.fromkeys(nested_ops(self._module))
         sites = [
-            (op, lineage.context_of(op), list(op.results[0].uses))
+            (op, provenance.context_of(op), list(op.results[0].uses))
             for op in filter(is_allocation, before)
         ]
-        with _remarks.listening(lineage.hear):
+        with _remarks.listening(provenance.hear):
             yield
         after = dict.fromkeys(nested_ops(self._module))
         new = [op for op in after if op not in before]
         gone = [site for site in sites if site[0] not in after]
         for op, _, uses in gone:
-            self._find_heir(op, [use for use in uses if use.operation in after])
+            self._hand_location_on(op, [use for use in uses if use.operation in after])
 
         # An op that we cannot read may be what an allocation has turned into.
-        obscure = [(op, lineage.origin_of(op)) for op in new if _may_allocate(op)]
+        obscure = [(op, provenance.origin_of(op)) for op in new if _may_allocate(op)]
         suspects = {origin or function_name(op) for op, origin in obscure}
         for op, context, _ in gone:
-            for entry in lineage.entries_of(op):
-                is_rewritten = entry.origin in suspects or context.function in suspects
-                self._losses.append(Loss(entry, context, module_pass.name, is_rewritten))
+            for history in provenance.histories_of(op):
+                is_rewritten = history.origin in suspects or context.function in suspects
+                self._losses.append(Loss(history, context, module_pass.name, is_rewritten))
 
-    def finish(self) -> Report:
-        """The module must be valid. Its locations are left as they would be without us."""
+    def finish(self) -> Explanation:
+        """Returns the report on the module, which must be valid, and removes the marks."""
         report = self._settle()
-        self._lineage.remove_marks()
+        self._provenance.remove_marks()
         return report
 
-    def _settle(self) -> Report:
+    def _settle(self) -> Explanation:
         if self._report is None:
-            fates = Fates(self._module, self._lineage, self._losses)
-            self._report = fates.report(self._sites, self._guards)
+            verdicts = Verdicts(self._module, self._provenance, self._losses)
+            self._report = verdicts.report(self._sites, self._guards)
         return self._report
 
-    def _find_heir(self, gone: Operation, uses: Sequence[Use]) -> None:
-        """xDSL's passes replace an op without handing its location on, but its users know."""
+    def _hand_location_on(self, gone: Operation, uses: Sequence[Use]) -> None:
+        """Hands a location on to the op that replaced `gone`, which xDSL's passes fail to do."""
         for use in uses:
             for value in use.operation.operands[use.index : use.index + 1]:
                 if (
                     isinstance(value, OpResult)
                     and is_allocation(value.op)
-                    and not self._lineage.entries_of(value.op)
+                    and not self._provenance.histories_of(value.op)
                 ):
                     value.op.location = gone.location
 

@@ -1,4 +1,4 @@
-"""What the passes decide about allocations, locks and calls, for whoever is listening."""
+"""Remarks tell a listener what the passes decide about allocations, locks and calls."""
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
@@ -16,15 +16,15 @@ class Remark:
     """The allocation, lock or call that it concerns, before the pass edits or erases it."""
     pass_name: str
     done: bool
-    """Whether the pass did something, or declined to."""
+    """True if the pass did something, and false if it declined to."""
     text: str
     chain: Sequence[Step] = ()
     """The ops that forced the decision."""
     _: KW_ONLY
     needs: Sequence[Need] = ()
-    """In place of a chain: the ops that need the real object. A report finds the way to each."""
+    """The ops that need the real object, in place of a chain. A report finds the path to each."""
     replaces: bool = False
-    """The allocation's objects become SSA values."""
+    """True if the allocation's objects become SSA values."""
     built_by: Operation | None = None
     """A new op, already in the module, that allocates the object somewhere else. It may do so for
     several allocations, with a remark for each. `op` may have been erased by now."""
@@ -36,19 +36,19 @@ _listener = ContextVar[Callable[[Remark], None] | None]("listener", default=None
 
 
 def are_wanted() -> bool:
-    """Ask before working out a chain."""
+    """Returns whether anyone is listening. Ask this before working out a chain."""
     return _listener.get() is not None
 
 
 def record(remark: Remark) -> None:
-    """Listeners follow ops by location. Give what replaces `op` the location that it has *now*."""
+    """Tells the listener, which follows ops by location: hand on the one that `op` has *after*."""
     if (listener := _listener.get()) is not None:
         listener(remark)
 
 
 @contextmanager
 def listening(listener: Callable[[Remark], None] | None) -> Generator[None]:
-    """None silences a trial that may be thrown away."""
+    """Sends remarks to the listener. None silences a trial that may be thrown away."""
     token = _listener.set(listener)
     try:
         yield

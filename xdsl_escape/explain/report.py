@@ -1,4 +1,4 @@
-"""The report. It refers to no IR, and its lists are in the order of the input."""
+"""The data of a report. It refers to no IR, and its lists are in the order of the input."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -13,7 +13,7 @@ Verdict: TypeAlias = Kind | Literal["sunk", "mixed"]
 
 @dataclass(frozen=True)
 class Point:
-    """Where an op of the input is. Ops that share a position, or have none, are still apart."""
+    """The place of an op of the input. Ops that share a position, or have none, are still apart."""
 
     index: int
     position: Position | None
@@ -29,14 +29,16 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Link:
+class PathStep:
+    """One op on an escape path, and what it does with the object."""
+
     point: Point
     function: str | None
     text: str
     depth: int
 
 
-Chain: TypeAlias = tuple[Link, ...]
+EscapePath: TypeAlias = tuple[PathStep, ...]
 
 
 @dataclass(frozen=True)
@@ -44,18 +46,18 @@ class Decision:
     pass_name: str
     done: bool
     text: str
-    reasons: tuple[Chain, ...] = ()
+    reasons: tuple[EscapePath, ...] = ()
 
 
 @dataclass(frozen=True)
-class Fate:
-    """One op that allocates in the end, or one copy of the allocation that has gone."""
+class CopyVerdict:
+    """The outcome for one copy of an allocation: it still allocates, is released, or has gone."""
 
     kind: Kind
     function: str | None
     inlined_at: tuple[Point, ...] = ()
     built_at: Point | None = None
-    """None if it has not moved."""
+    """The op that the allocation has moved to, if it has."""
     decisions: tuple[Decision, ...] = ()
 
 
@@ -69,9 +71,9 @@ class Lock:
 class Allocation:
     subject: Subject
     added: bool
-    """A pass made it, for no allocation of the input."""
+    """True if a pass made it, for no allocation of the input."""
     verdict: Verdict
-    fates: tuple[Fate, ...]
+    copies: tuple[CopyVerdict, ...]
     locks: tuple[Lock, ...]
 
 
@@ -80,19 +82,19 @@ class Guard:
     subject: Subject
     kept: bool
     rebuilds: tuple[int, ...]
-    """Indices into the allocations."""
+    """The allocations that its exit rebuilds, as indices into the report's."""
 
 
 @dataclass(frozen=True)
 class Note:
-    """Decisions about another op, such as a call or a lock."""
+    """The decisions about another op, such as a call or a lock."""
 
     subject: Subject
     decisions: tuple[Decision, ...]
 
 
 @dataclass(frozen=True)
-class Report:
+class Explanation:
     allocations: tuple[Allocation, ...]
     guards: tuple[Guard, ...]
     notes: tuple[Note, ...]

@@ -1,1 +1,1 @@
-"""A report as text, as JSON and as a graph."""
+"""The formats of a report: text, JSON and a graph."""

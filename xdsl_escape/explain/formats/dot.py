@@ -1,9 +1,9 @@
-"""A report for Graphviz: each allocation, its fates, and the ops that its objects flow through."""
+"""Prints a report for Graphviz: each allocation, its verdicts and its escape paths."""
 
 from collections.abc import Hashable
 
 from xdsl_escape.explain.formats.text import VERDICTS, exit_of, heading, summary, where
-from xdsl_escape.explain.report import Allocation, Chain, Report, Verdict
+from xdsl_escape.explain.report import Allocation, EscapePath, Explanation, Verdict
 from xdsl_escape.support.messages import printable
 
 _COLOURS: dict[Verdict, str] = {
@@ -21,7 +21,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _WIDEST = 200
 
 
-def as_dot(report: Report) -> str:
+def as_dot(report: Explanation) -> str:
     graph = _Graph()
     sites = [graph.allocation(*numbered) for numbered in enumerate(report.allocations)]
     for index, guard in enumerate(report.guards):
@@ -33,7 +33,7 @@ def as_dot(report: Report) -> str:
 
 
 class _Graph:
-    """Nodes are numbered, so that the input's names appear in labels only."""
+    """A graph whose nodes are numbered, so that the input's names appear only in labels."""
 
     def __init__(self) -> None:
         self.lines: dict[str, None] = {}
@@ -53,16 +53,16 @@ class _Graph:
         label += (f"lock at {where(k.position)}: elided" for k in allocation.locks if k.elided)
         colour = _COLOURS.get(allocation.verdict, "palegreen")
         site = self.node(index, label, f"style=filled, fillcolor={colour}")
-        for fate in allocation.fates:
-            label = [summary(fate), *(f"{d.pass_name}: {d.text}" for d in fate.decisions)]
-            node = self.node((index, fate), label, "shape=note")
+        for copy in allocation.copies:
+            label = [summary(copy), *(f"{d.pass_name}: {d.text}" for d in copy.decisions)]
+            node = self.node((index, copy), label, "shape=note")
             self.edge(site, node)
-            for decision in fate.decisions:
+            for decision in copy.decisions:
                 for chain in decision.reasons:
-                    self._chain(node, chain)
+                    self._path(node, chain)
         return site
 
-    def _chain(self, source: str, chain: Chain) -> None:
+    def _path(self, source: str, chain: EscapePath) -> None:
         for link in chain:
             label = [where(link.point.position), link.text]
             target = self.node((link.point, link.function, link.text), label, "style=rounded")

@@ -1,13 +1,20 @@
-"""A report for tools. docs/explain.md documents each key, so they are spelled out here."""
+"""Prints a report for tools. The keys are public, so each is spelled out here."""
 
 import json
 from collections.abc import Sequence
 
-from xdsl_escape.explain.report import Allocation, Decision, Fate, Link, Report, Subject
+from xdsl_escape.explain.report import (
+    Allocation,
+    CopyVerdict,
+    Decision,
+    Explanation,
+    PathStep,
+    Subject,
+)
 from xdsl_escape.support.errors import Position
 
 
-def as_json(report: Report) -> str:
+def as_json(report: Explanation) -> str:
     document = {
         "version": 1,
         "allocations": [*map(_allocation, report.allocations)],
@@ -36,7 +43,7 @@ def _allocation(allocation: Allocation) -> object:
     return _subject(allocation.subject) | {
         "added": allocation.added,
         "verdict": allocation.verdict,
-        "fates": [*map(_fate, allocation.fates)],
+        "fates": [*map(_copy, allocation.copies)],
         "locks": [
             {"position": _position(lock.position), "elided": lock.elided}
             for lock in allocation.locks
@@ -44,14 +51,14 @@ def _allocation(allocation: Allocation) -> object:
     }
 
 
-def _fate(fate: Fate) -> object:
+def _copy(copy: CopyVerdict) -> object:
     return {
-        "kind": fate.kind,
-        "function": fate.function,
-        "inlined_at": [_position(call.position) for call in fate.inlined_at],
-        "moved": fate.built_at is not None,
-        "built_at": fate.built_at and _position(fate.built_at.position),
-        "decisions": _decisions(fate.decisions),
+        "kind": copy.kind,
+        "function": copy.function,
+        "inlined_at": [_position(call.position) for call in copy.inlined_at],
+        "moved": copy.built_at is not None,
+        "built_at": copy.built_at and _position(copy.built_at.position),
+        "decisions": _decisions(copy.decisions),
     }
 
 
@@ -67,6 +74,6 @@ def _decisions(decisions: Sequence[Decision]) -> object:
     ]
 
 
-def _link(link: Link) -> object:
+def _link(link: PathStep) -> object:
     position = _position(link.point.position)
     return {"position": position, "function": link.function, "text": link.text, "depth": link.depth}

@@ -1,13 +1,13 @@
-"""A report for people and FileCheck: a line for each op, with its reasons indented below."""
+"""Prints a report for people and FileCheck: a line for each op, with its reasons below it."""
 
 from collections.abc import Iterator, Sequence
 
 from xdsl_escape.explain.report import (
     Allocation,
+    CopyVerdict,
     Decision,
-    Fate,
+    Explanation,
     Guard,
-    Report,
     Subject,
     Verdict,
 )
@@ -28,7 +28,7 @@ VERDICTS: dict[Verdict, str] = {
 }
 
 
-def as_text(report: Report) -> str:
+def as_text(report: Explanation) -> str:
     lines = [line for allocation in report.allocations for line in _allocation(allocation)]
     for guard in report.guards:
         lines.append(f"{heading(guard.subject)}: {exit_of(guard)}")
@@ -53,12 +53,12 @@ def exit_of(guard: Guard) -> str:
     return "its exit rebuilds nothing" if guard.kept else "removed"
 
 
-def summary(fate: Fate) -> str:
-    text = VERDICTS[fate.kind]
-    if fate.built_at is not None:
-        text = f"{text.replace('kept', 'allocated')} at {where(fate.built_at.position)}"
-    calls = "".join(f", inlined at {where(call.position)}" for call in fate.inlined_at)
-    return f"{text}{_within(fate.function)}{calls}"
+def summary(copy: CopyVerdict) -> str:
+    text = VERDICTS[copy.kind]
+    if copy.built_at is not None:
+        text = f"{text.replace('kept', 'allocated')} at {where(copy.built_at.position)}"
+    calls = "".join(f", inlined at {where(call.position)}" for call in copy.inlined_at)
+    return f"{text}{_within(copy.function)}{calls}"
 
 
 def _within(function: str | None) -> str:
@@ -68,13 +68,13 @@ def _within(function: str | None) -> str:
 def _allocation(allocation: Allocation) -> Iterator[str]:
     subject, added = allocation.subject, "added by a pass, and " if allocation.added else ""
     yield f"{heading(subject)}: {added}{VERDICTS[allocation.verdict]}"
-    for fate in allocation.fates:
-        has_moved = fate.built_at or fate.inlined_at or fate.function != subject.function
-        if has_moved or len(allocation.fates) > 1:
-            yield f"  {summary(fate)}"
-            yield from _decisions(fate.decisions, "    ")
+    for copy in allocation.copies:
+        has_moved = copy.built_at or copy.inlined_at or copy.function != subject.function
+        if has_moved or len(allocation.copies) > 1:
+            yield f"  {summary(copy)}"
+            yield from _decisions(copy.decisions, "    ")
         else:
-            yield from _decisions(fate.decisions, "  ")
+            yield from _decisions(copy.decisions, "  ")
     for lock in allocation.locks:
         yield f"  lock at {where(lock.position)}: {'elided' if lock.elided else 'kept'}"
 
