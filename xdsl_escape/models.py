@@ -1,7 +1,6 @@
-"""Describe your own dialect's ops, so that the passes and analyses see through them. Public.
+"""The public API for describing your own ops, so that passes and analyses see through them.
 
 A description covers the whole op: it must do nothing else, and take no other reference.
-docs/your-own-ops.md is the guide.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -18,7 +17,6 @@ from xdsl_escape.dialects.obj.symbols import lookup
 from xdsl_escape.semantics import is_reference, regions, registry
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.constants import has_zero
-from xdsl_escape.semantics.control import Trailing, Yields
 from xdsl_escape.semantics.custom import Custom, Objects
 from xdsl_escape.semantics.shape import Place
 from xdsl_escape.semantics.vocabulary import Meaning
@@ -44,7 +42,7 @@ _objects: dict[type[Attribute], Objects] = {}
 
 
 def describe_objects(reference_type: type[Attribute], objects: Objects) -> None:
-    """Values of this type refer to objects. No value of any other type refers to the same ones."""
+    """Declares that values of this type refer to objects, which no other type refers to."""
     if reference_type in (MemRefType, obj.RefType):
         raise ValueError(f"{reference_type.name} has a built-in description")
     _objects[reference_type] = objects
@@ -52,7 +50,10 @@ def describe_objects(reference_type: type[Attribute], objects: Objects) -> None:
 
 
 def describe_op(op_class: type[_OpT], model: Callable[[_OpT], Meaning | None]) -> None:
-    """`model` runs often, on valid IR, and must not edit it. None means unknown code."""
+    """Registers a model, which runs often, on valid IR, and must not edit it.
+
+    The model gives None for an op that must be taken for unknown code.
+    """
 
     def checked_model(op: _OpT) -> Meaning | None:
         return _checked(op, model(op))
@@ -63,7 +64,7 @@ def describe_op(op_class: type[_OpT], model: Callable[[_OpT], Meaning | None]) -
 def allocation(
     op: Operation, contents: Sequence[SSAValue] | None = None, *, on_stack: bool = False
 ) -> Meaning | None:
-    """Its one result is a fresh object. `contents`, if given, has a value for each cell."""
+    """Describes an op whose one result is a fresh object. `contents` has a value for each cell."""
     if len(op.results) != 1:
         raise ValueError(f"{op.name} is described as an allocation, so it must have one result")
     shape = _shape_of(result := op.results[0])
@@ -75,7 +76,7 @@ def allocation(
 
 
 def load(reference: SSAValue, cell: int) -> Meaning | None:
-    """Its one result is what the cell holds."""
+    """Describes an op whose one result is what the cell holds."""
     shape = _shape_of(reference)
     if (place := _cell_of(shape, cell)) is None:
         return None
@@ -85,7 +86,7 @@ def load(reference: SSAValue, cell: int) -> Meaning | None:
 
 
 def store(reference: SSAValue, cell: int, value: SSAValue) -> Meaning | None:
-    """It writes the cell, and has no result."""
+    """Describes an op that writes the cell, and has no result."""
     shape = _shape_of(reference)
     if (place := _cell_of(shape, cell)) is None:
         return None
@@ -95,13 +96,13 @@ def store(reference: SSAValue, cell: int, value: SSAValue) -> Meaning | None:
 
 
 def free(reference: SSAValue) -> Meaning | None:
-    """It ends the life of the object, and has no result."""
+    """Describes an op that ends the life of the object, and has no result."""
     _shape_of(reference)
     return v.Frees(reference)
 
 
 def call(op: Operation, callee: str) -> Meaning | None:
-    """It is just like a `func.call` of that `func.func`, and may be replaced by one."""
+    """Describes an op that is just like a `func.call` of `callee`, and may be replaced by one."""
     function = lookup(op, callee)
     if isinstance(function, FuncOp) and function.function_type == signature_of(op):
         return v.Calls(function)
@@ -109,7 +110,7 @@ def call(op: Operation, callee: str) -> Meaning | None:
 
 
 def loop(op: Operation, *, first_operand: int = 0, first_argument: int = 0) -> Meaning | None:
-    """It runs its one block any number of times, on this thread.
+    """Describes an op that runs its one block any number of times, on this thread.
 
     Its operands from `first_operand` on become the block's arguments from `first_argument` on. What
     the block yields becomes those arguments again, or else the results. Passes lengthen all four.
@@ -120,17 +121,20 @@ def loop(op: Operation, *, first_operand: int = 0, first_argument: int = 0) -> M
 
 
 def choice(op: Operation) -> Meaning | None:
-    """It runs exactly one of its blocks, once, which yields the results. Passes lengthen both."""
+    """Describes an op that runs exactly one of its blocks, once, which yields the results.
+
+    Passes lengthen both the yields and the results.
+    """
     return regions.choice(op) if _is_transparent(op, None, None) else None
 
 
 def yielding(op: Operation) -> Meaning | None:
-    """It ends the block of a loop or a choice, and yields all its operands."""
-    return Yields(Trailing(op))
+    """Describes an op that ends the block of a loop or a choice, and yields all its operands."""
+    return regions.yielding(op)
 
 
 def _is_transparent(op: Operation, operands: int | None, arguments: int | None) -> bool:
-    """Whether its blocks see outer values, and none of the op's own values is a reference.
+    """Returns whether the op's blocks see outer values, and none of its own values is a reference.
 
     Its own are so many of its first operands, and of each block's first arguments.
     """
@@ -143,7 +147,7 @@ def _is_transparent(op: Operation, operands: int | None, arguments: int | None) 
 
 
 def _checked(op: Operation, meaning: object) -> Meaning | None:
-    """A description that leaves a part of the op out would have a pass drop that part."""
+    """Returns the meaning if it covers the whole op, as a pass would drop what it leaves out."""
     match meaning:
         case v.Allocates():
             covered, results = meaning.contents or (), op.result_types
@@ -177,6 +181,6 @@ def _shape_of(reference: SSAValue) -> Custom:
 
 
 def _cell_of(shape: Custom, cell: int) -> Place | None:
-    """Folding can put an index out of range on a path that never runs, so that is no error."""
+    """Returns a cell's place, or None: folding may put an index out of range on a dead path."""
     places = shape.places()
     return places[cell] if 0 <= cell < len(places) else None

@@ -39,3 +39,15 @@ obj.class @A { obj.method "\FF" = @f }
 // CHECK: operand is used with type !obj.zone, but {{.*}} !obj.ref
 %nil = obj.null
 %p = obj.alloc zone(%nil) @A
+
+// -----
+
+// CHECK: this capacity is too large
+%nil = obj.null
+%p = obj.copy stack(9223372036854775808) %nil
+
+// -----
+
+// CHECK: operand is used with type f64, but {{.*}} i64
+%n = "test.op"() : () -> i64
+%a = obj.materialize_array [%n] : f64

@@ -45,7 +45,15 @@ func.func @all(%id: i64, %r: f64, %n: index, %ok: i1) -> i64 {
   %za = obj.alloc_array zone(%z) %n : i8
   %zm = obj.materialize_array zone(%z) [] : i8
   %zc = obj.copy zone(%z) %q
+  obj.zone_release %z
   obj.zone_close %z
+  obj.lifetime_end %p {note}
+  %sa = obj.alloc_array stack(64) %n : i8
+  %sm = obj.materialize_array stack [%id] : i64 {note}
+  %sc = obj.copy stack(24) %q
+  obj.check %c
+  obj.check %c is [], "no class"
+  obj.check %c is [@Circle, @Empty], "another class" {note}
   obj.guard %ok else {
     obj.exit %id : i64
   }
@@ -103,7 +111,15 @@ func.func @all(%id: i64, %r: f64, %n: index, %ok: i1) -> i64 {
 // CHECK-NEXT:   %za = obj.alloc_array zone(%z) %n : i8
 // CHECK-NEXT:   %zm = obj.materialize_array zone(%z) [] : i8
 // CHECK-NEXT:   %zc = obj.copy zone(%z) %q
+// CHECK-NEXT:   obj.zone_release %z
 // CHECK-NEXT:   obj.zone_close %z
+// CHECK-NEXT:   obj.lifetime_end %p {note}
+// CHECK-NEXT:   %sa = obj.alloc_array stack(64) %n : i8
+// CHECK-NEXT:   %sm = obj.materialize_array stack [%id] : i64 {note}
+// CHECK-NEXT:   %sc = obj.copy stack(24) %q
+// CHECK-NEXT:   obj.check %c
+// CHECK-NEXT:   obj.check %c is [], "no class"
+// CHECK-NEXT:   obj.check %c is [@Circle, @Empty], "another class" {note}
 // CHECK-NEXT:   obj.guard %ok else {
 // CHECK-NEXT:     obj.exit %id : i64
 // CHECK-NEXT:   }

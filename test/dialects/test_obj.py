@@ -52,7 +52,9 @@ func.func @f(%x: i64, %i: index, %j: index, %n: index, %ok: i1) {
   %area = obj.invoke "area"(%p) : (!obj.ref) -> f64
   obj.lock %p
   obj.unlock %p
+  obj.zone_release %zone
   obj.zone_close %zone
+  obj.lifetime_end %q
   %moved = obj.heapify %q
   %again = obj.reuse %p as @Circle
   %shorter = obj.reuse_array %b, %n : i64
@@ -96,7 +98,9 @@ def test_the_builders_agree_with_the_syntax():
         obj.InvokeOp("area", [p], [f64])
         obj.LockOp(p)
         obj.UnlockOp(p)
+        obj.ZoneReleaseOp(zone)
         obj.ZoneCloseOp(zone)
+        obj.LifetimeEndOp(q)
         obj.HeapifyOp(q)
         obj.ReuseOp(p, SymbolRefAttr("Circle"))
         obj.ReuseArrayOp(b, n, i64)

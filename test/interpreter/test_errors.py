@@ -49,6 +49,7 @@ func.func @main() {
 }
 """
 FREE = "memref.dealloc %m : memref<?xi64>"
+RELEASED = "%y = obj.zone_open %released = obj.alloc zone(%y) @A obj.zone_release %y"
 UNDEFINED = "use of an undefined value"
 
 CASES = {
@@ -76,6 +77,13 @@ CASES = {
     "obj.lock %stale HERE": "past its life",
     "obj.alloc zone(%z) @A HERE": "allocation in a closed zone",
     "obj.zone_close %z HERE": "zone closed twice",
+    "obj.zone_release %z HERE": "release of a closed zone",
+    f"{RELEASED} %late = obj.alloc zone(%y) @A obj.zone_close %y obj.lock %late HERE": "was closed",
+    "%s = obj.alloc stack @A obj.lifetime_end %s obj.lock %s HERE": "its lifetime was ended",
+    "%y = obj.zone_open %o = obj.alloc zone(%y) @A obj.reuse %o as @A HERE": "cannot take over",
+    "obj.lifetime_end %a HERE": "only a stack object's lifetime",
+    "obj.lifetime_end %zoned HERE": "only a stack object's lifetime",
+    f"{RELEASED} obj.lifetime_end %released HERE": "only a stack object's lifetime",
     """%last = scf.for %k = %c0 to %c2 step %c1 iter_args(%old = %a) -> (!obj.ref) {
          %new = obj.alloc stack @A
          obj.load %old[@A::@x] : i64 HERE

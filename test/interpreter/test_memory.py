@@ -70,6 +70,49 @@ def test_counters(run):
     )
 
 
+def test_a_released_object_outlives_its_zone_and_counts_as_on_the_heap(run):
+    text = """func.func @main(%id: i64) -> i64 {
+      %zone = obj.zone_open
+      %kept = obj.materialize zone(%zone) @Shape(%id : i64)
+      obj.zone_release %zone
+      %late = obj.alloc zone(%zone) @Circle
+      obj.zone_close %zone
+      %got = obj.load %kept[@Shape::@id] : i64
+      func.return %got : i64
+    }"""
+    outcome = run(CLASSES + text, 7)
+    assert outcome.results == (7,)
+    assert outcome.counters == Counters(
+        heap_allocations=1, heap_bytes=16, zone_allocations=1, peak_zone_bytes=24
+    )
+
+
+def test_a_released_object_can_be_reused(run):
+    text = """func.func @main(%id: i64) -> i64 {
+      %zone = obj.zone_open
+      %old = obj.materialize zone(%zone) @Shape(%id : i64)
+      obj.zone_release %zone
+      %new = obj.reuse %old as @Shape
+      obj.zone_close %zone
+      %got = obj.load %new[@Shape::@id] : i64
+      func.return %got : i64
+    }"""
+    assert run(CLASSES + text, 7).results == (0,)
+
+
+def test_ending_a_lifetime_leaves_null_and_other_objects_alone(run):
+    text = """func.func @main(%id: i64) -> i64 {
+      %null = obj.null
+      %ended = obj.alloc stack @Shape
+      %other = obj.materialize stack @Shape(%id : i64)
+      obj.lifetime_end %null
+      obj.lifetime_end %ended
+      %got = obj.load %other[@Shape::@id] : i64
+      func.return %got : i64
+    }"""
+    assert run(CLASSES + text, 7).results == (7,)
+
+
 @pytest.mark.parametrize(("start", "to", "expected"), [(0, 1, b"001"), (1, 0, b"122")])
 def test_overlapping_copies(run, start, to, expected):
     text = """func.func @main(%start: index, %to: index) {

@@ -1,7 +1,11 @@
 """Compares the objects that globals reach after two runs, identity included.
 
 The run of the original leads the walk. Where it left a value undefined, or a reference to a dead
-object, the other run may have anything, and its memory is not read.
+object, the other run may have anything, and its memory is not read. Objects must pair off one to
+one, so these differ although every field is equal:
+
+    obj.store_global %a, @x                 obj.store_global %a, @x
+    obj.store_global %a, @y                 obj.store_global %copy_of_a, @y
 """
 
 import math
@@ -42,13 +46,13 @@ class Contents(NamedTuple):
     cells: Sequence[Value]
 
 
-class Memory(Protocol):
-    """What a run left. Numbers and null are as the interpreter has them."""
+class FinalMemory(Protocol):
+    """The memory that a run left. Numbers and null are as the interpreter has them."""
 
     deepest_lock: int
 
     def root(self, name: str) -> Value:
-        """The value of a global. Raises `KeyError` if the module no longer has it."""
+        """Returns the value of a global. Raises `KeyError` if the module no longer has it."""
 
     def open(self, reference: Value, type: Attribute, like: Object | MemRef) -> Contents: ...
 
@@ -82,13 +86,13 @@ def describe_buffer(sizes: Sequence[int]) -> str:
     return f"a buffer of sizes {list(sizes)}"
 
 
-class _Path(NamedTuple):
+class _AccessPath(NamedTuple):
     step: str
-    parent: "_Path | None" = None
+    parent: "_AccessPath | None" = None
 
     def __str__(self) -> str:
         steps: list[str] = []
-        path: _Path | None = self
+        path: _AccessPath | None = self
         while path is not None:
             steps.append(path.step)
             path = path.parent
@@ -98,32 +102,32 @@ class _Path(NamedTuple):
         return "".join(reversed(steps))
 
 
-def graph_difference(original: Machine, other: Memory) -> str | None:
-    """The difference nearest to a global, in words."""
-    walk = _Walk(Interpreted(original), other)
+def graph_difference(original: Machine, other: FinalMemory) -> str | None:
+    """Describes the difference that is nearest to a global, if there is any."""
+    comparison = _Comparison(Interpreted(original), other)
     for name, op in original.symbols.items():
         if isinstance(op, obj.GlobalOp | memref.GlobalOp):
             # A global that the interpreter cannot initialise is one that the run did not use.
             with suppress(KeyError, Trap):
-                values = walk.original.root(name), other.root(name)
-                walk.pending.append((_Path(str(SymbolRefAttr(name))), op.type, *values))
-    while walk.pending:
-        path, type, old, new = walk.pending.popleft()
-        if (difference := walk.compare(path, type, old, new)) is not None:
+                values = comparison.original.root(name), other.root(name)
+                comparison.pending.append((_AccessPath(str(SymbolRefAttr(name))), op.type, *values))
+    while comparison.pending:
+        path, type, old, new = comparison.pending.popleft()
+        if (difference := comparison.compare(path, type, old, new)) is not None:
             return f"{path} {difference}"
     return None
 
 
-class _Walk:
-    def __init__(self, original: Memory, other: Memory):
+class _Comparison:
+    def __init__(self, original: FinalMemory, other: FinalMemory):
         self.original = original
-        self.pending = deque[tuple[_Path, Attribute, Value, Value]]()
+        self.pending = deque[tuple[_AccessPath, Attribute, Value, Value]]()
         self._other = other
-        self._first_paths: tuple[dict[Hashable, _Path], dict[Hashable, _Path]] = {}, {}
+        self._first_paths: tuple[dict[Hashable, _AccessPath], dict[Hashable, _AccessPath]] = {}, {}
         self._compared: set[tuple[Value, Value]] = set()
         self._fields = cache(_fields)
 
-    def compare(self, path: _Path, type: Attribute, old: Value, new: Value) -> str | None:
+    def compare(self, path: _AccessPath, type: Attribute, old: Value, new: Value) -> str | None:
         identity = identity_of(old)
         if old is UNDEFINED or (identity is not None and identity.life.ended):
             return None
@@ -131,7 +135,7 @@ class _Walk:
             return "is now undefined"
         if not is_reference(type):
             if not isa(type, IntegerType | IndexType | AnyFloat):
-                return None  # Such as a zone, which each engine holds in its own way.
+                return None  # Each engine holds other values, such as zones, in its own way.
             # As text, NaN equals itself and the two zeros differ.
             was, now = (repr(number_format(type).to_python(value)) for value in (old, new))
             return None if was == now else f"was {was} and is now {now}"
@@ -145,7 +149,7 @@ class _Walk:
         return self._compare_objects(path, type, old, new)
 
     def _compare_objects(
-        self, path: _Path, type: Attribute, old: Object | MemRef, new: Value
+        self, path: _AccessPath, type: Attribute, old: Object | MemRef, new: Value
     ) -> str | None:
         try:
             was = self.original.open(old, type, old)
@@ -168,13 +172,13 @@ class _Walk:
             # Most cells need no second look, and naming one takes far longer than this test.
             if a is not UNDEFINED and not _is_same_plain_value(a, b):
                 step, cell_type = self._cell(old, type, position)
-                self.pending.append((_Path(step, path), cell_type, a, b))
+                self.pending.append((_AccessPath(step, path), cell_type, a, b))
         return None
 
     def _cell(
         self, reference: Object | MemRef, type: Attribute, position: int
     ) -> tuple[str, Attribute]:
-        """The step to it, and its type."""
+        """Returns the text that names a cell within its object, and the cell's type."""
         if isinstance(reference, MemRef):
             axes = zip(row_major(reference.sizes), reference.sizes, strict=True)
             return str([position // stride % size for stride, size in axes]), element_type_of(type)

@@ -1,6 +1,12 @@
-"""Finds the objects that really escape in a run: those that a global reaches at some moment."""
+"""Finds the objects that really escape in a run: those that a global reaches at some moment.
 
-from collections.abc import Callable, Iterable
+All that a published object reaches is published too, so only a store into one adds to them:
+
+    obj.store_global %a, @g                 publishes %a
+    obj.store %b, %a[@Box::@item]           publishes %b
+"""
+
+from collections.abc import Iterable
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
@@ -10,10 +16,10 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.behaviour import Registers, Step
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.translation import Translator
-from xdsl_escape.interpreter.values import Buffer, Object, Placement, Value, identity_of
+from xdsl_escape.interpreter.values import Object, Storage, StorageKind, Value, identity_of
 
-Reached = dict[Object | Buffer, Value]
-"""Each identity, with a reference to it."""
+Reached = dict[Object | Storage, Value]
+"""A set of objects and buffers, with a reference to each."""
 
 
 def is_reference(type: Attribute) -> bool:
@@ -25,13 +31,11 @@ class Publications:
         self.published: Reached = {}
 
     def count(self) -> int:
-        """A global's own buffer is not an allocation."""
-        return sum(
-            isinstance(it, Object) or it.placement is Placement.HEAP for it in self.published
-        )
+        """Returns how many allocations are published. A global's own buffer is not one."""
+        return sum(isinstance(it, Object) or it.kind is StorageKind.HEAP for it in self.published)
 
     def reach(self, values: Iterable[Value]) -> Reached:
-        """It stops at what is published, since all that lies behind is published too."""
+        """Returns what the values reach, short of what is published already."""
         found: Reached = {}
         pending = list(values)
         while pending:
@@ -46,7 +50,7 @@ class Publications:
 
 
 class Publishing(Translator):
-    """Keeps `Publications` up to date."""
+    """A translator whose code keeps `Publications` up to date."""
 
     def __init__(self, function: func.FuncOp, machine: Machine, publications: Publications):
         super().__init__(function, machine)
@@ -56,40 +60,31 @@ class Publishing(Translator):
         step, publications = super().step(op), self._publications
         if step is None or (flow := _flow_of(op)) is None:
             return step
-        source, target, contents = flow
+        source, target = flow
         read = self.register_of(source)
         written = None if target is None else self.register_of(target)
+        is_copy = isinstance(op, obj.CopyElementsOp | memref.CopyOp)
 
         def watched(registers: Registers) -> None:
             step(registers)
             if written is None or identity_of(registers[written]) in publications.published:
-                publications.publish(contents(registers[read]))
+                publications.publish(registers[read].cells if is_copy else [registers[read]])
 
         return watched
 
 
-def _flow_of(
-    op: Operation,
-) -> tuple[SSAValue, SSAValue | None, Callable[[Value], Iterable[Value]]] | None:
-    """What to look at after the op, if this target is published. None stands for a global."""
+def _flow_of(op: Operation) -> tuple[SSAValue, SSAValue | None] | None:
+    """Returns what the op publishes if a target is published, and that target. None is a global."""
     match op:
         case memref.GetGlobalOp():
-            return op.memref, None, _itself
+            return op.memref, None
         case obj.StoreGlobalOp() if is_reference(op.value.type):
-            return op.value, None, _itself
+            return op.value, None
         case obj.StoreOp() | obj.StoreElementOp() | memref.StoreOp() if is_reference(op.value.type):
-            return op.value, op.operands[1], _itself
+            return op.value, op.operands[1]
         case obj.CopyElementsOp() if is_reference(op.element_type):
-            return op.target, op.target, _cells
+            return op.target, op.target
         case memref.CopyOp():
-            return op.destination, op.destination, _cells
+            return op.destination, op.destination
         case _:
             return None
-
-
-def _itself(value: Value) -> Iterable[Value]:
-    return (value,)
-
-
-def _cells(value: Value) -> Iterable[Value]:
-    return value.cells

@@ -1,6 +1,8 @@
 """Holds the escape analysis to what happens in the interpreter.
 
-It asks only the public API, and tells what an op does from its class, not from its model.
+Every answer must be true of every run: an object that is said not to escape reaches no global and
+no caller, references without alias differ, and each effect is in its summary. The check asks only
+the public API, and tells what an op does from its class, not from its model.
 """
 
 from collections import defaultdict
@@ -20,10 +22,10 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.behaviour import Registers, Step
 from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
 from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.values import Buffer, Object, ProgramFailed, Value, identity_of
+from xdsl_escape.interpreter.values import Object, ProgramFailed, Storage, Value, identity_of
 from xdsl_escape.support.errors import UserError, position_of
 
-_Identity = Object | Buffer
+_Identity = Object | Storage
 
 _READ, _WRITE = Effect.READ, Effect.WRITE
 _EFFECTS: dict[type[Operation], dict[str, Effect]] = {
@@ -43,8 +45,9 @@ _EFFECTS: dict[type[Operation], dict[str, Effect]] = {
 
 
 class WrongVerdict(UserError):
+    """An answer about `subject` that the run of `op` showed to be wrong."""
+
     def __init__(self, kind: str, op: Operation, subject: Operation):
-        """`op` showed that an answer about `subject` is wrong."""
         position = position_of(subject)
         about = subject.name if position is None else f"{subject.name} at {position}"
         super().__init__(f"the escape analysis is wrong about {about}: {kind}", op)
@@ -62,11 +65,7 @@ def check_verdicts(module: ModuleOp, entry: str, arguments: Sequence[int | float
         interpreter.call(machine, function, arguments, watched)
 
 
-def _is_unranked(value: SSAValue) -> bool:
-    return isinstance(value.type, UnrankedMemRefType)
-
-
-class _Frame:
+class _WatchedFrame:
     def __init__(
         self, function: func.FuncOp, value_of: Callable[[SSAValue], Value], born_before: int
     ):
@@ -75,7 +74,7 @@ class _Frame:
         self.born_before = born_before
         self.op: Operation = function
         self.given: Reached = {}
-        """What the arguments reached at the start."""
+        """The objects that the arguments reached at the start."""
         self.names = defaultdict[_Identity, dict[SSAValue, None]](dict)
         self.private: dict[_Identity, SSAValue] = {}
         """The objects that must not outlast the frame, each with a value that says so."""
@@ -101,13 +100,13 @@ class _Witness:
         self._mod_ref = cache(analysis.mod_ref)
         self._summary = cache(analysis.summary)
         self._reach = self.publications.reach
-        self._frames: list[_Frame] = []
+        self._frames: list[_WatchedFrame] = []
         self._births: dict[_Identity, int] = {}
         self._expired: dict[_Identity, SSAValue] = {}
         """The objects that should have been out of reach when their op ran again."""
 
     def enter(self, function: func.FuncOp, value_of: Callable[[SSAValue], Value]) -> None:
-        self._frames.append(frame := _Frame(function, value_of, len(self._births)))
+        self._frames.append(frame := _WatchedFrame(function, value_of, len(self._births)))
         frame.given = self._reach(map(value_of, function.args))
         self._see(function.args)
 
@@ -161,7 +160,9 @@ class _Witness:
             expired = self._expired.get(object)
             frame.require(expired is None, "an object outlives its iteration", expired or value)
             # The analysis does not follow an unranked buffer, so it has no verdict on one.
-            if value in (names := frame.names[object]) or _is_unranked(value):
+            if value in (names := frame.names[object]) or isinstance(
+                value.type, UnrankedMemRefType
+            ):
                 continue
             # The answer does not depend on the order of ops, so it holds for the whole call.
             for other in names:
@@ -185,7 +186,7 @@ class _Witness:
 
 
 class _Watched(Publishing):
-    """Tells the witness of every op that has to do with references."""
+    """A translator whose code tells the witness of every op that has to do with references."""
 
     def __init__(self, function: func.FuncOp, machine: Machine, witness: _Witness):
         super().__init__(function, machine, witness.publications)

@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _flush_or_drop_output() -> None:
-    """Otherwise Python would fail to write it once more as it exits, and complain."""
+    """Flushes the output, or drops it so that Python does not fail again as it exits."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -1,4 +1,4 @@
-"""`xdsl-escape explain`."""
+"""The `xdsl-escape explain` command."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""From a file to an optimised module, as every command goes."""
+"""Loads a module from a file and optimises it, as every command does."""
 
 import os
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from xdsl_escape.support.steps import step
 
 
 def load_module(context: Context, file: str) -> ModuleOp:
-    """It is valid."""
+    """Returns the file's module, which has been verified."""
     # A terminal echoes what is typed.
     with step("read", prints=file == "-" and os.isatty(0)):
         module = read_module(context, file)
@@ -35,7 +35,7 @@ def apply_passes_keeping(
     passes: Sequence[ModulePass],
     command: str,
 ) -> func.FuncOp | None:
-    """Gives the entry as the passes leave it."""
+    """Applies the passes, and returns the entry as they leave it."""
     if entry is None:
         apply_passes(context, module, passes)
         return None

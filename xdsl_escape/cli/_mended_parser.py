@@ -16,12 +16,12 @@ _NOT_A_SPLAT = (MLIRTokenKind.L_SQUARE, MLIRTokenKind.STRING_LIT, MLIRTokenKind.
 
 class MendedParser(Parser):
     _starts_function = False
-    """Whether the next list in parentheses is that of a function's parameters."""
+    """True if the next list in parentheses is that of a function's parameters."""
     _parameters: Sequence[dict[str, Attribute]] = ()
     _latest_dictionary: dict[str, Attribute] | None = None
 
     def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
-        """xDSL converts the one value of a splat anew for each element."""
+        """Parses a splat's value once, where xDSL converts it anew for each element."""
         start = self.pos
         self.parse_punctuation("<", " in dense attribute")
         if self._current_token.kind in _NOT_A_SPLAT:
@@ -36,7 +36,7 @@ class MendedParser(Parser):
         return DenseIntOrFPElementsAttr.from_list(type, values)
 
     def parse_operation(self) -> Operation:
-        """xDSL drops the attributes of a parameter with no name, as in `@f(i8 {llvm.zeroext})`."""
+        """Keeps the attributes of an unnamed parameter, as in `@f(i8 {llvm.zeroext})`."""
         outer, self._parameters = self._parameters, ()
         self._starts_function = self._current_token.text in (func.FuncOp.name, llvm.FuncOp.name)
         op = super().parse_operation()

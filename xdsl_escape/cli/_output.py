@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all, and never over one that the command still needs."""
+"""Writes a file whole or not at all, and never over one that the command still needs."""
 
 import os
 import stat
@@ -15,7 +15,7 @@ from xdsl_escape.support.messages import describe
 from xdsl_escape.support.signals import scratch_folder
 
 Files = Mapping[str | int, str]
-"""Paths or descriptors, each with what a message calls it."""
+"""A set of paths or descriptors, each with what a message calls it."""
 
 _STDIN, _STDOUT, _STDERR = range(3)
 
@@ -31,7 +31,7 @@ def profiles(passes: Sequence[ModulePass]) -> Files:
 
 
 def check_output(output: str, needed: Files) -> None:
-    """Refuses what it can before any time is spent."""
+    """Refuses an output that is known to be bad, before any time is spent."""
     if os.path.isdir(output) or output.endswith(os.sep):
         raise UserError(f"cannot write {output}: it is a directory")
     for file, role in needed.items():
@@ -40,21 +40,19 @@ def check_output(output: str, needed: Files) -> None:
 
 
 def write_report(output: str, text: str) -> None:
-    with _naming(output):
-        _install(text.encode(), Path(output), is_executable=False)
+    _write(output, text.encode(), is_executable=False)
 
 
 @contextmanager
 def replacing(output: str) -> Generator[Path]:
-    """A path to write, which becomes `output` if the block succeeds. `-` is standard output."""
+    """Yields a path to write, which becomes `output` on success. `-` is standard output."""
     with scratch_folder() as scratch, _temporary_files_in(scratch):
         yield (draft := scratch / "output")
         content, is_executable = draft.read_bytes(), bool(draft.stat().st_mode & stat.S_IXUSR)
     if output == "-":
         write_standard_output(content)
-        return
-    with _naming(output):
-        _install(content, Path(output), is_executable=is_executable)
+    else:
+        _write(output, content, is_executable=is_executable)
 
 
 def write_standard_output(content: bytes) -> None:
@@ -66,7 +64,7 @@ def write_standard_output(content: bytes) -> None:
 
 @contextmanager
 def _temporary_files_in(folder: Path) -> Generator[None]:
-    """Whoever makes them, they then go with the folder, also when a signal ends the command."""
+    """Puts all temporary files in the folder, so that they go with it even after a signal."""
     usual, tempfile.tempdir = tempfile.tempdir, str(folder)
     try:
         yield
@@ -74,10 +72,9 @@ def _temporary_files_in(folder: Path) -> Generator[None]:
         tempfile.tempdir = usual
 
 
-@contextmanager
-def _naming(output: str) -> Generator[None]:
+def _write(output: str, content: bytes, *, is_executable: bool) -> None:
     try:
-        yield
+        _install(content, Path(output), is_executable=is_executable)
     except OSError as error:
         raise UserError(f"cannot write {output}: {describe(error)}") from None
 
@@ -99,7 +96,7 @@ def _install(content: bytes, output: Path, *, is_executable: bool) -> None:
 
 
 def _stream_behind(output: Path) -> int | None:
-    """Such as for `/dev/stdout`, `/dev/fd/3`, or the file that the shell has sent a stream to."""
+    """Returns the descriptor behind `/dev/stdout`, `/dev/fd/3` or a file that a stream goes to."""
     named = [int(output.name)] if output.name.isdecimal() and output.is_symlink() else []
     return next((fd for fd in (*named, _STDOUT, _STDERR) if _is_same_file(output, fd)), None)
 

@@ -22,7 +22,7 @@ _USUAL_COLUMNS = 80
 
 @contextmanager
 def showing_progress() -> Generator[None]:
-    """It does nothing unless standard error is a terminal."""
+    """Shows the status line, if standard error is a terminal."""
     if not os.isatty(_STDERR) or not hasattr(signal, "setitimer"):
         yield
         return
@@ -38,7 +38,7 @@ def showing_progress() -> Generator[None]:
 
 
 @dataclass
-class _Step:
+class _OpenStep:
     name: str
     prints: bool
     parts_done: int = 0
@@ -51,16 +51,16 @@ class _Step:
 
 
 class _StatusLine:
-    """`draw` may run between any two statements of the other methods."""
+    """A watcher of steps, whose `draw` may run between any two statements of its other methods."""
 
     def __init__(self) -> None:
-        self._steps: list[_Step] = []
+        self._steps: list[_OpenStep] = []
         self._silent_since = monotonic()
         self._shown = ""
 
     @contextmanager
     def step(self, name: str, prints: bool) -> Generator[None]:
-        self._steps.append(_Step(name, prints))
+        self._steps.append(_OpenStep(name, prints))
         if prints:
             self.erase()
         try:
@@ -88,7 +88,7 @@ class _StatusLine:
         self._show("")
 
     def _show(self, text: str) -> None:
-        """It takes only a carriage return and spaces, which every terminal understands."""
+        """Overwrites the line with only carriage returns and spaces, which any terminal knows."""
         if text == self._shown:
             return
         with suppress(OSError):
@@ -99,7 +99,7 @@ class _StatusLine:
 
 
 def _is_in_background() -> bool:
-    """The terminal then belongs to another job."""
+    """Returns whether the terminal belongs to another job."""
     with suppress(OSError):
         return os.tcgetpgrp(_STDERR) != os.getpgrp()
     return False

@@ -34,15 +34,15 @@ from xdsl_escape.support.messages import describe
 
 MAX_BYTES = 128 << 20
 MAX_NESTING = 1000
-"""Of ops. The attributes and types of each may be as deep again."""
+"""The greatest depth of ops. The attributes and types of each may be as deep again."""
 RECURSION_LIMIT = 30 * MAX_NESTING
-"""xDSL's parser, printer and walkers take up to 15 Python frames for each level of either kind."""
+"""Python's limit, as xDSL takes up to 15 frames for each level of either kind."""
 MAX_INTEGER_BITS = 2**24 - 1
-"""As in MLIR. xDSL computes two to the power of a width."""
+"""The widest integer type, as in MLIR. xDSL computes two to the power of a width."""
 MAX_EXPANSION = 1000
-"""How many times as long as the input its aliases may be, if each use were written out."""
+"""The greatest ratio of the aliases' length, with each use written out, to the input's."""
 MIN_EXPANSION_LIMIT = 1 << 20
-"""They may be this long in any input."""
+"""The length that the aliases may reach in any input."""
 
 _EMPTY = "the input is empty"
 
@@ -80,7 +80,7 @@ def read_module(context: Context, file: str) -> ModuleOp:
 
 
 def _read_bytes(file: str, name: str) -> bytes:
-    """A pipe has no size to ask for, and may never end."""
+    """Reads no more than the limit, since a pipe has no size to ask for and may never end."""
     if file != "-":
         with open(file, "rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -99,7 +99,7 @@ def _decode(content: bytes) -> str:
 
 
 class _Lines:
-    """Finds lines by bisection. xDSL's spans count them from the start of the file each time."""
+    """An index of line starts. xDSL's spans count lines from the start of the file each time."""
 
     def __init__(self, name: str, text: str):
         self.name = StringAttr(name)
@@ -158,7 +158,7 @@ class _Lexer(MLIRLexer):
 
 
 class _ShallowParser(MendedParser, UpstreamParser):
-    """Refuses attributes, types and locations that are too deep or wide, through aliases too.
+    """A parser that refuses attributes, types and locations that are too deep or wide.
 
     Python hashes and compares them on the C stack, which no recursion limit can make longer. And it
     visits a shared part once for each use, so forty aliases that each double would take for ever.
@@ -202,7 +202,7 @@ class _ShallowParser(MendedParser, UpstreamParser):
         return set
 
     def _limit_expressions(self, expressions: Iterable[AffineExpr], start: Position) -> None:
-        """A sum is flat as written, but its tree has a level for each term."""
+        """Limits the depth of expressions. A sum is flat as written, but has a level per term."""
         level, depth = list(expressions), len(self._starts)
         while operators := [it for it in level if isinstance(it, AffineBinaryOpExpr)]:
             if depth > MAX_NESTING:
@@ -235,7 +235,7 @@ class _ShallowParser(MendedParser, UpstreamParser):
     def _one_level(self, parse: Callable[[], _ParsedT]) -> _ParsedT:
         token = self._current_token
         if self._starts and self._starts[-1] == token.span.start:
-            return parse()  # Such as a type that was asked for as an attribute.
+            return parse()  # A type that was asked for as an attribute is one level.
         depth = len(self._starts) + self._alias_depths.get(token.text, 0)
         if depth > MAX_NESTING:
             self.raise_error(
@@ -253,7 +253,7 @@ class _ShallowParser(MendedParser, UpstreamParser):
 
 
 class _LocatingParser(_ShallowParser):
-    """Stamps ops with their position, and raises nothing but `ParseError`."""
+    """A parser that stamps ops with their position, and raises nothing but `ParseError`."""
 
     def __init__(self, context: Context, text: str, lines: _Lines):
         super().__init__(context, text, lines.name.data)
@@ -262,7 +262,7 @@ class _LocatingParser(_ShallowParser):
         self.depth = 0
         self.forward_uses: dict[str, int] = {}
         self.later_locations: dict[int, tuple[UnknownLoc, MLIRToken]] = {}
-        """By identity, since all placeholders are equal."""
+        """The alias behind each placeholder, by identity, since all placeholders are equal."""
         self.located_later: dict[Operation, MLIRToken] = {}
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
@@ -285,7 +285,7 @@ class _LocatingParser(_ShallowParser):
         return module
 
     def _reword(self, error: ParseError) -> None:
-        """Raises a better one where xDSL gives no cause, or points past the fault."""
+        """Raises a better error where xDSL gives no cause, or points past the fault."""
         if error.msg.startswith("values used but not defined"):
             name = next(iter(self.forward_ssa_references))
             self.raise_error(f"%{name} is not defined", self.forward_uses.get(name))
@@ -314,7 +314,7 @@ class _LocatingParser(_ShallowParser):
         return op
 
     def _parse_location(self) -> LocationAttr:
-        """MLIR prints `loc(#loc1)` after an op, and defines that at the end of the file."""
+        """Parses a location, which may be an alias that MLIR defines at the end of the file."""
         token = self._current_token
         is_alias = token.kind is MLIRTokenKind.HASH_IDENT and not self._starts
         if not is_alias or token.text in self.attribute_aliases:
@@ -352,7 +352,7 @@ class _LocatingParser(_ShallowParser):
 
 
 def _cause_of(error: Exception) -> str:
-    """A parser that fails an assertion or a lookup has said nothing that a user can act on."""
+    """Returns an error's cause. A failed assertion or lookup says nothing to act on."""
     if isinstance(error, DiagnosticException | ValueError | MemoryError | RecursionError):
         return describe(error)
     if isinstance(error, NotImplementedError) and str(error):

@@ -1,4 +1,4 @@
-"""`--time-passes`: the wall-clock time of each step of a command."""
+"""Measures the wall-clock time of each step of a command, for `--time-passes`."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class _Row:
 
 
 class Timer:
-    """Each step has a row. The parts of a step share one if they have the same name."""
+    """A watcher that gives each step a row. The parts of a step share one if their names match."""
 
     def __init__(self) -> None:
         self._open = [_Row("")]

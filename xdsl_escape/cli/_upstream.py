@@ -1,4 +1,4 @@
-"""Accepting what upstream MLIR prints, where xDSL's op has no place for it.
+"""Accepts what upstream MLIR prints, where xDSL's op has no place for it.
 
 It is kept as an attribute of MLIR's name, and both engines read it there:
 
@@ -22,10 +22,10 @@ _ATTRIBUTES_IN_XDSL: dict[type[Operation], str] = {
     memref.StoreOp: "alignment",
     scf.ForOp: UNSIGNED,
 }
-"""MLIR makes these properties, and xDSL rejects a property that its op does not define."""
+"""The attributes that MLIR makes properties. xDSL rejects a property that its op lacks."""
 
 _KEYWORDS: dict[type[Operation], str] = {llvm.LoadOp: "volatile", scf.ForOp: "unsigned"}
-"""In the custom form, these follow the op's name and stand for its attribute."""
+"""The keywords that follow an op's name in the custom form, and stand for its attribute."""
 
 
 def adopt_properties(module: ModuleOp) -> None:
@@ -35,7 +35,7 @@ def adopt_properties(module: ModuleOp) -> None:
 
 
 class UpstreamParser(Parser):
-    """Takes the keywords that MLIR prints in custom form."""
+    """A parser that takes the keywords that MLIR prints in custom form."""
 
     _may_round = False
     _keyword: Attribute | None = None

@@ -1,7 +1,7 @@
 """The reference semantics. It is the oracle, so it shares no code with analyses and passes.
 
 A function is translated on its first call into segments of closures over a list of registers
-(`translation`), which one loop runs with an explicit stack of frames (`execution`). What an op
+(`translation`), which one loop runs with an explicit stack of frames (`_execution`). What an op
 without control flow does is in the `*_ops` module of its dialect.
 """
 
@@ -56,7 +56,7 @@ def call(
     arguments: Sequence[int | float],
     translator: Callable[[func.FuncOp, Machine], Translator] = Translator,
 ) -> tuple[int | float, ...]:
-    """For a caller that wants to watch the run, or to look at the machine afterwards."""
+    """Calls a function on a given machine, for a caller that watches the run or what it leaves."""
     try:
         inputs = [number_format(type) for type in function.function_type.inputs]
         outputs = [number_format(type) for type in function.function_type.outputs]

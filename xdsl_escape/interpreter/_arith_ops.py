@@ -1,4 +1,4 @@
-"""`arith`. Integers wrap whatever their overflow flags, and fast-math flags change nothing."""
+"""The behaviour of `arith`. Integers wrap whatever their flags, and fast-math changes nothing."""
 
 import math
 import operator
@@ -18,7 +18,7 @@ from xdsl_escape.interpreter.numbers import (
     integer_format,
     number_format,
 )
-from xdsl_escape.interpreter.values import UNDEFINED, Reported, Unsupported, Value
+from xdsl_escape.interpreter.values import UNDEFINED, Limitation, Reported, Value
 from xdsl_escape.support.attributes import rounding_of
 
 BEHAVIOURS = Behaviours()
@@ -27,7 +27,7 @@ BEHAVIOURS = Behaviours()
 def constant_value(attribute: Attribute) -> Value:
     if isa(attribute, IntegerAttr) or isa(attribute, FloatAttr):
         return number_format(attribute.type).from_python(attribute.value.data)
-    raise Unsupported("the interpreter supports only scalar constants")
+    raise Limitation("the interpreter supports only scalar constants")
 
 
 @BEHAVIOURS.of(arith.SelectOp)
@@ -80,25 +80,16 @@ _SIGNED_DIVISIONS: dict[type[Operation], Callable[[int, int], int]] = {
 }
 
 
-@BEHAVIOURS.of(*_UNSIGNED_DIVISIONS)
-def unsigned_division(op: Operation, machine: Machine) -> Behaviour:
-    function, mask = _UNSIGNED_DIVISIONS[type(op)], integer_format(op.results[0].type).mask
+@BEHAVIOURS.of(*_UNSIGNED_DIVISIONS, *_SIGNED_DIVISIONS)
+def division(op: Operation, machine: Machine) -> Behaviour:
+    function = (_UNSIGNED_DIVISIONS | _SIGNED_DIVISIONS)[type(op)]
+    format, is_signed = integer_format(op.results[0].type), type(op) in _SIGNED_DIVISIONS
 
     def divide(lhs: int, rhs: int) -> int:
         if not rhs:
             raise Reported("division by zero")
-        return function(lhs, rhs) & mask
-
-    return divide
-
-
-@BEHAVIOURS.of(*_SIGNED_DIVISIONS)
-def signed_division(op: Operation, machine: Machine) -> Behaviour:
-    function, format = _SIGNED_DIVISIONS[type(op)], integer_format(op.results[0].type)
-
-    def divide(lhs: int, rhs: int) -> int:
-        if not rhs:
-            raise Reported("division by zero")
+        if not is_signed:
+            return function(lhs, rhs) & format.mask
         result = function(format.signed(lhs), format.signed(rhs))
         if result == format.sign:
             raise Reported("division overflow")

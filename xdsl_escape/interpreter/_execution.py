@@ -9,11 +9,11 @@ from xdsl_escape.interpreter.behaviour import Registers
 from xdsl_escape.interpreter.code import Call, Code, Segment
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.translation import Translator
-from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, Unsupported, Value, observed
+from xdsl_escape.interpreter.values import UNDEFINED, Lifespan, Limitation, Trap, Value, observed
 
 MAX_CALL_DEPTH = 1_000_000
 MAX_STACK_VALUES = 50_000_000
-"""Bounds the stack's memory when the frames are large."""
+"""A bound on the stack's memory, for when the frames are large."""
 
 
 def execute(
@@ -44,7 +44,7 @@ def execute(
                 callers.append((code, registers, transfer))
                 stack_values += len(registers)
                 if len(callers) > MAX_CALL_DEPTH or stack_values > MAX_STACK_VALUES:
-                    raise Unsupported(
+                    raise Limitation(
                         f"stack overflow: the interpreter allows {MAX_CALL_DEPTH} nested calls "
                         f"that hold {MAX_STACK_VALUES} values in all"
                     )
@@ -66,7 +66,7 @@ def execute(
 def _open_frame(code: Code, arguments: Sequence[Value]) -> Registers:
     registers = [*arguments, *code.locals]
     if code.frame_life is not None:
-        registers[code.frame_life] = Lifetime()
+        registers[code.frame_life] = Lifespan()
     return registers
 
 

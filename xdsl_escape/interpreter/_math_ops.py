@@ -1,4 +1,4 @@
-"""`math`. Where Python raises an exception, these give what C gives: a NaN or an infinity."""
+"""The behaviour of `math`. Where Python raises, these give what C does: a NaN or an infinity."""
 
 import math
 from collections.abc import Callable
@@ -30,6 +30,10 @@ def _integral(function: Callable[[float], int]) -> Callable[[float], float]:
     return lambda x: math.copysign(function(x), x) if math.isfinite(x) else x
 
 
+def _atanh(x: float) -> float:
+    return x * math.inf if abs(x) == 1 else math.atanh(x)
+
+
 def _sinh(x: float) -> float:
     try:
         return math.sinh(x)
@@ -46,16 +50,18 @@ def _power(base: float, exponent: float) -> float:
         return math.copysign(math.inf, base) if exponent % 2 == 1 else math.inf
 
 
-_UNARY: dict[type[Operation], Callable[[float], float]] = {
+_ON_FLOATS: dict[type[Operation], Callable[..., float]] = {
     dialect.AbsFOp: math.fabs,
     dialect.AcosOp: math.acos,
     dialect.AcoshOp: math.acosh,
     dialect.AsinOp: math.asin,
     dialect.AsinhOp: math.asinh,
+    dialect.Atan2Op: math.atan2,
     dialect.AtanOp: math.atan,
-    dialect.AtanhOp: lambda x: x * math.inf if abs(x) == 1 else math.atanh(x),
+    dialect.AtanhOp: _atanh,
     dialect.CbrtOp: math.cbrt,
     dialect.CeilOp: _integral(math.ceil),
+    dialect.CopySignOp: math.copysign,
     dialect.CosOp: math.cos,
     dialect.CoshOp: math.cosh,
     dialect.ErfOp: math.erf,
@@ -67,6 +73,7 @@ _UNARY: dict[type[Operation], Callable[[float], float]] = {
     dialect.Log1pOp: _logarithm(math.log1p, pole=-1),
     dialect.Log2Op: _logarithm(math.log2),
     dialect.LogOp: _logarithm(math.log),
+    dialect.PowFOp: _power,
     dialect.RoundEvenOp: _integral(round),
     dialect.RoundOp: _integral(round_half_away),
     dialect.SinOp: math.sin,
@@ -76,17 +83,11 @@ _UNARY: dict[type[Operation], Callable[[float], float]] = {
     dialect.TanhOp: math.tanh,
     dialect.TruncOp: _integral(math.trunc),
 }
-_BINARY: dict[type[Operation], Callable[[float, float], float]] = {
-    dialect.Atan2Op: math.atan2,
-    dialect.CopySignOp: math.copysign,
-    dialect.PowFOp: _power,
-}
 
 
-@BEHAVIOURS.of(*_UNARY, *_BINARY)
+@BEHAVIOURS.of(*_ON_FLOATS)
 def on_floats(op: Operation, machine: Machine) -> Behaviour:
-    function: Callable[..., float] = _UNARY.get(type(op)) or _BINARY[type(op)]
-    format = float_format(op.results[0].type)
+    function, format = _ON_FLOATS[type(op)], float_format(op.results[0].type)
 
     def total(*operands: float) -> float:
         try:

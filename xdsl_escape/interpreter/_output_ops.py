@@ -1,4 +1,4 @@
-"""What a program says: `printf`, and the message of a failed `cf.assert`."""
+"""The behaviour of the ops that give output: those of `printf`, and a failed `cf.assert`."""
 
 from collections.abc import Callable
 
@@ -36,10 +36,7 @@ def print_char(op: printf.PrintCharOp, machine: Machine) -> Callable[[int], obje
     return lambda bits: machine.output.write(bytes([bits]))
 
 
-@BEHAVIOURS.of(cf.AssertOp)
-def assertion(op: cf.AssertOp, machine: Machine) -> Behaviour:
-    def check(condition: int) -> None:
-        if not condition:
-            raise Reported(f"assertion failed: {op.msg.data}")
-
-    return check
+@BEHAVIOURS.plain(cf.AssertOp)
+def assertion(op: cf.AssertOp, machine: Machine, condition: int) -> None:
+    if not condition:
+        raise Reported(f"assertion failed: {op.msg.data}")

@@ -1,4 +1,4 @@
-"""`memref` ops that give another view of a buffer. None of them touches its cells."""
+"""The behaviour of the `memref` ops that give another view of a buffer, and touch no cell."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.memref_ops import checked_sizes, row_major, with_dynamic
 from xdsl_escape.interpreter.numbers import INDEX, FloatFormat, IntegerFormat, number_format
-from xdsl_escape.interpreter.values import UNDEFINED, Cells, MemRef, Trap, Unsupported, Value
+from xdsl_escape.interpreter.values import UNDEFINED, CellSequence, Limitation, MemRef, Trap, Value
 
 BEHAVIOURS = Behaviours()
 
@@ -35,7 +35,7 @@ def _has_type(view: MemRef, type: MemRefType) -> bool:
 
 
 def _typed(view: MemRef, type: Attribute) -> MemRef:
-    """Native code and the passes believe the type, and xDSL does not verify it."""
+    """Returns the view if it has the type, which passes believe and xDSL does not verify."""
     if isa(type, MemRefType) and not _has_type(view, type):
         raise Trap(
             f"a memref with sizes {list(view.sizes)}, strides {list(view.strides)} "
@@ -81,7 +81,7 @@ def reinterpret_cast(op: memref.ReinterpretCastOp, machine: Machine) -> Behaviou
 
 
 def _kept_dimensions(op: memref.SubviewOp) -> list[int]:
-    """A subview may drop dimensions of size 1. Its type gives the stride of one that stays."""
+    """Returns the dimensions of the source that stay. A subview may drop those of size 1."""
     wanted = op.result.type.get_shape()
     kept: list[int] = []
     for dimension, size in enumerate(op.static_sizes.get_values()):
@@ -126,7 +126,7 @@ def subview(op: memref.SubviewOp, machine: Machine) -> Behaviour:
 
 
 def _groups(op: memref.CollapseShapeOp | memref.ExpandShapeOp, rank: int) -> list[list[int]]:
-    """Of the dimensions of the side that has more. A memref of rank 0 has no groups."""
+    """Returns the groups of the dimensions of the side with more. Rank 0 has no groups."""
     groups = [[dimension.value.data for dimension in group] for group in op.reassociation]
     if groups and not (all(groups) and list(chain(*groups)) == list(range(rank))):
         raise Trap(f"the groups {groups} do not divide {rank} dimensions in order")
@@ -194,7 +194,7 @@ def strided_metadata(op: Operation, machine: Machine) -> Callable[[MemRef], Sequ
 class _PackedNumbers:
     """Cells of bytes, seen as little-endian numbers."""
 
-    bytes: Cells
+    bytes: CellSequence
     start: int
     format: IntegerFormat | FloatFormat
 
@@ -222,7 +222,7 @@ def view_bytes(op: memref.ViewOp, machine: Machine) -> Behaviour:
     type = op.result.type
     format = number_format(type.element_type)
     if format.width not in (8, 16, 32, 64, 128):
-        raise Unsupported(f"the interpreter cannot view bytes as {type.element_type}")
+        raise Limitation(f"the interpreter cannot view bytes as {type.element_type}")
 
     def view(source: MemRef, shift: int, *operands: int) -> MemRef:
         sizes = checked_sizes(with_dynamic(type.get_shape(), operands))

@@ -1,6 +1,7 @@
-"""What an op without control flow does: a function from its operands to its results."""
+"""The behaviour of an op without control flow: a function from its operands to its results."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 
@@ -14,7 +15,7 @@ from xdsl_escape.interpreter.numbers import integer_format
 from xdsl_escape.interpreter.values import UNDEFINED, Value, observed
 
 Behaviour: TypeAlias = Callable[..., Value]
-"""Gives the op's only result, or a sequence if it has several. It may raise `Trap`."""
+"""A function that gives the op's only result, or a sequence of several. It may raise `Trap`."""
 
 Registers: TypeAlias = list[Value]
 Reader: TypeAlias = Callable[[Registers], Sequence[Value]]
@@ -24,7 +25,7 @@ _Factory = TypeVar("_Factory", bound=Callable[[Any, Machine], Behaviour])
 
 
 class Behaviours(dict[type[Operation], Callable[[Any, Machine], Behaviour]]):
-    """For each op class, a factory that runs once per op and does all that can be done early."""
+    """A factory for each op class, which runs once per op and does all that can be done early."""
 
     def of(self, *op_types: type[Operation]) -> Callable[[_Factory], _Factory]:
         def register(factory: _Factory) -> _Factory:
@@ -33,9 +34,17 @@ class Behaviours(dict[type[Operation], Callable[[Any, Machine], Behaviour]]):
 
         return register
 
+    def plain(self, op_type: type[Operation]) -> Callable[[Behaviour], None]:
+        """Registers a function of the op, the machine and the operands, which prepares nothing."""
+
+        def register(function: Behaviour) -> None:
+            self[op_type] = lambda op, machine: partial(function, op, machine)
+
+        return register
+
 
 def _copied_operands(op: Operation) -> Sequence[int]:
-    """The operands that the op only moves, and which may therefore be undefined."""
+    """Returns the operands that the op only moves, and which may therefore be undefined."""
     match op:
         case obj.StoreOp() | obj.StoreElementOp() | obj.StoreGlobalOp() | memref.StoreOp():
             return (0,)
@@ -55,7 +64,7 @@ _SIGNED_DIVISIONS = (arith.DivSIOp, arith.FloorDivSIOp, arith.CeilDivSIOp, arith
 
 
 def _spreads_poison(op: Operation, operands: Sequence[Value]) -> bool:
-    """Whether an undefined operand only makes the results undefined, as poison does in MLIR.
+    """Returns whether an undefined operand only makes the results undefined, as poison does.
 
     It is an error instead if the op could fail for some value of that operand.
     """
@@ -78,7 +87,7 @@ def reader(sources: Sequence[int]) -> Reader:
 
 
 def bind(op: Operation, behaviour: Behaviour, sources: Sequence[int], targets: slice) -> Step:
-    """A step that applies the behaviour to registers."""
+    """Returns a step that applies the behaviour to registers."""
     copied = _copied_operands(op)
     read, result_count = reader(sources), len(op.results)
     target = targets.start if result_count == 1 else targets

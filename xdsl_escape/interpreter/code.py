@@ -16,7 +16,7 @@ Leave: TypeAlias = Callable[[Registers], "Segment | Call | Return"]
 
 @dataclass(slots=True, eq=False)
 class Segment:
-    """Steps that always run together. Blocks are cut at each call and each op with regions."""
+    """A run of steps without control flow. Blocks are cut at each call and each op with regions."""
 
     steps: list[Step] = field(default_factory=list[Step])
     ops: list[Operation] = field(default_factory=list[Operation])
@@ -41,7 +41,7 @@ class Return:
 class Code:
     entry: Segment
     locals: Registers
-    """A fresh frame is the arguments, then these. Constants are already in place."""
+    """The registers of a fresh frame that follow the arguments, with constants in place."""
     frame_life: int | None
     """The register for the lifetime of the frame's `memref.alloca` buffers, if it has any."""
     stack_objects: Sequence[int]

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.interpreter.values import Buffer, CannotInterpret, Lifetime, Shape, Value
+from xdsl_escape.interpreter.values import CannotInterpret, Lifespan, RuntimeType, Storage, Value
 from xdsl_escape.support.attributes import refusal_of
 from xdsl_escape.support.outcome import Counters, Tally
 
@@ -20,20 +20,20 @@ class Machine:
         self.counters = Counters()
         self.tallies = defaultdict[Operation, Tally](Tally)
         self.zone_bytes = 0
-        self.forever = Lifetime()
+        self.forever = Lifespan(placement="heap")
         self.symbols: dict[str, Operation] = {
             name.data: op
             for op in module.ops
             if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr)
         }
         self.globals: dict[Operation, Value] = {}
-        """By declaration. Each is initialised when an op that names it is first translated."""
-        self.addresses: dict[Buffer, int] = {}
-        self._shapes: dict[obj.ClassOp | Attribute, Shape] = {}
+        """The value of each global, which is set when an op that names it is first translated."""
+        self.addresses: dict[Storage, int] = {}
+        self._shapes: dict[obj.ClassOp | Attribute, RuntimeType] = {}
 
-    def class_shape(self, declaration: obj.ClassOp) -> Shape:
+    def class_shape(self, declaration: obj.ClassOp) -> RuntimeType:
         if declaration not in self._shapes:
-            self._shapes[declaration] = Shape(
+            self._shapes[declaration] = RuntimeType(
                 declaration,
                 f"an object of class {declaration.symbol}",
                 frozenset(declaration.lineage()),
@@ -41,9 +41,9 @@ class Machine:
             )
         return self._shapes[declaration]
 
-    def array_shape(self, element_type: Attribute) -> Shape:
+    def array_shape(self, element_type: Attribute) -> RuntimeType:
         if element_type not in self._shapes:
-            self._shapes[element_type] = Shape(element_type, f"an array of {element_type}")
+            self._shapes[element_type] = RuntimeType(element_type, f"an array of {element_type}")
         return self._shapes[element_type]
 
     def count_heap_allocation(self, op: Operation, bytes: int) -> None:

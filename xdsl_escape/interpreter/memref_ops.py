@@ -1,4 +1,4 @@
-"""`memref`: buffers and access to them. Views are in `view_ops`."""
+"""The behaviour of the `memref` ops that allocate and access buffers. `_view_ops` has views."""
 
 import itertools
 import math
@@ -12,12 +12,12 @@ from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import INDEX, number_format
 from xdsl_escape.interpreter.values import (
     UNDEFINED,
-    Buffer,
-    Lifetime,
+    Lifespan,
+    Limitation,
     MemRef,
-    Placement,
+    Storage,
+    StorageKind,
     Trap,
-    Unsupported,
     Value,
     filled,
 )
@@ -27,7 +27,7 @@ BEHAVIOURS = Behaviours()
 
 
 def with_dynamic(static: Sequence[int], operands: Sequence[int]) -> tuple[int, ...]:
-    """The static numbers, with each dynamic one taken from the next operand."""
+    """Returns the static numbers, with each dynamic one taken from the next operand."""
     if static.count(DYNAMIC_INDEX) != len(operands):
         raise Trap(f"expected {static.count(DYNAMIC_INDEX)} dynamic operands, not {len(operands)}")
     dynamic = map(INDEX.signed, operands)
@@ -44,14 +44,14 @@ def row_major(sizes: Sequence[int]) -> tuple[int, ...]:
     return tuple(math.prod(sizes[dimension + 1 :]) for dimension in range(len(sizes)))
 
 
-def _allocate(type: MemRefType, dynamic_sizes: Sequence[int], buffer: Buffer) -> MemRef:
+def _allocate(type: MemRefType, dynamic_sizes: Sequence[int], buffer: Storage) -> MemRef:
     sizes = checked_sizes(with_dynamic(type.get_shape(), dynamic_sizes))
     if isinstance(type.layout, NoneAttr):
         return MemRef(buffer, filled(UNDEFINED, math.prod(sizes)), 0, sizes, row_major(sizes))
     offset = type.get_offset()
     strides = tuple(stride for stride in type.get_strides() or () if stride is not None)
     if offset is None or len(strides) != len(sizes):
-        raise Unsupported(f"the interpreter cannot allocate {type}: its strides are not static")
+        raise Limitation(f"the interpreter cannot allocate {type}: its strides are not static")
     last = offset + sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
     return MemRef(buffer, filled(UNDEFINED, last + 1), offset, sizes, strides)
 
@@ -61,7 +61,7 @@ def alloc(op: memref.AllocOp, machine: Machine) -> Behaviour:
     type, size_count = op.memref.type, len(op.dynamic_sizes)
 
     def make(*operands: int) -> MemRef:
-        made = _allocate(type, operands[:size_count], Buffer(Placement.HEAP, Lifetime()))
+        made = _allocate(type, operands[:size_count], Storage(StorageKind.HEAP, Lifespan()))
         machine.count_heap_allocation(op, buffer_bytes(type.element_type, len(made.cells)))
         return made
 
@@ -70,25 +70,22 @@ def alloc(op: memref.AllocOp, machine: Machine) -> Behaviour:
 
 @BEHAVIOURS.of(memref.AllocaOp)
 def alloca(op: memref.AllocaOp, machine: Machine) -> Behaviour:
-    """The lifetime of the enclosing scope comes as one more operand."""
+    """Allocates a buffer. The lifespan of the enclosing scope comes as one more operand."""
     type, size_count = op.memref.type, len(op.dynamic_sizes)
 
     def make(*operands: Value) -> MemRef:
-        return _allocate(type, operands[:size_count], Buffer(Placement.STACK, operands[-1]))
+        return _allocate(type, operands[:size_count], Storage(StorageKind.STACK, operands[-1]))
 
     return make
 
 
-@BEHAVIOURS.of(memref.DeallocOp)
-def dealloc(op: memref.DeallocOp, machine: Machine) -> Behaviour:
-    def free(view: MemRef) -> None:
-        if view.buffer.placement is not Placement.HEAP:
-            raise Trap(f"cannot free {view.buffer.placement.value}")
-        if view.buffer.life.ended:
-            raise Trap("buffer freed twice")
-        view.buffer.life.ended = "it was freed"
-
-    return free
+@BEHAVIOURS.plain(memref.DeallocOp)
+def dealloc(op: memref.DeallocOp, machine: Machine, view: MemRef) -> None:
+    if view.buffer.kind is not StorageKind.HEAP:
+        raise Trap(f"cannot free {view.buffer.kind.value}")
+    if view.buffer.life.ended:
+        raise Trap("buffer freed twice")
+    view.buffer.life.ended = "it was freed"
 
 
 @BEHAVIOURS.of(memref.GetGlobalOp)
@@ -103,11 +100,11 @@ def get_global(op: memref.GetGlobalOp, machine: Machine) -> Behaviour:
 
 
 def global_buffer(declaration: memref.GlobalOp, machine: Machine) -> MemRef:
-    """Initialises the global, if this is its first use."""
+    """Returns the global's buffer, which is initialised if this is its first use."""
     if declaration in machine.globals:
         return machine.globals[declaration]
-    placement = Placement.GLOBAL if declaration.constant is None else Placement.CONSTANT
-    view = _allocate(declaration.type, (), Buffer(placement, machine.forever))
+    kind = StorageKind.GLOBAL if declaration.constant is None else StorageKind.CONSTANT
+    view = _allocate(declaration.type, (), Storage(kind, machine.forever))
     if not isinstance(declaration.initial_value, UnitAttr):
         format = number_format(declaration.type.element_type)
         initial = declaration.initial_value
@@ -145,49 +142,37 @@ def elements(view: MemRef) -> list[Value]:
 
 
 def _check_writable(view: MemRef) -> None:
-    if view.buffer.placement is Placement.CONSTANT:
+    if view.buffer.kind is StorageKind.CONSTANT:
         raise Trap("write to a constant global")
 
 
-@BEHAVIOURS.of(memref.LoadOp)
-def load(op: memref.LoadOp, machine: Machine) -> Behaviour:
-    def read(view: MemRef, *indices: int) -> Value:
-        return view.cells[_position(view, indices)]
-
-    return read
+@BEHAVIOURS.plain(memref.LoadOp)
+def load(op: memref.LoadOp, machine: Machine, view: MemRef, *indices: int) -> Value:
+    return view.cells[_position(view, indices)]
 
 
-@BEHAVIOURS.of(memref.StoreOp)
-def store(op: memref.StoreOp, machine: Machine) -> Behaviour:
-    def write(value: Value, view: MemRef, *indices: int) -> None:
-        _check_writable(view)
-        view.cells[_position(view, indices)] = value
-
-    return write
+@BEHAVIOURS.plain(memref.StoreOp)
+def store(op: memref.StoreOp, machine: Machine, value: Value, view: MemRef, *indices: int) -> None:
+    _check_writable(view)
+    view.cells[_position(view, indices)] = value
 
 
-@BEHAVIOURS.of(memref.CopyOp)
-def copy(op: memref.CopyOp, machine: Machine) -> Behaviour:
-    def move(source: MemRef, target: MemRef) -> None:
-        if source.sizes != target.sizes:
-            raise Trap(f"copy from sizes {list(source.sizes)} to sizes {list(target.sizes)}")
-        _check_writable(target)
-        for position, value in zip(_positions(target), elements(source), strict=True):
-            target.cells[position] = value
-
-    return move
+@BEHAVIOURS.plain(memref.CopyOp)
+def copy(op: memref.CopyOp, machine: Machine, source: MemRef, target: MemRef) -> None:
+    if source.sizes != target.sizes:
+        raise Trap(f"copy from sizes {list(source.sizes)} to sizes {list(target.sizes)}")
+    _check_writable(target)
+    for position, value in zip(_positions(target), elements(source), strict=True):
+        target.cells[position] = value
 
 
-@BEHAVIOURS.of(memref.DimOp)
-def dim(op: memref.DimOp, machine: Machine) -> Behaviour:
-    def size(view: MemRef, dimension: int) -> int:
-        if dimension >= len(view.sizes):
-            raise Trap(
-                f"dimension {INDEX.signed(dimension)} is out of range for rank {len(view.sizes)}"
-            )
-        return view.sizes[dimension]
-
-    return size
+@BEHAVIOURS.plain(memref.DimOp)
+def dim(op: memref.DimOp, machine: Machine, view: MemRef, dimension: int) -> int:
+    if dimension >= len(view.sizes):
+        raise Trap(
+            f"dimension {INDEX.signed(dimension)} is out of range for rank {len(view.sizes)}"
+        )
+    return view.sizes[dimension]
 
 
 @BEHAVIOURS.of(memref.RankOp)
@@ -197,6 +182,6 @@ def rank(op: memref.RankOp, machine: Machine) -> Callable[[MemRef], int]:
 
 @BEHAVIOURS.of(memref.ExtractAlignedPointerAsIndexOp)
 def address(op: memref.ExtractAlignedPointerAsIndexOp, machine: Machine) -> Callable[[MemRef], int]:
-    """Made-up addresses, aligned and far apart: good for telling buffers apart, and no more."""
+    """Makes up addresses, aligned and far apart, which serve only to tell buffers apart."""
     known = machine.addresses
     return lambda view: known.setdefault(view.buffer, (len(known) + 1) << 36)

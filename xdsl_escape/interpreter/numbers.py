@@ -1,4 +1,4 @@
-"""How numbers are held: an integer as its unsigned bits, a float as the equal Python float."""
+"""The formats of numbers. An integer is held as its unsigned bits, a float as Python's equal."""
 
 import math
 import struct
@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import IndexType, IntegerType, bf16, f16, f32, f64
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
-from xdsl_escape.interpreter.values import Unsupported
+from xdsl_escape.interpreter.values import Limitation
 from xdsl_escape.support.attributes import Rounding, is_unsigned_type
 
 
@@ -58,7 +58,7 @@ _MAGNITUDE_ROUNDINGS: dict[Rounding, tuple[Callable[[float], int], ...]] = {
     Rounding.TOWARD_ZERO: (math.floor, math.floor),
     Rounding.TO_NEAREST_AWAY: (round_half_away, round_half_away),
 }
-"""How each mode rounds the magnitude of a positive number, and that of a negative one."""
+"""The rounding, in each mode, of a positive number's magnitude and of a negative one's."""
 
 
 def _double_bits(value: float) -> int:
@@ -77,7 +77,7 @@ class FloatFormat:
         return (1 << (self.width - self.fraction_bits - 2)) - 1
 
     def round(self, value: float, rounding: Rounding = Rounding.TO_NEAREST_EVEN) -> float:
-        """The value of this format that the rounding mode chooses."""
+        """Returns the value of this format that the rounding mode chooses."""
         if self.width == 64 or not math.isfinite(value):
             return value
         bias, to_whole = self.bias, _MAGNITUDE_ROUNDINGS[rounding][value < 0]
@@ -89,7 +89,7 @@ class FloatFormat:
         return math.copysign(rounded, value)
 
     def round_exact(self, value: int | Fraction) -> float:
-        """Like `round`, for a number that a Python float may not hold."""
+        """Rounds to the nearest value of this format a number that a Python float may not hold."""
         try:
             double = float(value)
         except OverflowError:
@@ -145,12 +145,12 @@ def integer_format(type: Attribute) -> IntegerFormat:
         return INDEX
     if isa(type, IntegerType):
         return IntegerFormat(type.bitwidth, is_unsigned=is_unsigned_type(type))
-    raise Unsupported(f"the interpreter cannot compute with {type}")
+    raise Limitation(f"the interpreter cannot compute with {type}")
 
 
 def float_format(type: Attribute) -> FloatFormat:
     if type not in _FLOAT_FORMATS:
-        raise Unsupported(f"the interpreter cannot compute with {type}")
+        raise Limitation(f"the interpreter cannot compute with {type}")
     return _FLOAT_FORMATS[type]
 
 

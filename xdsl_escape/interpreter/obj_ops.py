@@ -1,4 +1,4 @@
-"""`obj`, but for its control flow. The frame ends the lives of stack objects: see `translation`."""
+"""The behaviour of `obj`. `translation` has its control flow, and the ends of frames."""
 
 from collections.abc import Callable
 
@@ -8,19 +8,20 @@ from xdsl.ir import Attribute
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj import failures
+from xdsl_escape.dialects.obj.allocation import AllocatingOp
 from xdsl_escape.interpreter._arith_ops import constant_value
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import INDEX, float_format
 from xdsl_escape.interpreter.values import (
     UNDEFINED,
-    Lifetime,
+    Lifespan,
     Object,
     Reported,
-    Shape,
+    RuntimeType,
     Trap,
     Value,
-    Zone,
+    ZoneState,
     alive,
     filled,
     initial_value,
@@ -28,10 +29,6 @@ from xdsl_escape.interpreter.values import (
 from xdsl_escape.support.layout import array_bytes, object_bytes
 
 BEHAVIOURS = Behaviours()
-
-AllocatingOp = (
-    obj.AllocOp | obj.AllocArrayOp | obj.MaterializeOp | obj.MaterializeArrayOp | obj.CopyOp
-)
 
 
 def _failure(cause: str, *numbers: int) -> Reported:
@@ -41,7 +38,7 @@ def _failure(cause: str, *numbers: int) -> Reported:
 
 
 def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> Behaviour:
-    """Counts the object that `make` builds from the op's own operands, and gives it its life."""
+    """Wraps `make`, which builds from the op's own operands, to count and place its object."""
 
     def on_heap(*operands: Value) -> Object:
         made = make(*operands)
@@ -50,13 +47,13 @@ def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> 
 
     def on_stack(*operands: Value) -> Object:
         made = make(*operands)
-        made.life = Lifetime()
+        made.life = Lifespan()
         if op.capacity is not None and made.bytes > op.capacity.value.data:
             machine.count_heap_allocation(op, made.bytes)
         return made
 
     def in_zone(*operands: Value) -> Object:
-        zone: Zone = operands[-1]
+        zone: ZoneState = operands[-1]
         if zone.life.ended:
             raise Trap("allocation in a closed zone")
         made = make(*operands[:-1])
@@ -125,15 +122,12 @@ def copy(op: obj.CopyOp, machine: Machine) -> Behaviour:
     return _placed(op, machine, make)
 
 
-@BEHAVIOURS.of(obj.HeapifyOp)
-def heapify(op: obj.HeapifyOp, machine: Machine) -> Behaviour:
-    def move(reference: Object | None) -> Object:
-        old = alive(reference)
-        machine.count_heap_allocation(op, old.bytes)
-        old.life = Lifetime("it was moved to the heap", is_comparable=True)
-        return Object(old.shape, old.cells, old.bytes, machine.forever, old.lock_depth)
-
-    return move
+@BEHAVIOURS.plain(obj.HeapifyOp)
+def heapify(op: obj.HeapifyOp, machine: Machine, reference: Object | None) -> Object:
+    old = alive(reference)
+    machine.count_heap_allocation(op, old.bytes)
+    old.life = Lifespan("it was moved to the heap", is_comparable=True)
+    return Object(old.shape, old.cells, old.bytes, machine.forever, old.lock_depth)
 
 
 @BEHAVIOURS.of(obj.ReuseOp, obj.ReuseArrayOp)
@@ -146,9 +140,9 @@ def reuse(op: obj.ReuseOp | obj.ReuseArrayOp, machine: Machine) -> Behaviour:
     def renew(reference: Object | None, *length: int) -> Object:
         old, new = alive(reference), make(*length)
         new.room = old.room or old.bytes
-        if old.life is not machine.forever or old.shape is not new.shape or new.bytes > new.room:
+        if old.life.placement != "heap" or old.shape is not new.shape or new.bytes > new.room:
             raise Trap(f"this cannot take over the memory of {old.shape.description}")
-        old.life = Lifetime("its memory was reused")
+        old.life = Lifespan("its memory was reused")
         return new
 
     return renew
@@ -171,43 +165,36 @@ def audit(op: obj.AuditOp, machine: Machine) -> Behaviour:
 
 @BEHAVIOURS.of(obj.ZoneOpenOp)
 def zone_open(op: obj.ZoneOpenOp, machine: Machine) -> Behaviour:
-    return Zone
+    return ZoneState
 
 
-@BEHAVIOURS.of(obj.ZoneCloseOp)
-def zone_close(op: obj.ZoneCloseOp, machine: Machine) -> Behaviour:
-    def close(zone: Zone) -> None:
-        if zone.life.ended:
-            raise Trap("zone closed twice")
-        zone.life.ended = "its zone was closed"
-        machine.zone_bytes -= zone.bytes
-
-    return close
+@BEHAVIOURS.plain(obj.ZoneCloseOp)
+def zone_close(op: obj.ZoneCloseOp, machine: Machine, zone: ZoneState) -> None:
+    if zone.life.ended:
+        raise Trap("zone closed twice")
+    zone.life.ended = "its zone was closed"
+    machine.zone_bytes -= zone.bytes
 
 
-@BEHAVIOURS.of(obj.ZoneReleaseOp)
-def zone_release(op: obj.ZoneReleaseOp, machine: Machine) -> Behaviour:
-    def release(zone: Zone) -> None:
-        if zone.life.ended:
-            raise Trap("release of a closed zone")
-        machine.counters.heap_allocations += zone.objects
-        machine.counters.heap_bytes += zone.bytes
-        machine.counters.zone_allocations -= zone.objects
-        machine.zone_bytes -= zone.bytes
-        zone.life, zone.objects, zone.bytes = Lifetime(), 0, 0
-
-    return release
+@BEHAVIOURS.plain(obj.ZoneReleaseOp)
+def zone_release(op: obj.ZoneReleaseOp, machine: Machine, zone: ZoneState) -> None:
+    if zone.life.ended:
+        raise Trap("release of a closed zone")
+    machine.counters.heap_allocations += zone.objects
+    machine.counters.heap_bytes += zone.bytes
+    machine.counters.zone_allocations -= zone.objects
+    machine.zone_bytes -= zone.bytes
+    zone.life.placement = "heap"
+    zone.life, zone.objects, zone.bytes = Lifespan(placement="zone"), 0, 0
 
 
-@BEHAVIOURS.of(obj.LifetimeEndOp)
-def lifetime_end(op: obj.LifetimeEndOp, machine: Machine) -> Behaviour:
-    def end(reference: Object | None) -> None:
-        if reference is not None and reference.life is machine.forever:
-            raise Trap("only a stack object's lifetime can be ended")
-        if reference is not None:
-            reference.life = Lifetime("its lifetime was ended")
-
-    return end
+@BEHAVIOURS.plain(obj.LifetimeEndOp)
+def lifetime_end(op: obj.LifetimeEndOp, machine: Machine, reference: Object | None) -> None:
+    if reference is None:
+        return
+    if reference.life.placement is not None:
+        raise Trap("only a stack object's lifetime can be ended")
+    reference.life = Lifespan("its lifetime was ended")
 
 
 @BEHAVIOURS.of(obj.LoadOp, obj.StoreOp)
@@ -232,7 +219,7 @@ def access_field(op: obj.LoadOp | obj.StoreOp, machine: Machine) -> Behaviour:
     return load if isinstance(op, obj.LoadOp) else store
 
 
-def _elements_of(reference: Object | None, shape: Shape) -> list[Value]:
+def _elements_of(reference: Object | None, shape: RuntimeType) -> list[Value]:
     array = alive(reference)
     if array.shape is not shape:
         raise Trap(f"expected {shape.description}, found {array.shape.description}")
@@ -276,19 +263,16 @@ def copy_elements(op: obj.CopyElementsOp, machine: Machine) -> Behaviour:
     return move
 
 
-@BEHAVIOURS.of(obj.LengthOp)
-def length(op: obj.LengthOp, machine: Machine) -> Behaviour:
-    def measure(reference: Object | None) -> int:
-        array = alive(reference)
-        if array.shape.classes:
-            raise Trap(f"expected an array, found {array.shape.description}")
-        return len(array.cells)
-
-    return measure
+@BEHAVIOURS.plain(obj.LengthOp)
+def length(op: obj.LengthOp, machine: Machine, reference: Object | None) -> int:
+    array = alive(reference)
+    if array.shape.classes:
+        raise Trap(f"expected an array, found {array.shape.description}")
+    return len(array.cells)
 
 
 def global_value(declaration: obj.GlobalOp, machine: Machine) -> Value:
-    """Initialises the global, if this is its first use."""
+    """Returns the global's value, which is initialised if this is its first use."""
     given: Attribute | None = declaration.value
     return machine.globals.setdefault(
         declaration, initial_value(declaration.type) if given is None else constant_value(given)
@@ -317,7 +301,7 @@ def same(op: obj.SameOp, machine: Machine) -> Callable[[Object | None, Object | 
     return lambda lhs, rhs: identity(lhs) is identity(rhs)
 
 
-def _has_shape(shape: Shape) -> Callable[[Object | None], bool]:
+def _has_shape(shape: RuntimeType) -> Callable[[Object | None], bool]:
     return lambda reference: reference is not None and alive(reference).shape is shape
 
 
@@ -334,24 +318,18 @@ def is_array(op: obj.IsArrayOp, machine: Machine) -> Behaviour:
     return _has_shape(machine.array_shape(op.element_type))
 
 
-@BEHAVIOURS.of(obj.LockOp)
-def lock(op: obj.LockOp, machine: Machine) -> Behaviour:
-    def enter(reference: Object | None) -> None:
-        alive(reference).lock_depth += 1
-        machine.counters.lock_acquisitions += 1
-
-    return enter
+@BEHAVIOURS.plain(obj.LockOp)
+def lock(op: obj.LockOp, machine: Machine, reference: Object | None) -> None:
+    alive(reference).lock_depth += 1
+    machine.counters.lock_acquisitions += 1
 
 
-@BEHAVIOURS.of(obj.UnlockOp)
-def unlock(op: obj.UnlockOp, machine: Machine) -> Behaviour:
-    def leave(reference: Object | None) -> None:
-        object = alive(reference)
-        if not object.lock_depth:
-            raise Reported(failures.NOT_HELD)
-        object.lock_depth -= 1
-
-    return leave
+@BEHAVIOURS.plain(obj.UnlockOp)
+def unlock(op: obj.UnlockOp, machine: Machine, reference: Object | None) -> None:
+    object = alive(reference)
+    if not object.lock_depth:
+        raise Reported(failures.NOT_HELD)
+    object.lock_depth -= 1
 
 
 @BEHAVIOURS.of(obj.CheckOp)
@@ -365,19 +343,16 @@ def check(op: obj.CheckOp, machine: Machine) -> Behaviour:
     return test
 
 
-@BEHAVIOURS.of(obj.RequireOp)
-def require(op: obj.RequireOp, machine: Machine) -> Behaviour:
-    def test(condition: int, *numbers: int) -> None:
-        if not condition:
-            raise _failure(op.cause.data, *numbers)
-
-    return test
+@BEHAVIOURS.plain(obj.RequireOp)
+def require(op: obj.RequireOp, machine: Machine, condition: int, *numbers: int) -> None:
+    if not condition:
+        raise _failure(op.cause.data, *numbers)
 
 
 def dispatcher(op: obj.InvokeOp) -> Callable[[Object | None], func.FuncOp]:
-    """Finds the function that the op calls on a receiver."""
+    """Returns a function that finds the op's callee for a receiver."""
     signature = op.signature
-    known: dict[Shape, func.FuncOp] = {}
+    known: dict[RuntimeType, func.FuncOp] = {}
 
     def dispatch(receiver: Object | None) -> func.FuncOp:
         shape = alive(receiver).shape

@@ -10,21 +10,25 @@ from xdsl.dialects import arith, cf, func, memref, scf, ub
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.interpreter import _arith_ops as arith_ops
-from xdsl_escape.interpreter import _math_ops as math_ops
-from xdsl_escape.interpreter import _output_ops as output_ops
-from xdsl_escape.interpreter import _view_ops as view_ops
-from xdsl_escape.interpreter import memref_ops, obj_ops
+from xdsl_escape.dialects.obj.allocation import AllocatingOp
+from xdsl_escape.interpreter import (
+    _arith_ops,
+    _math_ops,
+    _output_ops,
+    _view_ops,
+    memref_ops,
+    obj_ops,
+)
 from xdsl_escape.interpreter.behaviour import Registers, Step, bind, reader
 from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import integer_format
-from xdsl_escape.interpreter.values import UNDEFINED, Lifetime, Trap, Unsupported, observed
+from xdsl_escape.interpreter.values import UNDEFINED, Lifespan, Limitation, Trap, observed
 from xdsl_escape.support.attributes import BAD_STEP, is_unsigned, refusal_of
 
 _BEHAVIOURS = {
     op_type: factory
-    for dialect in (arith_ops, math_ops, memref_ops, obj_ops, output_ops, view_ops)
+    for dialect in (_arith_ops, _math_ops, memref_ops, obj_ops, _output_ops, _view_ops)
     for op_type, factory in dialect.BEHAVIOURS.items()
 }
 
@@ -32,14 +36,14 @@ _Jump = Callable[[Registers], Segment]
 
 
 class Translator:
-    """A subclass can watch a run, by wrapping what `step` and `control_flow` give."""
+    """The translator of one function. To watch a run, wrap what `step` and `control_flow` give."""
 
     def __init__(self, function: func.FuncOp, machine: Machine):
         self.function = function
         self.machine = machine
         self.frame: Registers = []
         self.registers: dict[SSAValue | Operation, int] = {}
-        """The register of a function or an `alloca_scope` holds the lifetime of its buffers."""
+        """The register of each value. That of a function or `alloca_scope` holds a lifespan."""
         self.stack_objects: list[int] = []
         self.starts: dict[Block, Segment] = {}
         self.resumptions: dict[Operation, Segment] = {}
@@ -48,7 +52,7 @@ class Translator:
     def translate(self) -> Code:
         if self.function.body.first_block is None:
             name = self.function.sym_name.data
-            raise Unsupported(f"the interpreter cannot call the external function @{name}")
+            raise Limitation(f"the interpreter cannot call the external function @{name}")
         parameters = self.registers_of(self.function.args)
         entry = self.start_of(self.function.body.blocks[0])
         while self.pending:
@@ -108,13 +112,13 @@ class Translator:
         segment.ops.append(op)
 
     def step(self, op: Operation) -> Step | None:
-        """None if nothing is left to do at run time."""
+        """Returns the op's step, or None if nothing is left to do at run time."""
         if (refusal := refusal_of(op)) is not None:
-            raise Unsupported(refusal)
+            raise Limitation(refusal)
         sources, targets = self.registers_of(op.operands), self.span_of(op.results)
         match op:
             case arith.ConstantOp():
-                self.frame[targets.start] = arith_ops.constant_value(op.value)
+                self.frame[targets.start] = _arith_ops.constant_value(op.value)
                 return None
             case obj.NullOp():
                 self.frame[targets.start] = None
@@ -124,17 +128,17 @@ class Translator:
             case memref.AllocaOp():
                 sources.append(self.register_of(_allocation_scope(op)))
             case _ if type(op) not in _BEHAVIOURS:
-                raise Unsupported(f"the interpreter does not support {op.name}")
+                raise Limitation(f"the interpreter does not support {op.name}")
             case _:
                 pass
         step = bind(op, _BEHAVIOURS[type(op)](op, self.machine), sources, targets)
-        if isinstance(op, obj_ops.AllocatingOp) and op.stack is not None:
+        if isinstance(op, AllocatingOp) and op.stack is not None:
             self.stack_objects.append(targets.start)
             return _replacing_stack_object(step, targets.start)
         return step
 
     def control_flow(self, op: Operation) -> Leave | None:
-        """None if the op has no control flow, and so stays within its segment."""
+        """Returns how the op leaves its segment, or None if it has no control flow."""
         if type(op) in _BEHAVIOURS:
             return None
         match op:
@@ -304,7 +308,7 @@ def _failure(trap: Trap) -> Leave:
 
 def _opening(life: int, jump: _Jump) -> _Jump:
     def open_scope(registers: Registers) -> Segment:
-        registers[life] = Lifetime()
+        registers[life] = Lifespan()
         return jump(registers)
 
     return open_scope

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
@@ -13,7 +13,7 @@ from xdsl_escape.dialects.obj.failures import NULL
 from xdsl_escape.support.errors import UserError
 
 Value: TypeAlias = Any
-"""Its Python type follows from its IR type, which the verifier has checked."""
+"""A run-time value. Its Python type follows from its IR type, which the verifier has checked."""
 
 UNDEFINED: Value = object()
 """A value of any type that may be copied and computed with, but not observed. It is poison."""
@@ -37,6 +37,8 @@ class ProgramFailed(UserError):
 
 
 class Reported(Trap):
+    """An error that native code reports too."""
+
     def at(self, op: Operation) -> UserError:
         return ProgramFailed(str(self), op)
 
@@ -45,7 +47,9 @@ class CannotInterpret(UserError):
     """The program may be right, but it needs more than the interpreter has."""
 
 
-class Unsupported(Trap):
+class Limitation(Trap):
+    """A program that needs more than the interpreter has."""
+
     def at(self, op: Operation) -> UserError:
         return CannotInterpret(str(self), op)
 
@@ -57,7 +61,7 @@ def observed(value: Value) -> Value:
 
 
 def initial_value(type: Attribute) -> Value:
-    """What a fresh field, element or global holds."""
+    """Returns what a fresh field, element or global holds."""
     if isinstance(type, IntegerType | IndexType):
         return 0
     if isinstance(type, AnyFloat):
@@ -67,32 +71,34 @@ def initial_value(type: Attribute) -> Value:
 
 def filled(value: Value, count: int) -> list[Value]:
     if count > MAX_CELLS:
-        raise Unsupported(
+        raise Limitation(
             f"cannot allocate {count} elements: the interpreter's limit is {MAX_CELLS}"
         )
     return [value] * count
 
 
 @dataclass(slots=True, eq=False)
-class Lifetime:
-    """Shared by all that dies at the same moment."""
+class Lifespan:
+    """The span of life that is shared by all that dies at the same moment."""
 
     ended: str | None = None
-    """Why it is over, to finish the sentence "... past its life:"."""
+    """The reason that it is over, which finishes the sentence "... past its life:"."""
     is_comparable: bool = False
-    """Though it is over. References to an object that has moved are found by comparing them."""
+    """True if a dead object may be compared, as that is how references to a moved one are found."""
+    placement: Literal["heap", "zone"] | None = None
+    """The placement of its objects, unless they are on the stack or are buffers."""
 
 
 @dataclass(slots=True, eq=False)
-class Zone:
-    life: Lifetime = field(default_factory=Lifetime)
-    """That of the objects which it holds now. Those that it has released keep an earlier one."""
+class ZoneState:
+    life: Lifespan = field(default_factory=lambda: Lifespan(placement="zone"))
+    """The lifespan of the objects that it holds now. Released ones keep an earlier, endless one."""
     objects: int = 0
     bytes: int = 0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Shape:
+class RuntimeType:
     """A class, or the arrays of one element type. A run has one instance for each."""
 
     origin: obj.ClassOp | Attribute
@@ -106,10 +112,10 @@ class Shape:
 class Object:
     """An object or an array."""
 
-    shape: Shape
+    shape: RuntimeType
     cells: list[Value]
     bytes: int
-    life: Lifetime
+    life: Lifespan
     lock_depth: int = 0
     room: int = 0
     """The bytes of the memory that it took over, if it did."""
@@ -123,7 +129,7 @@ def alive(reference: Object | None) -> Object:
     return reference
 
 
-class Placement(Enum):
+class StorageKind(Enum):
     HEAP = "a heap buffer"
     STACK = "a stack buffer"
     GLOBAL = "a global"
@@ -131,14 +137,14 @@ class Placement(Enum):
 
 
 @dataclass(slots=True, eq=False)
-class Buffer:
+class Storage:
     """One `memref` allocation, whatever the views of it."""
 
-    placement: Placement
-    life: Lifetime
+    kind: StorageKind
+    life: Lifespan
 
 
-class Cells(Protocol):
+class CellSequence(Protocol):
     def __len__(self) -> int: ...
     def __getitem__(self, position: int, /) -> Value: ...
     def __setitem__(self, position: int, value: Value, /) -> None: ...
@@ -148,15 +154,15 @@ class Cells(Protocol):
 class MemRef:
     """A strided view of a buffer's cells. Its numbers are plain signed integers."""
 
-    buffer: Buffer
-    cells: Cells
+    buffer: Storage
+    cells: CellSequence
     offset: int
     sizes: tuple[int, ...]
     strides: tuple[int, ...]
 
 
-def identity_of(value: Value) -> Object | Buffer | None:
-    """None for all that is no reference, and for null."""
+def identity_of(value: Value) -> Object | Storage | None:
+    """Returns the allocation that a value refers to, or None for null and for any other value."""
     if isinstance(value, MemRef):
         return value.buffer
     return value if isinstance(value, Object) else None

@@ -124,14 +124,10 @@ def _placement_of(op: AllocatingOp) -> v.Placement:
     return v.Placement(op.placement) if isinstance(op.placement, str) else v.Placement.ZONE
 
 
-@model(obj.AllocOp)
-def _alloc(op: obj.AllocOp) -> v.Allocates:
-    return v.Allocates(Instance(op.class_op()), _placement_of(op))
-
-
-@model(obj.MaterializeOp)
-def _materialize(op: obj.MaterializeOp) -> v.Allocates:
-    return v.Allocates(Instance(op.class_op()), _placement_of(op), op.values)
+@model(obj.AllocOp, obj.MaterializeOp)
+def _alloc(op: obj.AllocOp | obj.MaterializeOp) -> v.Allocates:
+    contents = op.values if isinstance(op, obj.MaterializeOp) else None
+    return v.Allocates(Instance(op.class_op()), _placement_of(op), contents)
 
 
 @model(obj.AllocArrayOp)

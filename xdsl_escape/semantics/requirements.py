@@ -1,4 +1,4 @@
-"""What must hold for an op not to fail, in the order in which the engines test it.
+"""The conditions that must hold for an op not to fail, in the order that the engines test them.
 
 These are the errors that native code reports. A pass that removes an op, or turns it into one that
 requires less, proves each or leaves a check for it.

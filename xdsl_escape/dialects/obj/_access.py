@@ -1,5 +1,7 @@
 """Ops that read and write fields, elements and globals."""
 
+from abc import ABC
+
 from xdsl.dialects.builtin import IndexType, SymbolRefAttr
 from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 from xdsl.irdl import (
@@ -19,33 +21,49 @@ from xdsl_escape.dialects.obj._types import RefType
 from xdsl_escape.dialects.obj.symbols import resolve
 
 
-def _resolve_field(user: Operation, symbol: SymbolRefAttr) -> FieldOp:
-    if len(symbol.nested_references) != 1:
-        raise VerifyException(f"a field is written @Class::@field, not {symbol}")
-    owner = resolve(user, SymbolRefAttr(symbol.root_reference), ClassOp, "class")
-    (name,) = symbol.nested_references
-    for field in owner.own_fields():
-        if field.sym_name == name:
-            return field
-    for field in owner.all_fields():
-        if field.sym_name == name:
-            raise VerifyException(f"unknown field {symbol}: it is inherited, write {field.symbol}")
-    raise VerifyException(f"unknown field {symbol}")
-
-
-def _expect_type(what: str, declared: Attribute, used: Attribute) -> None:
-    if declared != used:
+def _verify_moved_type(op: Operation, what: str, declared: Attribute) -> None:
+    """Checks the type of what is moved: the result of a load, or a store's first operand."""
+    if declared != (used := (op.results or op.operands)[0].type):
         raise VerifyException(f"{what} has type {declared}, not {used}")
 
 
+class _AccessesField(IRDLOperation, ABC):
+    field = prop_def(SymbolRefAttr)
+
+    def field_op(self) -> FieldOp:
+        symbol = self.field
+        if len(symbol.nested_references) != 1:
+            raise VerifyException(f"a field is written @Class::@field, not {symbol}")
+        owner = resolve(self, SymbolRefAttr(symbol.root_reference), ClassOp, "class")
+        (name,) = symbol.nested_references
+        for field in owner.own_fields():
+            if field.sym_name == name:
+                return field
+        inherited = (field.symbol for field in owner.all_fields() if field.sym_name == name)
+        hint = next((f": it is inherited, write {other}" for other in inherited), "")
+        raise VerifyException(f"unknown field {symbol}{hint}")
+
+    def verify_(self) -> None:
+        _verify_moved_type(self, f"field {self.field}", self.field_op().type)
+
+
+class _AccessesGlobal(IRDLOperation, ABC):
+    global_name = prop_def(SymbolRefAttr)
+
+    def global_op(self) -> GlobalOp:
+        return resolve(self, self.global_name, GlobalOp, "global")
+
+    def verify_(self) -> None:
+        _verify_moved_type(self, f"global {self.global_name}", self.global_op().type)
+
+
 @irdl_op_definition
-class LoadOp(IRDLOperation):
+class LoadOp(_AccessesField):
     """Reads a field."""
 
     name = "obj.load"
 
     object = operand_def(RefType)
-    field = prop_def(SymbolRefAttr)
     result = result_def()
 
     traits = traits_def(MemoryReadEffect(), MayFail())
@@ -55,22 +73,15 @@ class LoadOp(IRDLOperation):
     def __init__(self, object: SSAValue, field: SymbolRefAttr, type: Attribute):
         super().__init__(operands=[object], properties={"field": field}, result_types=[type])
 
-    def field_op(self) -> FieldOp:
-        return _resolve_field(self, self.field)
-
-    def verify_(self) -> None:
-        _expect_type(f"field {self.field}", self.field_op().type, self.result.type)
-
 
 @irdl_op_definition
-class StoreOp(IRDLOperation):
+class StoreOp(_AccessesField):
     """Writes a field."""
 
     name = "obj.store"
 
     value = operand_def()
     object = operand_def(RefType)
-    field = prop_def(SymbolRefAttr)
 
     traits = traits_def(MemoryWriteEffect())
 
@@ -78,12 +89,6 @@ class StoreOp(IRDLOperation):
 
     def __init__(self, value: SSAValue, object: SSAValue, field: SymbolRefAttr):
         super().__init__(operands=[value, object], properties={"field": field})
-
-    def field_op(self) -> FieldOp:
-        return _resolve_field(self, self.field)
-
-    def verify_(self) -> None:
-        _expect_type(f"field {self.field}", self.field_op().type, self.value.type)
 
 
 @irdl_op_definition
@@ -176,12 +181,11 @@ class CopyElementsOp(IRDLOperation):
 
 
 @irdl_op_definition
-class LoadGlobalOp(IRDLOperation):
+class LoadGlobalOp(_AccessesGlobal):
     """Reads a global."""
 
     name = "obj.load_global"
 
-    global_name = prop_def(SymbolRefAttr)
     result = result_def()
 
     traits = traits_def(MemoryReadEffect())
@@ -193,21 +197,14 @@ class LoadGlobalOp(IRDLOperation):
             properties={"global_name": SymbolRefAttr.get(global_name)}, result_types=[type]
         )
 
-    def global_op(self) -> GlobalOp:
-        return resolve(self, self.global_name, GlobalOp, "global")
-
-    def verify_(self) -> None:
-        _expect_type(f"global {self.global_name}", self.global_op().type, self.result.type)
-
 
 @irdl_op_definition
-class StoreGlobalOp(IRDLOperation):
+class StoreGlobalOp(_AccessesGlobal):
     """Writes a global."""
 
     name = "obj.store_global"
 
     value = operand_def()
-    global_name = prop_def(SymbolRefAttr)
 
     traits = traits_def(MemoryWriteEffect())
 
@@ -217,9 +214,3 @@ class StoreGlobalOp(IRDLOperation):
         super().__init__(
             operands=[value], properties={"global_name": SymbolRefAttr.get(global_name)}
         )
-
-    def global_op(self) -> GlobalOp:
-        return resolve(self, self.global_name, GlobalOp, "global")
-
-    def verify_(self) -> None:
-        _expect_type(f"global {self.global_name}", self.global_op().type, self.value.type)
