@@ -65,17 +65,17 @@ class Event:
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class OpHistory:
     """The history of one copy of an op: its latest remark, and the history before that."""
 
     origin: Origin
-    parent: History | None = None
+    parent: OpHistory | None = None
     event: Event | None = None
 
     @cached_property
-    def ancestry(self) -> list[History]:
+    def ancestry(self) -> list[OpHistory]:
         """The histories that led to this one, oldest first and ending with itself."""
-        histories: list[History] = [self]
+        histories: list[OpHistory] = [self]
         while (parent := histories[-1].parent) is not None:
             histories.append(parent)
         return histories[::-1]
@@ -95,16 +95,16 @@ class Provenance:
 
     def __init__(self, module: ModuleOp):
         self.origins = [Origin(op, index) for index, op in enumerate(nested_ops(module))]
-        self.histories: list[History] = []
+        self.histories: list[OpHistory] = []
         """The histories that remarks have made, oldest first."""
         self._module = module
         # Marks are known by identity, so that no name in the input can pass for one.
-        self._marks: dict[int, tuple[NameLoc, Sequence[History]]] = {}
+        self._marks: dict[int, tuple[NameLoc, Sequence[OpHistory]]] = {}
         self._built: set[Operation] = set()
         for origin in self.origins:
-            self.mark(origin.op, [History(origin)])
+            self.mark(origin.op, [OpHistory(origin)])
 
-    def histories_of(self, op: Operation) -> Sequence[History]:
+    def histories_of(self, op: Operation) -> Sequence[OpHistory]:
         """Returns a history for each op that this one stands for, if it has kept a location."""
         return self._histories_in(_frames(op.location)[0])
 
@@ -141,14 +141,14 @@ class Provenance:
             ],
             [guard for guard in guards if guard is not None],
         )
-        histories = [History(old.origin, old, event) for old in self.histories_of(remark.op)]
+        histories = [OpHistory(old.origin, old, event) for old in self.histories_of(remark.op)]
         self.histories += histories
         if remark.built_by is not None:
             histories = [*self.histories_of(op), *histories] if op in self._built else histories
             self._built.add(op)
         self.mark(op, histories)
 
-    def mark(self, op: Operation, histories: Sequence[History]) -> None:
+    def mark(self, op: Operation, histories: Sequence[OpHistory]) -> None:
         """Marks an op's location innermost, so that passes see the calls it was inlined through."""
 
         def marked(location: Attribute) -> LocationAttr:
@@ -182,7 +182,7 @@ class Provenance:
         around = next(filter(None, map(self.origin_of, ancestors(op))), self.origins[0])
         return Point(around.index, find_position(op))
 
-    def _histories_in(self, frame: Attribute) -> Sequence[History]:
+    def _histories_in(self, frame: Attribute) -> Sequence[OpHistory]:
         if isinstance(frame, FusedLoc):
             return [
                 history

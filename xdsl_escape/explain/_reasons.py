@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.cfg.flow_graph import root_of
 from xdsl_escape.analysis.points_to.reasons import Need
 from xdsl_escape.explain._escape_paths import EscapePaths
-from xdsl_escape.explain._provenance import Event, History, Origin, Provenance
+from xdsl_escape.explain._provenance import Event, OpHistory, Origin, Provenance
 from xdsl_escape.explain._subjects import is_reused
 from xdsl_escape.explain.report import Decision, EscapePath, PathStep
 
@@ -26,7 +26,7 @@ class Survivor(NamedTuple):
     op: Operation
     place: Operation
     """The op itself, or the call to the shared function that it is in."""
-    history: History | None
+    history: OpHistory | None
 
     @property
     def reference(self) -> SSAValue:

@@ -25,7 +25,7 @@ from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain._escape_paths import EscapePaths
-from xdsl_escape.explain._provenance import CopyContext, Event, History, Origin, Provenance
+from xdsl_escape.explain._provenance import CopyContext, Event, OpHistory, Origin, Provenance
 from xdsl_escape.explain._reasons import Reasons, Survivor, standing
 from xdsl_escape.explain._releases import Releases
 from xdsl_escape.explain._subjects import (
@@ -59,7 +59,7 @@ _IDLE = Decision("explain", False, "no public function leads to this copy; unkno
 class Loss(NamedTuple):
     """An allocation that a pass took away."""
 
-    history: History
+    history: OpHistory
     context: CopyContext
     pass_name: str
     is_rewritten: bool
@@ -83,7 +83,7 @@ class Verdicts:
         for op in self._ops:
             self._descendants[provenance.origin_of(op)].append(op)
         self._reasons = Reasons(provenance, self._paths, self._descendants)
-        self._done = defaultdict[Origin, list[History]](list)
+        self._done = defaultdict[Origin, list[OpHistory]](list)
         for history in provenance.histories:
             if history.event and _is_done_in_place(history.event):
                 self._done[history.origin].append(history)
@@ -116,7 +116,7 @@ class Verdicts:
             tuple(self._notes(sites)),
         )
 
-    def _survivors(self, op: Operation, history: History) -> list[Survivor]:
+    def _survivors(self, op: Operation, history: OpHistory) -> list[Survivor]:
         """Returns where the op allocates for a site. A shared function counts by its calls."""
         build = history.build
         if build is None or build.remark.built_through is None:
@@ -153,7 +153,7 @@ class Verdicts:
         # What was done to a copy that no survivor descends from is the end of its history.
         continued = {old for s in survivors if s.history for old in s.history.ancestry}
         continued.update(old for history in self._done[site] for old in history.ancestry[:-1])
-        ended = defaultdict[CopyContext, list[History]](list)
+        ended = defaultdict[CopyContext, list[OpHistory]](list)
         for history in self._done[site]:
             if history not in continued and history.event is not None:
                 ended[history.event.context].append(history)
@@ -175,7 +175,7 @@ class Verdicts:
         if not self._done[site]:
             # Only one of the sites hears that their function now returns fields.
             told = (event for twin in facts.twins for event in self._flattenings(twin))
-            copies += (self._ended(event.context, History(site, None, event)) for event in told)
+            copies += (self._ended(event.context, OpHistory(site, None, event)) for event in told)
         accounted = continued.union(*(history.ancestry for history in self._done[site]))
         losses = self._losses[site]
         copies += (
@@ -234,7 +234,7 @@ class Verdicts:
         at = self._provenance.link(Step(cause, text)).point
         return CopyVerdict("heap", context.function, context.inlined_at, at, (decision,))
 
-    def _ended(self, context: CopyContext, history: History) -> CopyVerdict:
+    def _ended(self, context: CopyContext, history: OpHistory) -> CopyVerdict:
         done = list(filter(_is_done_in_place, history.events))
         kind = "replaced" if any(map(_replaces, done)) else "removed"
         decisions = tuple(dict.fromkeys(map(self._reasons.as_recorded, done)))
@@ -258,7 +258,7 @@ class Verdicts:
                 yield Note(origin.subject, decisions)
 
 
-def _latest_events(histories: Iterable[History]) -> list[Event]:
+def _latest_events(histories: Iterable[OpHistory]) -> list[Event]:
     return [history.event for history in histories if history.event]
 
 
