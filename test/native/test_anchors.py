@@ -1,6 +1,5 @@
 """An array stays alive while it is read, whatever address LLVM computes to read it by."""
 
-import re
 import subprocess
 
 import pytest
@@ -89,7 +88,7 @@ def test_it_survives_a_stop_between_lowering_and_running():
 def compiled(tmp_path, body, target="x86_64-linux-gnu", emit="llvm"):
     """Returns the code of a function that LLVM may not specialise."""
     (source := tmp_path / "in.mlir").write_text(f"""
-      func.func @f(%a: !obj.ref, %b: !obj.ref, %m: memref<?xi64>, %i: index, %x: i64) {{
+      func.func @f(%a: !obj.ref, %b: !obj.ref, %i: index, %x: i64) {{
         %c0 = arith.constant 0 : index
         %c1 = arith.constant 1 : index
         {body}
@@ -107,17 +106,14 @@ STORE = "obj.store_element %x, %a[%i] : i64"
     ("body", "anchors"),
     [
         (STORE, 1),
-        (f"{STORE} %j = arith.addi %i, %c1 : index obj.store_element %x, %a[%j] : i64", 1),
         ("obj.copy_elements %a[%i], %b[%i], %i : i64", 2),
         ("obj.store_element %x, %a[%c1] : i64", 0),
-        ("memref.store %x, %m[%i] : memref<?xi64>", 0),
     ],
-    ids=["an access", "two of one array", "a copy", "a constant index", "a memref"],
+    ids=["an access", "a copy", "a constant index"],
 )
 def test_each_array_at_a_run_time_offset_gets_one_anchor(tmp_path, body, anchors):
     code = compiled(tmp_path, body)
-    assert code.count('asm sideeffect "", "m"') == anchors
-    assert "@xdsl_escape_anchor" not in code
+    assert code.count('asm sideeffect "", "r"') == anchors
 
 
 def test_the_anchors_of_a_last_copy_outlive_it(tmp_path):
@@ -132,31 +128,24 @@ def test_an_anchor_does_not_stop_vectorisation(tmp_path):
     assert "store <2 x i64>" in code
 
 
-@pytest.mark.parametrize(
-    ("target", "store"),
-    [
-        ("x86_64-linux-gnu", r"movq\t%r\w+, -?\d*\(%r[sb]p\)"),
-        ("aarch64-linux-gnu", r"str\tx\d+, \[sp, #\d+\]\n"),
-        ("riscv64-linux-gnu", r"sd\ta0, -?\d+\((sp|s0)\)"),
-    ],
-)
-def test_an_anchor_stores_the_array_in_the_frame(tmp_path, target, store):
-    function = (
-        compiled(tmp_path, STORE, target, "asm").partition("\nf:")[2].partition("func_end")[0]
-    )
-    assert re.search(store, function)
-
-
-@pytest.mark.parametrize("attributes", ["optimize_none, no_inline", 'target_cpu = "haswell"'])
-def test_an_anchor_is_in_its_own_frame_however_that_is_compiled(tmp_path, attributes):
-    (source := tmp_path / "in.mlir").write_text(f"""
-      llvm.func @f(%a: !llvm.ptr, %i: i64) attributes {{{attributes}}} {{
-        %cell = llvm.getelementptr %a[%i] {{obj_anchor}} : (!llvm.ptr, i64) -> !llvm.ptr, i64
-        llvm.store %i, %cell : i64, !llvm.ptr
-        llvm.return
-      }}""")
-    options = ["--target", "x86_64-linux-gnu", "--emit", "llvm", "-o", str(tmp_path / "out")]
-    assert main(["build", str(source), *options]) == 0
-    code = (tmp_path / "out").read_text()
-    assert 'asm sideeffect "", "m"' in code
-    assert "@xdsl_escape_anchor" not in code
+def test_an_array_is_kept_no_longer_than_its_last_access():
+    text = """
+    obj.global @sink : i8
+    func.func @main(%depth: index, %size: index) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %deeper = arith.cmpi ne, %depth, %c0 : index
+      scf.if %deeper {
+        %one = arith.constant 1 : i8
+        %array = obj.alloc_array %size : i8
+        obj.store_element %one, %array[%depth] : i8
+        %byte = obj.load_element %array[%c1] : i8
+        %less = arith.subi %depth, %c1 : index
+        func.call @main(%less, %size) : (index, index) -> ()
+        obj.store_global %byte, @sink : i8
+      }
+      func.return
+    }"""
+    counters = run(text, "main", [50, 100_000], collect_every=1).counters
+    assert counters.collections >= 50
+    assert counters.peak_live_bytes < 500_000

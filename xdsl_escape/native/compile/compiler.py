@@ -15,7 +15,7 @@ from llvmlite import binding
 from llvmlite.binding.newpassmanagers import NewPassManager
 
 from xdsl_escape.native.compile import cpus
-from xdsl_escape.native.compile.anchors import ANCHOR_DEFINITION, ANCHOR_FUNCTION
+from xdsl_escape.native.compile.anchors import anchored
 from xdsl_escape.native.compile.runtime import inline_text
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
@@ -86,10 +86,11 @@ def optimized_program(
     flags = {"counting": count, "bumping": gc in ("builtin", "none")}
     module = _with_fast_paths(program, inline_text("bump", "early", "stack_check"), flags, machine)
     optimize_module(module, machine, level=3 if optimize else 0)
-    if not any(function.name in (_ALLOC, ANCHOR_FUNCTION) for function in module.functions):
+    module = anchored(module) if optimize else module
+    if not any(function.name == _ALLOC for function in module.functions):
         return module
     allocator = "" if gc is None else inline_text("bump", "late")
-    module = _with_fast_paths(module, allocator + ANCHOR_DEFINITION, flags, machine)
+    module = _with_fast_paths(module, allocator, flags, machine)
     passes = binding.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
     if optimize:

@@ -22,10 +22,8 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
-from xdsl_escape.native.compile.anchors import anchored
 from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH
-from xdsl_escape.passes.convert_obj_to_llvm.derived_pointers import ANCHOR
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import FREEZE
 
 _BOOL, _WORD = ir.IntType(1), ir.IntType(64)
@@ -99,14 +97,6 @@ class _BodyBuilder(ir.IRBuilder):
                 )
             case llvm.InlineAsmOp():
                 instruction = self.call(_Assembly(op), operands, tail=_tail(op, "tail_call_kind"))
-            case llvm.CallIntrinsicOp() if op.intrin.data.startswith("llvm.memmove."):
-                # A tail call would give up the frame, and the anchors in it, before the copy.
-                type = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-                move = self.module.declare_intrinsic(op.intrin.data, fnty=type)
-                instruction = self.call(move, operands)
-                instruction.tail = "notail"
-            case llvm.GEPOp() if ANCHOR in op.attributes:
-                return self._convert_with(op, op.ptr, anchored(self, operands[0]))
             case llvm.CondBrOp() if FREEZE in op.attributes:
                 self._insert(frozen := ir.Instruction(self.block, _BOOL, "freeze", operands[:1]))
                 return self._convert_with(op, op.cond, frozen)

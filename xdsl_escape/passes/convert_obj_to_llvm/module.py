@@ -24,7 +24,6 @@ from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm._unranked import take_argument
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.c_interface import add_c_interface
-from xdsl_escape.passes.convert_obj_to_llvm.derived_pointers import mark_derived_pointers
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
 from xdsl_escape.passes.convert_obj_to_llvm.type_table import define_type_table
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
@@ -125,7 +124,6 @@ def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.Fun
         b.null_checked.clear()
         for inner in block.ops:
             _lower_op(b, inner)
-    mark_derived_pointers(b.values)
     b.finish().move_blocks(function.body)
     if isinstance(op, llvm.FuncOp):  # It is taken to be as its author wants it.
         return function

@@ -29,7 +29,7 @@ def needed_in_later_loops(escapes: FunctionEscapes) -> list[Operation]:
         )
 
     needed = {
-        segment: union(needed_by(op) & ~escapes.escaping_at(op) for op in segment.ops)
+        segment: union(needed_by(op) & ~escapes.escaped_by(op) for op in segment.ops)
         for segment in escapes.graph.loop_forest.innermost
     }
     for loop in escapes.graph.loop_forest.loops:
