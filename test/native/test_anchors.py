@@ -146,6 +146,6 @@ def test_an_array_is_kept_no_longer_than_its_last_access():
       }
       func.return
     }"""
-    counters = run(text, "main", [50, 100_000], collect_every=1).counters
+    counters = run(text, "main", [50, 100_000], collect_every=1, count=True).counters
     assert counters.collections >= 50
     assert counters.peak_live_bytes < 500_000

@@ -9,14 +9,15 @@ import sys
 from itertools import count
 from random import Random
 
+from random_programs.live_bytes import most_live_bytes
 from random_programs.oracle import parse
-from xdsl_escape import native
 from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 
-UNIT_BYTES = 2**17
+UNIT = 2**14
+"""The length of an array of one unit, which takes 128 KiB."""
 MANY = 12
-# A conservative scan may find a stale reference to a few units, with any pipeline.
-ALLOWANCE = 4 * UNIT_BYTES
+ALLOWANCE = 2**16 + 2**14
+"""The unused room of a spare, and a frame's slots."""
 
 PIPELINES = (
     "obj-optimize",
@@ -46,7 +47,7 @@ func.func private @visit(%link: !obj.ref) attributes {no_inline} {
   func.return
 }
 func.func private @new_link(%size: index) -> !obj.ref attributes {no_inline} {
-  %data = obj.alloc_array %size : i8
+  %data = obj.alloc_array %size : i64
   %null = obj.null
   %link = obj.materialize @Link(%data, %null : !obj.ref, !obj.ref)
   func.return %link : !obj.ref
@@ -93,7 +94,7 @@ class Program:
         if self.random.random() < 0.3:
             return link, f"{link} = func.call @new_link({size}) : (index) -> !obj.ref"
         ops = [
-            f"{data} = obj.alloc_array {size} : i8",
+            f"{data} = obj.alloc_array {size} : i64",
             f"{link} = obj.materialize @Link({data}, %null : !obj.ref, !obj.ref)",
         ]
         return link, "\n".join(ops)
@@ -120,7 +121,7 @@ def large_holder(p):
 
 def large_temporaries(p):
     array = p.new("%array")
-    made = f"{array} = obj.alloc_array %large : i8\nfunc.call @touch({array}) : (!obj.ref) -> ()"
+    made = f"{array} = obj.alloc_array %large : i64\nfunc.call @touch({array}) : (!obj.ref) -> ()"
     body = p.random.choice([f"{made}\n{p.rarely_publish(array)}", large_holder(p)])
     return p.loop("%c2", body + "\n" + p.statements(p.random.random() < 0.3))
 
@@ -171,7 +172,7 @@ def holder_of_a_global_queue(p):
     data = p.new("%data")
     return f"""{made}
       obj.store_global {first}, @front : !obj.ref
-      {data} = obj.alloc_array %c1 : i8
+      {data} = obj.alloc_array %c1 : i64
       {holder} = obj.materialize @Link({data}, {first} : !obj.ref, !obj.ref)
       {_visit(holder)}
       {p.loop("%many", step)}"""
@@ -201,7 +202,7 @@ def small_ones_kept(p):
       scf.for {i} = %c0 to %many step %c1 {{
         {odd} = arith.index_cast {i} : index to i1
         {length} = arith.select {odd}, %c2, %large : index
-        {array} = obj.alloc_array {length} : i8
+        {array} = obj.alloc_array {length} : i64
         func.call @touch({array}) : (!obj.ref) -> ()
         scf.if {odd} {{
           {old} = obj.load_global @latest : !obj.ref
@@ -230,17 +231,12 @@ STATEMENTS = (
 )
 
 
-def most_live_bytes(text, pipeline):
-    module = parse(text)
-    apply_passes(new_context(), module, parse_passes(pipeline))
-    outcome = native.run(module, "main", [UNIT_BYTES], collect_every=1)
-    return outcome.counters.peak_live_bytes
-
-
 def excess(seed):
     """Returns the pipeline for this seed, and how many more bytes it keeps alive than none."""
-    text, pipeline = Program(seed).text(), PIPELINES[seed % len(PIPELINES)]
-    return pipeline, most_live_bytes(text, pipeline) - most_live_bytes(text, "obj-verify")
+    module, pipeline = parse(Program(seed).text()), PIPELINES[seed % len(PIPELINES)]
+    before = most_live_bytes(module, "main", [UNIT])
+    apply_passes(new_context(), module, parse_passes(pipeline))
+    return pipeline, most_live_bytes(module, "main", [UNIT]) - before
 
 
 def main():

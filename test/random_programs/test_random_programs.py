@@ -7,7 +7,7 @@ from native.programs import needs_boehm
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from random_programs import oracle
+from random_programs import memory, oracle
 from random_programs.__main__ import main
 from random_programs.generator import Case, generate
 from random_programs.mutants import MUTANTS, SOURCE
@@ -21,6 +21,12 @@ def test_seed(seed):
     verdict = check(generate(seed), native=gc, seconds=120)
     command = f"python -m random_programs --start {seed} --count 1 --native 1"
     assert isinstance(verdict, Success), f"{verdict}\nTo shrink it, run in test/: {command}"
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_optimised_code_keeps_no_more_alive(seed):
+    pipeline, bytes = memory.excess(seed)
+    assert bytes <= memory.ALLOWANCE, pipeline
 
 
 @pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.fault)

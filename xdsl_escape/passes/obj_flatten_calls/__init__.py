@@ -4,8 +4,7 @@
     %lo = obj.load %p[@Pair::@lo]      =>     %p = obj.materialize @Pair(%p_lo, %p_hi)
                                               %lo = obj.load %p[@Pair::@lo]
 
-The caller's own object is left for obj-partial-sroa to remove. Classes are passed first, as an
-object that another class's method would keep or lock cannot travel.
+The caller's own object is left for obj-partial-sroa to remove.
 """
 
 from dataclasses import dataclass
@@ -22,9 +21,7 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, listening, record
-from xdsl_escape.passes.obj_flatten_calls._plan.classes import plan_classes
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import all_can_send
-from xdsl_escape.passes.obj_flatten_calls._rewrite.classes import assume_classes
 from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import replace_call
 from xdsl_escape.passes.obj_flatten_calls.attempt import NAME, Attempt, Barred, convention_of
 from xdsl_escape.passes.options import PassWithLimits
@@ -58,13 +55,8 @@ def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barr
     """Returns whether anything changed. A later run can go on with `barred`."""
     if not analyses.has(may_run_a_body):
         return False
-    specialiser = Specialiser(analyses, options.max_growth)
-    rewrite = partial(assume_classes, analyses.program.calls)
-    has_passed_classes = bool(
-        specialiser.apply(plan_classes(specialiser, analyses), "typed", rewrite)
-    )
     has_dispatchers = _dispatch_for_results(analyses, options)
-    return _pass_fields(analyses, options, barred) or has_passed_classes or has_dispatchers
+    return _pass_fields(analyses, options, barred) or has_dispatchers
 
 
 def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
