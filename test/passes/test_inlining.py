@@ -8,9 +8,11 @@ from xdsl.parser import Parser
 
 from xdsl_escape import interpreter
 from xdsl_escape.analysis.cfg.verify import verify
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.cli import main
-from xdsl_escape.passes.obj_inline import ObjInlinePass, inline
+from xdsl_escape.passes.obj_inline import ObjInlinePass
+from xdsl_escape.passes.obj_inline.driver import Inliner
 
 BOX = "obj.class @Box { obj.field @v : i64 }\n"
 
@@ -18,6 +20,10 @@ BOX = "obj.class @Box { obj.field @v : i64 }\n"
 def parse(text):
     """As stock xdsl-opt does: without locations."""
     return Parser(new_context(), text).parse_module()
+
+
+def inline(options, module):
+    return Inliner(options, Analyses(module)).run()
 
 
 def size_of(module):

@@ -23,11 +23,9 @@ def weight_of(ops: Iterable[Operation]) -> int:
     weight = 0
     for op in ops:
         weight += 1
-        if (
-            isinstance(op, obj.GuardOp)
-            and (inner := len(list(islice(nested_ops(op), _SHORT_EXIT + 2))) - 1) <= _SHORT_EXIT
-        ):
-            weight -= inner
+        if isinstance(op, obj.GuardOp):
+            inner = len(list(islice(nested_ops(op), 1, _SHORT_EXIT + 2)))
+            weight -= inner if inner <= _SHORT_EXIT else 0
     return weight
 
 

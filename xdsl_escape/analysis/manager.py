@@ -16,6 +16,7 @@ from xdsl_escape.analysis.calls.closed_world import find_class_flow
 from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.cfg.flow_graph import holds_only_symbols, root_of
 from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
+from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.program import ProgramEscapes
 from xdsl_escape.analysis.escape.recursion import Recursion
 from xdsl_escape.analysis.escape.staleness import Staleness
@@ -83,6 +84,11 @@ class Analyses(SoundGraphs):
             self._forget_facts(root)
         return flow
 
+    def analysed(self) -> dict[Region, FunctionEscapes]:
+        """Returns the escapes of each root that is not unknown code, outer roots first."""
+        found = ((root, self.program.of(root)) for root in reversed(self.roots))
+        return {root: escapes for root, escapes in found if escapes is not None}
+
     def has(self, test: Callable[[Meaning | None], bool]) -> bool:
         """Whether any op that a pass could work on has such a meaning."""
         graphs = filter(None, map(self.graph_of, self.roots))
@@ -114,7 +120,8 @@ class Analyses(SoundGraphs):
             if isinstance(region.parent, FuncOp):
                 self._last_edits[region] = self.edits
         self._forget_facts(root)
-        self._forget_lists()
+        for name in ("roots", "functions"):
+            vars(self).pop(name, None)
 
     def note_edit_at(self, op: Operation) -> None:
         root = root_of(op)
@@ -132,10 +139,6 @@ class Analyses(SoundGraphs):
             self._program.note_edit(region)
             if isinstance(region.parent, FuncOp):
                 self._calls.note_edit(region.parent)
-
-    def _forget_lists(self) -> None:
-        for name in ("roots", "functions"):
-            vars(self).pop(name, None)
 
 
 def _regions_around(region: Region | None) -> Iterable[Region]:

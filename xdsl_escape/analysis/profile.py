@@ -45,10 +45,8 @@ class Entry(NamedTuple):
 
 
 def is_heap_allocation(op: Operation) -> bool:
-    return (
-        isinstance(meaning := describe(op), Allocates | Clones)
-        and meaning.placement is Placement.HEAP
-    )
+    meaning = describe(op)
+    return isinstance(meaning, Allocates | Clones) and meaning.placement is Placement.HEAP
 
 
 def sites_of(module: ModuleOp) -> dict[Operation, Site]:

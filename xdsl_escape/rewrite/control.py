@@ -19,19 +19,14 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_escape.dialects import obj
+from xdsl_escape.rewrite.editing import split_after
 from xdsl_escape.semantics import known_integer
 from xdsl_escape.semantics.arith import as_unsigned, wrap
 from xdsl_escape.semantics.constants import integer_op
 from xdsl_escape.support.attributes import BAD_STEP, is_unsigned
 
-_Structured = (
-    scf.IfOp
-    | scf.ForOp
-    | scf.WhileOp
-    | scf.IndexSwitchOp
-    | scf.ExecuteRegionOp
-    | obj.ScopeOp
-    | obj.GuardOp
+_Structured = (scf.IfOp | scf.ForOp | scf.WhileOp | scf.IndexSwitchOp | scf.ExecuteRegionOp) | (
+    obj.ScopeOp | obj.GuardOp
 )
 
 
@@ -45,7 +40,8 @@ def flatten(body: Region) -> None:
         if isinstance(exit := block.last_op, obj.ExitOp):
             _end_with(exit, _leave(scope_end, exit.arguments))
         for op in [op for op in reversed(block.ops) if isinstance(op, _Structured)]:
-            rest = _split_after(op, block, body)
+            rest = split_after(op)
+            _rename(op.results, rest.args)
             exits_to[rest] = scope_end
             for region in op.regions:
                 for inner in region.blocks:
@@ -59,17 +55,6 @@ def flatten(body: Region) -> None:
 
 def _leave(scope_end: Block | None, values: Sequence[SSAValue]) -> Operation:
     return func.ReturnOp(*values) if scope_end is None else cf.BranchOp(scope_end, *values)
-
-
-def _split_after(op: Operation, block: Block, body: Region) -> Block:
-    """Moves what follows `op` to a new block, whose arguments replace its results."""
-    # `Block.split_before` takes time in the number of blocks.
-    rest = Block(arg_types=op.result_types)
-    body.insert_block_after(rest, block)
-    while (following := op.next_op) is not None:
-        rest.add_op(block.detach_op(following))
-    _rename(op.results, rest.args)
-    return rest
 
 
 def _connect(op: _Structured, rest: Block) -> Sequence[Operation]:
@@ -169,9 +154,8 @@ def _connect_switch(op: scf.IndexSwitchOp, rest: Block) -> Sequence[Operation]:
     if not cases:
         return [cf.BranchOp(default)]
     flag = arith.IndexCastOp(op.arg, i64)
-    values = DenseIntOrFPElementsAttr.from_list(
-        VectorType(i64, [len(cases)]), op.cases.get_values()
-    )
+    type = VectorType(i64, [len(cases)])
+    values = DenseIntOrFPElementsAttr.from_list(type, op.cases.get_values())
     return [flag, cf.SwitchOp(flag, default, (), values, cases, [()] * len(cases))]
 
 

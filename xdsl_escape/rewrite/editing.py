@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from xdsl.dialects.builtin import i1
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
@@ -32,6 +32,18 @@ def give_results(op: Operation, values: Sequence[SSAValue]) -> None:
     for result, value in zip(op.results, values, strict=True):
         value.name_hint = value.name_hint or result.name_hint
     Rewriter.replace_op(op, [], values)
+
+
+def split_after(op: Operation) -> Block:
+    """Moves what follows the op to a new block, which has an argument for each of its results."""
+    block = op.parent
+    assert block is not None
+    assert block.parent is not None
+    # `Block.split_before` takes time in the number of blocks.
+    block.parent.insert_block_after(rest := Block(arg_types=op.result_types), block)
+    while (following := op.next_op) is not None:
+        rest.add_op(block.detach_op(following))
+    return rest
 
 
 def replace(op: Operation, new: Operation) -> None:

@@ -171,23 +171,21 @@ class ClassFlow:
                 if _is_object(value):
                     self._connect(self._variable(value), self._cells(reference, alias_class))
             case v.Calls(callee) if is_defined(callee):
-                self._call(callee, self._operands(op), self._results(op))
+                self._call(callee, self._objects(op.operands), self._objects(op.results))
             case v.Dispatches(receiver, method):
                 selector = Selector.of(op, method)
                 self._receivers[op] = selector, self._variable(receiver)
-                self._invoke(selector, self._operands(op), self._results(op))
+                self._invoke(selector, self._objects(op.operands), self._objects(op.results))
             case v.Returns():
-                for position, value in enumerate(op.operands):
-                    if _is_object(value):
-                        self._connect(self._variable(value), self._variable((function, position)))
+                for position, value in self._objects(op.operands).items():
+                    self._connect(value, self._variable((function, position)))
             case v.Allocates(shape, contents=contents) if _is_object(result := op.results[0]):
                 self._add(self._variable(result), self._hierarchy.class_of(shape))
                 if shape is not None and contents is not None:
                     for place, value in zip(shape.positions, contents, strict=True):
                         if _is_object(value):
-                            self._connect(
-                                self._variable(value), self._family(shape.alias_class(place))
-                            )
+                            cells = self._cells_in(shape.alias_class(place))
+                            self._connect(self._variable(value), cells)
             case v.Clones(reference) | v.Aliases(reference) | v.Views(reference):
                 self._cast(reference, op.results[0])
             case v.Selects(_, if_true, if_false):
@@ -195,9 +193,8 @@ class ClassFlow:
                 self._flow(if_false, op.results[0])
             case v.CopiesCells(source, target, alias_class=alias_class):
                 if not isinstance(alias_class, TypeAttribute) or alias_class == obj.ref:
-                    self._connect(
-                        self._cells(source, alias_class), self._cells(target, alias_class)
-                    )
+                    copied = self._cells(source, alias_class)
+                    self._connect(copied, self._cells(target, alias_class))
             case v.ReadsGlobal(name):
                 if _is_object(result := op.results[0]):
                     self._connect(self._global(name), self._variable(result))
@@ -221,17 +218,16 @@ class ClassFlow:
             self._escape([source])
             self._give_unknown([result])
 
-    def _family(self, alias_class: Hashable) -> _Variable:
-        return self._variable(
-            alias_class if isinstance(alias_class, SymbolRefAttr) else _Shared.ELEMENTS
-        )
+    def _cells_in(self, alias_class: Hashable) -> _Variable:
+        is_field = isinstance(alias_class, SymbolRefAttr)
+        return self._variable(alias_class if is_field else _Shared.ELEMENTS)
 
     def _cells(self, container: SSAValue, alias_class: Hashable) -> _Variable:
         """Those of a buffer, or of an object of unknown class, are shared with unknown code."""
         if not _is_object(container):
             self._share(cells := self._variable(_Shared.BUFFERS))
             return cells
-        cells = self._family(alias_class)
+        cells = self._cells_in(alias_class)
 
         def expose_if_unknown(classes: int) -> None:
             if classes & UNKNOWN_CLASS:
@@ -246,11 +242,8 @@ class ClassFlow:
             self._watch(self._variable(_Shared.GLOBALS), lambda _: self._share(cells))
         return self._variables[_Shared.GLOBALS, name]
 
-    def _operands(self, call: Operation) -> dict[int, _Variable]:
-        return {i: self._variable(it) for i, it in enumerate(call.operands) if _is_object(it)}
-
-    def _results(self, call: Operation) -> dict[int, _Variable]:
-        return {i: self._variable(it) for i, it in enumerate(call.results) if _is_object(it)}
+    def _objects(self, values: Sequence[SSAValue]) -> dict[int, _Variable]:
+        return {i: self._variable(value) for i, value in enumerate(values) if _is_object(value)}
 
     def _call(
         self, callee: FuncOp, operands: dict[int, _Variable], results: dict[int, _Variable]
@@ -352,7 +345,7 @@ class ClassFlow:
             self._share(self._variable(_Shared.ELEMENTS))
         for shape in self._hierarchy.members(classes):
             for field in shape.class_op.all_fields():
-                self._share(self._family(field.symbol))
+                self._share(self._cells_in(field.symbol))
             for method in shape.class_op.all_methods().values():
                 self.dispatched.add(method.function())
                 self._expose_function(method.function())

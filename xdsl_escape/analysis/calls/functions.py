@@ -57,11 +57,9 @@ def _positions_in(promise: Attribute) -> Sequence[int]:
 
 def may_run_a_body(meaning: Meaning | None) -> bool:
     """Whether it may call a function that the module defines."""
-    return (
-        is_defined(meaning.callee)
-        if isinstance(meaning, Calls)
-        else isinstance(meaning, Dispatches)
-    )
+    if isinstance(meaning, Calls):
+        return is_defined(meaning.callee)
+    return isinstance(meaning, Dispatches)
 
 
 def signature_of(call: Operation) -> FunctionType:

@@ -15,7 +15,7 @@ from xdsl_escape.analysis.calls.targets import Hierarchy, Selector, Targets
 from xdsl_escape.dialects.obj.symbols import enclosing_module
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Calls, Dispatches, Meaning
-from xdsl_escape.support.graphs import cycles_of, nested_ops, post_order
+from xdsl_escape.support.graphs import cycles_of, in_cycles, nested_ops, post_order
 
 Callee: TypeAlias = FuncOp | Targets
 
@@ -66,8 +66,7 @@ class CallGraph:
 
     def recursive(self, functions: Iterable[FuncOp]) -> set[FuncOp]:
         """Those that may call themselves, directly or not."""
-        nodes = (node for cycle in self.cycles(functions) for node in cycle)
-        return {node for node in nodes if isinstance(node, FuncOp)}
+        return {node for node in in_cycles(functions, self.successors) if isinstance(node, FuncOp)}
 
     def narrow(self, targets: Mapping[Operation, Targets]) -> list[Operation]:
         """Take the answers of a class flow. Gives the invokes for which they are news."""

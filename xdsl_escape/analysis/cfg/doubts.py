@@ -40,7 +40,7 @@ def is_evident(need: r.Requirement) -> bool:
     """Whether what defines its operands proves it."""
     match need:
         case r.Present(reference):
-            return isinstance(_source(reference), v.Allocates | v.Clones)
+            return isinstance(defined_as(reference), v.Allocates | v.Clones)
         case r.OfObject(reference):
             maker = r.allocation_of(reference)
             made = None if maker is None else describe(maker)
@@ -55,7 +55,8 @@ def is_evident(need: r.Requirement) -> bool:
             return False
 
 
-def _source(value: SSAValue) -> v.Meaning | None:
+def defined_as(value: SSAValue) -> v.Meaning | None:
+    """Returns the meaning of the op that defines the value, if there is one."""
     return describe(value.op) if isinstance(value, OpResult) else None
 
 
@@ -169,7 +170,7 @@ class _Prover:
     def _is_always_new(self, reference: SSAValue) -> bool:
         origins, seen = [reference], {reference}
         for value in origins:
-            meaning = None if value in self._sources else _source(value)
+            meaning = None if value in self._sources else defined_as(value)
             if isinstance(meaning, v.Allocates | v.Clones):
                 continue
             is_select = isinstance(meaning, v.Selects)

@@ -25,8 +25,10 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
 from xdsl_escape.analysis.cfg.loops import LoopForest
+from xdsl_escape.analysis.worklist import until_stable
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import describe, known_integer
+from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import (
     Branches,
     Exits,
@@ -35,14 +37,6 @@ from xdsl_escape.semantics.control import (
     RunsRegions,
     Sender,
     Yields,
-)
-from xdsl_escape.semantics.vocabulary import (
-    Asserts,
-    Calls,
-    Dispatches,
-    MarksCold,
-    Meaning,
-    Unreachable,
 )
 from xdsl_escape.support.graphs import (
     Dominators,
@@ -55,7 +49,7 @@ from xdsl_escape.support.graphs import (
 
 _MaskT = TypeVar("_MaskT", bound=int)
 
-_CALLS = Calls | Dispatches
+_CALLS = v.Calls | v.Dispatches
 
 
 @dataclass(eq=False, repr=False)
@@ -77,6 +71,12 @@ class Segment:
     def parameters(self) -> Sequence[SSAValue]:
         """Its names for what its junction carries."""
         return () if self.receiver is None else self.receiver.values
+
+    def defines_on_entry(self, value: SSAValue) -> bool:
+        """Returns True of its parameters, and of block arguments that no edge sends."""
+        if self.receiver is not None and value.owner is self.receiver.owner:
+            return True
+        return bool(self.ops) and self.ops[0] is self.block.first_op and value.owner is self.block
 
     def successors(self) -> list[Segment]:
         return self.followers + [to for edge in self.edges for to in edge.target.segments]
@@ -126,7 +126,7 @@ class FlowGraph:
         self.root = root
         self.segments: list[Segment] = []
         self.junctions: list[Junction] = []
-        self.meanings: dict[Operation, Meaning | None] = {}
+        self.meanings: dict[Operation, v.Meaning | None] = {}
         self.unreachable: list[Block] = []
         self._origins: dict[Block | Operation, tuple[Junction | Segment, Receiver | None]] = {}
         self._gates: dict[Region, Junction] = {}
@@ -173,16 +173,15 @@ class FlowGraph:
     ) -> dict[Segment, _MaskT]:
         """Solve a dataflow over bit masks that only grow, and give the mask at the top of each."""
         tops = dict.fromkeys(self.segments, initial)
-        pending = set(self.segments)
-        while pending:
-            for segment in self.segments:
-                if segment in pending:
-                    pending.remove(segment)
-                    bottom = transfer(segment, tops[segment])
-                    for successor in segment.successors():
-                        if bottom & ~tops[successor]:
-                            tops[successor] = cast(_MaskT, tops[successor] | bottom)
-                            pending.add(successor)
+
+        def visit(segment: Segment) -> Iterator[Segment]:
+            bottom = transfer(segment, tops[segment])
+            for successor in segment.successors():
+                if bottom & ~tops[successor]:
+                    tops[successor] = cast(_MaskT, tops[successor] | bottom)
+                    yield successor
+
+        until_stable(self.segments, visit)
         return tops
 
     def _walk(self, region: Region, in_exit: bool) -> Iterator[tuple[Region, bool]]:
@@ -271,7 +270,7 @@ class FlowGraph:
         self._forwarded.setdefault(sender.op, set()).update(sender.span())
 
     def _mark_cold(self) -> None:
-        marked = {op.parent for op, m in self.meanings.items() if isinstance(m, MarksCold)}
+        marked = {op.parent for op, m in self.meanings.items() if isinstance(m, v.MarksCold)}
         failing = self._failing()
         for segment in self.segments:
             if segment.in_exit or segment.block in marked or segment in failing:
@@ -291,10 +290,10 @@ class FlowGraph:
         return set() if self.segments and self.segments[0] in failing else failing
 
 
-def _always_fails(meaning: Meaning | None) -> bool:
-    if isinstance(meaning, Asserts):
+def _always_fails(meaning: v.Meaning | None) -> bool:
+    if isinstance(meaning, v.Asserts):
         return known_integer(meaning.condition, 0) == 0
-    return isinstance(meaning, Unreachable)
+    return isinstance(meaning, v.Unreachable)
 
 
 def _captures(op: Operation) -> list[SSAValue]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph, Junction, Segment
+from xdsl_escape.analysis.worklist import until_stable
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.support.sparse_bits import NO_BITS, SparseBits
@@ -90,18 +91,14 @@ class Liveness:
                 self._mask(value for value in edge.sender.values if self._tracks(value.type))
         defined = {segment: self._known_mask(self._definitions(segment)) for segment in segments}
 
+        def visit(segment: Segment) -> Iterator[Segment]:
+            bottom = self._at_bottom[segment] = self._needed_after(segment)
+            if (top := exposed[segment] | (bottom - defined[segment])) != self._at_top[segment]:
+                self._at_top[segment] = top
+                yield from segment.predecessors()
+
         # Sets only grow. Each sweep runs backwards, so only loops call for another.
-        pending = set(segments)
-        while pending:
-            for segment in reversed(segments):
-                if segment not in pending:
-                    continue
-                pending.remove(segment)
-                bottom = self._at_bottom[segment] = self._needed_after(segment)
-                top = exposed[segment] | (bottom - defined[segment])
-                if top != self._at_top[segment]:
-                    self._at_top[segment] = top
-                    pending.update(segment.predecessors())
+        until_stable(reversed(segments), visit)
 
     def _needed_after(self, segment: Segment) -> SparseBits:
         live = NO_BITS

@@ -41,9 +41,6 @@ class SoundGraphs:
     def rebuilt(self, root: Region) -> FlowGraph:
         """For a sound root that has just been edited."""
         self.note_edit(root)
-        return self.sound_graph_of(root)
-
-    def sound_graph_of(self, root: Region) -> FlowGraph:
         graph = self.graph_of(root)
         assert graph is not None
         return graph

@@ -6,10 +6,11 @@ It is linear in the size of the module, which `Operation.verify` is not.
 from collections.abc import Iterator
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 
+from xdsl_escape.analysis.calls.functions import signature_of
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, root_regions
 from xdsl_escape.dialects.obj.symbols import lookup
 from xdsl_escape.semantics import describe
@@ -85,9 +86,7 @@ def _own_faults(op: Operation) -> Iterator[Fault]:
     if isinstance(op, func.CallOp):
         # The stock check scans the module for each call.
         callee = lookup(op, op.callee.root_reference.data)
-        if isinstance(callee, func.FuncOp) and callee.function_type == FunctionType.from_lists(
-            op.operand_types, op.result_types
-        ):
+        if isinstance(callee, func.FuncOp) and callee.function_type == signature_of(op):
             return
     if isinstance(op, ModuleOp):
         yield from _redefinitions(op)

@@ -1,7 +1,7 @@
 """Mod/ref for any op and any reference, though the timeline speaks only of live references."""
 
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.escape.function import FunctionEscapes
@@ -29,7 +29,7 @@ def _lets_others_at(
 ) -> bool:
     """Whether another thread may have its turn during the op, and reach these objects."""
     escaped |= escapes.escaped_by(op)
-    locks = (a for a in escapes.points_to.accesses.get(op, ()) if Effect.LOCK in a.effect)
+    locks = escapes.points_to.locks.get(op, ())
     return bool(objects & escaped) and any(lock.nodes & escaped for lock in locks)
 
 
@@ -42,11 +42,8 @@ def _escaped_anyway(escapes: FunctionEscapes, op: Operation, reference: SSAValue
     if not escapes.is_defined_before(reference, op):
         return points_to.exposed
     # In a loop, it may be an earlier iteration's object, which the timeline forgets once dead.
-    newest = (
-        points_to.made.get(reference.op, NO_OBJECTS)
-        if isinstance(reference, OpResult)
-        else NO_OBJECTS
-    )
+    maker = reference.owner
+    newest = points_to.made.get(maker, NO_OBJECTS) if isinstance(maker, Operation) else NO_OBJECTS
     return points_to.objects_of(reference) & escapes.repeated & points_to.exposed & ~newest
 
 

@@ -13,7 +13,7 @@ from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import EVERY_EFFECT, WORLD, Effect, Node, argument
 from xdsl_escape.analysis.points_to.summaries import PointsToSummary, Use
 from xdsl_escape.semantics import is_reference
-from xdsl_escape.support.graphs import post_order, union
+from xdsl_escape.support.graphs import post_order
 
 
 def summarise_unknown(function: FuncOp) -> Summary:
@@ -23,8 +23,8 @@ def summarise_unknown(function: FuncOp) -> Summary:
     captured = Fate(True, results, frozenset(arguments), EVERY_EFFECT)
 
     def summary_of(position: int) -> ArgumentSummary:
-        lent = Fate(False, frozenset(), frozenset([position]), EVERY_EFFECT & ~Effect.FREE)
-        fate = lent if position in uncaptured else captured
+        kept = Fate(False, frozenset(), frozenset([position]), EVERY_EFFECT & ~Effect.FREE)
+        fate = kept if position in uncaptured else captured
         return ArgumentSummary(fate, fate)
 
     return Summary({i: summary_of(i) for i in arguments}, frozenset(), EVERY_EFFECT)
@@ -61,14 +61,9 @@ def summarise(function: FuncOp, facts: PointsToSummary, points_to: PointsTo) -> 
         contents = {node for node in named if node.position == position} - itself
         return ArgumentSummary(fate(itself, set()), fate(contents, itself))
 
-    def is_fresh(position: int) -> bool:
-        own = union(nodes for i, nodes in points_to.results.items() if i == position)
-        others = union(nodes for i, nodes in points_to.results.items() if i != position)
-        return not own & (points_to.exposed | points_to.reach(others))
-
     return Summary(
         {i: summary_of(i) for i in _positions(function.function_type.inputs)},
-        frozenset(filter(is_fresh, _positions(function.function_type.outputs))),
+        frozenset(filter(points_to.is_fresh_result, _positions(function.function_type.outputs))),
         _total(use for use in uses if not use.node.kind.is_fresh),
     )
 

@@ -233,11 +233,8 @@ class ProgramEscapes:
             return None
         entry.escapes = FunctionEscapes(points_to)
         facts = summary_of(points_to, with_evidence=self._with_evidence)
-        work = (
-            len(points_to.graph.meanings) // _OPS_PER_WORK
-            + points_to.solver.steps // _STEPS_PER_WORK
-        )
-        work += facts.size // _FACTS_PER_WORK
+        work = len(entry.graph.meanings) // _OPS_PER_WORK + facts.size // _FACTS_PER_WORK
+        work += points_to.solver.steps // _STEPS_PER_WORK
         entry.work += work
         self.work += work
         return facts

@@ -28,11 +28,9 @@ def _lets_stale_out(escapes: FunctionEscapes) -> bool:
     points_to = escapes.points_to
     # Nothing compares buffers.
     nodes = points_to.nodes_of_type(obj.RefType)
-    stack = points_to.set_of(
-        *(node for node, placement in points_to.off_heap.items() if placement is Placement.STACK)
-    )
+    placements = points_to.off_heap.items()
+    stack = points_to.set_of(*(node for node, where in placements if where is Placement.STACK))
     if nodes & (points_to.set_of(UNDEFINED) | stack & points_to.outlasting):
         return True
-    return bool(points_to.off_heap) and escapes.may_be_stale(
-        nodes & (points_to.passed | points_to.outlasting)
-    )
+    travelling = nodes & (points_to.passed | points_to.outlasting)
+    return bool(points_to.off_heap) and escapes.may_be_stale(travelling)

@@ -11,7 +11,6 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
 
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
@@ -46,15 +45,14 @@ class Frames:
         vars(self).pop("cycles", None)
 
     def is_stacked(self, graph: FlowGraph) -> bool:
-        function = _function_around(graph.root.parent)
-        return function is not None and self.cycles.is_stacked(function)
+        return (function := _function_of(graph)) is not None and self.cycles.is_stacked(function)
 
     def jumps(self, graph: FlowGraph) -> Jumps:
         return Jumps(graph, self._calls, self.cycles)
 
     def room(self, graph: FlowGraph) -> Room | None:
         """None if nothing can put its frame on the stack twice."""
-        if (function := _function_around(graph.root.parent)) is None:
+        if (function := _function_of(graph)) is None:
             return None
         if self.cycles.is_stacked(function):
             return Room(graph, function, self._history(function))
@@ -62,7 +60,7 @@ class Frames:
 
     def bytes_gained(self, graph: FlowGraph) -> int:
         """By the values that passes have put in the frame of a function in a cycle."""
-        function = _function_around(graph.root.parent)
+        function = _function_of(graph)
         first = None if function is None else self._history(function).first_peak
         return 0 if first is None else WORD_BYTES * max(self._peak(graph) - first, 0)
 
@@ -75,11 +73,7 @@ class Frames:
         if cells and (graph := graphs.graph_of(caller.body)) and self.jumps(graph).calls:
             return f"it uses its frame, and {BEFORE_A_JUMP}"
         graph = graphs.graph_of(callee.body)
-        if (
-            graph is not None
-            and len(graph.meanings) > MOST_WORDS
-            and self._peak(graph) > MOST_WORDS
-        ):
+        if graph and len(graph.meanings) > MOST_WORDS and self._peak(graph) > MOST_WORDS:
             return "each level of a recursion would have to hold its values"
         return None
 
@@ -117,7 +111,8 @@ class Frames:
         return self._histories[self._original_of(function)]
 
 
-def _function_around(op: Operation | None) -> FuncOp | None:
+def _function_of(graph: FlowGraph) -> FuncOp | None:
+    op = graph.root.parent
     while op is not None and not isinstance(op, FuncOp):
         op = op.parent_op()
     return op

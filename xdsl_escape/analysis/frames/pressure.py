@@ -35,11 +35,16 @@ def limit_for(peak: int) -> int:
     return max(MOST_WORDS, peak + max(_FEW_WORDS, int(peak * _SHARE)))
 
 
+def is_constant(value: SSAValue) -> bool:
+    op = value.owner
+    return isinstance(op, Operation) and op.has_trait(ConstantLike, value_if_unregistered=False)
+
+
 def takes_room(value: SSAValue) -> bool:
-    """A constant does not, as it is made again where it is needed."""
+    """Returns False for a constant, which is made again where it is needed."""
     if not isinstance(value, OpResult) or value.op.operands:
         return True
-    return not (value.op.has_trait(ConstantLike, value_if_unregistered=False) or is_nothing(value))
+    return not (is_constant(value) or is_nothing(value))
 
 
 def _is_call(op: Operation, meaning: v.Meaning | None) -> bool:

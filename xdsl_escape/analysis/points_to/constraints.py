@@ -42,31 +42,27 @@ _STEPS_PER_OP, _FEWEST_STEPS = 500, 100_000
 # At one invoke, so many targets get their own summary. The rest share the join.
 _MOST_SEPARATE_TARGETS = 8
 
+_Bound = dict[Node, PointsToVariable]
+_Fresh = dict[Node, AliasClassSet]
+_SummaryOf = Callable[[Callee], PointsToSummary | None]
+
 
 def solve_points_to(
-    graph: FlowGraph,
-    calls: CallGraph,
-    alias_classes: AliasClasses,
-    summary_of: Callable[[Callee], PointsToSummary | None],
+    graph: FlowGraph, calls: CallGraph, alias_classes: AliasClasses, summary_of: _SummaryOf
 ) -> PointsTo:
     """Raises `OverBudget`. `summary_of` gives None for unknown code, and skips it in a join."""
-    return _Constraints(graph, calls, alias_classes, summary_of).solve()
+    solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings))
+    return _Constraints(PointsTo(graph, alias_classes, solver), calls, summary_of).solve()
 
 
 class _Constraints:
-    def __init__(
-        self,
-        graph: FlowGraph,
-        calls: CallGraph,
-        alias_classes: AliasClasses,
-        summary_of: Callable[[Callee], PointsToSummary | None],
-    ):
-        self._graph = graph
+    def __init__(self, points_to: PointsTo, calls: CallGraph, summary_of: _SummaryOf):
+        self._points_to = points_to
+        self._graph = graph = points_to.graph
+        self._alias_classes = points_to.alias_classes
+        self._solver = points_to.solver
         self._calls = calls
-        self._alias_classes = alias_classes
         self._summary_of = summary_of
-        self._solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings))
-        self._points_to = PointsTo(graph, alias_classes, self._solver)
         self._constants: dict[Node, PointsToVariable] = {}
         self._blocks = {segment.block for segment in graph.segments}
 
@@ -124,9 +120,8 @@ class _Constraints:
         accesses += (Access(effect, reference, of) for effect in _single(effects))
 
     def _touch(self, op: Operation, effect: Effect, value: SSAValue, of: AliasClassSet) -> None:
-        self._points_to.accesses.setdefault(op, []).append(
-            Access(effect, self._variable(value), of)
-        )
+        access = Access(effect, self._variable(value), of)
+        self._points_to.accesses.setdefault(op, []).append(access)
 
     def _store(self, store: Store, alias_classes: AliasClassSet, why: Reason) -> None:
         self._solver.connect(store.value, self._solver.stored(store.container, alias_classes), why)
@@ -154,22 +149,18 @@ class _Constraints:
             case v.Reads():
                 self._read(op, meaning)
             case v.Writes(reference, value=value, alias_class=alias_class):
-                self._touch(
-                    op,
-                    Effect.WRITE,
-                    reference,
-                    alias_classes := self._alias_classes.of(alias_class),
-                )
+                cells = self._alias_classes.of(alias_class)
+                self._touch(op, Effect.WRITE, reference, cells)
                 if is_reference(value.type):
                     store = Store(self._variable(reference), self._variable(value))
-                    self._store(store, alias_classes | PUBLISHING, Reason(op))
+                    self._store(store, cells | PUBLISHING, Reason(op))
             case v.Compares(lhs, rhs):
                 for value in () if is_nothing(lhs) or is_nothing(rhs) else (lhs, rhs):
                     self._touch(op, Effect.COMPARE, value, NO_CELL)
             case v.Nothing(is_null):
                 self._give(op.results, NULL if is_null else UNDEFINED)
             case v.Calls(callee):
-                self._call(op, callee, None)
+                self._call(op, callee, None, {})
             case v.Returns():
                 self._return(op)
             case v.Dispatches(receiver, method):
@@ -177,19 +168,17 @@ class _Constraints:
             case v.Allocates() | v.Clones():
                 self._allocate(op, meaning)
             case v.CopiesCells(source, target, alias_class=alias_class):
-                self._touch(
-                    op, Effect.READ, source, alias_classes := self._alias_classes.of(alias_class)
-                )
-                self._touch(op, Effect.WRITE, target, alias_classes)
+                cells = self._alias_classes.of(alias_class)
+                self._touch(op, Effect.READ, source, cells)
+                self._touch(op, Effect.WRITE, target, cells)
                 if _may_hold_references(source, alias_class):
-                    self._copy(op, source, alias_classes, target)
+                    self._copy(op, source, cells, target)
             case v.ReadsGlobal(name):
                 self._access(op, Effect.READ, self._constant(GLOBALS), self._alias_classes.of(name))
                 self._give(op.results, WORLD)
             case v.WritesGlobal(name, value):
-                self._access(
-                    op, Effect.WRITE, self._constant(GLOBALS), self._alias_classes.of(name)
-                )
+                cells = self._alias_classes.of(name)
+                self._access(op, Effect.WRITE, self._constant(GLOBALS), cells)
                 self._leak([value], Reason(op))
             case v.Aliases(reference):
                 self._flow(reference, op.results[0])
@@ -216,11 +205,8 @@ class _Constraints:
 
     def _allocate(self, op: Operation, meaning: v.Allocates | v.Clones) -> None:
         result = op.results[0]
-        links = (
-            ANY_CELL
-            if isinstance(meaning, v.Clones)
-            else self._alias_classes.links_of(meaning.shape)
-        )
+        is_copy = isinstance(meaning, v.Clones)
+        links = ANY_CELL if is_copy else self._alias_classes.links_of(meaning.shape)
         self._give([result], node := self._make(op, Kind.SITE, links))
         if meaning.placement is not v.Placement.HEAP:
             self._points_to.off_heap[node] = meaning.placement
@@ -234,16 +220,12 @@ class _Constraints:
             for place, value in zip(meaning.shape.positions, meaning.contents, strict=True):
                 if is_reference(value.type):
                     why = Reason(op, alias_class=meaning.shape.alias_class(place))
-                    store = Store(self._variable(result), self._variable(value), is_into_new=True)
+                    store = Store(self._variable(result), self._variable(value))
                     self._store(store, self._alias_classes.of(why.alias_class) | PUBLISHING, why)
 
     def _read(self, op: Operation, read: v.Reads) -> None:
-        self._touch(
-            op,
-            Effect.READ,
-            read.reference,
-            alias_classes := self._alias_classes.of(read.alias_class),
-        )
+        alias_classes = self._alias_classes.of(read.alias_class)
+        self._touch(op, Effect.READ, read.reference, alias_classes)
         if is_reference((result := op.results[0]).type):
             loaded = self._solver.loaded(self._variable(read.reference), alias_classes)
             self._solver.connect(loaded, self._variable(result), Reason(op))
@@ -253,7 +235,7 @@ class _Constraints:
         self, op: Operation, source: SSAValue, alias_classes: AliasClassSet, target: SSAValue
     ) -> None:
         copied = self._solver.loaded(self._variable(source), alias_classes)
-        store = Store(self._variable(target), copied, is_into_new=target.owner is op)
+        store = Store(self._variable(target), copied)
         self._store(store, alias_classes | PUBLISHING, Reason(op))
 
     def _return(self, op: Operation) -> None:
@@ -276,15 +258,13 @@ class _Constraints:
         self._access(op, Effect.FREE, self._constant(ZONES), ANY_CELL)
         for value in _references([value for i, value in enumerate(used) if i in uncaptured]):
             # It may move what the argument reaches about, and add to it.
-            lent, inside = (
-                self._variable(value),
-                solver.add(PointsToVariable(), solver.index(WORLD)),
-            )
+            passed = self._variable(value)
+            inside = solver.add(PointsToVariable(), solver.index(WORLD))
             why = why._replace(cause=Cause.REARRANGED)
-            for container in (lent, inside):
+            for container in (passed, inside):
                 solver.connect(solver.loaded(container, ANY_CELL), inside)
                 self._store(Store(container, inside), ANY_CELL, why)
-                self._store(Store(container, lent), ANY_CELL, why)
+                self._store(Store(container, passed), ANY_CELL, why)
                 self._access(op, EVERY_EFFECT & ~Effect.FREE, container, ANY_CELL)
 
     def _dispatch(self, op: Operation, receiver: SSAValue, targets: Targets) -> None:
@@ -320,28 +300,20 @@ class _Constraints:
         self._solver.watch(source, dispatch_on)
 
     def _call(
-        self,
-        op: Operation,
-        callee: Callee,
-        receiver: PointsToVariable | None,
-        fresh: dict[Node, AliasClassSet] | None = None,
+        self, op: Operation, callee: Callee, receiver: PointsToVariable | None, fresh: _Fresh
     ) -> None:
         summary = self._summary_of(callee)
         bound = {} if receiver is None else {argument(0): receiver}
         self._points_to.bindings.setdefault(op, []).append(Binding(callee, bound))
         if summary is not None:
-            self._replay(op, summary, bound, summary.fresh | (fresh or {}))
+            self._replay(op, summary, bound, summary.fresh | fresh)
         elif isinstance(callee, FuncOp):
             self._run_unknown_code(op, callee)
         for unknown in summary.unknown_targets if summary else ():
             self._run_unknown_code(op, unknown)
 
     def _replay(
-        self,
-        op: Operation,
-        summary: PointsToSummary,
-        bound: dict[Node, PointsToVariable],
-        fresh: dict[Node, AliasClassSet],
+        self, op: Operation, summary: PointsToSummary, bound: _Bound, fresh: _Fresh
     ) -> None:
         """Do the callee's loads and stores on our own nodes, and fill in `bound`."""
         solver, evidence = self._solver, summary.evidence
@@ -362,7 +334,7 @@ class _Constraints:
         for (container, value), alias_classes in summary.loads.items():
             solver.connect(solver.loaded(bind(container), alias_classes), bind(value))
         for link, alias_classes in summary.links.items():
-            store = Store(bind(link.container), bind(link.value), link.container in fresh)
+            store = Store(bind(link.container), bind(link.value))
             self._store(store, alias_classes, Reason(op, evidence=evidence.get(link)))
         for result in summary.results:
             why = Reason(op, evidence=evidence.get(result))

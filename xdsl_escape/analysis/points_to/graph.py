@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Segment
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, AliasClasses
-from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Node
+from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.analysis.points_to.solver import PointsToVariable, Solver
 from xdsl_escape.semantics.shape import Shape
@@ -36,8 +36,6 @@ class Access(NamedTuple):
 class Store(NamedTuple):
     container: PointsToVariable
     value: PointsToVariable
-    is_into_new: bool = False
-    """The container is an object that the storing op has just made."""
 
     @property
     def containers(self) -> ObjectSet:
@@ -82,16 +80,13 @@ class PointsTo:
         """For each call and invoke."""
         self.opaque: set[Operation] = set()
         """The ops that are unknown code, or that call it directly."""
+        self.nodes: Sequence[Node] = solver.nodes
         self.world = ObjectSet(1 << solver.indices[WORLD])
 
         # These are for this package alone.
         self.solver = solver
         self.variables: dict[SSAValue, PointsToVariable] = {}
         self.result_variables: dict[int, PointsToVariable] = {}
-
-    @property
-    def nodes(self) -> Sequence[Node]:
-        return self.solver.nodes
 
     @property
     def objects(self) -> ObjectSet:
@@ -122,6 +117,10 @@ class PointsTo:
 
     def members(self, nodes: ObjectSet) -> Iterator[Node]:
         return map(self.solver.nodes.__getitem__, bits(nodes))
+
+    def sites(self, nodes: ObjectSet) -> list[Operation]:
+        """Returns the allocations among the nodes, without the objects that callees make."""
+        return [node.op for node in self.members(nodes) if node.op and node.kind is Kind.SITE]
 
     def each(self, nodes: ObjectSet) -> Iterator[ObjectSet]:
         """Gives each of the nodes as a set of its own."""
@@ -183,6 +182,17 @@ class PointsTo:
         """What each result that is a reference may be, by its position."""
         return {position: variable.nodes for position, variable in self.result_variables.items()}
 
+    def is_fresh_result(self, position: int) -> bool:
+        """Returns whether the result is null, or a new object to which nothing else leads."""
+        others = union(nodes for i, nodes in self.results.items() if i != position)
+        return not self.results.get(position, NO_OBJECTS) & (self.exposed | self.reach(others))
+
+    @cached_property
+    def locks(self) -> dict[Operation, list[Access]]:
+        """The accesses that lock or unlock, of each op that has any."""
+        ops = self.accesses.items()
+        return {op: own for op, by in ops if (own := [a for a in by if a.effect is Effect.LOCK])}
+
     @cached_property
     def leaked(self) -> ObjectSet:
         """What may come within reach of a global, unknown code or another thread."""
@@ -225,7 +235,7 @@ class PointsTo:
         stores, handed, before = self.stores.get(op, ()), NO_OBJECTS, None
         while stores and handed != before:
             before, seen = handed, containers | handed
-            handed = self.reach(union(to.nodes for into, to, _ in stores if into.nodes & seen))
+            handed = self.reach(union(to.nodes for into, to in stores if into.nodes & seen))
         return handed
 
     def contents(self, nodes: ObjectSet) -> ObjectSet:
@@ -244,9 +254,8 @@ class PointsTo:
         """Gives what is stored in these cells of the node, with its marks."""
         if (index := self.solver.indices.get(node)) is None:
             return NO_OBJECTS
-        return union(
-            cell.nodes for own, cell in self.solver.cells[index].items() if own & alias_classes
-        )
+        cells = self.solver.cells[index].items()
+        return union(cell.nodes for own, cell in cells if own & alias_classes)
 
     def sole_contents(self, node: Node) -> ObjectSet:
         """Returns each node that is the only one ever stored in some cells of this node."""

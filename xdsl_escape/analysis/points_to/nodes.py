@@ -69,6 +69,9 @@ VIEW = Node(Kind.VIEW)
 RETURNED = Node(Kind.RETURNED)
 HELD = Node(Kind.HELD)
 
+FIXED_NODES = (WORLD, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
+"""The nodes that every function has, under the same indices."""
+
 
 def argument(position: int) -> Node:
     return Node(Kind.ARGUMENT, position=position)

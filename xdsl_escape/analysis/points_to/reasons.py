@@ -15,7 +15,6 @@ from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.solver import Cause, PointsToVariable, Reason
 from xdsl_escape.analysis.points_to.summaries import Evidence, Link, Result, image
 from xdsl_escape.semantics import vocabulary as v
-from xdsl_escape.semantics.vocabulary import Meaning
 from xdsl_escape.support.graphs import post_order
 
 # Chains through callees can double at each level.
@@ -70,7 +69,7 @@ def way_to(points_to: PointsTo, objects: ObjectSet, values: Iterable[SSAValue]) 
     return _steps(points_to, _search(points_to, points_to.members(objects), goals.__contains__))
 
 
-def use_by(op: Operation, meaning: Meaning | None) -> str:
+def use_by(op: Operation, meaning: v.Meaning | None) -> str:
     """What an op does with an object that it takes."""
     match meaning:
         case v.Calls(callee):
@@ -112,16 +111,15 @@ def _text(points_to: PointsTo, reason: Reason) -> str:
 
 
 def _text_of_call(reason: Reason) -> str:
-    callee = (
-        reason.callee if reason.evidence is None else reason.evidence.points_to.graph.root.parent
-    )
+    evidence = reason.evidence
+    callee = reason.callee if evidence is None else evidence.points_to.graph.root.parent
     if not isinstance(callee, FuncOp):
         return "passed to a method, and the world is open"
     name = SymbolRefAttr(callee.sym_name)
     if reason.cause is Cause.UNKNOWN_CODE:
         why = "the analysis could not follow" if is_defined(callee) else "is unknown code"
         return f"passed to {name}, which {why}"
-    is_result = reason.evidence is not None and isinstance(reason.evidence.fact, Result)
+    is_result = evidence is not None and isinstance(evidence.fact, Result)
     return f"returned by {name}" if is_result else f"passed to {name}"
 
 

@@ -16,26 +16,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
-from xdsl_escape.analysis.points_to.nodes import (
-    GLOBALS,
-    NULL,
-    UNDEFINED,
-    VIEW,
-    WORLD,
-    ZONES,
-    Kind,
-    Node,
-    argument,
-)
+from xdsl_escape.analysis.points_to.nodes import FIXED_NODES, WORLD, Kind, Node, argument
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.support.graphs import bits
 
 if TYPE_CHECKING:
     from xdsl_escape.analysis.points_to.summaries import Evidence
 
-# Every function numbers these alike.
-_FIXED_NODES = (WORLD, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
-_WORLD = 0
+_WORLD = FIXED_NODES.index(WORLD)
 
 # Past this many nodes beyond one argument, new ones go by their last load, and then are all one.
 _MOST_PATHS, _MOST_LOADED = 24, 32
@@ -105,7 +93,7 @@ class Solver:
         self._changed: deque[PointsToVariable] = deque()
         self.steps = 0
         self._most_steps = most_steps
-        for node in _FIXED_NODES:
+        for node in FIXED_NODES:
             self.index(node)
 
     def index(self, node: Node, links: AliasClassSet = ANY_CELL) -> int:
@@ -119,7 +107,8 @@ class Solver:
         elif kind.is_outer:
             self.outer |= bit
             self.arguments |= bit if kind is Kind.ARGUMENT else NO_OBJECTS
-            exposers = self._bit(argument(node.position)) if kind is Kind.LOADED else bit
+            exposer = self.indices[argument(node.position)] if kind is Kind.LOADED else index
+            exposers = ObjectSet(1 << exposer)
         self.objects |= NO_OBJECTS if kind.is_mark else bit
         self.links.append(links)
         self.cells.append({})
@@ -201,9 +190,6 @@ class Solver:
         for watcher in variable.watchers:
             watcher(news)
 
-    def _bit(self, node: Node) -> ObjectSet:
-        return ObjectSet(1 << self.indices[node])
-
     def _grow(self, variable: PointsToVariable, nodes: ObjectSet) -> None:
         if nodes & ~variable.nodes:
             if variable.nodes == variable.sent:
@@ -240,20 +226,16 @@ class Solver:
         self.connect(value, cell)
 
     def _read_from_others(
-        self,
-        index: int,
-        alias_classes: AliasClassSet,
-        reader: PointsToVariable,
-        exposers: ObjectSet,
+        self, index: int, classes: AliasClassSet, reader: PointsToVariable, exposers: ObjectSet
     ) -> None:
         """Add what the cells may hold that this function did not put there under this name."""
         for exposer in bits(exposers):
             if exposer == _WORLD:
                 self.add(reader, _WORLD)
                 continue
-            loaded = self._name_load(self.nodes[index], self.nodes[exposer].position, alias_classes)
+            loaded = self._name_load(self.nodes[index], self.nodes[exposer].position, classes)
             edge = index, loaded
-            self.outside_edges[edge] = self.outside_edges.get(edge, NO_CELL) | alias_classes
+            self.outside_edges[edge] = self.outside_edges.get(edge, NO_CELL) | classes
             self.add(reader, loaded)
 
     def _name_load(self, container: Node, position: int, alias_classes: AliasClassSet) -> int:

@@ -18,9 +18,7 @@ def kept_from_last_trip(
 ) -> ObjectSet:
     """What the loop may store, or send round again, of all that its header's values lead to."""
     old = _derived_within_trip(points_to, header, body)
-    kept = [
-        points_to.nodes_of(value) for value in sent_round if points_to.variables.get(value) in old
-    ]
+    kept = [one.nodes for value in sent_round if (one := points_to.variables.get(value)) in old]
     ops = (op for segment in body for op in segment.ops if op in points_to.stores)
     kept += (store.values for op in ops for store in _stores_of_old(points_to, op, old))
     return union(kept)
@@ -29,7 +27,7 @@ def kept_from_last_trip(
 def _derived_within_trip(
     points_to: PointsTo, header: Junction, body: Sequence[Segment]
 ) -> set[PointsToVariable]:
-    variable = points_to.variables.get
+    variable, meanings = points_to.variables.get, points_to.graph.meanings
     leads: dict[PointsToVariable, list[PointsToVariable]] = {}
 
     def lead(source: PointsToVariable | None, target: PointsToVariable | None) -> None:
@@ -50,9 +48,7 @@ def _derived_within_trip(
                         lead(operand, inner)
                     for result in (result for result in results if result in inner.edges):
                         lead(inner, result)
-            elif op not in points_to.made and not isinstance(
-                points_to.graph.meanings[op], RunsRegions
-            ):
+            elif op not in points_to.made and not isinstance(meanings[op], RunsRegions):
                 for operand in op.operands:
                     for result in results:
                         lead(variable(operand), result)
@@ -65,9 +61,8 @@ def _stores_of_old(
     points_to: PointsTo, op: Operation, old: set[PointsToVariable]
 ) -> Iterator[Store]:
     # Copies and unknown code store what they find in their operands, under names of their own.
-    is_plain = op in points_to.bindings or isinstance(
-        points_to.graph.meanings[op], Allocates | Writes
-    )
+    meaning = points_to.graph.meanings[op]
+    is_plain = op in points_to.bindings or isinstance(meaning, Allocates | Writes)
     is_vague = op in points_to.opaque or not is_plain
     all_are_old = is_vague and any(points_to.variables.get(value) in old for value in op.operands)
     return (store for store in points_to.stores[op] if all_are_old or store.value in old)

@@ -60,11 +60,9 @@ def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barr
         return False
     specialiser = Specialiser(analyses, options.max_growth)
     rewrite = partial(assume_classes, analyses.program.calls)
-    has_passed_classes = bool(
-        specialiser.apply(plan_classes(specialiser, analyses), "typed", rewrite)
-    )
+    typed = specialiser.apply(plan_classes(specialiser, analyses), "typed", rewrite)
     has_dispatchers = _dispatch_for_results(analyses, options)
-    return _pass_fields(analyses, options, barred) or has_passed_classes or has_dispatchers
+    return _pass_fields(analyses, options, barred) or bool(typed) or has_dispatchers
 
 
 def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:

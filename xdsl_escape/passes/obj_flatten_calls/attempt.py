@@ -5,7 +5,7 @@ arguments and results. So no run allocates more than it did.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, TypeAlias
@@ -18,7 +18,7 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.call_sites import CallSite, call_site, call_sites
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import WORLD, Kind
+from xdsl_escape.analysis.points_to.nodes import WORLD
 from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.explain.remarks import Remark
@@ -132,9 +132,7 @@ class Attempt:
             results = [
                 self._result(call.callee, r.index) if gains(r) else None for r in call.op.results
             ]
-            stays_whole = not any(_layouts(results)) and self._is_better_on_the_stack(
-                points_to, call
-            )
+            stays_whole = not any(_layouts(results)) and self._suits_the_stack(points_to, call)
             arguments = [
                 self._argument(caller, call, position) if gains(value) and not stays_whole else None
                 for position, value in enumerate(call.op.operands)
@@ -149,7 +147,7 @@ class Attempt:
                     remarks += _refusals(points_to, call, value, why)
         return FlatteningPlan(flattened, remarks)
 
-    def _is_better_on_the_stack(self, points_to: PointsTo, call: CallSite) -> bool:
+    def _suits_the_stack(self, points_to: PointsTo, call: CallSite) -> bool:
         """Objects that never escape can go on the stack, which takes no copy of a large callee."""
         passed = union(map(points_to.objects_of, call.op.operands)) & ~points_to.outer
         is_large = self._analyses.inventory.size_of(call.callee) > _LARGE_CALLEE
@@ -179,11 +177,8 @@ class Attempt:
         while function not in seen and (escapes := self._program.of(function.body)) is not None:
             seen.add(function)
             points_to = escapes.points_to
-            alike = (
-                n
-                for n in points_to.members(points_to.returned)
-                if shape in points_to.shapes.get(n, ())
-            )
+            returned = points_to.members(points_to.returned)
+            alike = (node for node in returned if shape in points_to.shapes.get(node, ()))
             # A site comes before a call, which may only lead round a cycle.
             maker = min(alike, key=lambda node: node.kind, default=WORLD).op
             if maker is None or (call := call_site(points_to, maker)) is None:
@@ -239,21 +234,16 @@ class Attempt:
         self._analyses.note_edit(root)
         ScalarReplacement(ObjPartialSROAPass(materialize="never"), self._analyses, root).run()
         original = self._program.of(variant.root)
-        if original is not None and not self._frames.jumps(original.points_to.graph).are_kept_in(
-            root
-        ):
+        if original and not self._frames.jumps(original.graph).are_kept_in(root):
             return replace(plan, failures=list(must_go))
         left = (port for port, ops in must_go.items() if any(map(root.is_ancestor, ops)))
         return replace(plan, failures=list(left))
 
 
-def _refusals(
-    points_to: PointsTo, call: CallSite, value: SSAValue, why: Refusal
-) -> Iterator[Remark]:
+def _refusals(points_to: PointsTo, call: CallSite, value: SSAValue, why: Refusal) -> list[Remark]:
     step = Step(call.op, f"passed to {SymbolRefAttr(call.callee.sym_name)}")
-    for node in points_to.members(points_to.objects_of(value)):
-        if node.op is not None and node.kind is Kind.SITE:
-            yield Remark(node.op, NAME, False, f"is {step.text} whole: {why.value}", [step])
+    sites = points_to.sites(points_to.objects_of(value))
+    return [Remark(op, NAME, False, f"is {step.text} whole: {why.value}", [step]) for op in sites]
 
 
 def convention_of(variant: Variant[Convention]) -> Convention:

@@ -27,7 +27,7 @@ from xdsl_escape.passes.obj_forward._plan.stores import find_dead_stores
 from xdsl_escape.passes.obj_forward._rewrite import ForwardingPlan, rewrite
 from xdsl_escape.semantics import vocabulary as v
 
-__all__ = ["ObjForwardPass", "forward"]
+__all__ = ["ObjForwardPass"]
 
 _ACCESSES = v.AccessesCell | v.ReadsGlobal | v.WritesGlobal | v.Clones | v.CopiesCells
 
@@ -39,24 +39,17 @@ class ObjForwardPass(ModulePass):
     name = "obj-forward"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        forward(op)
-
-
-def forward(module: ModuleOp) -> bool:
-    """Whether anything changed."""
-    return forward_with(Analyses(module))
+        forward_with(Analyses(op))
 
 
 def forward_with(analyses: Analyses) -> bool:
+    """Applies the pass, and returns whether anything changed."""
     if not analyses.has(lambda meaning: isinstance(meaning, _ACCESSES)):
         return False
-    program = analyses.program
-    callees = Callees(program)
-    analysed = (program.of(root) for root in analyses.roots)
+    callees = Callees(analyses.program)
+    analysed = filter(None, map(analyses.program.of, analyses.roots))
     # An edit only takes effects away from a function, so the plans of its callers stay right.
-    plans = [
-        _plan(escapes, callees, analyses.frames) for escapes in analysed if escapes is not None
-    ]
+    plans = [_plan(escapes, callees, analyses.frames) for escapes in analysed]
     for plan in plans:
         for needless in plan.copies:
             text = "replaced by its original, which nothing uses afterwards"

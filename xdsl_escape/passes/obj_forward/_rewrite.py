@@ -37,7 +37,7 @@ def rewrite(plan: ForwardingPlan) -> None:
     erase_unreachable_blocks(plan.graph)
     leave_checks(plan.doubts)
     mark_decisions(plan.room)
-    parameters = _add_parameters(_merges_in(list(plan.loads.values())))
+    parameters = _add_parameters(_phis_in(list(plan.loads.values())))
     replacements: dict[SSAValue, SSAValue] = {
         **{op.results[0]: _value(s, op, op, parameters) for op, s in plan.loads.items()},
         **{needless.copy: needless.original for needless in plan.copies},
@@ -53,26 +53,26 @@ def rewrite(plan: ForwardingPlan) -> None:
     erase([*plan.loads, *plan.stores, *copying], {})
 
 
-def _merges_in(sources: Sequence[Source]) -> list[Phi]:
-    def merges(sources: Sequence[Source]) -> list[Phi]:
-        return [source.merge for source in sources if isinstance(source, Carried)]
+def _phis_in(sources: Sequence[Source]) -> list[Phi]:
+    def phis(sources: Sequence[Source]) -> list[Phi]:
+        return [source.phi for source in sources if isinstance(source, Carried)]
 
-    return post_order(merges(sources), lambda merge: merges(merge.inputs))
+    return post_order(phis(sources), lambda phi: phis(phi.inputs))
 
 
-def _add_parameters(merges: Sequence[Phi]) -> dict[Carried, SSAValue]:
+def _add_parameters(phis: Sequence[Phi]) -> dict[Carried, SSAValue]:
     parameters: dict[Carried, SSAValue] = {}
     by_junction: dict[Junction, list[Phi]] = {}
-    for merge in merges:
-        by_junction.setdefault(merge.junction, []).append(merge)
-        loaded = merge.load.results[0]
-        for receiver in merge.junction.receivers:
-            parameter = parameters[Carried(merge, receiver)] = receiver.append(loaded.type)
+    for phi in phis:
+        by_junction.setdefault(phi.junction, []).append(phi)
+        loaded = phi.load.results[0]
+        for receiver in phi.junction.receivers:
+            parameter = parameters[Carried(phi, receiver)] = receiver.append(loaded.type)
             parameter.name_hint = loaded.name_hint
     for junction, added in by_junction.items():
         for index, edge in enumerate(junction.edges):
             sender = edge.sender
-            values = [_value(m.inputs[index], m.load, sender.op, parameters) for m in added]
+            values = [_value(p.inputs[index], p.load, sender.op, parameters) for p in added]
             sender.send([*sender.values, *values])
     return parameters
 

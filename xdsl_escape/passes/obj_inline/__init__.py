@@ -44,9 +44,4 @@ class ObjInlinePass(PassWithLimits):
     """A file that `xdsl-escape run --profile` wrote."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        inline(self, op)
-
-
-def inline(options: ObjInlinePass, module: ModuleOp) -> bool:
-    """Apply the pass, and say whether anything changed."""
-    return Inliner(options, Analyses(module)).run()
+        Inliner(self, Analyses(op)).run()

@@ -6,11 +6,11 @@ Inlined ops keep their names and locations.
 from collections.abc import Sequence
 
 from xdsl.dialects import cf, func, scf
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.rewrite.editing import give_results, replace
+from xdsl_escape.rewrite.editing import give_results, replace, split_after
 from xdsl_escape.support.graphs import children, nested_ops
 
 _HOLD_MANY_BLOCKS = (func.FuncOp, obj.ScopeOp, obj.GuardOp, scf.ExecuteRegionOp)
@@ -84,14 +84,8 @@ def open_scopes(function: func.FuncOp) -> bool:
 
 
 def _splice(scope: obj.ScopeOp, exits: Sequence[Operation]) -> None:
-    head, region = scope.parent, scope.parent_region()
+    head, tail = scope.parent, split_after(scope)
     assert head is not None
-    assert region is not None
-    # `Block.split_before` searches the region for the block.
-    tail = Block(arg_types=scope.result_types)
-    region.insert_block_after(tail, head)
-    while (following := scope.next_op) is not None:
-        tail.add_op(head.detach_op(following))
     for exit in exits:
         replace(exit, cf.BranchOp(tail, *exit.operands))
     entry = scope.body.blocks[0]

@@ -197,13 +197,12 @@ class Inliner:
     def _test_for_classes(self) -> None:
         unresolved, self._unresolved = self._unresolved, {}
         for invoke, function in unresolved.items():
+            if not self._is_within(invoke, function):
+                continue
             # Tests would turn what only looks like recursion into plain calls in a cycle.
-            if self._is_within(invoke, function) and not self.cycles.may_come_back(
-                invoke, function
-            ):
-                dispatch = by_class_flow(self._targets(invoke))
-                if dispatch is not None:
-                    self._settle(function, self._devirtualise(invoke, function, dispatch))
+            may_recurse = self.cycles.may_come_back(invoke, function)
+            if not may_recurse and (dispatch := by_class_flow(self._targets(invoke))) is not None:
+                self._settle(function, self._devirtualise(invoke, function, dispatch))
 
     def _is_within(self, op: Operation, function: FuncOp) -> bool:
         return self._is_in_use(function) and function.is_ancestor(op)

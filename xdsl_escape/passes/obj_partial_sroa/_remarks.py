@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import IndexType
@@ -85,18 +86,9 @@ def record_builds(
         if (call or result.op).parent is None:
             continue
         text = f"built for {build.op.name}" if build.bar is None else "built before paths meet"
+        remark = partial(Remark, needs=needs[pointer], built_by=result.op, built_through=call)
         for site in sorted(build.sites, key=order.__getitem__):
-            record(
-                Remark(
-                    site,
-                    options.name,
-                    True,
-                    text,
-                    needs=needs[pointer],
-                    built_by=result.op,
-                    built_through=call,
-                )
-            )
+            record(remark(site, options.name, True, text))
 
 
 def _why_unsuitable(
@@ -109,9 +101,8 @@ def _why_unsuitable(
     sizes = known_integers([size for size in site.operands if size.type == IndexType()])
     if sizes is None:
         return "its size is known only at run time"
-    return (
-        "its size is negative" if min(sizes, default=0) < 0 else "it has a layout or memory space"
-    )
+    is_negative = any(size < 0 for size in sizes)
+    return "its size is negative" if is_negative else "it has a layout or memory space"
 
 
 def _to_blame(

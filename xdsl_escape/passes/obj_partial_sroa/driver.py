@@ -10,15 +10,10 @@ from xdsl.ir import Operation, Region
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain import remarks
+from xdsl_escape.passes.obj_partial_sroa import _remarks
 from xdsl_escape.passes.obj_partial_sroa._plan import Planner
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Policy
 from xdsl_escape.passes.obj_partial_sroa._plan.screening import Obstacles, promising
-from xdsl_escape.passes.obj_partial_sroa._remarks import (
-    needs_of,
-    record_builds,
-    record_decisions,
-    record_hopeless,
-)
 from xdsl_escape.passes.obj_partial_sroa._rewrite.audit import Audit
 from xdsl_escape.passes.obj_partial_sroa._rewrite.commit import commit
 from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft
@@ -80,8 +75,8 @@ class ScalarReplacement:
             self._obstacles.note(planner.demotions)
         if remarks.are_wanted() and not options.audit:
             hopeless = set(candidates).difference(suitable)
-            record_decisions(options, graph, wanted - hopeless, planner, draft)
-            record_hopeless(options, graph, policy, candidates, hopeless)
+            _remarks.record_decisions(options, graph, wanted - hopeless, planner, draft)
+            _remarks.record_hopeless(options, graph, policy, candidates, hopeless)
         return None if planner is None or draft is None else (planner, draft)
 
     def _commit(self, planner: Planner, draft: Draft) -> bool:
@@ -91,10 +86,10 @@ class ScalarReplacement:
             Audit(draft.graph, draft.plan).commit()
             return True
         changes, account = draft.changes_anything, planner.account
-        needs = {} if account is None else needs_of(self._options, account)
+        needs = {} if account is None else _remarks.needs_of(self._options, account)
         commit(draft)
         if account is not None:
-            record_builds(self._options, account, draft, needs)
+            _remarks.record_builds(self._options, account, draft, needs)
         self._growth = max(self._growth + draft.growth, 0)
         return changes
 
@@ -116,10 +111,8 @@ def _suits(meaning: Meaning | None, max_cells: int) -> bool:
 
 
 def _lacks_a_constant(meaning: Meaning | None) -> bool:
-    match meaning:
-        case (
-            Allocates(shape=None) | Reads(place=None) | Writes(place=None) | CopiesCells(pairs=None)
-        ):
-            return True
-        case _:
-            return False
+    if isinstance(meaning, Reads | Writes):
+        return meaning.place is None
+    if isinstance(meaning, CopiesCells):
+        return meaning.pairs is None
+    return isinstance(meaning, Allocates) and meaning.shape is None

@@ -1,11 +1,13 @@
 """What single ops come to, given what defines their operands."""
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, SymbolRefAttr, i1
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import SymbolRefAttr, i1
+from xdsl.ir import Operation, SSAValue
 
+from xdsl_escape.analysis.calls.functions import signature_of
+from xdsl_escape.analysis.cfg.doubts import defined_as
 from xdsl_escape.dialects import obj
-from xdsl_escape.semantics import describe, known_integer
+from xdsl_escape.semantics import known_integer
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.requirements import evident_length
 from xdsl_escape.semantics.shape import Shape
@@ -25,27 +27,22 @@ def fold(op: Operation, meaning: v.Meaning | None) -> SSAValue | int | Operation
         case v.Compares(lhs, rhs):
             return _compare(lhs, rhs)
         case v.Inspects(reference, answer, answer_for_null):
-            if isinstance(_source(reference), v.Nothing):
+            if isinstance(defined_as(reference), v.Nothing):
                 return answer_for_null
             if isinstance(op, obj.LengthOp) and (length := evident_length(reference)) is not None:
                 return length
             return None if (shape := _shape(reference)) is None else answer(shape)
         case v.Dispatches(receiver, method) if (shape := _shape(receiver)) is not None:
-            signature = FunctionType.from_lists(op.operand_types, op.result_types)
-            if (callee := shape.method(method, signature)) is None:
+            if (callee := shape.method(method, signature_of(op))) is None:
                 return None
             return func.CallOp(SymbolRefAttr(callee.sym_name), op.operands, op.result_types)
         case _:
             return None
 
 
-def _source(value: SSAValue) -> v.Meaning | None:
-    return describe(value.op) if isinstance(value, OpResult) else None
-
-
 def _shape(reference: SSAValue) -> Shape | None:
     for _ in range(_MOST_COPIES):
-        source = _source(reference)
+        source = defined_as(reference)
         if not isinstance(source, v.Aliases | v.Clones):
             return source.shape if isinstance(source, v.Allocates) else None
         reference = source.reference
@@ -62,7 +59,7 @@ def _select(select: v.Selects) -> SSAValue | None:
 
 
 def _compare(lhs: SSAValue, rhs: SSAValue) -> bool | None:
-    sources = _source(lhs), _source(rhs)
+    sources = defined_as(lhs), defined_as(rhs)
     if lhs is rhs or all(isinstance(source, v.Nothing) for source in sources):
         return True
     if all(isinstance(source, v.Allocates | v.Clones | v.Nothing) for source in sources):

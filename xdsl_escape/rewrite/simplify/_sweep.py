@@ -8,6 +8,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.dialects import obj
+from xdsl_escape.rewrite.editing import replace
 from xdsl_escape.rewrite.simplify._folds import fold
 from xdsl_escape.semantics import describe, known_integer
 from xdsl_escape.semantics import vocabulary as v
@@ -54,7 +55,7 @@ class Sweep:
                 self._sweep(segment)
         for edge in self._jumps:
             (target,) = edge.target.segments
-            _replace(edge.sender.op, cf.BranchOp(target.block, *edge.sender.values))
+            replace(edge.sender.op, cf.BranchOp(target.block, *edge.sender.values))
         self.may_find_more |= bool(self._jumps) or any(map(self._has_news, self._graph.junctions))
         return self._changed or bool(self._jumps)
 
@@ -180,9 +181,12 @@ class Sweep:
         if isinstance(folded, SSAValue):
             Rewriter.replace_op(op, [], [folded])
         elif isinstance(folded, Operation):
-            _replace(op, folded)
+            replace(op, folded)
         elif folded is not None:
-            self._reuse_earlier(_replace(op, integer_op(folded, op.results[0].type)))
+            old, constant = op.results[0], integer_op(folded, op.results[0].type)
+            constant.results[0].name_hint = old.name_hint or constant.results[0].name_hint
+            replace(op, constant)
+            self._reuse_earlier(constant)
         elif isinstance(meaning, _REPEATABLE):
             self._reuse_earlier(op)
 
@@ -214,11 +218,7 @@ class Sweep:
         if self._dominates(self._arms.get(condition), op):
             return True
         earlier = self._checks.get(condition)
-        if (
-            earlier is not None
-            and not earlier.is_ancestor(op)
-            and self._dominates(earlier.parent, op)
-        ):
+        if earlier and not earlier.is_ancestor(op) and self._dominates(earlier.parent, op):
             return True
         self._checks[condition] = op
         return False
@@ -228,17 +228,17 @@ class Sweep:
         self._changed = True
         self._outdated.update(use.operation for value in old for use in value.uses)
 
-    def _dominates(self, placement: Block | None, op: Operation) -> bool:
+    def _dominates(self, above: Block | None, op: Operation) -> bool:
         block = op.parent
-        if placement is None or (region := placement.parent) is None or region.first_block is None:
+        if above is None or (region := above.parent) is None or region.first_block is None:
             return False
         while block is not None and block.parent is not region:
             block = block.parent_block()
-        if block is None or block is placement:
-            return block is placement
+        if block is None or block is above:
+            return block is above
         if region not in self._dominators:
             self._dominators[region] = Dominators(region.first_block, block_successors)
-        return self._dominators[region].dominates(placement, block)
+        return self._dominators[region].dominates(above, block)
 
 
 def _negated_by(condition: SSAValue) -> SSAValue | None:
@@ -248,11 +248,3 @@ def _negated_by(condition: SSAValue) -> SSAValue | None:
 
 def _is_inside(value: SSAValue, op: Operation | None) -> bool:
     return op is not None and op.is_ancestor(value.owner)
-
-
-def _replace(op: Operation, new: Operation) -> Operation:
-    new.location = op.location
-    for old_result, result in zip(op.results, new.results, strict=True):
-        result.name_hint = old_result.name_hint or result.name_hint
-    Rewriter.replace_op(op, new)
-    return new

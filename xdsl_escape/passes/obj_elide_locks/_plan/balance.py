@@ -8,8 +8,7 @@ negative then neither is any object's depth, whatever aliases what. That of an a
 since it is then added to the tally of what the caller passed.
 """
 
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -19,9 +18,8 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl_escape.analysis.cfg.flow_graph import Edge, Segment
 from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import Effect
+from xdsl_escape.analysis.worklist import until_stable
 from xdsl_escape.dialects.obj.failures import keeps_errors
-from xdsl_escape.passes.obj_forward._plan.cells import is_defined_on_entry
 from xdsl_escape.semantics.vocabulary import Locks, Returns
 
 # Tallies are lower bounds. They only fall, and one that gets this low has no bound at all.
@@ -41,11 +39,7 @@ class _Summary(NamedTuple):
 
 def unproved_unlocks(points_to: Mapping[Region, PointsTo]) -> set[Operation]:
     """The unlocks that may fail, and the calls that may pass an object for one to fail on."""
-    locking = {
-        root: own
-        for root, own in points_to.items()
-        if (op := next(_locking_ops(own), None)) is not None and keeps_errors(op)
-    }
+    locking = {root: own for root, own in points_to.items() if any(map(keeps_errors, own.locks))}
     callers: dict[Region, dict[Region, None]] = {}
     for root, own in locking.items():
         for callee in (callee for op in own.bindings for callee in own.callees(op)):
@@ -53,21 +47,14 @@ def unproved_unlocks(points_to: Mapping[Region, PointsTo]) -> set[Operation]:
 
     summaries = dict.fromkeys(locking, _Summary({}, None))
     unproved = set[Operation]()
-    queue, waiting = deque(locking), set(locking)
-    while queue:
-        waiting.remove(root := queue.popleft())
-        summary = _Walk(locking[root], summaries, unproved).summarise(summaries[root])
-        if summary != summaries[root]:
-            summaries[root] = summary
-            news = [caller for caller in callers.get(root, ()) if caller not in waiting]
-            queue += news
-            waiting.update(news)
+
+    def visit(root: Region) -> Collection[Region]:
+        before = summaries[root]
+        summaries[root] = _Walk(locking[root], summaries, unproved).summarise(before)
+        return () if summaries[root] == before else callers.get(root, ())
+
+    until_stable(locking, visit)
     return unproved
-
-
-def _locking_ops(points_to: PointsTo) -> Iterator[Operation]:
-    accesses = points_to.accesses.items()
-    return (op for op, own in accesses if any(access.effect is Effect.LOCK for access in own))
 
 
 def _meet(first: Mapping[_KeyT, int] | None, second: Mapping[_KeyT, int]) -> dict[_KeyT, int]:
@@ -98,23 +85,22 @@ class _Walk:
         segments = self._points_to.graph.segments
         self._lowest, self._left = dict(before.lowest), before.left
         tops: dict[Segment, _Tallies] = {segments[0]: {}}
-        pending = {segments[0]}
-        while pending:
-            for segment in filter(pending.__contains__, segments):
-                pending.remove(segment)
-                tallies = dict(tops[segment])
-                if not all(self._step(op, tallies) for op in segment.ops):
-                    continue
-                arrivals = [(to, tallies) for to in segment.followers]
-                arrivals += (
-                    (to, self._forward(edge, to, tallies))
-                    for edge in segment.edges
-                    for to in edge.target.segments
-                )
-                for to, arriving in arrivals:
-                    if (met := _meet(tops.get(to), arriving)) != tops.get(to):
-                        tops[to] = met
-                        pending.add(to)
+
+        def visit(segment: Segment) -> Iterator[Segment]:
+            if segment not in tops:
+                return
+            tallies = dict(tops[segment])
+            if not all(self._step(op, tallies) for op in segment.ops):
+                return
+            arrivals = [(to, tallies) for to in segment.followers]
+            for edge in segment.edges:
+                arrivals += ((to, self._forward(edge, to, tallies)) for to in edge.target.segments)
+            for to, arriving in arrivals:
+                if (met := _meet(tops.get(to), arriving)) != tops.get(to):
+                    tops[to] = met
+                    yield to
+
+        until_stable(segments, visit)
         return _Summary(self._lowest, self._left)
 
     def _forward(self, edge: Edge, to: Segment, tallies: _Tallies) -> _Tallies:
@@ -124,7 +110,7 @@ class _Walk:
             left.pop(value) if left.get(value, 0) > 0 and self._ends_at(value, to) else 0
             for value in edge.sender.values
         ]
-        left = {value: n for value, n in left.items() if not is_defined_on_entry(value, to)}
+        left = {value: n for value, n in left.items() if not to.defines_on_entry(value)}
         return left | {value: n for value, n in zip(to.parameters, handed, strict=False) if n}
 
     def _ends_at(self, value: SSAValue, to: Segment) -> bool:

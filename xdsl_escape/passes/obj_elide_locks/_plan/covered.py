@@ -14,9 +14,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from xdsl_escape.analysis.calls.targets import Targets
-from xdsl_escape.analysis.escape.function import FunctionEscapes
-from xdsl_escape.analysis.escape.program import ProgramEscapes
-from xdsl_escape.analysis.points_to.graph import Binding, PointsTo
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.points_to.graph import Binding
 from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.passes.obj_elide_locks._plan import Elision
@@ -42,15 +41,10 @@ class Cover:
 
 
 class CoveredLocks:
-    def __init__(
-        self,
-        program: ProgramEscapes,
-        analysed: dict[Region, FunctionEscapes],
-        has_unread_code: bool,
-    ):
-        """`has_unread_code` says that the module has a region that could not be analysed."""
-        self._program = program
-        self._analysed = analysed
+    def __init__(self, analyses: Analyses):
+        self._program = analyses.program
+        self.analysed = analysed = analyses.analysed()
+        has_unread_code = len(analysed) < len(analyses.roots)
         self._regions = {root: LockRegions(t.points_to.graph) for root, t in analysed.items()}
         unpaired = [
             root
@@ -72,7 +66,7 @@ class CoveredLocks:
         self._releasing = set(post_order(owners, lambda callee: callers.get(callee, ())))
 
     def elision(self, root: Region, cover: Cover) -> Elision:
-        escapes = self._analysed[root]
+        escapes = self.analysed[root]
         points_to = escapes.points_to
         vouched = self._vouched_for(root, cover)
 
@@ -100,7 +94,7 @@ class CoveredLocks:
                     held_at.setdefault(op, set()).add(region.value)
 
         def cover_by(op: Operation, binding: Binding) -> Cover:
-            names = {a.alias for a in points_to.accesses[op] if a.effect is Effect.LOCK}
+            names = {access.alias for access in points_to.locks[op]}
             locked = [name for name in binding.variables if name.position >= 0 and name in names]
             private = {name for name in locked if is_private(binding.objects(name), [op])}
             shared = {name.position for name in locked if name not in private}
@@ -119,23 +113,16 @@ class CoveredLocks:
             )
 
         covers: dict[tuple[Operation, FuncOp], Cover] = {}
-        for op in _locking_calls(points_to):
-            for binding in points_to.bindings[op]:
+        for op, bindings in points_to.bindings.items():
+            for binding in bindings if op in points_to.locks and op not in points_to.opaque else ():
                 given = cover_by(op, binding)
                 for callee in binding.functions:
                     covers[op, callee] = given & covers.get((op, callee), given)
-        return Elision(
-            ops,
-            {call: given for call, given in covers.items() if given != Cover()},
-            [
-                node.op
-                for node in points_to.members(union(freed))
-                if node.op and node.kind is Kind.SITE
-            ],
-        )
+        calls = {call: given for call, given in covers.items() if given != Cover()}
+        return Elision(ops, calls, points_to.sites(union(freed)))
 
     def _vouched_for(self, root: Region, cover: Cover) -> ObjectSet:
-        points_to, function = self._analysed[root].points_to, root.parent
+        points_to, function = self.analysed[root].points_to, root.parent
         summary = self._program.summary(function) if isinstance(function, FuncOp) else None
         if summary is None:
             return NO_OBJECTS
@@ -150,7 +137,7 @@ class CoveredLocks:
         obj.lock %p
         obj.unlock %alias      without the inner lock, this would let other threads in
         """
-        points_to = self._analysed[root].points_to
+        points_to = self.analysed[root].points_to
         if op not in points_to.accesses:
             return False
         if isinstance(meaning := points_to.graph.meanings[op], Locks):
@@ -159,14 +146,7 @@ class CoveredLocks:
             is_suspect = (op in points_to.opaque and self._unknown_code_releases) or any(
                 callee in self._releasing for callee, _ in points_to.bindings.get(op, ())
             )
-        return is_suspect and Effect.LOCK in self._analysed[root].effects(op, objects)
-
-
-def _locking_calls(points_to: PointsTo) -> list[Operation]:
-    calls = (op for op in points_to.bindings if op not in points_to.opaque)
-    return [
-        op for op in calls if any(a.effect is Effect.LOCK for a in points_to.accesses.get(op, ()))
-    ]
+        return is_suspect and Effect.LOCK in self.analysed[root].effects(op, objects)
 
 
 def _is_inside(region: LockRegion, held_at: dict[Operation, set[SSAValue]]) -> bool:

@@ -7,7 +7,6 @@ Ops that may lock one object form a *group*, and a group goes whole or not at al
 shows its callers the groups that touch what they can see, and each call is a member once for each.
 """
 
-from collections import deque
 from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -18,9 +17,10 @@ from xdsl.ir import Operation, Region
 from xdsl_escape.analysis.escape.program import ProgramEscapes
 from xdsl_escape.analysis.points_to.call_sites import call_site, call_sites
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
+from xdsl_escape.analysis.points_to.nodes import WORLD, Kind, Node
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
+from xdsl_escape.analysis.worklist import until_stable
 from xdsl_escape.passes.obj_elide_locks._plan import Elision
 from xdsl_escape.semantics.vocabulary import Locks
 from xdsl_escape.support.graphs import strong_components
@@ -62,16 +62,13 @@ class LockGroups:
             for call in call_sites(own):
                 callers.setdefault(call.callee.body, {})[root] = None
 
-        # What a function shows only ever gains nodes and merges.
-        queue, waiting = deque(points_to), set(points_to)
-        while queue:
-            waiting.remove(root := queue.popleft())
+        def visit(root: Region) -> Collection[Region]:
             before = set(self._shown(root))
             self._groups[root] = self._find(points_to[root])
-            for caller in callers.get(root, ()) if set(self._shown(root)) != before else ():
-                if caller not in waiting:
-                    waiting.add(caller)
-                    queue.append(caller)
+            return () if set(self._shown(root)) == before else callers.get(root, ())
+
+        # What a function shows only ever gains nodes and merges.
+        until_stable(points_to, visit)
 
     def elision(self, root: Region, released: frozenset[Node]) -> Elision:
         """`released` is the union of the groups that the caller drops."""
@@ -111,21 +108,17 @@ class LockGroups:
         groups: list[_Group] = []
         for component in strong_components(neighbours, neighbours.__getitem__):
             nodes = [vertex for vertex in component if isinstance(vertex, Node)]
-            groups.append(
-                _Group(
-                    [vertex for vertex in component if isinstance(vertex, _Member)],
-                    [node.op for node in nodes if node.op and node.kind is Kind.SITE],
-                    frozenset(name for n in nodes if (name := names.get(n, n)).op is None),
-                )
-            )
+            members = [vertex for vertex in component if isinstance(vertex, _Member)]
+            sites = [node.op for node in nodes if node.op and node.kind is Kind.SITE]
+            visible = frozenset(name for n in nodes if (name := names.get(n, n)).op is None)
+            groups.append(_Group(members, sites, visible))
         return groups
 
     def _members(self, points_to: PointsTo) -> Iterator[tuple[_Member, ObjectSet]]:
         """Each with some objects that it may lock."""
         world = points_to.world
-        for op, accesses in points_to.accesses.items():
-            locked = [access.nodes for access in accesses if Effect.LOCK in access.effect]
-            call = call_site(points_to, op) if locked else None
+        for op, accesses in points_to.locks.items():
+            locked, call = [access.nodes for access in accesses], call_site(points_to, op)
             if op in self._unproved:
                 yield from ((_Member(op), nodes | world) for nodes in locked)
             elif call is not None and call.callee.body not in self._fixed:

@@ -11,7 +11,6 @@ from xdsl.ir import Operation, Region
 from xdsl_escape.analysis.calls.dispatch import Dispatch, by_class_flow, by_points_to
 from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.cfg.doubts import find_doubts
-from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Node
@@ -51,8 +50,8 @@ _Plans = dict[Variant[Any], ElisionPlan]
 
 
 def plan_regions(specialiser: Specialiser, analyses: Analyses) -> _Plans:
-    program, analysed = analyses.program, _analysed(analyses)
-    locks = CoveredLocks(program, analysed, has_unread_code=len(analysed) < len(analyses.roots))
+    program, locks = analyses.program, CoveredLocks(analyses)
+    analysed = locks.analysed
 
     def plan(variant: Variant[Cover]) -> ElisionPlan:
         elision = locks.elision(variant.root, variant.context or Cover())
@@ -65,7 +64,7 @@ def plan_regions(specialiser: Specialiser, analyses: Analyses) -> _Plans:
 
 def plan_groups(specialiser: Specialiser, analyses: Analyses) -> _Plans:
     program = analyses.program
-    points_to = {root: escapes.points_to for root, escapes in _analysed(analyses).items()}
+    points_to = {root: escapes.points_to for root, escapes in analyses.analysed().items()}
 
     def plan(groups: LockGroups, variant: Variant[frozenset[Node]]) -> ElisionPlan:
         elision = groups.elision(variant.root, variant.context or frozenset())
@@ -81,11 +80,6 @@ def plan_groups(specialiser: Specialiser, analyses: Analyses) -> _Plans:
         if not (refused := {variant.root for variant in wanted if variant not in plans}):
             return plans
         fixed |= refused
-
-
-def _analysed(analyses: Analyses) -> dict[Region, FunctionEscapes]:
-    found = ((root, analyses.program.of(root)) for root in reversed(analyses.roots))
-    return {root: escapes for root, escapes in found if escapes is not None}
 
 
 def _plan(elision: Elision, points_to: PointsTo, graph: CallGraph) -> ElisionPlan:

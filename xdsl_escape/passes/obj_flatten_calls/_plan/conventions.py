@@ -76,8 +76,7 @@ def result_layout(points_to: PointsTo, position: int, most_cells: int) -> Layout
         return Refusal.UNKNOWN_SHAPE
     if is_linked(points_to, objects, shapes):
         return Refusal.LINKED
-    others = union(nodes for i, nodes in points_to.results.items() if i != position)
-    if objects & (points_to.exposed | points_to.reach(others)):
+    if not points_to.is_fresh_result(position):
         return Refusal.KEPT
     # A copy would be neither locked nor dead.
     if objects & points_to.affected(Effect.LOCK | Effect.FREE):
@@ -94,9 +93,8 @@ def all_can_send(
     """Whether each target of an invoke could return this result as at most so many cells."""
 
     def can_send(target: FuncOp) -> bool:
-        if (
-            escapes := program.of(target.body)
-        ) is None or position not in escapes.points_to.results:
+        escapes = program.of(target.body)
+        if escapes is None or position not in escapes.points_to.results:
             return False
         points_to = escapes.points_to
         nodes = points_to.members(points_to.results[position] & points_to.objects)
@@ -133,12 +131,8 @@ class Caller:
             return Refusal.OBSERVABLE
 
         def places(shape: Shape, effect: Effect) -> tuple[Place, ...]:
-            alias_classes = _alias_classes(own, effect)
-            return tuple(
-                p
-                for p in shape.positions
-                if points_to.alias_class(shape.alias_class(p)) & alias_classes
-            )
+            accessed, number = _alias_classes(own, effect), points_to.alias_class
+            return tuple(p for p in shape.positions if number(shape.alias_class(p)) & accessed)
 
         touched, written = Effect.READ | Effect.WRITE, Effect.WRITE
         cases = tuple(Case(s, places(s, touched), places(s, written)) for s in shapes)
@@ -148,10 +142,8 @@ class Caller:
     def _is_observable(self, call: Operation, objects: ObjectSet, own: list[Access]) -> bool:
         """Whether working on a copy would show, to the callee or to another thread."""
         points_to, escaped = self._points_to, self._escapes.escaped_by(call)
-        used, written = (
-            _alias_classes(own, Effect.READ | Effect.WRITE),
-            _alias_classes(own, Effect.WRITE),
-        )
+        written = _alias_classes(own, Effect.WRITE)
+        used = written | _alias_classes(own, Effect.READ)
         effects = {access.effect for access in own}
         if effects & {Effect.LOCK, Effect.FREE} or (written and objects & escaped):
             return True
@@ -170,9 +162,7 @@ class Caller:
 
     def _may_be_dead(self, call: Operation, objects: ObjectSet) -> bool:
         """Passing a dead object is legal, but its cells can no longer be read or written back."""
-        return self._escapes.may_be_stale(objects) or bool(
-            objects & self._freed_by.get(call, NO_OBJECTS)
-        )
+        return self._escapes.may_be_stale(objects) or bool(objects & self._freed_by.get(call, 0))
 
     @cached_property
     def _freed_by(self) -> dict[Operation, ObjectSet]:

@@ -85,9 +85,8 @@ def load_cells(
         def blanks(builder: Builder) -> list[SSAValue]:
             return [builder.blank(place.type, zeroed=True) for place in which(case)]
 
-        return (
-            builder.choose(flags[index], load, blanks) if flags and which(case) else load(builder)
-        )
+        is_tested = flags and which(case)
+        return builder.choose(flags[index], load, blanks) if is_tested else load(builder)
 
     return [value for index, case in enumerate(layout.cases) for value in of_case(index, case)]
 
@@ -118,6 +117,5 @@ def _by_case(
 
 def _test(builder: Builder, case: Case, reference: SSAValue) -> SSAValue:
     # An array is the only case of its layout.
-    return (
-        builder.is_present(reference) if case.shape.indexed else case.shape.test(builder, reference)
-    )
+    shape = case.shape
+    return builder.is_present(reference) if shape.indexed else shape.test(builder, reference)

@@ -6,7 +6,8 @@ Arguments and results are spread in place. The cells that are written back follo
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
@@ -39,8 +40,7 @@ class Convention:
         )
 
 
-@dataclass(frozen=True)
-class Packed:
+class Packed(NamedTuple):
     """An object that stands for some values."""
 
     layout: Layout
@@ -51,9 +51,8 @@ class Packed:
 
 def _spread(layouts: Sequence[Layout | None], types: Iterable[Attribute]) -> list[Attribute]:
     pairs = zip(layouts, types, strict=True)
-    return [
-        one for layout, type in pairs for one in (packing.types_of(layout) if layout else [type])
-    ]
+    groups = (packing.types_of(layout) if layout else [type] for layout, type in pairs)
+    return list(chain(*groups))
 
 
 def receive_arguments(
@@ -73,13 +72,9 @@ def send_results(
     editor: FunctionEditor, exit: Operation, convention: Convention, arguments: Iterable[Packed]
 ) -> None:
     with editor.before(exit) as builder:
-        values = [
-            v for group in _unpack_all(builder, convention.results, exit.operands) for v in group
-        ]
-        for one in arguments:
-            values += packing.load_cells(
-                builder, one.layout, one.reference, one.flags, packing.written
-            )
+        values = list(chain(*_unpack_all(builder, convention.results, exit.operands)))
+        for layout, reference, flags, _ in arguments:
+            values += packing.load_cells(builder, layout, reference, flags, packing.written)
     exit.operands = values
 
 
@@ -91,7 +86,7 @@ def replace_call(
     with editor.before(old) as builder:
         emit_checks(builder, receiver_doubts(old, calls))
         sent = _unpack_all(builder, convention.arguments, old.operands)
-        call = builder.insert(call_like(old, callee, [value for group in sent for value in group]))
+        call = builder.insert(call_like(old, callee, list(chain(*sent))))
         results = iter(call.results)
         for before, layout in zip(old.results, convention.results, strict=True):
             if layout is None:
@@ -100,15 +95,13 @@ def replace_call(
                 before.replace_all_uses_with(after)
                 makers += [call] if is_reference(before.type) else []
             else:
-                makers += _pack(
-                    builder, layout, _take(results, packing.types_of(layout)), before
-                ).sites
+                values = _take(results, packing.types_of(layout))
+                makers += _pack(builder, layout, values, before).sites
         for operand, layout, values in zip(old.operands, convention.arguments, sent, strict=True):
             if layout is not None:
                 cells = _take(results, packing.cell_types(layout, packing.written))
-                packing.write_back(
-                    builder, layout, operand, packing.flags_among(layout, values), cells
-                )
+                flags = packing.flags_among(layout, values)
+                packing.write_back(builder, layout, operand, flags, cells)
     Rewriter.erase_op(old)
     return makers
 
@@ -125,9 +118,7 @@ def _unpack_all(
     builder: Builder, layouts: Sequence[Layout | None], values: Sequence[SSAValue]
 ) -> list[list[SSAValue]]:
     pairs = zip(layouts, values, strict=True)
-    return [
-        packing.unpack(builder, layout, value) if layout else [value] for layout, value in pairs
-    ]
+    return [packing.unpack(builder, layout, one) if layout else [one] for layout, one in pairs]
 
 
 def _take(values: Iterator[SSAValue], types: Sequence[Attribute]) -> list[SSAValue]:

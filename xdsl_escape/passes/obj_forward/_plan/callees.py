@@ -53,9 +53,7 @@ class Callees:
         if (escapes := self._program.of(root)) is None:
             return Hazard.STOPS  # What unknown code hands over is never fresh.
         points_to, graph, total = escapes.points_to, escapes.graph, Hazard.NONE
-        asserts = any(
-            isinstance(meaning, Asserts | Unreachable) for meaning in graph.meanings.values()
-        )
+        asserts = any(isinstance(one, Asserts | Unreachable) for one in graph.meanings.values())
         loops = any(may_loop_forever(graph, junction) for junction in graph.junctions)
         if asserts or loops or find_doubts(graph, graph.meanings):
             total |= Hazard.STOPS

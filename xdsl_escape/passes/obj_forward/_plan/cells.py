@@ -7,7 +7,6 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.doubts import Doubts, find_doubts
-from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.points_to.nodes import GLOBALS, VIEW, Effect
 from xdsl_escape.analysis.points_to.sets import ObjectSet
@@ -66,13 +65,10 @@ class Cells:
         index_types = {index.type for index in indices if isinstance(index, SSAValue)}
 
         def matters(op: Operation) -> bool:
-            if (
-                op in points_to.accesses
-                or isinstance(graph.meanings[op], _MAY_STOP)
-                or can_fail(op)
-            ):
+            meaning = graph.meanings[op]
+            if op in points_to.accesses or isinstance(meaning, _MAY_STOP) or can_fail(op):
                 return True
-            is_constant = not op.operands and isinstance(graph.meanings[op], v.Computes)
+            is_constant = not op.operands and isinstance(meaning, v.Computes)
             types = () if is_constant else op.result_types
             return any(is_reference(type) or type in index_types for type in types)
 
@@ -126,10 +122,8 @@ class Cells:
                 return False
         elif op not in self.points_to.accesses:
             return False
-        objects = cell.nodes & self.points_to.objects
-        return self.escapes.may(
-            effect, op, objects, self.points_to.alias_class(cell.name.alias_class)
-        )
+        alias_class = self.points_to.alias_class(cell.name.alias_class)
+        return self.escapes.may(effect, op, cell.nodes & self.points_to.objects, alias_class)
 
     def are_apart(self, cell: Cell, other: Cell) -> bool:
         """Whether they are different cells, wherever in the function they are accessed."""
@@ -149,11 +143,3 @@ class Cells:
     def _index(self, value: SSAValue) -> SSAValue | int:
         value = self.name_of(value)
         return value if (known := known_integer(value)) is None else known
-
-
-def is_defined_on_entry(value: SSAValue, segment: Segment) -> bool:
-    """True of its parameters, and of the block arguments that no edge sends, as a loop counter."""
-    if segment.receiver is not None and value.owner is segment.receiver.owner:
-        return True
-    starts_block = bool(segment.ops) and segment.ops[0] is segment.block.first_op
-    return starts_block and value.owner is segment.block

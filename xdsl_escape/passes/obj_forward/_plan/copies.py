@@ -11,20 +11,17 @@ be unlocked, and live as long.
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.points_to.nodes import VIEW, Effect, Kind, Node
-from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.passes.obj_forward._plan.callees import Callees, Hazard
-from xdsl_escape.passes.obj_forward._plan.cells import MOST_STEPS, is_defined_on_entry
+from xdsl_escape.passes.obj_forward._plan.cells import MOST_STEPS
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
-from xdsl_escape.semantics.vocabulary import CopiesAll
-from xdsl_escape.support.graphs import union
 
 # Every live reference is checked at every copy.
 _MOST_LIVE = 1024
@@ -53,11 +50,11 @@ class _Copies:
         self._gone = gone
         self._points_to = escapes.points_to
         self._graph = escapes.graph
-        self._reaches: dict[SSAValue, ObjectSet] = {}
+        self._reach = cache(escapes.points_to.reach)
 
     def within(self, segment: Segment) -> Iterator[NeedlessCopy]:
         meanings = self._graph.meanings
-        if not any(isinstance(meanings[op], v.Clones | CopiesAll) for op in segment.ops):
+        if not any(isinstance(meanings[op], v.Clones | v.CopiesAll) for op in segment.ops):
             return
         liveness = self._escapes.liveness
         live = set(liveness.live_at(segment))
@@ -78,7 +75,7 @@ class _Copies:
         match self._graph.meanings[op]:
             case v.Clones(original, placement):
                 copy = op.results[0]
-            case CopiesAll(original, OpResult() as copy) if self._first_fills(op, copy):
+            case v.CopiesAll(original, OpResult() as copy) if self._first_fills(op, copy):
                 allocation = self._graph.meanings[copy.op]
                 assert isinstance(allocation, v.Allocates)
                 placement = allocation.placement
@@ -86,7 +83,8 @@ class _Copies:
                 return None
         points_to = self._points_to
         objects = points_to.objects_of(original)
-        unfit = self._escapes.escaped_by(op) | self._locked | points_to.set_of(VIEW)
+        unfit = self._escapes.escaped_by(op) | points_to.set_of(VIEW)
+        unfit |= points_to.affected(Effect.LOCK) & points_to.objects
         if original.type != copy.type or not objects or points_to.nodes_of(original) & unfit:
             return None
         if objects.bit_count() > MOST_STEPS or original is copy:
@@ -127,20 +125,18 @@ class _Copies:
         points_to = self._points_to
         objects = points_to.objects_of(original)
         # One that holds itself, at any depth, is still reached through the copy's cells.
-        held = points_to.reach(
-            union(map(points_to.stored_in, points_to.members(points_to.objects_of(copy))))
-        )
+        held = points_to.contents(points_to.objects_of(copy))
         if objects & held or len(live) > _MOST_LIVE:
             return False
         others = (value for value in live if value is not copy and value is not original)
-        return not any(objects & self._reach(value) for value in others)
+        return not any(objects & self._reach(points_to.nodes_of(value)) for value in others)
 
-    def _last_uses(self, placement: Segment, at: int, original: SSAValue) -> list[Operation] | None:
+    def _last_uses(self, origin: Segment, at: int, original: SSAValue) -> list[Operation] | None:
         """The frees of the original that follow the copy, or None if more is done with it."""
         liveness, steps_left = self._escapes.liveness, MOST_STEPS
-        is_clone = isinstance(self._graph.meanings[placement.ops[at]], v.Clones)
+        is_clone = isinstance(self._graph.meanings[origin.ops[at]], v.Clones)
         frees: list[Operation] = []
-        pending, seen = [(placement, at + 1)], set[Segment]()
+        pending, seen = [(origin, at + 1)], set[Segment]()
         for segment, start in pending:
             for position in range(start, len(segment.ops)):
                 op = segment.ops[position]
@@ -151,7 +147,7 @@ class _Copies:
                 meaning = self._graph.meanings[op]
                 if isinstance(meaning, v.Frees):
                     # One that can be reached without the copy is still needed on that path.
-                    if not self._graph.dominators.dominates(placement, segment):
+                    if not self._graph.dominators.dominates(origin, segment):
                         return None
                     frees.append(op)
                 elif not (is_clone and isinstance(meaning, v.Inspects)):
@@ -159,23 +155,12 @@ class _Copies:
             if any(original in edge.sender.values for edge in segment.edges):
                 return None
             for successor in segment.successors():
-                if successor in seen or is_defined_on_entry(original, successor):
+                if successor in seen or successor.defines_on_entry(original):
                     continue
                 if liveness.is_live_at(successor, original):
                     seen.add(successor)
                     pending.append((successor, 0))
         return frees
-
-    def _reach(self, value: SSAValue) -> ObjectSet:
-        if (reach := self._reaches.get(value)) is None:
-            reach = self._reaches[value] = self._points_to.reach(self._points_to.nodes_of(value))
-        return reach
-
-    @cached_property
-    def _locked(self) -> ObjectSet:
-        accesses = (access for accesses in self._points_to.accesses.values() for access in accesses)
-        locked = union(access.nodes for access in accesses if Effect.LOCK in access.effect)
-        return locked & self._points_to.objects
 
 
 def _is_made_like(node: Node, allocation: Operation) -> bool:

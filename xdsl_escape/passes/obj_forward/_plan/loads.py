@@ -23,12 +23,10 @@ from xdsl_escape.passes.obj_forward._plan.cells import (
     Cell,
     Cells,
     Name,
-    is_defined_on_entry,
 )
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Receiver
-from xdsl_escape.semantics.vocabulary import CopiesAll
 from xdsl_escape.support.graphs import post_order
 
 
@@ -53,7 +51,7 @@ class Phi:
 
 
 class Carried(NamedTuple):
-    merge: Phi
+    phi: Phi
     receiver: Receiver
 
 
@@ -63,13 +61,13 @@ Source: TypeAlias = SSAValue | Blank | Carried
 def find_sources(cells: Cells, room: Room | None) -> dict[Operation, Source]:
     """For each load that has one. It equates them in `cells`, so that chains of loads go too."""
     sources: dict[Operation, Source] = {}
-    merges: dict[_Point, Phi] = {}
+    phis: dict[_Point, Phi] = {}
     held = _Held(room)
     for segment, ops in cells.steps.items():
         for position, op in enumerate(ops):
             cells.rename(op)
             if isinstance(cells.graph.meanings[op], v.Reads | v.ReadsGlobal):
-                source = _Search(cells, sources, merges, held, op).run(segment, position)
+                source = _Search(cells, sources, phis, held, op).run(segment, position)
                 if source is not None:
                     sources[op] = source
                 if isinstance(source, SSAValue):
@@ -81,7 +79,7 @@ def may_be_first_access(source: Source) -> bool:
     """Otherwise every path has met an access of the same cell, and the load cannot fail."""
 
     def inputs(one: Source) -> list[Source]:
-        return one.merge.inputs if isinstance(one, Carried) else []
+        return one.phi.inputs if isinstance(one, Carried) else []
 
     return any(isinstance(one, Blank) for one in post_order([source], inputs))
 
@@ -117,7 +115,7 @@ class _Search:
         self,
         cells: Cells,
         sources: dict[Operation, Source],
-        merges: dict[_Point, Phi],
+        phis: dict[_Point, Phi],
         held: _Held,
         load: Operation,
     ):
@@ -126,35 +124,33 @@ class _Search:
         """The calls that it has passed, and the first op of each segment that it has left."""
         self._cells = cells
         self._sources = sources
-        self._settled = merges
+        self._settled = phis
         self._load = load
         self._type: Attribute = load.results[0].type
         self._steps_left = MOST_STEPS
-        self._merges: dict[_Point, Phi] = {}
+        self._phis: dict[_Point, Phi] = {}
         self._pending: list[tuple[Phi, Edge, Cell]] = []
 
     def run(self, segment: Segment, position: int) -> Source | None:
         if (found := self._before(segment, position, self._cells.accessed[self._load])) is None:
             return None
-        # Breadth first, and so each merge gets its inputs in the order of its edges.
-        for merge, edge, cell in self._pending:
+        # Breadth first, and so each phi gets its inputs in the order of its edges.
+        for phi, edge, cell in self._pending:
             end = len(self._cells.steps[edge.source])
             if (source := self._before(edge.source, end, cell)) is None:
                 return None
             # Round a loop that leaves the cell alone, the search comes back to its own load.
-            merge.inputs.append(found if source is self._load.results[0] else source)
-        _drop_needless(list(self._merges.values()))
+            phi.inputs.append(found if source is self._load.results[0] else source)
+        _drop_needless(list(self._phis.values()))
         # Carried round a loop, an object would look older to every later pass, and gain nothing.
-        looping = (merge for merge in self._merges.values() if merge.junction.is_loop_header)
-        if is_reference(self._type) and any(merge.only is None for merge in looping):
+        looping = (phi for phi in self._phis.values() if phi.junction.is_loop_header)
+        if is_reference(self._type) and any(phi.only is None for phi in looping):
             return None
         found = _simplest(found)
-        is_free = isinstance(found, Blank) or (
-            isinstance(found, SSAValue) and not takes_room(found)
-        )
-        if not is_free and not self._held.admit(self._crossed):
+        is_held = takes_room(found) if isinstance(found, SSAValue) else isinstance(found, Carried)
+        if is_held and not self._held.admit(self._crossed):
             return None
-        self._settled.update(self._merges)
+        self._settled.update(self._phis)
         return found
 
     def _before(self, segment: Segment, end: int, cell: Cell) -> Source | None:
@@ -166,8 +162,8 @@ class _Search:
             if segment.ops:
                 self._crossed[segment.ops[0]] = found.name
             if isinstance(segment.origin, Junction):
-                return self._merge(segment, segment.origin, found)
-            if segment.origin is None or any(is_defined_on_entry(p, segment) for p in found.parts):
+                return self._phi_at(segment, segment.origin, found)
+            if segment.origin is None or any(map(segment.defines_on_entry, found.parts)):
                 return None
             segment, cell = segment.origin, found
             end = len(self._cells.steps[segment])
@@ -188,7 +184,7 @@ class _Search:
                 return self._value(meaning.value if is_store else op.results[0])
             if meaning is None or isinstance(meaning, v.Calls | v.Dispatches):
                 self._crossed[op] = cell.name
-            if op in definers or isinstance(meaning, CopiesAll):
+            if op in definers or isinstance(meaning, v.CopiesAll):
                 if not isinstance(found := self._across(op, meaning, cell), Cell):
                     return found
                 cell, definers = found, [part.owner for part in found.parts]
@@ -199,13 +195,13 @@ class _Search:
     def _across(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> Source | Cell | None:
         """For an op that copies, or that defines a part of the cell's name."""
         cells, base = self._cells, cell.name.base
-        if isinstance(meaning, CopiesAll) and cells.name_of(meaning.target) is base:
+        if isinstance(meaning, v.CopiesAll) and cells.name_of(meaning.target) is base:
             return cells.moved(cell, meaning.source)
         if base is None or base.owner is not op:
             if cells.may(Effect.WRITE, op, cell):
                 return None
             # Whatever the index, a fresh array that nothing has written is blank there.
-            return cell if isinstance(meaning, CopiesAll) else cell.unnamed()
+            return cell if isinstance(meaning, v.CopiesAll) else cell.unnamed()
         match meaning:
             case v.Clones(original):
                 return cells.moved(cell, original)
@@ -224,27 +220,27 @@ class _Search:
         source = self._sources.get(value.owner) if isinstance(value.owner, Operation) else None
         return source if isinstance(source, SSAValue | Blank) else value
 
-    def _merge(self, segment: Segment, junction: Junction, cell: Cell) -> Source | None:
+    def _phi_at(self, segment: Segment, junction: Junction, cell: Cell) -> Source | None:
         if junction.opaque or not junction.edges or segment.receiver is None:
             return None
         point = junction, cell.name
-        merge = self._settled.get(point) or self._merges.get(point)
-        if merge is None:
+        phi = self._settled.get(point) or self._phis.get(point)
+        if phi is None:
             self._steps_left -= len(junction.edges)
             if self._steps_left < 0:
                 return None
-            merge = self._merges[point] = Phi(junction, self._load)
+            phi = self._phis[point] = Phi(junction, self._load)
             for edge in junction.edges:
                 if (sent := self._as_sent(cell, segment, edge)) is None:
                     return None
-                self._pending.append((merge, edge, sent))
-        elif merge.load.results[0].type != self._type:
+                self._pending.append((phi, edge, sent))
+        elif phi.load.results[0].type != self._type:
             return None
-        return Carried(merge, segment.receiver)
+        return Carried(phi, segment.receiver)
 
     def _as_sent(self, cell: Cell, segment: Segment, edge: Edge) -> Cell | None:
         """The cell's name at the other end of an edge."""
-        renamed = [part for part in cell.parts if is_defined_on_entry(part, segment)]
+        renamed = [part for part in cell.parts if segment.defines_on_entry(part)]
         if not renamed:
             return cell
         sent = dict(zip(segment.parameters, edge.sender.values, strict=True))
@@ -263,34 +259,34 @@ class _Search:
 
 
 def _simplest(source: Source) -> Source:
-    only = source.merge.only if isinstance(source, Carried) else None
+    only = source.phi.only if isinstance(source, Carried) else None
     return source if only is None else only
 
 
-def _drop_needless(merges: list[Phi]) -> None:
+def _drop_needless(phis: list[Phi]) -> None:
     """Each is taken to have one input until it shows two. The set of those only grows."""
-    merges.sort(key=lambda merge: merge.junction.segments[0].index)
-    unseen, needed = set(merges), set[Phi]()
-    changed = bool(merges)
+    phis.sort(key=lambda phi: phi.junction.segments[0].index)
+    unseen, needed = set(phis), set[Phi]()
+    changed = bool(phis)
     while changed:
         changed = False
-        for merge in merges:
-            if merge in needed:
+        for phi in phis:
+            if phi in needed:
                 continue
-            seen = (s for s in merge.inputs if not (isinstance(s, Carried) and s.merge in unseen))
+            seen = (s for s in phi.inputs if not (isinstance(s, Carried) and s.phi in unseen))
             first, *others = map(_simplest, seen)
-            only = None if any(o != first for o in others) or _is_hidden(first, merge) else first
-            changed |= merge in unseen or only != merge.only
-            merge.only = only
-            unseen.discard(merge)
+            only = None if any(o != first for o in others) or _is_hidden(first, phi) else first
+            changed |= phi in unseen or only != phi.only
+            phi.only = only
+            unseen.discard(phi)
             if only is None:
-                needed.add(merge)
-    for merge in merges:
-        merge.inputs = list(map(_simplest, merge.inputs))
+                needed.add(phi)
+    for phi in phis:
+        phi.inputs = list(map(_simplest, phi.inputs))
 
 
-def _is_hidden(source: Source, merge: Phi) -> bool:
+def _is_hidden(source: Source, phi: Phi) -> bool:
     """A value leaves a region only by way of a result."""
-    if (op := merge.junction.owner) is None or isinstance(source, Blank):
+    if (op := phi.junction.owner) is None or isinstance(source, Blank):
         return False
     return op.is_ancestor(source.receiver.owner if isinstance(source, Carried) else source.owner)

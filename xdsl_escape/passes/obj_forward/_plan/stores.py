@@ -5,6 +5,7 @@ overwritten, or its object dies, before anything may read it. A cell that others
 counts as read wherever the function may return, fail or go on for ever.
 """
 
+from collections import defaultdict
 from collections.abc import Container
 
 from xdsl.ir import Operation
@@ -13,16 +14,9 @@ from xdsl_escape.analysis.cfg.flow_graph import Junction, Segment
 from xdsl_escape.analysis.points_to.nodes import GLOBALS, Effect
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.passes.obj_forward._plan.callees import Callees, Hazard, may_loop_forever
-from xdsl_escape.passes.obj_forward._plan.cells import (
-    MOST_STEPS,
-    STEPS_PER_SEGMENT,
-    Cell,
-    Cells,
-    is_defined_on_entry,
-)
+from xdsl_escape.passes.obj_forward._plan.cells import MOST_STEPS, STEPS_PER_SEGMENT, Cell, Cells
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.requirements import can_fail
-from xdsl_escape.semantics.vocabulary import CopiesAll
 from xdsl_escape.support.graphs import union
 
 
@@ -46,20 +40,16 @@ class _Stores:
         self._points_to = points_to = cells.points_to
         self._globals = points_to.set_of(GLOBALS)
         self._steps_left = 0
-        self._read: dict[AliasClassSet, ObjectSet] = {}
+        self._read = defaultdict[AliasClassSet, ObjectSet](lambda: NO_OBJECTS)
         """For some families, the nodes that are read there anywhere."""
         for op, accesses in points_to.accesses.items():
             for access in () if op in gone else accesses:
                 if access.effect is Effect.READ:
-                    self._read[access.alias_classes] = (
-                        self._read.get(access.alias_classes, NO_OBJECTS) | access.nodes
-                    )
+                    self._read[access.alias_classes] |= access.nodes
 
     def _read_in(self, cell: Cell) -> ObjectSet:
         alias_class = self._points_to.alias_class(cell.name.alias_class)
-        return union(
-            nodes for alias_classes, nodes in self._read.items() if alias_classes & alias_class
-        )
+        return union(nodes for classes, nodes in self._read.items() if classes & alias_class)
 
     def is_dead(self, cell: Cell, segment: Segment, position: int) -> bool:
         if not (objects := cell.nodes & self._points_to.objects):
@@ -94,7 +84,7 @@ class _Stores:
         origin, graph = segment.origin, self._cells.graph
         if is_shared and isinstance(origin, Junction) and may_loop_forever(graph, origin):
             return None
-        if any(is_defined_on_entry(part, segment) for part in cell.parts):
+        if any(map(segment.defines_on_entry, cell.parts)):
             return self._unnamed(cell)
         return cell
 
@@ -143,7 +133,7 @@ class _Stores:
             return self._cells.accessed[op].name == cell.name
         if isinstance(meaning, v.Frees):
             return self._cells.name_of(meaning.reference) is cell.name.base
-        if isinstance(meaning, CopiesAll):
+        if isinstance(meaning, v.CopiesAll):
             return self._cells.name_of(meaning.target) is cell.name.base
         return False
 

@@ -11,8 +11,8 @@ from xdsl.dialects import affine
 from xdsl.dialects.builtin import IndexType
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.traits import ConstantLike
 
+from xdsl_escape.analysis.frames.pressure import is_constant
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.affine_uses import is_affine
 from xdsl_escape.support.graphs import nested_ops
@@ -64,16 +64,9 @@ def _symbols_of(op: Operation) -> Iterator[SSAValue]:
         is_dimension = isinstance(maker, affine.ApplyOp) or (
             isinstance(value.owner, Block) and isinstance(maker, affine.ForOp | affine.ParallelOp)
         )
-        if isinstance(value.type, IndexType) and not is_dimension and not _is_constant(value):
+        if isinstance(value.type, IndexType) and not is_dimension and not is_constant(value):
             yield value
 
 
-def _is_constant(value: SSAValue) -> bool:
-    owner = value.owner
-    return isinstance(owner, Operation) and owner.has_trait(
-        ConstantLike, value_if_unregistered=False
-    )
-
-
 def _is_symbol(value: SSAValue) -> bool:
-    return _is_constant(value) or isinstance(value.owner.parent_op(), FuncOp)
+    return is_constant(value) or isinstance(value.owner.parent_op(), FuncOp)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TypeGuard
 
 from xdsl.dialects import func, llvm, memref, scf
@@ -53,34 +54,29 @@ def survey(function: func.FuncOp) -> Body:
             body.obstacle = "it defines a symbol"
         elif isinstance(op, FRAME_OPS):
             _add_alloca(body, op, looping)
-        elif (
-            isinstance(meaning := describe(op), Allocates | Clones)
-            and meaning.placement is Placement.STACK
-        ):
+        elif isinstance(meaning := describe(op), Allocates | Clones):
             shape = meaning.shape if isinstance(meaning, Allocates) else None
-            body.frame_cells += _CELLS_OF_A_COPY if shape is None else max(shape.size, 1)
+            if meaning.placement is Placement.STACK:
+                body.frame_cells += _CELLS_OF_A_COPY if shape is None else max(shape.size, 1)
     return body
 
 
 def _leaves_for_good(terminator: Operation) -> bool:
-    return isinstance(terminator, func.ReturnOp | obj.ExitOp) or isinstance(
-        describe(terminator), Unreachable
-    )
+    is_exit = isinstance(terminator, func.ReturnOp | obj.ExitOp)
+    return is_exit or isinstance(describe(terminator), Unreachable)
 
 
 def _add_alloca(body: Body, op: Operation, looping: dict[Region, set[Block]]) -> None:
     """An alloca lasts until its function returns, so in a caller's loop it would pile up."""
-    meaning, runs_once, around = describe(op), True, op
-    while not isinstance(around, func.FuncOp):
-        block, region, parent = around.parent, around.parent_region(), around.parent_op()
+    meaning, runs_once = describe(op), True
+    for inner, parent in pairwise([op, *ancestors(op)]):
+        block, region = inner.parent, inner.parent_region()
         assert region is not None
-        assert parent is not None
         if isinstance(parent, memref.AllocaScopeOp):
             return
         if region not in looping:
             looping[region] = set(LoopForest.of_blocks(region).innermost)
         runs_once &= block not in looping[region] and isinstance(parent, (*_NOT_LOOPS, func.FuncOp))
-        around = parent
     if runs_once and not op.operands and isinstance(meaning, Allocates) and meaning.shape:
         body.allocas.append(op)
         body.frame_cells += max(meaning.shape.size, 1)
@@ -99,12 +95,12 @@ def calls_among(ops: Iterable[Operation]) -> Iterator[func.CallOp | obj.InvokeOp
         op = pending.pop()
         if is_call(op):
             yield op
-        elif (
-            op.regions
-            and not isinstance(op, func.FuncOp)
-            and not op.has_trait(SymbolTable, value_if_unregistered=False)
-        ):
+        elif op.regions and not _starts_a_scope(op):
             pending += reversed(children(op))
+
+
+def _starts_a_scope(op: Operation) -> bool:
+    return isinstance(op, func.FuncOp) or op.has_trait(SymbolTable, value_if_unregistered=False)
 
 
 def ancestors(op: Operation) -> list[Operation]:
@@ -119,6 +115,5 @@ def is_in_cold_region(op: Operation) -> bool:
     """A quick look, for code that has no flow graph yet."""
     around = (op, *ancestors(op))
     starts = (outer.parent.first_op for outer in around[:-1] if outer.parent is not None)
-    return any(isinstance(outer, obj.GuardOp) for outer in around) or any(
-        isinstance(start, obj.ColdOp) for start in starts
-    )
+    is_in_guard = any(isinstance(outer, obj.GuardOp) for outer in around)
+    return is_in_guard or any(isinstance(start, obj.ColdOp) for start in starts)

@@ -21,15 +21,8 @@ _HIGHEST = 1e30
 _DEEPEST_LOOP = 6
 
 
-def local_frequencies(graph: FlowGraph) -> dict[Operation, float]:
-    """For each time that the graph's root runs."""
-    frequencies: dict[Operation, float] = {}
-    for segment in graph.segments:
-        frequencies.update(dict.fromkeys(segment.ops, _frequency(graph, segment)))
-    return frequencies
-
-
-def _frequency(graph: FlowGraph, segment: Segment) -> float:
+def local_frequency(graph: FlowGraph, segment: Segment) -> float:
+    """Returns how often the segment runs each time that the graph's root does."""
     return 0 if segment.cold else TRIPS ** min(graph.loop_forest.depth(segment), _DEEPEST_LOOP)
 
 
@@ -76,4 +69,4 @@ def _calls_in(
     if (graph := graphs.graph_of(function.body)) is not None:
         for op, segment in graph.calls.items():
             if (callee := calls.callee(op, graph.meanings[op])) is not None:
-                yield op, callee, _frequency(graph, segment)
+                yield op, callee, local_frequency(graph, segment)

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
-from xdsl_escape.passes.obj_inline._plan.frequencies import local_frequencies
+from xdsl_escape.passes.obj_inline._plan.frequencies import local_frequency
 from xdsl_escape.passes.obj_inline._plan.rare_escapes import RareEscapes
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import Clones, WritesGlobal
@@ -46,11 +46,8 @@ class Gains:
         if nodes := self._freeable(taken | given):
             return Freed(nodes)
         is_private = any(is_reference(r.type) and not _is_published(r, call) for r in call.results)
-        return (
-            Freed(NO_OBJECTS, callee, call)
-            if is_private and self._rare_escapes.rarely_leaks_result(callee)
-            else None
-        )
+        is_freed = is_private and self._rare_escapes.rarely_leaks_result(callee)
+        return Freed(NO_OBJECTS, callee, call) if is_freed else None
 
     def freed_receivers(self, call: Operation) -> Freed | None:
         """Nothing unless following them from field to field comes to an end."""
@@ -73,15 +70,11 @@ class Gains:
 
     def allocations(self, freed: Freed) -> float:
         """A guess at how many objects that is, and at least one."""
-        makers = dict.fromkeys(
-            [freed.call, *(node.op for node in self.points_to.members(freed.nodes))]
-        )
-        runs = sum(self._local_frequencies.get(op, 1) for op in makers if op is not None)
+        graph, nodes = self.points_to.graph, self.points_to.members(freed.nodes)
+        makers = filter(None, dict.fromkeys([freed.call, *(node.op for node in nodes)]))
+        segments = map(graph.segment_of.get, makers)
+        runs = sum(1 if at is None else local_frequency(graph, at) for at in segments)
         return max(self._frequency * runs, 1)
-
-    @cached_property
-    def _local_frequencies(self) -> dict[Operation, float]:
-        return local_frequencies(self.points_to.graph)
 
     def _objects(self, value: SSAValue) -> ObjectSet:
         if self.points_to.follows(value):
@@ -99,9 +92,7 @@ class Gains:
 
     @cached_property
     def _sites(self) -> ObjectSet:
-        return self.points_to.set_of(
-            *(node for node in self.points_to.nodes if node.kind is Kind.SITE)
-        )
+        return self.points_to.set_of(*(n for n in self.points_to.nodes if n.kind is Kind.SITE))
 
     @cached_property
     def _replaceable(self) -> ObjectSet:
@@ -111,9 +102,8 @@ class Gains:
         if node.op is None:
             return False
         # The size of what a callee makes may be a constant once that is inlined.
-        may_settle = node.kind is not Kind.SITE or isinstance(
-            self.points_to.graph.meanings[node.op], Clones
-        )
+        meaning = self.points_to.graph.meanings[node.op]
+        may_settle = node.kind is not Kind.SITE or isinstance(meaning, Clones)
         return any(
             may_settle if shape is None else not shape.indexed or shape.size <= _LARGEST_ARRAY
             for shape in self.points_to.shapes.get(node, [None])

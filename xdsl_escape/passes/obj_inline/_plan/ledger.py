@@ -23,9 +23,7 @@ class Ledger:
         module = self._module = analyses.module
         self._uses = analyses.inventory.names()
         self._private = {f.sym_name.data: f for f in functions if not is_public(f)}
-        self.sizes = {
-            function: analyses.inventory.of(function).weight - 1 for function in functions
-        }
+        self.sizes = {f: analyses.inventory.of(f).weight - 1 for f in functions}
         """Of the functions that are still in use."""
         self._forget([name for name in self._private if not self._uses[name]])
         recorded, size = module.attributes.get(ORIGINAL_SIZE), sum(self.sizes.values())

@@ -85,9 +85,8 @@ class Policy:
             allowance = options.max_freeing_size * (_ALLOWANCE_FOR_CHURN if churns else 1)
             if is_large and size > allowance:
                 return f"it has {size} ops, and max-freeing-size is {options.max_freeing_size}"
-            if not self._ledger.budget.affords(
-                size - 2, _SHARE_FOR_LARGE_CALLEES if is_large else 1
-            ):
+            share = _SHARE_FOR_LARGE_CALLEES if is_large else 1
+            if not self._ledger.budget.affords(size - 2, share):
                 return f"the module would grow past max-growth={options.max_growth}"
         largest = _LARGEST_CALLER
         if churns or allocations >= TRIPS:
@@ -113,14 +112,12 @@ class Policy:
     def _rarest_small_calls(self, frequencies: Frequencies) -> set[Operation]:
         """Those that are cold, and those for which the more frequent ones leave no room."""
         rarest: set[Operation] = set()
-        growth = 0
+        growth, budget = 0, self._ledger.budget
         for op, frequency in sorted(frequencies.of_calls.items(), key=lambda call: -call[1]):
             callee = self._cycles.callee_of(op)
             if callee is not None and self._is_small(callee):
                 growth += 0 if self._ledger.is_named_once(callee) else self._full_sizes[callee] - 2
-                if not (
-                    frequency and self._ledger.budget.affords(growth, _SHARE_FOR_SMALL_CALLEES)
-                ):
+                if not frequency or not budget.affords(growth, _SHARE_FOR_SMALL_CALLEES):
                     rarest.add(op)
         return rarest
 
@@ -143,7 +140,8 @@ class Policy:
         return None
 
     def _obstacle(self, call: Call) -> str | None:
-        body, root = self.body(call.callee), root_of(call.op)
+        op, caller, callee = call
+        body, root = self.body(callee), root_of(op)
         if body.obstacle is not None:
             return body.obstacle
         if not self.is_sound(root) or not self.is_sound(call.callee.body):
@@ -154,9 +152,7 @@ class Policy:
         if not body.affine_symbols.stay_valid_at(call.op, call.callee):
             return "its affine ops would have operands that are no valid symbols"
         frames = self._analyses.frames
-        if why := frames.obstacle_to_inlining(
-            call.caller, call.callee, body.frame_cells, self._analyses
-        ):
+        if why := frames.obstacle_to_inlining(caller, callee, body.frame_cells, self._analyses):
             return why
         if not body.frame_cells:
             return None

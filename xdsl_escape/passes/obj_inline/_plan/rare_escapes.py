@@ -37,9 +37,8 @@ class RareEscapes:
         self._study(self._unseen_callees(points_to))
         # What a private function returns may yet be freed in its callers.
         owner = points_to.graph.root.parent
-        return self._survivors(
-            points_to, returning_escapes=not isinstance(owner, FuncOp) or is_public(owner)
-        )
+        is_private = isinstance(owner, FuncOp) and not is_public(owner)
+        return self._survivors(points_to, returning_escapes=not is_private)
 
     def rarely_leaks_result(self, function: FuncOp) -> bool:
         """Whether it returns a fresh object that escapes on some paths, but not on all."""
@@ -56,9 +55,8 @@ class RareEscapes:
         pending, seen = [(points_to, nodes)], set[FuncOp]()
         while pending:
             points_to, nodes = pending.pop()
+            found |= dict.fromkeys(points_to.sites(nodes))
             for node in points_to.members(nodes):
-                if node.op is not None and node.kind is Kind.SITE:
-                    found[node.op] = None
                 for callee in points_to.callees(node.op) if node.op else ():
                     if callee not in seen and len(seen) < _MOST_CALLEES_SEARCHED:
                         seen.add(callee)

@@ -5,13 +5,14 @@ to be rare or common: a path is cold only if it is a side exit or says so.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from collections.abc import Set as AbstractSet
 
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.cfg.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.frames.pressure import Room
+from xdsl_escape.analysis.worklist import until_stable
 from xdsl_escape.passes.obj_partial_sroa._plan._solver import Solver
 from xdsl_escape.passes.obj_partial_sroa._plan._state import State
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Reason
@@ -51,7 +52,7 @@ class _Ledger:
         self._builds = [
             (stretch, slot, cause)
             for stretch, trace in self._traces.items()
-            for slot, cause in trace.builds
+            for slot, cause, _ in trace.builds
             if cause is not Cause.IN_PLACE
         ]
         self._gains = [(at, slot) for at, trace in self._traces.items() for slot in trace.gains]
@@ -83,10 +84,12 @@ class _Ledger:
             if allowed == "never" or (allowed == "exits" and not _segment(stretch).in_exit)
         )
         self._demotions.pin(self._origins(forbidden), Reason.POLICY)
-        for site in self._built:
-            meaning = self._solver.graph.meanings[site]
-            if isinstance(meaning, Allocates | Clones) and meaning.placement is not Placement.HEAP:
-                self._demotions.pin([site], Reason.IMMOVABLE)
+        off_heap = (site for site in self._built if self._placement(site) is not Placement.HEAP)
+        self._demotions.pin(off_heap, Reason.IMMOVABLE)
+
+    def _placement(self, site: Operation) -> Placement:
+        meaning = self._solver.graph.meanings[site]
+        return meaning.placement if isinstance(meaning, Allocates | Clones) else Placement.HEAP
 
     def pin_escaping_sites(self) -> None:
         gaining = set(self._origins(slot for _, slot in self._gains))
@@ -100,17 +103,13 @@ class _Ledger:
 
     def fit_frame(self, room: Room) -> None:
         """Pin the largest objects until the rest fit. One on the stack is in the frame anyway."""
-        meanings, demotions = self._solver.graph.meanings, self._demotions
+        demotions = self._demotions
 
-        def counts(slot: VirtualSlot) -> bool:
-            meaning = meanings[slot.site]
-            is_in_frame = (
-                isinstance(meaning, Allocates | Clones) and meaning.placement is Placement.STACK
-            )
-            return demotions.is_virtual(slot.site) and not is_in_frame
+        def counts(site: Operation) -> bool:
+            return demotions.is_virtual(site) and self._placement(site) is not Placement.STACK
 
         for op, crowd in (one for trace in self._traces.values() for one in trace.crowds):
-            slots = sorted(filter(counts, crowd), key=lambda slot: slot.shape.size)
+            slots = sorted((s for s in crowd if counts(s.site)), key=lambda slot: slot.shape.size)
             values = values_added_by(slots)
             while not room.grants(op, values):
                 values -= values_added_by([largest := slots.pop()])
@@ -139,22 +138,19 @@ class _Ledger:
         def through(junction: Junction) -> AbstractSet[VirtualSlot]:
             return set[VirtualSlot]().union(*(at_top[segment] for segment in junction.segments))
 
-        pending = set(segments)
-        while pending:
-            for segment in filter(pending.__contains__, reversed(segments)):
-                pending.remove(segment)
-                after = set[VirtualSlot]().union(
-                    *(at_top[follower] for follower in segment.followers)
-                )
-                for edge in segment.edges:
-                    arriving = self._arriving(edge, through(edge.target))
-                    after |= self._useful_before(edge, arriving, solver.visits[segment].path.state)
-                useful = self._useful_before(segment, after, solver.visits[segment].entry)
-                if useful != at_top[segment]:
-                    # Sharing equal sets keeps the memory down.
-                    alike = (at_top[to] for to in segment.successors() if at_top[to] == useful)
-                    at_top[segment] = next(alike, useful)
-                    pending.update(segment.predecessors())
+        def visit(segment: Segment) -> Iterator[Segment]:
+            after = set[VirtualSlot]().union(*(at_top[to] for to in segment.followers))
+            for edge in segment.edges:
+                arriving = self._arriving(edge, through(edge.target))
+                after |= self._useful_before(edge, arriving, solver.visits[segment].path.state)
+            useful = self._useful_before(segment, after, solver.visits[segment].entry)
+            if useful != at_top[segment]:
+                # Sharing equal sets keeps the memory down.
+                alike = (at_top[to] for to in segment.successors() if at_top[to] == useful)
+                at_top[segment] = next(alike, useful)
+                yield from segment.predecessors()
+
+        until_stable(reversed(segments), visit)
         return {
             j: at_top[j.segments[0]] if len(j.segments) == 1 else through(j) for j in solver.merges
         }
@@ -206,7 +202,7 @@ class _Ledger:
         if isinstance(loop, RunsRegions) and loop.always_loops:
             return lost
         builds = (build for trace in traces for build in trace.builds)
-        return lost.intersection(slot for slot, cause in builds if cause is Cause.RUN_TIME_INDEX)
+        return lost.intersection(slot for slot, cause, _ in builds if cause is Cause.RUN_TIME_INDEX)
 
 
 def _segment(stretch: _Stretch) -> Segment:

@@ -107,9 +107,8 @@ class _Matching:
         candidates = self._joined.holders.get(counterpart, Targets()).slots
         for slot in self._incoming.holders[holder].slots:
             if slot not in self.moves:
-                self._found_in.setdefault(
-                    slot, holder.slot if isinstance(holder, VirtualCell) else None
-                )
+                container = holder.slot if isinstance(holder, VirtualCell) else None
+                self._found_in.setdefault(slot, container)
                 self._unmatched.append(slot)
                 for to in candidates:
                     if to is slot:

@@ -32,10 +32,8 @@ def differing_parts(
     """Outside them, the two states are the same."""
     if max(len(first.holders), len(second.holders)) < _FEWEST_HOLDERS:
         return first, second
-    slots, holders = (
-        _differences(first.slots, second.slots),
-        _differences(first.holders, second.holders),
-    )
+    slots = _differences(first.slots, second.slots)
+    holders = _differences(first.holders, second.holders)
     # Whatever refers to a slot that only one side has is among these holders already.
     known = {slot for slot in slots if slot not in first.slots or slot not in second.slots}
     members = _connected([first, second], [*holders, *slots, *seeds], known)

@@ -14,22 +14,13 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.analysis.frames.pressure import Room
+from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
 from xdsl_escape.passes.obj_partial_sroa._plan._merge import Moves, StateMerge, handover
 from xdsl_escape.passes.obj_partial_sroa._plan._state import NOTHING, SlotPool, State
 from xdsl_escape.passes.obj_partial_sroa._plan._transfer import transfer
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Demotions
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Path, untaggable
-from xdsl_escape.passes.obj_partial_sroa._plan.steps import (
-    EdgePlan,
-    OpPlan,
-    ReplacementPlan,
-    SegmentPlan,
-)
-from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
-    Holder,
-    VirtualSlot,
-    values_added_by,
-)
+from xdsl_escape.passes.obj_partial_sroa._plan.variables import Holder, VirtualSlot, values_added_by
 from xdsl_escape.rewrite.ssa import Variable
 from xdsl_escape.semantics import is_reference
 
@@ -43,7 +34,7 @@ class Visit:
 
     entry: State
     path: Path
-    plan: SegmentPlan
+    plan: s.SegmentPlan
 
 
 @dataclass
@@ -135,7 +126,7 @@ class Solver:
             self._receive(path, origin, segment)
         path.forget(self._liveness.lost_entering(segment))
         entry_steps = path.take_steps()
-        plans: list[OpPlan] = []
+        plans: list[s.OpPlan] = []
         for op in segment.ops:
             uses, dying = self._liveness.uses.get(op, ()), self._liveness.dying.get(op, ())
             if plan := transfer(path, op, self.graph.meanings[op], uses, dying):
@@ -147,7 +138,7 @@ class Solver:
                 if is_new or op in self.room.calls:
                     self._note_crowd(path, op, self.room)
         path.collect()
-        self.visits[segment] = Visit(entry, path, SegmentPlan(entry_steps, plans))
+        self.visits[segment] = Visit(entry, path, s.SegmentPlan(entry_steps, plans))
         return previous is None or previous.path.state != path.state
 
     def _note_crowd(self, path: Path, op: Operation, room: Room) -> None:
@@ -210,8 +201,8 @@ class Solver:
                     arrival.moves = None
         return self.merges[junction].state
 
-    def plan(self) -> ReplacementPlan:
-        edges: dict[Edge, EdgePlan] = {}
+    def plan(self) -> s.ReplacementPlan:
+        edges: dict[Edge, s.EdgePlan] = {}
         dropped: dict[Junction, list[int]] = {}
         for junction, merge in self.merges.items():
             carried = self._carried[junction]
@@ -235,8 +226,7 @@ class Solver:
                     for position, value in enumerate(edge.sender.values)
                     if position in kept and value in tracked
                 }
-                sites = [slot.site for slot, _ in path.trace.builds + path.trace.moves]
-                edges[edge] = EdgePlan(steps, sent, sites)
-        return ReplacementPlan(
-            {segment: visit.plan for segment, visit in self.visits.items()}, edges, dropped
-        )
+                sites = [event[0].site for event in (*path.trace.builds, *path.trace.moves)]
+                edges[edge] = s.EdgePlan(steps, sent, sites)
+        segments = {segment: visit.plan for segment, visit in self.visits.items()}
+        return s.ReplacementPlan(segments, edges, dropped)

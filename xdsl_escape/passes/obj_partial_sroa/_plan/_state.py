@@ -197,12 +197,8 @@ class State:
         return set(post_order((slot for slot in roots if slot is not None), self.certain_links))
 
     def unreachable(self) -> list[VirtualSlot]:
-        reached = set(
-            post_order(
-                (slot for targets in self._roots() for slot in targets.slots),
-                lambda slot: (to for link in slot.links for to in self.holders[link].slots),
-            )
-        )
+        roots = (slot for targets in self._roots() for slot in targets.slots)
+        reached = self._below(roots, lambda targets: targets.slots)
         return [slot for slot in self.slots if slot not in reached]
 
     def remove(self, slots: Iterable[VirtualSlot]) -> None:
@@ -243,16 +239,18 @@ class State:
         self.assume_empty(displaced)
 
     def assume_empty(self, slots: Iterable[VirtualSlot]) -> None:
-        empty = set(
-            post_order(
-                (slot for slot in slots if slot in self.slots),
-                lambda slot: (to for link in slot.links for to in self.holders[link].owned),
-            )
-        )
-        if empty:
+        if empty := self._below(filter(self.slots.__contains__, slots), lambda to: to.owned):
             self.remove(empty)
             for holder in self.referrers(empty):
                 self.set_targets(holder, self.holders[holder].without(empty))
+
+    def _below(
+        self, slots: Iterable[VirtualSlot], follow: Callable[[Targets], Iterable[VirtualSlot]]
+    ) -> set[VirtualSlot]:
+        holders = self.holders
+        return set(
+            post_order(slots, lambda s: (to for at in s.links for to in follow(holders[at])))
+        )
 
     def _roots(self) -> list[Targets]:
         return [t for holder, t in self.holders.items() if not isinstance(holder, VirtualCell)]

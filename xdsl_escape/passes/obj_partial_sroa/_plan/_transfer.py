@@ -10,23 +10,15 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 
-from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_escape.analysis.calls.functions import signature_of
 from xdsl_escape.analysis.cfg.doubts import is_evident
 from xdsl_escape.dialects.obj.failures import NEGATIVE_LENGTH, NULL
+from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
 from xdsl_escape.passes.obj_partial_sroa._plan._state import NOTHING, Targets
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Cause, Path
-from xdsl_escape.passes.obj_partial_sroa._plan.steps import (
-    Call,
-    Check,
-    Load,
-    OpPlan,
-    Require,
-    Run,
-    Store,
-)
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
     FALSE,
     IRRELEVANT,
@@ -53,7 +45,7 @@ def transfer(
     meaning: v.Meaning | None,
     uses: Sequence[SSAValue],
     dying: Sequence[SSAValue],
-) -> OpPlan | None:
+) -> s.OpPlan | None:
     """Advance the path over the op. None if the op is not concerned with virtual objects."""
     holders = path.state.holders
     creates = isinstance(meaning, v.Allocates) and path.demotions.is_virtual(op)
@@ -76,7 +68,7 @@ def transfer(
             bound[result] = state.real_value(result)
             if targets != NOTHING:
                 path.forget([result])
-    plan = OpPlan(op, path.take_steps(), bound, identities, sites)
+    plan = s.OpPlan(op, path.take_steps(), bound, identities, sites)
     path.forget(dying)
     return plan
 
@@ -134,7 +126,7 @@ class _Rules:
             path.escape(value, cause)
         state = path.state
         operands = {value: state.real_value(value) for value in self.uses if value in state.holders}
-        path.steps.append(Run(self.op, operands))
+        path.steps.append(s.Run(self.op, operands))
 
     def _on(
         self,
@@ -184,10 +176,12 @@ class _Rules:
             is_present: Source = FALSE
             for slot in targets.slots:
                 is_present = Choice(state.tag(reference, slot), TRUE, is_present)
-            path.steps.append(Require(is_present, r.Report(NULL)))
+            path.steps.append(s.Require(is_present, r.Report(NULL)))
         for slot in targets.slots:
             if not is_legal(slot) and (report := self._report(reference, slot)) is not None:
-                path.steps.append(Require(Choice(state.tag(reference, slot), FALSE, TRUE), report))
+                path.steps.append(
+                    s.Require(Choice(state.tag(reference, slot), FALSE, TRUE), report)
+                )
         return len(path.steps) > steps
 
     def _give_nothing(self, path: Path) -> None:
@@ -198,7 +192,9 @@ class _Rules:
             path.assign(result, Blank(result.type))
 
     def _check(self, path: Path, reference: SSAValue) -> None:
-        self._on(path, reference, lambda arm, slot: None, lambda s: not self._report(reference, s))
+        self._on(
+            path, reference, lambda arm, slot: None, lambda to: not self._report(reference, to)
+        )
 
     def _answer(self, path: Path, value: int | None) -> None:
         assert value is not None
@@ -241,7 +237,7 @@ class _Rules:
             else:
                 values.append(Scratch(place.type, None))
                 reference = path.state.real_value(copy.source)
-                path.steps.append(Load(either.shape, reference, place, values[-1]))
+                path.steps.append(s.Load(either.shape, reference, place, values[-1]))
         writes = [(place, value) for (_, place), value in zip(pairs, values, strict=True)]
         if target is not None:
             positions = target.shape.positions
@@ -250,7 +246,7 @@ class _Rules:
             for place, value in writes:
                 path.escape(value)
                 reference, real = map(path.state.real_value, (copy.target, value))
-                path.steps.append(Store(either.shape, reference, place, real))
+                path.steps.append(s.Store(either.shape, reference, place, real))
         path.forget(values)
 
     def _check_copy(self, path: Path) -> bool:
@@ -261,11 +257,11 @@ class _Rules:
                 report = r.Report(NEGATIVE_LENGTH, [need.length])
             elif isinstance(need, r.OfObject):
                 if (slot := path.slot_of(need.reference)) is None:
-                    path.steps.append(Check(need, path.state.real_value(need.reference)))
+                    path.steps.append(s.Check(need, path.state.real_value(need.reference)))
                 else:
                     report = need.failure(slot.shape)
             if report is not None:
-                path.steps.append(Require(FALSE, report))
+                path.steps.append(s.Require(FALSE, report))
                 return False
         return True
 
@@ -327,7 +323,7 @@ class _Rules:
         def count(arm: Path, slot: VirtualSlot) -> None:
             if (depth := arm.state.slots[slot]) is None:
                 if (report := self._report(lock.reference, slot)) is not None:
-                    arm.steps.append(Require(NotZero(slot.lock_depth), report))
+                    arm.steps.append(s.Require(NotZero(slot.lock_depth), report))
                 arm.assign(slot.lock_depth, Sum(slot.lock_depth, lock.change))
             else:
                 arm.state.set_depth(slot, depth + lock.change)
@@ -338,7 +334,7 @@ class _Rules:
         self._on(path, lock.reference, count, lambda slot: lock.change > 0 or depths[slot] != 0)
 
     def _dispatch(self, path: Path, dispatch: v.Dispatches) -> None:
-        signature = FunctionType.from_lists(self.op.operand_types, self.op.result_types)
+        signature = signature_of(self.op)
         shapes = {slot.shape for slot in path.state.targets(dispatch.receiver).slots}
 
         def callee_of(slot: VirtualSlot) -> FuncOp | None:
@@ -356,7 +352,7 @@ class _Rules:
                 arm.escape(value)
             receiver = [Blank(dispatch.receiver.type)] if ignores_receiver else []
             arguments = [*receiver, *map(arm.state.real_value, passed)]
-            arm.steps.append(Call(callee, arguments, self.op.results))
+            arm.steps.append(s.Call(callee, arguments, self.op.results))
 
         self._on(path, dispatch.receiver, call, lambda slot: callee_of(slot) is not None)
 

@@ -8,13 +8,14 @@ A slot is named after one site, but joins move other sites' objects into it:
 So the sites that may be in each slot are found by a forward dataflow, in which they only grow.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.cfg.flow_graph import Junction, Segment
+from xdsl_escape.analysis.worklist import until_stable
 from xdsl_escape.passes.obj_partial_sroa._plan._solver import Solver
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Meeting
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Born, Built, Cause, Trace
@@ -45,15 +46,7 @@ class Account:
         self.born: dict[Operation, None] = {}
         """The sites that make a virtual object on some path."""
         self.materializations: dict[Variable, Materialization] = {}
-
-        queue, waiting = deque(solver.graph.segments), set(solver.graph.segments)
-        while queue:
-            waiting.remove(segment := queue.popleft())
-            for successor in self._visit(segment):
-                if successor not in waiting:
-                    waiting.add(successor)
-                    queue.append(successor)
-
+        until_stable(solver.graph.segments, self._visit)
         self.of_site = defaultdict[Operation, list[Materialization]](list)
         for materialization in self.materializations.values():
             for site in materialization.sites:

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeAlias
 
 from xdsl.ir import Operation
 
+from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
 from xdsl_escape.passes.obj_partial_sroa._plan._merge import Moves, StateMerge, handover
 from xdsl_escape.passes.obj_partial_sroa._plan._parts import part_around
 from xdsl_escape.passes.obj_partial_sroa._plan._state import (
@@ -25,16 +26,6 @@ from xdsl_escape.passes.obj_partial_sroa._plan._state import (
     Targets,
 )
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Demotions, Meeting, TooIntricate
-from xdsl_escape.passes.obj_partial_sroa._plan.steps import (
-    Arm,
-    Assign,
-    Branch,
-    Build,
-    Create,
-    Member,
-    Step,
-    Store,
-)
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
     IRRELEVANT,
     TRUE,
@@ -82,6 +73,8 @@ class Built(NamedTuple):
     pointer: Scratch
 
 
+_Move = tuple[VirtualSlot, VirtualSlot]
+_Crowd = tuple[Operation, list[VirtualSlot]]
 Event: TypeAlias = Born | Built | Moves | Operation
 """An op comes after the events that it caused."""
 
@@ -90,17 +83,13 @@ Event: TypeAlias = Born | Built | Moves | Operation
 class Trace:
     """What became of objects along a path. The cost model reads this."""
 
-    builds: list[tuple[VirtualSlot, Cause]] = field(default_factory=list[tuple[VirtualSlot, Cause]])
+    builds: list[Built] = field(default_factory=list[Built])
     gains: list[VirtualSlot] = field(default_factory=list[VirtualSlot])
     """Being virtual saved something here: the object, one that it held, a lock or a dispatch."""
-    moves: list[tuple[VirtualSlot, VirtualSlot]] = field(
-        default_factory=list[tuple[VirtualSlot, VirtualSlot]]
-    )
+    moves: list[_Move] = field(default_factory=list[_Move])
     log: list[Event] = field(default_factory=list[Event])
     """In order, for `account`."""
-    crowds: list[tuple[Operation, list[VirtualSlot]]] = field(
-        default_factory=list[tuple[Operation, list[VirtualSlot]]]
-    )
+    crowds: list[_Crowd] = field(default_factory=list[_Crowd])
     """The objects that are virtual across an op, where their cells could grow the frame."""
 
 
@@ -109,14 +98,14 @@ class Path:
         self.state = state.copy()
         self.pool = pool
         self.demotions = demotions
-        self.steps: list[Step] = []
+        self.steps: list[s.Step] = []
         self.trace = Trace()
         self._released: list[VirtualSlot] = []
         self._depth = 0
         self._arms = [0]
         """Of the whole split that it is in, so its forks share the list."""
 
-    def take_steps(self) -> list[Step]:
+    def take_steps(self) -> list[s.Step]:
         steps, self.steps = self.steps, []
         return steps
 
@@ -124,7 +113,7 @@ class Path:
         return self.state.targets(holder).certain_slot
 
     def assign(self, holder: Holder, source: Source) -> None:
-        self.steps.append(Assign({holder: source}))
+        self.steps.append(s.Assign({holder: source}))
 
     def point(self, holder: Holder, targets: Targets) -> None:
         if (old := self.state.holders.get(holder)) is not None:
@@ -146,7 +135,7 @@ class Path:
                 pointers[holder] = targets
         for holder, targets in pointers.items():
             self.point(holder, targets)
-        self.steps.append(Assign(values))
+        self.steps.append(s.Assign(values))
 
     def borrow(self, source: Holder) -> Scratch:
         scratch = Scratch(source.type, None)
@@ -187,7 +176,7 @@ class Path:
                 self.state.set_targets(link, NOTHING)
         else:
             self.move(dict(zip(slot.cells, contents, strict=True)))
-        self.steps += Assign(values), Create(slot, site.results[0], contents is None)
+        self.steps += s.Assign(values), s.Create(slot, site.results[0], contents is None)
         return slot
 
     @contextmanager
@@ -275,12 +264,12 @@ class Path:
             self.trace.moves += moved.items()
             self.trace.log.append(moved)
         self.state = merge.state.copy()
-        self.steps.append(Branch([Arm(when, path.steps, cold) for when, path, cold in arms]))
+        self.steps.append(s.Branch([s.Arm(when, path.steps, cold) for when, path, cold in arms]))
 
     def prepare_to_meet(self, meeting: Meeting | None) -> None:
         self.collect()
         barred = () if meeting is None else self.demotions.barred_at(meeting)
-        while barred and (slot := next((s for s in self.state.slots if s.site in barred), None)):
+        while barred and (slot := next((o for o in self.state.slots if o.site in barred), None)):
             self._evict(slot)
             self.collect()
 
@@ -321,12 +310,11 @@ class Path:
     def _ways_to(self, slots: Collection[VirtualSlot]) -> list[Holder]:
         """The tagged holders that lead to these slots, each cell after the ways to its object."""
         state = self.state
-        holders = post_order(
-            state.referrers(slots),
-            lambda holder: (
-                state.referrers([holder.slot]) if isinstance(holder, VirtualCell) else ()
-            ),
-        )
+
+        def ways_in(holder: Holder) -> list[Holder]:
+            return state.referrers([holder.slot]) if isinstance(holder, VirtualCell) else []
+
+        holders = post_order(state.referrers(slots), ways_in)
         return [holder for holder in holders if state.holders[holder].is_tagged]
 
     def _try_to_compact(self, holders: Sequence[Holder]) -> bool:
@@ -361,7 +349,7 @@ class Path:
         state = self.state
         group = {slot: i for i, slot in enumerate(post_order([root], state.certain_links))}
         pointers = {slot: Scratch(slot.shape.reference_type, slot.name_hint) for slot in group}
-        recipe: list[Member] = []
+        recipe: list[s.Member] = []
         inputs: list[Source] = []
         unsettled: list[tuple[VirtualCell, Scratch]] = []
         for slot in group:
@@ -376,17 +364,17 @@ class Path:
                     inputs.append(state.real_value(cell))
             if state.slots[slot] is None:
                 inputs.append(slot.lock_depth)
-            recipe.append(Member(slot.shape, tuple(links), state.slots[slot]))
-            why = cause if slot is root else Cause.HELD
-            self.trace.builds.append((slot, why))
-            self.trace.log.append(Built(slot, why, pointers[slot]))
+            recipe.append(s.Member(slot.shape, tuple(links), state.slots[slot]))
+            built = Built(slot, cause if slot is root else Cause.HELD, pointers[slot])
+            self.trace.builds.append(built)
+            self.trace.log.append(built)
 
-        self.steps.append(Build(tuple(recipe), inputs, list(pointers.values()), list(group)))
+        self.steps.append(s.Build(tuple(recipe), inputs, list(pointers.values()), list(group)))
         self._retire(pointers, Outside.ESCAPED)
         for cell, link in unsettled:
             self.escape(link, Cause.HELD)
             value = self.state.real_value(link)
-            self.steps.append(Store(cell.slot.shape, pointers[cell.slot], cell.place, value))
+            self.steps.append(s.Store(cell.slot.shape, pointers[cell.slot], cell.place, value))
             self.forget([link])
 
     def free(self, slot: VirtualSlot) -> None:
@@ -403,16 +391,12 @@ class Path:
             value = state.real_value(holder)
             for slot in state.holders[holder].slots:
                 if slot in pointers:
-                    pointer = pointers[slot]
-                    new = (
-                        Blank(holder.type)
-                        if pointer is None
-                        else View(pointer, slot.shape, holder.type)
-                    )
+                    real, type = pointers[slot], holder.type
+                    new = Blank(type) if real is None else View(real, slot.shape, type)
                     value = Choice(state.tag(holder, slot), new, value)
             values[holder] = value
             state.set_targets(holder, state.holders[holder].without(pointers, fate))
-        self.steps.append(Assign(values))
+        self.steps.append(s.Assign(values))
 
 
 def untaggable(

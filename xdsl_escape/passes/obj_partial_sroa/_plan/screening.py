@@ -84,6 +84,5 @@ def _base(graph: FlowGraph, reference: SSAValue) -> SSAValue:
 def _is_made_elsewhere(graph: FlowGraph, reference: SSAValue) -> bool:
     if not isinstance(owner := reference.owner, Operation):
         return owner is graph.root.first_block
-    return isinstance(
-        graph.meanings.get(owner), v.Allocates | v.Calls | v.Dispatches | v.ReadsGlobal
-    )
+    meaning = graph.meanings.get(owner)
+    return isinstance(meaning, v.Allocates | v.Calls | v.Dispatches | v.ReadsGlobal)

@@ -48,9 +48,7 @@ class VirtualSlot:
         self.site = site
         self.shape = shape
         self.name_hint = site.results[0].name_hint
-        self.cells = [
-            VirtualCell(self, position, place) for place, position in shape.positions.items()
-        ]
+        self.cells = [VirtualCell(self, index, place) for place, index in shape.positions.items()]
         self.links = [cell for cell in self.cells if is_reference(cell.type)]
         self.occupied = Variable(i1, _joined(self.name_hint, "virtual"))
         self.lock_depth = Variable(IndexType(), _joined(self.name_hint, "locks"))

@@ -4,17 +4,21 @@ Every op stays, so every object is real. The variables follow the plan as they w
 and where the plan builds an object, the one that the program already has stands in for it.
 """
 
-from collections import ChainMap
-
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
-from xdsl_escape.passes.obj_partial_sroa._plan.variables import Blank, Holder, Source
+from xdsl_escape.passes.obj_partial_sroa._plan.variables import Blank, Source
 from xdsl_escape.passes.obj_partial_sroa._rewrite.commit import edit_edge, finish
-from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft, EdgeEdit, OpEdit, Writer
+from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import (
+    Draft,
+    EdgeEdit,
+    OpEdit,
+    Scope,
+    Writer,
+)
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.editing import erase_unreachable_blocks
 from xdsl_escape.rewrite.ssa import Assignments
@@ -24,13 +28,12 @@ from xdsl_escape.semantics.vocabulary import Compares, Inspects, Reads
 
 class Audit(Draft):
     def write_op(self, segment: Segment, plan: s.OpPlan, assigned: Assignments) -> None:
+        writer = self.writer(segment, plan.op, assigned)
         if plan.keeps_op:
-            writer = self.writer(segment, plan.op, assigned)
             writer.write(plan.steps[:-1])
             self.op_edits.append(OpEdit(plan.op, writer.builder, {}))
             return
         self.virtual.update(plan.op.results)
-        writer = self.writer(segment, plan.op, assigned)
         writer.write(plan.steps)
         self.replacements.update({r: writer.value(new) for r, new in plan.bound.items()})
         if isinstance(self.graph.meanings[plan.op], Reads | Compares | Inspects):
@@ -39,9 +42,7 @@ class Audit(Draft):
                 writer.builder.insert(obj.AuditOp(result, planned))
         self.op_edits.append(OpEdit(plan.op, writer.builder, None))
 
-    def new_writer(
-        self, segment: Segment, builder: Builder, scope: ChainMap[Holder, SSAValue | None]
-    ) -> Writer:
+    def new_writer(self, segment: Segment, builder: Builder, scope: Scope) -> Writer:
         return _Shadow(self, segment, builder, scope)
 
     def commit(self) -> None:

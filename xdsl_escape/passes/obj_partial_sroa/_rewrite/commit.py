@@ -42,9 +42,8 @@ def _edit_op(edit: OpEdit) -> None:
     Rewriter.insert_op(edit.before.ops, InsertPoint.before(edit.op))
     if edit.operands:
         # An op with no model uses all that its regions take from outside.
-        for user in (
-            [edit.op] if isinstance(describe(edit.op), RunsRegions) else nested_ops(edit.op)
-        ):
+        has_model = isinstance(describe(edit.op), RunsRegions)
+        for user in [edit.op] if has_model else nested_ops(edit.op):
             if any(operand in edit.operands for operand in user.operands):
                 user.operands = [edit.operands.get(operand, operand) for operand in user.operands]
 

@@ -3,6 +3,7 @@
 from collections import ChainMap, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from xdsl.dialects import arith, func, scf
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -31,6 +32,8 @@ from xdsl_escape.rewrite.builder import Builder, Constants, name
 from xdsl_escape.rewrite.checks import emit_checks
 from xdsl_escape.rewrite.ssa import Assignments, SSAUpdater, Variable
 from xdsl_escape.support.graphs import nested_ops
+
+Scope: TypeAlias = ChainMap[Holder, SSAValue | None]
 
 
 @dataclass(frozen=True)
@@ -122,9 +125,7 @@ class Draft:
         builder = Builder(self.constants, op.location, self.made)
         return self.new_writer(segment, builder, ChainMap(*scopes))
 
-    def new_writer(
-        self, segment: Segment, builder: Builder, scope: ChainMap[Holder, SSAValue | None]
-    ) -> "Writer":
+    def new_writer(self, segment: Segment, builder: Builder, scope: Scope) -> "Writer":
         return Writer(self, segment, builder, scope)
 
     def _charge_new_ops(self, sites: Sequence[Operation]) -> None:
@@ -139,13 +140,7 @@ class Draft:
 
 
 class Writer:
-    def __init__(
-        self,
-        draft: Draft,
-        segment: Segment,
-        builder: Builder,
-        scope: ChainMap[Holder, SSAValue | None],
-    ):
+    def __init__(self, draft: Draft, segment: Segment, builder: Builder, scope: Scope):
         self.builder = builder
         self._draft = draft
         self._segment = segment
@@ -210,9 +205,8 @@ class Writer:
                 a, b = self.read(if_true), self.read(if_false)
                 return builder.select(self.value(condition), a, b) if a and b else a or b
             case Sum(variable, addend):
-                return builder.insert_pure(
-                    arith.AddiOp(self.value(variable), builder.index(addend))
-                ).result
+                total = arith.AddiOp(self.value(variable), builder.index(addend))
+                return builder.insert_pure(total).result
             case NotZero(variable):
                 test = arith.CmpiOp(self.value(variable), builder.index(0), "ne")
                 return builder.insert_pure(test).result
