@@ -29,7 +29,7 @@ def weight_of(ops: Iterable[Operation]) -> int:
     return weight
 
 
-class Contents:
+class OpInventory:
     """Of one op and all within it."""
 
     def __init__(self, op: Operation):
@@ -59,17 +59,17 @@ class Contents:
 class Inventory:
     def __init__(self, module: ModuleOp):
         self._module = module
-        self._contents: dict[Operation, Contents] = {}
+        self._contents: dict[Operation, OpInventory] = {}
 
-    def of(self, op: Operation) -> Contents:
+    def of(self, op: Operation) -> OpInventory:
         if (contents := self._contents.get(op)) is None:
-            contents = Contents(op)
+            contents = OpInventory(op)
             # Any other op can change with the code around it.
             if isinstance(op, FuncOp | obj.ClassOp):
                 self._contents[op] = contents
         return contents
 
-    def parts(self) -> list[Contents]:
+    def parts(self) -> list[OpInventory]:
         """Of each op at the top of the module."""
         return list(map(self.of, children(self._module)))
 

@@ -48,7 +48,7 @@ _MOVES_NO_OBJECT = (v.Computes | v.Nothing | v.Compares | v.Inspects | v.Asserts
 )
 
 
-class _Shared(Enum):
+class _SharedCells(Enum):
     ELEMENTS = auto()
     """What any array holds."""
     BUFFERS = auto()
@@ -57,12 +57,12 @@ class _Shared(Enum):
     """It has the unknown class once there is unknown code, which reaches every global."""
 
 
-class _Variable:
+class _ClassSet:
     __slots__ = ("classes", "sent", "targets", "watchers")
 
     def __init__(self) -> None:
         self.classes = self.sent = 0
-        self.targets: dict[_Variable, None] = {}
+        self.targets: dict[_ClassSet, None] = {}
         self.watchers: list[Callable[[int], None]] = []
 
 
@@ -82,12 +82,12 @@ class ClassFlow:
         self._reached: set[FuncOp] = set()
         self._hierarchy = hierarchy
         self._graphs = graphs
-        self._variables: dict[Hashable, _Variable] = {}
-        self._receivers: dict[Operation, tuple[Selector, _Variable]] = {}
-        self._changed: deque[_Variable] = deque()
+        self._variables: dict[Hashable, _ClassSet] = {}
+        self._receivers: dict[Operation, tuple[Selector, _ClassSet]] = {}
+        self._changed: deque[_ClassSet] = deque()
         self._unread: deque[FuncOp] = deque()
 
-        self._escaped = _Variable()
+        self._escaped = _ClassSet()
         """What unknown code can reach."""
         self._watch(self._escaped, self._expose_classes)
         for function in entries:
@@ -117,22 +117,22 @@ class ClassFlow:
             for watcher in variable.watchers[:]:
                 watcher(news)
 
-    def _variable(self, key: Hashable) -> _Variable:
+    def _variable(self, key: Hashable) -> _ClassSet:
         if (variable := self._variables.get(key)) is None:
-            variable = self._variables[key] = _Variable()
+            variable = self._variables[key] = _ClassSet()
         return variable
 
-    def _add(self, variable: _Variable, classes: int) -> None:
+    def _add(self, variable: _ClassSet, classes: int) -> None:
         if classes & ~variable.classes:
             if variable.classes == variable.sent:
                 self._changed.append(variable)
             variable.classes |= classes
 
-    def _connect(self, source: _Variable, target: _Variable) -> None:
+    def _connect(self, source: _ClassSet, target: _ClassSet) -> None:
         source.targets[target] = None
         self._add(target, source.sent)
 
-    def _watch(self, variable: _Variable, watcher: Callable[[int], None]) -> None:
+    def _watch(self, variable: _ClassSet, watcher: Callable[[int], None]) -> None:
         variable.watchers.append(watcher)
         if variable.sent:
             watcher(variable.sent)
@@ -218,14 +218,14 @@ class ClassFlow:
             self._escape([source])
             self._give_unknown([result])
 
-    def _cells_in(self, alias_class: Hashable) -> _Variable:
+    def _cells_in(self, alias_class: Hashable) -> _ClassSet:
         is_field = isinstance(alias_class, SymbolRefAttr)
-        return self._variable(alias_class if is_field else _Shared.ELEMENTS)
+        return self._variable(alias_class if is_field else _SharedCells.ELEMENTS)
 
-    def _cells(self, container: SSAValue, alias_class: Hashable) -> _Variable:
+    def _cells(self, container: SSAValue, alias_class: Hashable) -> _ClassSet:
         """Those of a buffer, or of an object of unknown class, are shared with unknown code."""
         if not _is_object(container):
-            self._share(cells := self._variable(_Shared.BUFFERS))
+            self._share(cells := self._variable(_SharedCells.BUFFERS))
             return cells
         cells = self._cells_in(alias_class)
 
@@ -236,17 +236,17 @@ class ClassFlow:
         self._watch(self._variable(container), expose_if_unknown)
         return cells
 
-    def _global(self, name: Hashable) -> _Variable:
-        if (_Shared.GLOBALS, name) not in self._variables:
-            cells = self._variable((_Shared.GLOBALS, name))
-            self._watch(self._variable(_Shared.GLOBALS), lambda _: self._share(cells))
-        return self._variables[_Shared.GLOBALS, name]
+    def _global(self, name: Hashable) -> _ClassSet:
+        if (_SharedCells.GLOBALS, name) not in self._variables:
+            cells = self._variable((_SharedCells.GLOBALS, name))
+            self._watch(self._variable(_SharedCells.GLOBALS), lambda _: self._share(cells))
+        return self._variables[_SharedCells.GLOBALS, name]
 
-    def _objects(self, values: Sequence[SSAValue]) -> dict[int, _Variable]:
+    def _objects(self, values: Sequence[SSAValue]) -> dict[int, _ClassSet]:
         return {i: self._variable(value) for i, value in enumerate(values) if _is_object(value)}
 
     def _call(
-        self, callee: FuncOp, operands: dict[int, _Variable], results: dict[int, _Variable]
+        self, callee: FuncOp, operands: dict[int, _ClassSet], results: dict[int, _ClassSet]
     ) -> None:
         self._reach(callee)
         for position, operand in operands.items():
@@ -254,7 +254,7 @@ class ClassFlow:
         for position, result in results.items():
             self._connect(self._variable((callee, position)), result)
 
-    def _parameter(self, function: FuncOp, position: int) -> _Variable:
+    def _parameter(self, function: FuncOp, position: int) -> _ClassSet:
         entry = function.body.first_block
         return self._escaped if entry is None else self._variable(entry.args[position])
 
@@ -271,8 +271,8 @@ class ClassFlow:
     def _invoke(
         self,
         selector: Selector,
-        operands: dict[int, _Variable],
-        results: dict[int, _Variable],
+        operands: dict[int, _ClassSet],
+        results: dict[int, _ClassSet],
         most_targets: int | None = _MOST_OWN_TARGETS,
     ) -> None:
         """Each target gets only the receivers that have it as their method."""
@@ -299,7 +299,7 @@ class ClassFlow:
         self._watch(operands[0], dispatch)
 
     def _invoke_widely(
-        self, selector: Selector, operands: dict[int, _Variable], results: dict[int, _Variable]
+        self, selector: Selector, operands: dict[int, _ClassSet], results: dict[int, _ClassSet]
     ) -> None:
         is_first = (selector, 0) not in self._variables
         shared_operands = {i: self._variable((selector, i)) for i in operands}
@@ -314,7 +314,7 @@ class ClassFlow:
     def _run_unknown_code(self, taken: Sequence[SSAValue], given: Sequence[SSAValue]) -> None:
         self._escape(taken)
         self._give_unknown(given)
-        self._add(self._variable(_Shared.GLOBALS), UNKNOWN_CLASS)
+        self._add(self._variable(_SharedCells.GLOBALS), UNKNOWN_CLASS)
 
     def _escape(self, values: Sequence[SSAValue]) -> None:
         for value in filter(_is_object, values):
@@ -324,7 +324,7 @@ class ClassFlow:
         for value in filter(_is_object, values):
             self._add(self._variable(value), UNKNOWN_CLASS)
 
-    def _share(self, cells: _Variable) -> None:
+    def _share(self, cells: _ClassSet) -> None:
         """Unknown code may read and write them."""
         self._add(cells, UNKNOWN_CLASS)
         self._connect(cells, self._escaped)
@@ -342,7 +342,7 @@ class ClassFlow:
 
     def _expose_classes(self, classes: int) -> None:
         if classes & ARRAY_CLASS:
-            self._share(self._variable(_Shared.ELEMENTS))
+            self._share(self._variable(_SharedCells.ELEMENTS))
         for shape in self._hierarchy.members(classes):
             for field in shape.class_op.all_fields():
                 self._share(self._cells_in(field.symbol))

@@ -11,7 +11,7 @@ from xdsl_escape.analysis.calls.functions import uncaptured_arguments
 from xdsl_escape.analysis.escape._answers import ArgumentSummary, Fate, Summary
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import EVERY_EFFECT, WORLD, Effect, Node, argument
-from xdsl_escape.analysis.points_to.summaries import PointsToSummary, Use
+from xdsl_escape.analysis.points_to.summaries import PointsToSummary, UseFact
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.support.graphs import post_order
 
@@ -72,5 +72,5 @@ def _positions(types: Iterable[Attribute]) -> list[int]:
     return [position for position, type in enumerate(types) if is_reference(type)]
 
 
-def _total(uses: Iterable[Use]) -> Effect:
+def _total(uses: Iterable[UseFact]) -> Effect:
     return reduce(Effect.__or__, (use.effect for use in uses), Effect.NONE)

@@ -45,18 +45,18 @@ class Shortfall(Enum):
     UNKNOWN = "used up its budget, so it counts as unknown code"
 
 
-class _Entry:
+class _Solution:
     """What is known of a function, or of the join of some targets."""
 
     def __init__(self, key: _Key):
         self.key = key
         self.graph: FlowGraph | None = None
-        self.callees: list[_Entry] = []
-        self.callers: dict[_Entry, None] = {}
+        self.callees: list[_Solution] = []
+        self.callers: dict[_Solution, None] = {}
         self.escapes: FunctionEscapes | None = None
         self.summary: PointsToSummary | None = None
         """None for unknown code."""
-        self.assumed: dict[_Entry, PointsToSummary | None] = {}
+        self.assumed: dict[_Solution, PointsToSummary | None] = {}
         """The summaries that it was solved with."""
         self.shortfall: Shortfall | None = None
         self.is_edited = self.is_stale = True
@@ -88,7 +88,7 @@ class ProgramEscapes:
         self._other_roots: list[Region] = []
         """Those of no function. They change with the code around them, and nothing calls them."""
         self._alias_classes = AliasClasses()
-        self._entries: dict[_Key, _Entry] = {}
+        self._entries: dict[_Key, _Solution] = {}
 
     def of(self, root: Region) -> FunctionEscapes | None:
         """With the flows. None for unknown code: empty, not in SSA form, or over budget."""
@@ -133,24 +133,24 @@ class ProgramEscapes:
         for entry in post_order(edited, lambda entry: entry.callers):
             entry.is_edited = entry.is_stale = True
 
-    def _entry(self, key: _Key) -> _Entry:
+    def _entry(self, key: _Key) -> _Solution:
         if (entry := self._entries.get(key)) is None:
-            entry = self._entries[key] = _Entry(key)
+            entry = self._entries[key] = _Solution(key)
             if isinstance(key, Region) and not isinstance(key.parent, FuncOp):
                 self._other_roots.append(key)
         return entry
 
-    def _solved(self, root: Region) -> _Entry:
+    def _solved(self, root: Region) -> _Solution:
         if (entry := self._entry(root)).is_stale:
             callees = {e: self._stale_callees(e) for e in post_order([entry], self._read)}
             for component in strong_components([entry], callees.__getitem__):
                 self._solve(component)
         return entry
 
-    def _stale_callees(self, entry: _Entry) -> list[_Entry]:
+    def _stale_callees(self, entry: _Solution) -> list[_Solution]:
         return [callee for callee in entry.callees if callee.is_stale]
 
-    def _read(self, entry: _Entry) -> list[_Entry]:
+    def _read(self, entry: _Solution) -> list[_Solution]:
         """Bring its edges up to date, and give its stale callees."""
         if entry.is_edited and isinstance(entry.key, Targets):
             self._set_callees(entry, entry.key.functions)
@@ -161,14 +161,14 @@ class ProgramEscapes:
             self._set_callees(entry, (callee for callee in called if callee is not None))
         return self._stale_callees(entry)
 
-    def _set_callees(self, entry: _Entry, callees: Iterable[Callee]) -> None:
+    def _set_callees(self, entry: _Solution, callees: Iterable[Callee]) -> None:
         for callee in entry.callees:
             del callee.callers[entry]
         entry.callees = [self._entry(_key_of(callee)) for callee in dict.fromkeys(callees)]
         for callee in entry.callees:
             callee.callers[entry] = None
 
-    def _solve(self, component: list[_Entry]) -> None:
+    def _solve(self, component: list[_Solution]) -> None:
         """A fresh start may find a better summary. The old one as a start needs fewer rounds."""
         if len(component) == 1 and component[0] not in component[0].callees:
             if (entry := component[0]).is_out_of_date():
@@ -178,15 +178,17 @@ class ProgramEscapes:
             members = set(component)
             ordered = post_order(component, lambda e: (to for to in e.callees if to in members))
             edited = [entry for entry in ordered if entry.is_edited]
-            for entry in filter(_Entry.deserves_a_fresh_start, edited):
+            for entry in filter(_Solution.deserves_a_fresh_start, edited):
                 entry.summary = PointsToSummary()
-            found: dict[_Entry, PointsToSummary] = {}
+            found: dict[_Solution, PointsToSummary] = {}
             self._iterate(edited, found)
             self._iterate(ordered, found)
         for entry in component:
             entry.is_stale = False
 
-    def _iterate(self, members: Sequence[_Entry], found: dict[_Entry, PointsToSummary]) -> None:
+    def _iterate(
+        self, members: Sequence[_Solution], found: dict[_Solution, PointsToSummary]
+    ) -> None:
         """What has been found for each member only grows, over a finite set of facts."""
         for round in range(_MOST_ROUNDS):
             is_settled = True
@@ -200,7 +202,7 @@ class ProgramEscapes:
             self._give_up(entry)
 
     def _extend(
-        self, entry: _Entry, found: dict[_Entry, PointsToSummary], *, is_fine: bool
+        self, entry: _Solution, found: dict[_Solution, PointsToSummary], *, is_fine: bool
     ) -> None:
         if (facts := self._find_facts(entry)) is None:
             entry.summary = None
@@ -211,7 +213,7 @@ class ProgramEscapes:
         entry.summary = widened(facts) if is_fine else coarsest(facts)
         entry.shortfall = None if is_fine else Shortfall.COARSE
 
-    def _find_facts(self, entry: _Entry) -> PointsToSummary | None:
+    def _find_facts(self, entry: _Solution) -> PointsToSummary | None:
         entry.is_edited, entry.assumed, entry.shortfall, entry.escapes = False, {}, None, None
 
         def assume(callee: Callee) -> PointsToSummary | None:
@@ -239,7 +241,7 @@ class ProgramEscapes:
         self.work += work
         return facts
 
-    def _give_up(self, entry: _Entry) -> None:
+    def _give_up(self, entry: _Solution) -> None:
         entry.assumed, entry.escapes = {}, None
         if isinstance(entry.key, Targets):
             entry.summary = PointsToSummary(unknown_targets=entry.key.functions)

@@ -14,7 +14,7 @@ from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING, AliasClasses
-from xdsl_escape.analysis.points_to.graph import Access, Binding, PointsTo, Store
+from xdsl_escape.analysis.points_to.graph import Access, Binding, PointsTo, ReferenceStore
 from xdsl_escape.analysis.points_to.nodes import (
     EVERY_EFFECT,
     GLOBALS,
@@ -30,7 +30,7 @@ from xdsl_escape.analysis.points_to.nodes import (
     argument,
 )
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
-from xdsl_escape.analysis.points_to.solver import Cause, PointsToVariable, Reason, Solver
+from xdsl_escape.analysis.points_to.solver import EdgeCause, EdgeReason, PointsToVariable, Solver
 from xdsl_escape.analysis.points_to.summaries import PointsToSummary
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import is_reference
@@ -123,7 +123,7 @@ class _Constraints:
         access = Access(effect, self._variable(value), of)
         self._points_to.accesses.setdefault(op, []).append(access)
 
-    def _store(self, store: Store, alias_classes: AliasClassSet, why: Reason) -> None:
+    def _store(self, store: ReferenceStore, alias_classes: AliasClassSet, why: EdgeReason) -> None:
         self._solver.connect(store.value, self._solver.stored(store.container, alias_classes), why)
         if not alias_classes & PUBLISHING:
             store = store._replace(container=self._without_world(store.container))
@@ -134,9 +134,9 @@ class _Constraints:
         self._solver.watch(variable, lambda nodes: self._solver.select(others, nodes & ~world))
         return others
 
-    def _leak(self, values: Sequence[SSAValue], why: Reason) -> None:
+    def _leak(self, values: Sequence[SSAValue], why: EdgeReason) -> None:
         for value in _references(values):
-            store = Store(self._constant(WORLD), self._variable(value))
+            store = ReferenceStore(self._constant(WORLD), self._variable(value))
             self._store(store, ANY_CELL | PUBLISHING, why)
 
     def _make(self, op: Operation, kind: Kind, links: AliasClassSet) -> Node:
@@ -152,8 +152,8 @@ class _Constraints:
                 cells = self._alias_classes.of(alias_class)
                 self._touch(op, Effect.WRITE, reference, cells)
                 if is_reference(value.type):
-                    store = Store(self._variable(reference), self._variable(value))
-                    self._store(store, cells | PUBLISHING, Reason(op))
+                    store = ReferenceStore(self._variable(reference), self._variable(value))
+                    self._store(store, cells | PUBLISHING, EdgeReason(op))
             case v.Compares(lhs, rhs):
                 for value in () if is_nothing(lhs) or is_nothing(rhs) else (lhs, rhs):
                     self._touch(op, Effect.COMPARE, value, NO_CELL)
@@ -179,7 +179,7 @@ class _Constraints:
             case v.WritesGlobal(name, value):
                 cells = self._alias_classes.of(name)
                 self._access(op, Effect.WRITE, self._constant(GLOBALS), cells)
-                self._leak([value], Reason(op))
+                self._leak([value], EdgeReason(op))
             case v.Aliases(reference):
                 self._flow(reference, op.results[0])
             case v.Views(reference):
@@ -197,7 +197,7 @@ class _Constraints:
             case None if op.regions or not is_side_effect_free(op):
                 self._run_unknown_code(op)
             case _:
-                self._leak(self._graph.uses(op), Reason(op))
+                self._leak(self._graph.uses(op), EdgeReason(op))
                 if meaning is None:
                     self._give(op.results, WORLD)
                     for value in _references(op.operands):
@@ -219,8 +219,8 @@ class _Constraints:
         if meaning.shape is not None and meaning.contents is not None:
             for place, value in zip(meaning.shape.positions, meaning.contents, strict=True):
                 if is_reference(value.type):
-                    why = Reason(op, alias_class=meaning.shape.alias_class(place))
-                    store = Store(self._variable(result), self._variable(value))
+                    why = EdgeReason(op, alias_class=meaning.shape.alias_class(place))
+                    store = ReferenceStore(self._variable(result), self._variable(value))
                     self._store(store, self._alias_classes.of(why.alias_class) | PUBLISHING, why)
 
     def _read(self, op: Operation, read: v.Reads) -> None:
@@ -228,26 +228,26 @@ class _Constraints:
         self._touch(op, Effect.READ, read.reference, alias_classes)
         if is_reference((result := op.results[0]).type):
             loaded = self._solver.loaded(self._variable(read.reference), alias_classes)
-            self._solver.connect(loaded, self._variable(result), Reason(op))
+            self._solver.connect(loaded, self._variable(result), EdgeReason(op))
             self._give([result], NULL if read.zeroed and result.type == obj.ref else UNDEFINED)
 
     def _copy(
         self, op: Operation, source: SSAValue, alias_classes: AliasClassSet, target: SSAValue
     ) -> None:
         copied = self._solver.loaded(self._variable(source), alias_classes)
-        store = Store(self._variable(target), copied)
-        self._store(store, alias_classes | PUBLISHING, Reason(op))
+        store = ReferenceStore(self._variable(target), copied)
+        self._store(store, alias_classes | PUBLISHING, EdgeReason(op))
 
     def _return(self, op: Operation) -> None:
         for position, value in enumerate(op.operands):
             if is_reference(value.type):
                 result = self._points_to.result_variables.setdefault(position, PointsToVariable())
-                self._solver.connect(self._variable(value), result, Reason(op))
-                store = Store(self._constant(WORLD), self._variable(value))
+                self._solver.connect(self._variable(value), result, EdgeReason(op))
+                store = ReferenceStore(self._constant(WORLD), self._variable(value))
                 self._points_to.stores.setdefault(op, []).append(store)
 
     def _run_unknown_code(self, op: Operation, callee: FuncOp | None = None) -> None:
-        solver, why = self._solver, Reason(op, Cause.UNKNOWN_CODE, callee)
+        solver, why = self._solver, EdgeReason(op, EdgeCause.UNKNOWN_CODE, callee)
         uncaptured = () if callee is None or is_defined(callee) else uncaptured_arguments(callee)
         self._points_to.opaque.add(op)
         used = self._graph.uses(op)
@@ -260,11 +260,11 @@ class _Constraints:
             # It may move what the argument reaches about, and add to it.
             passed = self._variable(value)
             inside = solver.add(PointsToVariable(), solver.index(WORLD))
-            why = why._replace(cause=Cause.REARRANGED)
+            why = why._replace(cause=EdgeCause.REARRANGED)
             for container in (passed, inside):
                 solver.connect(solver.loaded(container, ANY_CELL), inside)
-                self._store(Store(container, inside), ANY_CELL, why)
-                self._store(Store(container, passed), ANY_CELL, why)
+                self._store(ReferenceStore(container, inside), ANY_CELL, why)
+                self._store(ReferenceStore(container, passed), ANY_CELL, why)
                 self._access(op, EVERY_EFFECT & ~Effect.FREE, container, ANY_CELL)
 
     def _dispatch(self, op: Operation, receiver: SSAValue, targets: Targets) -> None:
@@ -334,10 +334,10 @@ class _Constraints:
         for (container, value), alias_classes in summary.loads.items():
             solver.connect(solver.loaded(bind(container), alias_classes), bind(value))
         for link, alias_classes in summary.links.items():
-            store = Store(bind(link.container), bind(link.value))
-            self._store(store, alias_classes, Reason(op, evidence=evidence.get(link)))
+            store = ReferenceStore(bind(link.container), bind(link.value))
+            self._store(store, alias_classes, EdgeReason(op, evidence=evidence.get(link)))
         for result in summary.results:
-            why = Reason(op, evidence=evidence.get(result))
+            why = EdgeReason(op, evidence=evidence.get(result))
             solver.connect(bind(result.value), self._variable(op.results[result.position]), why)
         if summary.uses:
             uses = summary.uses.items()

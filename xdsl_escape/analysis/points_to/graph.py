@@ -33,7 +33,7 @@ class Access(NamedTuple):
         return self.reference.nodes
 
 
-class Store(NamedTuple):
+class ReferenceStore(NamedTuple):
     container: PointsToVariable
     value: PointsToVariable
 
@@ -74,7 +74,7 @@ class PointsTo:
         """Of each site and returned node. None for any that is not known."""
         self.off_heap: dict[Node, Placement] = {}
         self.accesses: dict[Operation, list[Access]] = {}
-        self.stores: dict[Operation, list[Store]] = {}
+        self.stores: dict[Operation, list[ReferenceStore]] = {}
         """A return counts as a store into the world."""
         self.bindings: dict[Operation, list[Binding]] = {}
         """For each call and invoke."""

@@ -12,8 +12,8 @@ from xdsl_escape.analysis.calls.functions import is_defined
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import WORLD, Node
 from xdsl_escape.analysis.points_to.sets import ObjectSet
-from xdsl_escape.analysis.points_to.solver import Cause, PointsToVariable, Reason
-from xdsl_escape.analysis.points_to.summaries import Evidence, Link, Result, image
+from xdsl_escape.analysis.points_to.solver import EdgeCause, EdgeReason, PointsToVariable
+from xdsl_escape.analysis.points_to.summaries import Evidence, LinkFact, ResultFact, image
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.support.graphs import post_order
 
@@ -89,10 +89,10 @@ def use_by(op: Operation, meaning: v.Meaning | None) -> str:
             return f"used by {op.name}"
 
 
-def _text(points_to: PointsTo, reason: Reason) -> str:
+def _text(points_to: PointsTo, reason: EdgeReason) -> str:
     op, meaning = reason.op, points_to.graph.meanings[reason.op]
-    if reason.cause is Cause.REARRANGED:
-        return f"{_text(points_to, reason._replace(cause=Cause.UNKNOWN_CODE))} and may rearrange it"
+    if reason.cause is EdgeCause.REARRANGED:
+        return f"{_text(points_to, reason._replace(cause=EdgeCause.UNKNOWN_CODE))} and may rearrange it"
     match meaning:
         case v.Calls() | v.Dispatches():
             return _text_of_call(reason)
@@ -110,16 +110,16 @@ def _text(points_to: PointsTo, reason: Reason) -> str:
             return use_by(op, None)
 
 
-def _text_of_call(reason: Reason) -> str:
+def _text_of_call(reason: EdgeReason) -> str:
     evidence = reason.evidence
     callee = reason.callee if evidence is None else evidence.points_to.graph.root.parent
     if not isinstance(callee, FuncOp):
         return "passed to a method, and the world is open"
     name = SymbolRefAttr(callee.sym_name)
-    if reason.cause is Cause.UNKNOWN_CODE:
+    if reason.cause is EdgeCause.UNKNOWN_CODE:
         why = "the analysis could not follow" if is_defined(callee) else "is unknown code"
         return f"passed to {name}, which {why}"
-    is_result = evidence is not None and isinstance(evidence.fact, Result)
+    is_result = evidence is not None and isinstance(evidence.fact, ResultFact)
     return f"returned by {name}" if is_result else f"passed to {name}"
 
 
@@ -131,7 +131,7 @@ def _cells(alias_class: Hashable) -> str:
     return str(alias_class) if isinstance(alias_class, SymbolRefAttr) else "an element"
 
 
-def _steps(points_to: PointsTo, reasons: list[Reason]) -> list[Step]:
+def _steps(points_to: PointsTo, reasons: list[EdgeReason]) -> list[Step]:
     steps: list[Step] = []
     pending = [(points_to, iter(reasons))]
     while pending and len(steps) < _MOST_STEPS:
@@ -145,10 +145,10 @@ def _steps(points_to: PointsTo, reasons: list[Reason]) -> list[Step]:
     return steps
 
 
-def _within_callee(evidence: Evidence) -> list[Reason]:
+def _within_callee(evidence: Evidence) -> list[EdgeReason]:
     points_to, fact = evidence
     starts = [node for node in points_to.nodes if image(points_to, node) == fact.value]
-    if not isinstance(fact, Link):
+    if not isinstance(fact, LinkFact):
         result = points_to.result_variables[fact.position]
         return _search(points_to, starts, lambda at: at is result, held=False)
     if fact.container == WORLD:
@@ -165,7 +165,7 @@ def _container(points_to: PointsTo, variable: PointsToVariable) -> Node | None:
     return None if variable.container is None else points_to.nodes[variable.container]
 
 
-def _search_for_leak(points_to: PointsTo, starts: Iterable[Node]) -> list[Reason]:
+def _search_for_leak(points_to: PointsTo, starts: Iterable[Node]) -> list[EdgeReason]:
     return _search(points_to, starts, lambda at: _container(points_to, at) == WORLD)
 
 
@@ -177,7 +177,7 @@ def _search(
     starts: Iterable[Node],
     is_goal: Callable[[PointsToVariable], bool],
     held: bool = True,
-) -> list[Reason]:
+) -> list[EdgeReason]:
     """Follow the nodes along edges. With `held`, also follow any node that comes to hold one."""
     solver = points_to.solver
     loaded_from: dict[int, list[int]] = {}
@@ -188,13 +188,13 @@ def _search(
         around = post_order([] if index is None else [index], lambda i: loaded_from.get(i, ()))
         return ((i, source) for i in reversed(around) for source in solver.sources[i])
 
-    previous: dict[_State, tuple[_State, Reason | None] | None] = {}
+    previous: dict[_State, tuple[_State, EdgeReason | None] | None] = {}
     previous.update((state, None) for node in starts for state in entries(solver.indices[node]))
     queue = deque(previous)
     while queue:
         index, variable = state = queue.popleft()
         if is_goal(variable):
-            reasons: list[Reason | None] = []
+            reasons: list[EdgeReason | None] = []
             while (step := previous[state]) is not None:
                 state, reason = step
                 reasons.append(reason)

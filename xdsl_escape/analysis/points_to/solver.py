@@ -33,7 +33,7 @@ class OverBudget(Exception):
     """Solving took more steps than it was allowed."""
 
 
-class Cause(Enum):
+class EdgeCause(Enum):
     MEANING = auto()
     """The op's own, or its callee's summary."""
     UNKNOWN_CODE = auto()
@@ -41,11 +41,11 @@ class Cause(Enum):
     """By unknown code that promised to capture nothing."""
 
 
-class Reason(NamedTuple):
+class EdgeReason(NamedTuple):
     """Why an edge exists. `reasons` puts it into words."""
 
     op: Operation
-    cause: Cause = Cause.MEANING
+    cause: EdgeCause = EdgeCause.MEANING
     callee: FuncOp | None = None
     evidence: Evidence | None = None
     """What happens in the callee."""
@@ -62,7 +62,7 @@ class PointsToVariable:
         self.container = container
         """The index of the node whose cells these are."""
         self.nodes = self.sent = NO_OBJECTS
-        self.edges: dict[PointsToVariable, Reason | None] = {}
+        self.edges: dict[PointsToVariable, EdgeReason | None] = {}
         self.loads: dict[AliasClassSet, PointsToVariable] = {}
         self.stores: dict[AliasClassSet, PointsToVariable] = {}
         self.watchers: tuple[Callable[[ObjectSet], None], ...] = ()
@@ -131,7 +131,7 @@ class Solver:
         self._grow(selection, nodes)
 
     def connect(
-        self, source: PointsToVariable, target: PointsToVariable, reason: Reason | None = None
+        self, source: PointsToVariable, target: PointsToVariable, reason: EdgeReason | None = None
     ) -> None:
         if target not in source.edges:
             source.edges[target] = reason

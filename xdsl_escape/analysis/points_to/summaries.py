@@ -26,31 +26,31 @@ _LASTING = (Effect.LOCK, Effect.FREE)
 _KeyT = TypeVar("_KeyT", bound=Hashable)
 
 
-class Load(NamedTuple):
+class LoadFact(NamedTuple):
     """The value is what may be found in the container."""
 
     container: Node
     value: Node
 
 
-class Link(NamedTuple):
+class LinkFact(NamedTuple):
     """The value may be stored in the container. If that is the world, the value leaks."""
 
     container: Node
     value: Node
 
 
-class Result(NamedTuple):
+class ResultFact(NamedTuple):
     position: int
     value: Node
 
 
-class Use(NamedTuple):
+class UseFact(NamedTuple):
     effect: Effect
     node: Node
 
 
-Flow: TypeAlias = Link | Result
+Flow: TypeAlias = LinkFact | ResultFact
 
 
 class Evidence(NamedTuple):
@@ -65,10 +65,10 @@ class Evidence(NamedTuple):
 class PointsToSummary:
     """Each load, link and use comes with the families that it concerns."""
 
-    loads: dict[Load, AliasClassSet] = field(default_factory=dict[Load, AliasClassSet])
-    links: dict[Link, AliasClassSet] = field(default_factory=dict[Link, AliasClassSet])
-    results: dict[Result, None] = field(default_factory=dict[Result, None])
-    uses: dict[Use, AliasClassSet] = field(default_factory=dict[Use, AliasClassSet])
+    loads: dict[LoadFact, AliasClassSet] = field(default_factory=dict[LoadFact, AliasClassSet])
+    links: dict[LinkFact, AliasClassSet] = field(default_factory=dict[LinkFact, AliasClassSet])
+    results: dict[ResultFact, None] = field(default_factory=dict[ResultFact, None])
+    uses: dict[UseFact, AliasClassSet] = field(default_factory=dict[UseFact, AliasClassSet])
     fresh: dict[Node, AliasClassSet] = field(default_factory=dict[Node, AliasClassSet])
     """Where the objects of `RETURNED` and `HELD` can hold references."""
     shapes: dict[Shape | None, None] = field(default_factory=dict[Shape | None, None])
@@ -132,7 +132,7 @@ def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
         return map(names.__getitem__, bits(nodes & ~hidden))
 
     for (container, value), alias_classes in solver.outside_edges.items():
-        _add(summary.loads, Load(names[container], names[value]), alias_classes)
+        _add(summary.loads, LoadFact(names[container], names[value]), alias_classes)
     # Every load may give null anyway.
     not_null = ~points_to.set_of(NULL)
     for index in bits(solver.objects & ~hidden):
@@ -140,11 +140,11 @@ def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
         for alias_classes, cell in solver.cells[index].items():
             for value in seen(cell.nodes & not_null):
                 if container != WORLD:
-                    _add(summary.links, Link(container, value), alias_classes)
+                    _add(summary.links, LinkFact(container, value), alias_classes)
                 elif value.position >= 0:
-                    summary.links[Link(WORLD, value)] = ANY_CELL | PUBLISHING
+                    summary.links[LinkFact(WORLD, value)] = ANY_CELL | PUBLISHING
     for position, nodes in points_to.results.items():
-        summary.results |= dict.fromkeys(Result(position, value) for value in seen(nodes))
+        summary.results |= dict.fromkeys(ResultFact(position, value) for value in seen(nodes))
 
     uses: dict[tuple[Effect, ObjectSet], AliasClassSet] = {}
     for accesses in points_to.accesses.values():
@@ -154,7 +154,7 @@ def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
         for node in seen(nodes & solver.objects):
             # Nobody else can tell how a fresh object was filled, only that it is locked or dead.
             if node not in summary.fresh or effect in _LASTING:
-                _add(summary.uses, Use(effect, node), alias_classes)
+                _add(summary.uses, UseFact(effect, node), alias_classes)
 
     if with_evidence:
         facts = (*summary.links, *summary.results)
@@ -167,16 +167,16 @@ def renamed(summary: PointsToSummary, merged: Mapping[Node, Node]) -> PointsToSu
     result = PointsToSummary(fresh=dict(summary.fresh), shapes=summary.shapes, merged=merged)
     result.unknown_targets = summary.unknown_targets
     for (container, value), alias_classes in summary.loads.items():
-        _add(result.loads, Load(name(container, container), name(value, value)), alias_classes)
+        _add(result.loads, LoadFact(name(container, container), name(value, value)), alias_classes)
     for (container, value), alias_classes in summary.links.items():
-        _add(result.links, Link(name(container, container), name(value, value)), alias_classes)
+        _add(result.links, LinkFact(name(container, container), name(value, value)), alias_classes)
     for position, value in summary.results:
-        result.results[Result(position, name(value, value))] = None
+        result.results[ResultFact(position, name(value, value))] = None
     for (effect, node), alias_classes in summary.uses.items():
-        _add(result.uses, Use(effect, name(node, node)), alias_classes)
+        _add(result.uses, UseFact(effect, name(node, node)), alias_classes)
     for fact, evidence in summary.evidence.items():
         fact = fact._replace(value=name(fact.value, fact.value))
-        if isinstance(fact, Link):
+        if isinstance(fact, LinkFact):
             fact = fact._replace(container=name(fact.container, fact.container))
         result.evidence.setdefault(fact, evidence)
     return result

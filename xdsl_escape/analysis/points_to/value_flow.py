@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.flow_graph import Junction, Segment
-from xdsl_escape.analysis.points_to.graph import PointsTo, Store
+from xdsl_escape.analysis.points_to.graph import PointsTo, ReferenceStore
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.solver import PointsToVariable
 from xdsl_escape.semantics.control import RunsRegions
@@ -59,7 +59,7 @@ def _derived_within_trip(
 
 def _stores_of_old(
     points_to: PointsTo, op: Operation, old: set[PointsToVariable]
-) -> Iterator[Store]:
+) -> Iterator[ReferenceStore]:
     # Copies and unknown code store what they find in their operands, under names of their own.
     meaning = points_to.graph.meanings[op]
     is_plain = op in points_to.bindings or isinstance(meaning, Allocates | Writes)

@@ -29,7 +29,7 @@ from xdsl_escape.passes.obj_flatten_calls._plan.conventions import (
     result_layout,
 )
 from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import (
-    Convention,
+    FlatConvention,
     receive_arguments,
     replace_call,
     send_results,
@@ -74,15 +74,15 @@ class Attempt:
     def __init__(
         self, analyses: Analyses, specialiser: Specialiser, most_cells: int, barred: Barred
     ):
-        self.plans: dict[Variant[Convention], FlatteningPlan] = {}
-        self.copies: dict[Variant[Convention], FuncOp] = {}
+        self.plans: dict[Variant[FlatConvention], FlatteningPlan] = {}
+        self.copies: dict[Variant[FlatConvention], FuncOp] = {}
         self._analyses = analyses
         self._program = analyses.program
         self._frames = analyses.frames
         self._specialiser = specialiser
         self._most_cells = most_cells
         self._barred = barred
-        self._pending: deque[Variant[Convention]] = deque()
+        self._pending: deque[Variant[FlatConvention]] = deque()
         self._results: dict[Port, Layout | Refusal] = {}
 
     def add(self, roots: Iterable[Region]) -> None:
@@ -93,7 +93,7 @@ class Attempt:
                 variant = self._pending.popleft()
                 self.plans[variant] = self._build(variant)
 
-    def spoilt(self) -> set[Variant[Convention]]:
+    def spoilt(self) -> set[Variant[FlatConvention]]:
         """The copies that have failed, and all that would call them."""
         return leading_to((v for v, plan in self.plans.items() if plan.failures), self.plans)
 
@@ -115,7 +115,7 @@ class Attempt:
     ) -> FlatteningPlan:
         """`wanted` are the objects that are themselves to be returned as fields."""
         points_to, caller = escapes.points_to, Caller(escapes)
-        flattened, remarks = dict[Operation, Variant[Convention]](), list[Remark]()
+        flattened, remarks = dict[Operation, Variant[FlatConvention]](), list[Remark]()
         calls = list(call_sites(points_to))
         # An object that escapes on every path has nothing to gain.
         gaining = wanted | (escapes.dying if calls else NO_OBJECTS)
@@ -123,7 +123,7 @@ class Attempt:
         def gains(value: SSAValue) -> bool:
             return is_reference(value.type) and bool(points_to.objects_of(value) & gaining)
 
-        def suits_frame(call: CallSite, variant: Variant[Convention]) -> bool:
+        def suits_frame(call: CallSite, variant: Variant[FlatConvention]) -> bool:
             signature = convention_of(variant).signature(call.callee.function_type)
             return jumps().allows(call.op, signature, is_draft=is_copy)
 
@@ -137,7 +137,9 @@ class Attempt:
                 self._argument(caller, call, position) if gains(value) and not stays_whole else None
                 for position, value in enumerate(call.op.operands)
             ]
-            variant = Variant(call.callee.body, Convention(_layouts(arguments), _layouts(results)))
+            variant = Variant(
+                call.callee.body, FlatConvention(_layouts(arguments), _layouts(results))
+            )
             is_wanted = any(isinstance(choice, Layout) for choice in arguments + results)
             if is_made := is_wanted and suits_frame(call, variant) and self._has_copy(variant):
                 flattened[call.op] = variant
@@ -186,7 +188,7 @@ class Attempt:
             function = call.callee
         return None
 
-    def _has_copy(self, variant: Variant[Convention]) -> bool:
+    def _has_copy(self, variant: Variant[FlatConvention]) -> bool:
         """Makes one, with its new signature and its old body, if the limits allow."""
         if variant not in self.copies:
             original = variant.function.function_type
@@ -200,7 +202,7 @@ class Attempt:
             self._pending.append(variant)
         return True
 
-    def _build(self, variant: Variant[Convention]) -> FlatteningPlan:
+    def _build(self, variant: Variant[FlatConvention]) -> FlatteningPlan:
         convention, root = convention_of(variant), self.copies[variant].body
         editor = FunctionEditor(root)
         arguments = receive_arguments(editor, self.copies[variant], convention)
@@ -246,7 +248,7 @@ def _refusals(points_to: PointsTo, call: CallSite, value: SSAValue, why: Refusal
     return [Remark(op, NAME, False, f"is {step.text} whole: {why.value}", [step]) for op in sites]
 
 
-def convention_of(variant: Variant[Convention]) -> Convention:
+def convention_of(variant: Variant[FlatConvention]) -> FlatConvention:
     assert variant.context is not None
     return variant.context
 

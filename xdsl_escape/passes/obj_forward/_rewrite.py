@@ -10,7 +10,7 @@ from xdsl_escape.analysis.cfg.doubts import Doubts
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
 from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.passes.obj_forward._plan.copies import NeedlessCopy
-from xdsl_escape.passes.obj_forward._plan.loads import Blank, Carried, Phi, Source
+from xdsl_escape.passes.obj_forward._plan.loads import Carried, Phi, Source, Unwritten
 from xdsl_escape.rewrite.checks import leave_checks
 from xdsl_escape.rewrite.editing import erase, erase_unreachable_blocks
 from xdsl_escape.rewrite.frames import mark_decisions
@@ -82,7 +82,7 @@ def _value(
 ) -> SSAValue:
     if isinstance(source, Carried):
         return parameters[source]
-    if isinstance(source, Blank):
+    if isinstance(source, Unwritten):
         blank = blank_op(load.results[0].type, zeroed=source.zeroed)
         blank.location = load.location
         Rewriter.insert_op(blank, InsertPoint.before(user))

@@ -32,7 +32,7 @@ from xdsl_escape.passes.obj_inline._plan.cycles import InliningCycles, depth_of,
 from xdsl_escape.passes.obj_inline._plan.frequencies import Frequencies
 from xdsl_escape.passes.obj_inline._plan.gains import Freed, Gains
 from xdsl_escape.passes.obj_inline._plan.ledger import Ledger
-from xdsl_escape.passes.obj_inline._plan.policy import Call, Policy
+from xdsl_escape.passes.obj_inline._plan.policy import DirectCall, InliningPolicy
 from xdsl_escape.passes.obj_inline._plan.ranking import Rank, Ranking
 from xdsl_escape.passes.obj_inline._plan.rare_escapes import RareEscapes
 from xdsl_escape.rewrite.dispatch import replace_by_calls
@@ -50,7 +50,7 @@ _MOST_ROUNDS = 16
 
 class _Candidate(NamedTuple):
     rank: Rank
-    call: Call
+    call: DirectCall
     gains: Gains
 
 
@@ -66,13 +66,15 @@ class Inliner:
         self.cycles = InliningCycles(self._functions, analyses)
         self._ledger = Ledger(analyses, self._functions, options.max_growth)
         self._frequencies = Frequencies(self._functions, analyses, self._program.calls)
-        self._policy = Policy(options, analyses, self.cycles, self._ledger, self._frequencies)
+        self._policy = InliningPolicy(
+            options, analyses, self.cycles, self._ledger, self._frequencies
+        )
         self._ranking = Ranking(module, profile)
         self._spared: Collection[FuncOp] = ()
         self._edited: dict[FuncOp, None] = {}
         self._unsettled = dict.fromkeys(reversed(self.cycles.callees_first))
         self._unresolved: dict[obj.InvokeOp, FuncOp] = {}
-        self._refusals: dict[Call, tuple[str, list[Operation]]] = {}
+        self._refusals: dict[DirectCall, tuple[str, list[Operation]]] = {}
 
     def run(self, spared: Collection[FuncOp] = ()) -> bool:
         """Whether anything changed. It makes no copy of a function that is to be spared."""
@@ -97,19 +99,19 @@ class Inliner:
     def _targets(self, invoke: obj.InvokeOp) -> Targets:
         return self._program.calls.targets(invoke, invoke.method.data)
 
-    def _as_call(self, op: Operation, caller: FuncOp) -> Call | None:
+    def _as_call(self, op: Operation, caller: FuncOp) -> DirectCall | None:
         if not isinstance(op, CallOp) or not isinstance(meaning := describe(op), Calls):
             return None
         callee = meaning.callee
         if callee in self._spared and not self._ledger.is_named_once(callee):
             return None
-        return Call(op, caller, callee) if self._is_in_use(callee) else None
+        return DirectCall(op, caller, callee) if self._is_in_use(callee) else None
 
     def _settle(
         self, function: FuncOp, ops: Iterable[Operation], gains: Gains | None = None
-    ) -> list[Call]:
+    ) -> list[DirectCall]:
         """Do what needs no analysis, here and in all that it brings in. Gives the calls left."""
-        left: list[Call] = []
+        left: list[DirectCall] = []
         pending = list(calls_among(ops))[::-1]
         while pending:
             op = pending.pop()
@@ -157,7 +159,7 @@ class Inliner:
         gains = Gains(points_to, self._rare_escapes, self._frequencies.of_function(function))
         candidates: list[_Candidate] = []
         for op, segment in points_to.graph.calls.items():
-            calls: list[Call] = []
+            calls: list[DirectCall] = []
             if isinstance(op, obj.InvokeOp) and op.parent is not None:
                 self._unresolved.pop(op, None)
                 dispatch = by_points_to(op, self._targets(op), points_to)
@@ -176,12 +178,12 @@ class Inliner:
                     candidates.append(_Candidate(rank, call, gains))
         return candidates
 
-    def _freed_by(self, call: Call, gains: Gains) -> Freed | None:
+    def _freed_by(self, call: DirectCall, gains: Gains) -> Freed | None:
         if self.cycles.is_recursive_method(call.callee) and call.op.operands:
             return gains.freed_receivers(call.op)
         return gains.freed_by(call.op, call.callee)
 
-    def _inline_to_free(self, call: Call, gains: Gains) -> list[Call]:
+    def _inline_to_free(self, call: DirectCall, gains: Gains) -> list[DirectCall]:
         """Gives the calls that come with the callee's body."""
         if (freed := self._freed_by(call, gains)) is None:
             return []
@@ -219,7 +221,7 @@ class Inliner:
         self._note_edit(function)
         return [op for op in made if isinstance(op, CallOp)]
 
-    def _inline(self, call: Call, gains: Gains | None) -> Sequence[Operation]:
+    def _inline(self, call: DirectCall, gains: Gains | None) -> Sequence[Operation]:
         op, caller, callee = call
         body = self._policy.body(callee)
         if self._ledger.is_named_once(callee):

@@ -14,7 +14,7 @@ from xdsl_escape.analysis.points_to.reasons import Need, use_by
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes.obj_partial_sroa._plan import Planner
 from xdsl_escape.passes.obj_partial_sroa._plan.account import Account, Materialization
-from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Policy, Reason
+from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Pin, Policy
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Cause
 from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft
 from xdsl_escape.rewrite.ssa import Variable
@@ -62,7 +62,7 @@ def record_hopeless(
         planner = Planner(graph, policy, candidates, explains=True)
         planner.plan()
         is_forbidden = policy.materialize == "never"
-        planner.demotions.pin(hopeless, Reason.POLICY if is_forbidden else Reason.ALWAYS_ESCAPES)
+        planner.demotions.pin(hopeless, Pin.POLICY if is_forbidden else Pin.ALWAYS_ESCAPES)
         record_decisions(options, graph, hopeless, planner, None)
 
 
@@ -106,11 +106,11 @@ def _why_unsuitable(
 
 
 def _to_blame(
-    options: ObjPartialSROAPass, reason: Reason, builds: Iterable[Materialization]
+    options: ObjPartialSROAPass, reason: Pin, builds: Iterable[Materialization]
 ) -> list[Materialization]:
-    if reason in (Reason.BUDGET, Reason.TOO_INTRICATE, Reason.FRAME):
+    if reason in (Pin.BUDGET, Pin.TOO_INTRICATE, Pin.FRAME):
         return []
-    exits_are_fine = reason is Reason.POLICY and options.materialize == "exits"
+    exits_are_fine = reason is Pin.POLICY and options.materialize == "exits"
     return [build for build in builds if not (exits_are_fine and build.in_exit)]
 
 
@@ -125,14 +125,14 @@ def _needs(options: ObjPartialSROAPass, builds: Iterable[Materialization]) -> li
     return [Need(op, why or use_by(op, describe(op)), is_use=why is None) for op, why in causes]
 
 
-def _with_option(options: ObjPartialSROAPass, reason: Reason | Bar) -> str:
+def _with_option(options: ObjPartialSROAPass, reason: Pin | Bar) -> str:
     """Names the option that would change the outcome."""
     match reason:
-        case Reason.POLICY:
+        case Pin.POLICY:
             return f"{reason.value} (materialize={options.materialize})"
         case Bar.POLICY:
             return f"{reason.value} (maybe-virtual=false)"
-        case Reason.BUDGET | Bar.BUDGET:
+        case Pin.BUDGET | Bar.BUDGET:
             return f"{reason.value} (max-growth={options.max_growth})"
         case _:
             return reason.value

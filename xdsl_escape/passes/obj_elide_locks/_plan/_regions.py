@@ -40,7 +40,7 @@ class LockRegions:
                     by_value.setdefault(meaning.reference, {})[op] = meaning
                     positions[op] = segment, index
         for value, ops in by_value.items():
-            walk = _Walk(ops)
+            walk = _RegionWalk(ops)
             if all(walk.reaches(op, *positions[op]) for op in ops) and walk.joins_agree():
                 self.regions += walk.regions(value)
             else:
@@ -51,7 +51,7 @@ _Held = tuple[Operation, ...]
 """A lock for each level."""
 
 
-class _Walk:
+class _RegionWalk:
     """Follows one value for as long as it is held, so the cost is the size of its regions."""
 
     def __init__(self, ops: dict[Operation, Locks]):

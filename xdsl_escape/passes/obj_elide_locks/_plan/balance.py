@@ -30,7 +30,7 @@ _Tallies = dict[SSAValue, int]
 """Zero for a value that is left out."""
 
 
-class _Summary(NamedTuple):
+class _Balance(NamedTuple):
     lowest: Mapping[int, int]
     """The tally of each argument, at any time."""
     left: Mapping[int, int] | None
@@ -45,12 +45,12 @@ def unproved_unlocks(points_to: Mapping[Region, PointsTo]) -> set[Operation]:
         for callee in (callee for op in own.bindings for callee in own.callees(op)):
             callers.setdefault(callee.body, {})[root] = None
 
-    summaries = dict.fromkeys(locking, _Summary({}, None))
+    summaries = dict.fromkeys(locking, _Balance({}, None))
     unproved = set[Operation]()
 
     def visit(root: Region) -> Collection[Region]:
         before = summaries[root]
-        summaries[root] = _Walk(locking[root], summaries, unproved).summarise(before)
+        summaries[root] = _TallyWalk(locking[root], summaries, unproved).summarise(before)
         return () if summaries[root] == before else callers.get(root, ())
 
     until_stable(locking, visit)
@@ -68,9 +68,9 @@ def _sum(tally: int, change: int) -> int:
     return -_LIMIT if -_LIMIT in (tally, change) else max(min(tally + change, _LIMIT), -_LIMIT)
 
 
-class _Walk:
+class _TallyWalk:
     def __init__(
-        self, points_to: PointsTo, summaries: Mapping[Region, _Summary], unproved: set[Operation]
+        self, points_to: PointsTo, summaries: Mapping[Region, _Balance], unproved: set[Operation]
     ):
         self._points_to = points_to
         self._summaries = summaries
@@ -81,7 +81,7 @@ class _Walk:
         self._lowest: dict[int, int] = {}
         self._left: Mapping[int, int] | None = None
 
-    def summarise(self, before: _Summary) -> _Summary:
+    def summarise(self, before: _Balance) -> _Balance:
         segments = self._points_to.graph.segments
         self._lowest, self._left = dict(before.lowest), before.left
         tops: dict[Segment, _Tallies] = {segments[0]: {}}
@@ -101,7 +101,7 @@ class _Walk:
                     yield to
 
         until_stable(segments, visit)
-        return _Summary(self._lowest, self._left)
+        return _Balance(self._lowest, self._left)
 
     def _forward(self, edge: Edge, to: Segment, tallies: _Tallies) -> _Tallies:
         """A value hands its locks to its parameter, unless it is still used under its own name."""
@@ -144,7 +144,7 @@ class _Walk:
         # What unknown code may lock is in no group that can go.
         left: dict[int, int] | None = {} if op in self._points_to.opaque else None
         for callee in self._points_to.callees(op):
-            summary = self._summaries.get(callee.body, _Summary({}, {}))
+            summary = self._summaries.get(callee.body, _Balance({}, {}))
             lowest = _meet(lowest, summary.lowest)
             left = left if summary.left is None else _meet(left, summary.left)
         # One object may be passed twice, so every argument's lowest point is taken at once.

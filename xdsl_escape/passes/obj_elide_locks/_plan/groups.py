@@ -26,21 +26,21 @@ from xdsl_escape.semantics.vocabulary import Locks
 from xdsl_escape.support.graphs import strong_components
 
 
-class _Member(NamedTuple):
+class _LockingOp(NamedTuple):
     op: Operation
     inner: frozenset[Node] = frozenset()
     """For a call: the callee's group."""
 
 
 @dataclass(frozen=True)
-class _Group:
-    members: list[_Member]
+class _LockGroup:
+    members: list[_LockingOp]
     sites: list[Operation]
     visible: frozenset[Node]
     """The summary's names for its objects. With the world among them, it must stay."""
 
 
-_Vertex: TypeAlias = _Member | Node
+_Vertex: TypeAlias = _LockingOp | Node
 
 
 class LockGroups:
@@ -56,7 +56,7 @@ class LockGroups:
         self._program = program
         self._points_to = points_to
         self._fixed = fixed
-        self._groups: dict[Region, list[_Group]] = {root: [] for root in points_to}
+        self._groups: dict[Region, list[_LockGroup]] = {root: [] for root in points_to}
         callers: dict[Region, dict[Region, None]] = {}
         for root, own in points_to.items():
             for call in call_sites(own):
@@ -88,7 +88,7 @@ class LockGroups:
     def _shown(self, root: Region) -> list[frozenset[Node]]:
         return [group.visible for group in self._groups[root] if group.visible]
 
-    def _find(self, points_to: PointsTo) -> list[_Group]:
+    def _find(self, points_to: PointsTo) -> list[_LockGroup]:
         neighbours: dict[_Vertex, list[_Vertex]] = {}
 
         def join(one: _Vertex, other: _Vertex) -> None:
@@ -105,27 +105,29 @@ class LockGroups:
                 names[node] = seen if summary is None else summary.name_of(seen)
                 join(node, names[node])
 
-        groups: list[_Group] = []
+        groups: list[_LockGroup] = []
         for component in strong_components(neighbours, neighbours.__getitem__):
             nodes = [vertex for vertex in component if isinstance(vertex, Node)]
-            members = [vertex for vertex in component if isinstance(vertex, _Member)]
+            members = [vertex for vertex in component if isinstance(vertex, _LockingOp)]
             sites = [node.op for node in nodes if node.op and node.kind is Kind.SITE]
             visible = frozenset(name for n in nodes if (name := names.get(n, n)).op is None)
-            groups.append(_Group(members, sites, visible))
+            groups.append(_LockGroup(members, sites, visible))
         return groups
 
-    def _members(self, points_to: PointsTo) -> Iterator[tuple[_Member, ObjectSet]]:
+    def _members(self, points_to: PointsTo) -> Iterator[tuple[_LockingOp, ObjectSet]]:
         """Each with some objects that it may lock."""
         world = points_to.world
         for op, accesses in points_to.locks.items():
             locked, call = [access.nodes for access in accesses], call_site(points_to, op)
             if op in self._unproved:
-                yield from ((_Member(op), nodes | world) for nodes in locked)
+                yield from ((_LockingOp(op), nodes | world) for nodes in locked)
             elif call is not None and call.callee.body not in self._fixed:
                 for inner in self._shown(call.callee.body):
                     for node in sorted(inner):
                         objects = world if node == WORLD else call.binding.objects(node)
-                        yield _Member(op, inner), objects
+                        yield _LockingOp(op, inner), objects
             else:
                 can_go = isinstance(points_to.graph.meanings[op], Locks)
-                yield from ((_Member(op), nodes if can_go else nodes | world) for nodes in locked)
+                yield from (
+                    (_LockingOp(op), nodes if can_go else nodes | world) for nodes in locked
+                )

@@ -25,7 +25,7 @@ from xdsl_escape.semantics import is_reference
 
 
 @dataclass(frozen=True)
-class Convention:
+class FlatConvention:
     """A layout for each argument and result, or None where it stays as it is."""
 
     arguments: tuple[Layout | None, ...]
@@ -56,7 +56,7 @@ def _spread(layouts: Sequence[Layout | None], types: Iterable[Attribute]) -> lis
 
 
 def receive_arguments(
-    editor: FunctionEditor, function: FuncOp, convention: Convention
+    editor: FunctionEditor, function: FuncOp, convention: FlatConvention
 ) -> dict[int, Packed]:
     block, packed = function.body.blocks[0], dict[int, Packed]()
     with editor.at(InsertPoint.at_start(block), function.location) as builder:
@@ -69,7 +69,7 @@ def receive_arguments(
 
 
 def send_results(
-    editor: FunctionEditor, exit: Operation, convention: Convention, arguments: Iterable[Packed]
+    editor: FunctionEditor, exit: Operation, convention: FlatConvention, arguments: Iterable[Packed]
 ) -> None:
     with editor.before(exit) as builder:
         values = list(chain(*_unpack_all(builder, convention.results, exit.operands)))
@@ -79,7 +79,11 @@ def send_results(
 
 
 def replace_call(
-    editor: FunctionEditor, calls: CallGraph, old: Operation, callee: FuncOp, convention: Convention
+    editor: FunctionEditor,
+    calls: CallGraph,
+    old: Operation,
+    callee: FuncOp,
+    convention: FlatConvention,
 ) -> list[Operation]:
     """Gives the ops that now make its results: allocations, and the call if it gives any."""
     makers: list[Operation] = []

@@ -47,7 +47,7 @@ class Cell(NamedTuple):
         return Cell(self.name._replace(indices=None), None, self.nodes)
 
 
-class Cells:
+class CellNames:
     def __init__(self, escapes: FunctionEscapes):
         self.escapes = escapes
         self.points_to = points_to = escapes.points_to

@@ -21,7 +21,7 @@ from xdsl_escape.passes.obj_forward._plan.cells import (
     MOST_STEPS,
     STEPS_PER_SEGMENT,
     Cell,
-    Cells,
+    CellNames,
     Name,
 )
 from xdsl_escape.semantics import is_reference
@@ -31,7 +31,7 @@ from xdsl_escape.support.graphs import post_order
 
 
 @dataclass(frozen=True)
-class Blank:
+class Unwritten:
     """What a cell holds before it is written."""
 
     zeroed: bool
@@ -55,14 +55,14 @@ class Carried(NamedTuple):
     receiver: Receiver
 
 
-Source: TypeAlias = SSAValue | Blank | Carried
+Source: TypeAlias = SSAValue | Unwritten | Carried
 
 
-def find_sources(cells: Cells, room: Room | None) -> dict[Operation, Source]:
+def find_sources(cells: CellNames, room: Room | None) -> dict[Operation, Source]:
     """For each load that has one. It equates them in `cells`, so that chains of loads go too."""
     sources: dict[Operation, Source] = {}
     phis: dict[_Point, Phi] = {}
-    held = _Held(room)
+    held = _FrameUse(room)
     for segment, ops in cells.steps.items():
         for position, op in enumerate(ops):
             cells.rename(op)
@@ -81,13 +81,13 @@ def may_be_first_access(source: Source) -> bool:
     def inputs(one: Source) -> list[Source]:
         return one.phi.inputs if isinstance(one, Carried) else []
 
-    return any(isinstance(one, Blank) for one in post_order([source], inputs))
+    return any(isinstance(one, Unwritten) for one in post_order([source], inputs))
 
 
 _Point: TypeAlias = tuple[Junction, Name]
 
 
-class _Held:
+class _FrameUse:
     """The cells whose values forwarding makes the function hold across each op."""
 
     def __init__(self, room: Room | None):
@@ -113,10 +113,10 @@ class _Search:
 
     def __init__(
         self,
-        cells: Cells,
+        cells: CellNames,
         sources: dict[Operation, Source],
         phis: dict[_Point, Phi],
-        held: _Held,
+        held: _FrameUse,
         load: Operation,
     ):
         self._held = held
@@ -207,7 +207,7 @@ class _Search:
                 return cells.moved(cell, original)
             case v.Allocates(contents=None):
                 read = cells.graph.meanings[self._load]
-                return Blank(read.zeroed) if isinstance(read, v.Reads) else None
+                return Unwritten(read.zeroed) if isinstance(read, v.Reads) else None
             case v.Allocates(shape, contents=contents) if shape and contents and cell.place:
                 position = shape.positions.get(cell.place)
                 return None if position is None else self._value(contents[position])
@@ -218,7 +218,7 @@ class _Search:
         if value.type != self._type:
             return None
         source = self._sources.get(value.owner) if isinstance(value.owner, Operation) else None
-        return source if isinstance(source, SSAValue | Blank) else value
+        return source if isinstance(source, SSAValue | Unwritten) else value
 
     def _phi_at(self, segment: Segment, junction: Junction, cell: Cell) -> Source | None:
         if junction.opaque or not junction.edges or segment.receiver is None:
@@ -287,6 +287,6 @@ def _drop_needless(phis: list[Phi]) -> None:
 
 def _is_hidden(source: Source, phi: Phi) -> bool:
     """A value leaves a region only by way of a result."""
-    if (op := phi.junction.owner) is None or isinstance(source, Blank):
+    if (op := phi.junction.owner) is None or isinstance(source, Unwritten):
         return False
     return op.is_ancestor(source.receiver.owner if isinstance(source, Carried) else source.owner)

@@ -14,13 +14,20 @@ from xdsl_escape.analysis.cfg.flow_graph import Junction, Segment
 from xdsl_escape.analysis.points_to.nodes import GLOBALS, Effect
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.passes.obj_forward._plan.callees import Callees, Hazard, may_loop_forever
-from xdsl_escape.passes.obj_forward._plan.cells import MOST_STEPS, STEPS_PER_SEGMENT, Cell, Cells
+from xdsl_escape.passes.obj_forward._plan.cells import (
+    MOST_STEPS,
+    STEPS_PER_SEGMENT,
+    Cell,
+    CellNames,
+)
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.requirements import can_fail
 from xdsl_escape.support.graphs import union
 
 
-def find_dead_stores(cells: Cells, callees: Callees, gone: Container[Operation]) -> list[Operation]:
+def find_dead_stores(
+    cells: CellNames, callees: Callees, gone: Container[Operation]
+) -> list[Operation]:
     """`gone` has the loads that will no longer read memory."""
     stores = _Stores(cells, callees, gone)
     return [
@@ -33,7 +40,7 @@ def find_dead_stores(cells: Cells, callees: Callees, gone: Container[Operation])
 
 
 class _Stores:
-    def __init__(self, cells: Cells, callees: Callees, gone: Container[Operation]):
+    def __init__(self, cells: CellNames, callees: Callees, gone: Container[Operation]):
         self._cells = cells
         self._callees = callees
         self._gone = gone

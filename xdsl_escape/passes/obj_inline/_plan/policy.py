@@ -32,13 +32,13 @@ _SHARE_FOR_LARGE_CALLEES = 0.6
 _ALLOWANCE_FOR_CHURN = 4
 
 
-class Call(NamedTuple):
+class DirectCall(NamedTuple):
     op: CallOp
     caller: FuncOp
     callee: FuncOp
 
 
-class Policy:
+class InliningPolicy:
     def __init__(
         self,
         options: ObjInlinePass,
@@ -61,7 +61,7 @@ class Policy:
             self._full_sizes[function] = size + sum(self._full_sizes[to] - 2 for to in small)
         self._too_rare = self._rarest_small_calls(frequencies)
 
-    def is_worthwhile_anyway(self, call: Call) -> bool:
+    def is_worthwhile_anyway(self, call: DirectCall) -> bool:
         """Whether to inline it without asking what that would free."""
         ledger, size = self._ledger, self._ledger.sizes[call.callee]
         if ledger.is_named_once(call.callee):
@@ -75,7 +75,7 @@ class Policy:
             )
         return wanted and self._prohibition(call) is None and self._obstacle(call) is None
 
-    def refusal(self, call: Call, allocations: float, *, churns: bool) -> str | None:
+    def refusal(self, call: DirectCall, allocations: float, *, churns: bool) -> str | None:
         """For a call that keeps an allocation alive."""
         if (prohibition := self._prohibition(call)) is not None:
             return prohibition
@@ -129,7 +129,7 @@ class Policy:
         size = max(self._full_sizes[function], self._ledger.sizes.get(function, 0))
         return size <= self._options.max_size
 
-    def _prohibition(self, call: Call) -> str | None:
+    def _prohibition(self, call: DirectCall) -> str | None:
         if is_no_inline(call.callee) or "no_inline" in call.op.attributes:
             return "it is marked no_inline"
         if call.callee is call.caller or call.callee in self._cycles.breakers:
@@ -139,7 +139,7 @@ class Policy:
             return f"it may be recursive, and max-recursion is {limit}"
         return None
 
-    def _obstacle(self, call: Call) -> str | None:
+    def _obstacle(self, call: DirectCall) -> str | None:
         op, caller, callee = call
         body, root = self.body(callee), root_of(op)
         if body.obstacle is not None:

@@ -13,7 +13,7 @@ from xdsl_escape.passes.obj_inline._plan.gains import Freed, Gains
 _SHARE_THAT_IS_CHURN = 0.01
 
 
-class _Evidence(IntEnum):
+class _Basis(IntEnum):
     MEASURED = auto()
     GUESSED = auto()
     NEVER_RAN = auto()
@@ -22,7 +22,7 @@ class _Evidence(IntEnum):
 class Rank(NamedTuple):
     """The least comes first."""
 
-    evidence: _Evidence
+    basis: _Basis
     ops_per_allocation: float
 
 
@@ -33,9 +33,9 @@ class Ranking:
 
     def rank(self, gains: Gains, freed: Freed, size: int) -> Rank:
         if count := self._count(gains, freed):
-            return Rank(_Evidence.MEASURED, size / count)
-        evidence = _Evidence.GUESSED if count is None else _Evidence.NEVER_RAN
-        return Rank(evidence, size / gains.allocations(freed))
+            return Rank(_Basis.MEASURED, size / count)
+        basis = _Basis.GUESSED if count is None else _Basis.NEVER_RAN
+        return Rank(basis, size / gains.allocations(freed))
 
     def churns(self, gains: Gains, freed: Freed) -> bool:
         count = self._count(gains, freed)

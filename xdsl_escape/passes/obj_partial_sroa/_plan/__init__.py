@@ -13,13 +13,13 @@ from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.passes.obj_partial_sroa._plan._costs import demote_unprofitable
-from xdsl_escape.passes.obj_partial_sroa._plan._solver import Solver
+from xdsl_escape.passes.obj_partial_sroa._plan._solver import StateSolver
 from xdsl_escape.passes.obj_partial_sroa._plan.account import Account, Materialization
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import (
     Demotions,
     OutOfEffort,
+    Pin,
     Policy,
-    Reason,
     TooIntricate,
 )
 from xdsl_escape.passes.obj_partial_sroa._plan.steps import ReplacementPlan
@@ -54,9 +54,9 @@ class Planner:
         while self.demotions.any_virtual():
             before = self.demotions.count
             try:
-                solver = Solver(self._graph, self._liveness, self.demotions, self._room)
+                solver = StateSolver(self._graph, self._liveness, self.demotions, self._room)
             except TooIntricate as error:
-                self.demotions.pin(error.sites, Reason.TOO_INTRICATE)
+                self.demotions.pin(error.sites, Pin.TOO_INTRICATE)
                 continue
             except OutOfEffort:
                 continue
@@ -67,7 +67,7 @@ class Planner:
                 return solver.plan()
         return None
 
-    def _take_account(self, solver: Solver) -> None:
+    def _take_account(self, solver: StateSolver) -> None:
         if self._explains:
             self.account = Account(solver)
             virtual = filter(self.demotions.is_virtual, self.account.born)

@@ -13,9 +13,9 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.cfg.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.analysis.worklist import until_stable
-from xdsl_escape.passes.obj_partial_sroa._plan._solver import Solver
+from xdsl_escape.passes.obj_partial_sroa._plan._solver import StateSolver
 from xdsl_escape.passes.obj_partial_sroa._plan._state import State
-from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Reason
+from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Pin
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Built, Cause, Trace
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import VirtualSlot, values_added_by
 from xdsl_escape.semantics.control import RunsRegions
@@ -25,19 +25,19 @@ from xdsl_escape.support.graphs import post_order
 _Stretch = Segment | Edge
 
 
-def demote_unprofitable(solver: Solver) -> None:
-    ledger, before = _Ledger(solver), solver.demotions.count
-    ledger.note_needs()
-    ledger.enforce_policy()
-    ledger.pin_escaping_sites()
-    ledger.bar_useless_tags()
+def demote_unprofitable(solver: StateSolver) -> None:
+    model, before = _CostModel(solver), solver.demotions.count
+    model.note_needs()
+    model.enforce_policy()
+    model.pin_escaping_sites()
+    model.bar_useless_tags()
     # What has just been demoted may have made room for the rest.
     if solver.room is not None and solver.demotions.count == before:
-        ledger.fit_frame(solver.room)
+        model.fit_frame(solver.room)
 
 
-class _Ledger:
-    def __init__(self, solver: Solver):
+class _CostModel:
+    def __init__(self, solver: StateSolver):
         self._solver = solver
         self._demotions = solver.demotions
         self._traces: dict[_Stretch, Trace] = {
@@ -83,9 +83,9 @@ class _Ledger:
             for stretch, slot, _ in self._builds
             if allowed == "never" or (allowed == "exits" and not _segment(stretch).in_exit)
         )
-        self._demotions.pin(self._origins(forbidden), Reason.POLICY)
+        self._demotions.pin(self._origins(forbidden), Pin.POLICY)
         off_heap = (site for site in self._built if self._placement(site) is not Placement.HEAP)
-        self._demotions.pin(off_heap, Reason.IMMOVABLE)
+        self._demotions.pin(off_heap, Pin.IMMOVABLE)
 
     def _placement(self, site: Operation) -> Placement:
         meaning = self._solver.graph.meanings[site]
@@ -97,9 +97,9 @@ class _Ledger:
         copies = Counter(slot.site for _, slot, _ in self._builds)
         for site in self._built:
             if site not in gaining:
-                self._demotions.pin([site], Reason.ALWAYS_ESCAPES)
+                self._demotions.pin([site], Pin.ALWAYS_ESCAPES)
             elif site not in warm and copies[site] > 1:
-                self._demotions.pin([site], Reason.NEARLY_ALWAYS_ESCAPES)
+                self._demotions.pin([site], Pin.NEARLY_ALWAYS_ESCAPES)
 
     def fit_frame(self, room: Room) -> None:
         """Pin the largest objects until the rest fit. One on the stack is in the frame anyway."""
@@ -114,7 +114,7 @@ class _Ledger:
             while not room.grants(op, values):
                 values -= values_added_by([largest := slots.pop()])
                 sites = list(filter(demotions.is_virtual, self._origins([largest])))
-                demotions.pin(sites, Reason.FRAME)
+                demotions.pin(sites, Pin.FRAME)
                 room.left_in_memory.update(sites)
 
     def bar_useless_tags(self) -> None:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from xdsl.ir import Operation
 
 from xdsl_escape.passes.obj_partial_sroa._plan._parts import differing_parts
-from xdsl_escape.passes.obj_partial_sroa._plan._state import SlotPool, State, Targets
+from xdsl_escape.passes.obj_partial_sroa._plan._state import SlotPool, State, TargetSet
 from xdsl_escape.passes.obj_partial_sroa._plan.steps import Assign
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
     FALSE,
@@ -104,7 +104,7 @@ class _Matching:
         return length
 
     def _visit(self, holder: Holder, counterpart: Holder) -> None:
-        candidates = self._joined.holders.get(counterpart, Targets()).slots
+        candidates = self._joined.holders.get(counterpart, TargetSet()).slots
         for slot in self._incoming.holders[holder].slots:
             if slot not in self.moves:
                 container = holder.slot if isinstance(holder, VirtualCell) else None
@@ -130,13 +130,13 @@ def _union(joined: State, incoming: State, moves: Moves) -> State:
         depth = incoming.slots[slot]
         result.set_depth(to, depth if joined.slots.get(to, depth) == depth else None)
 
-    arriving: dict[Holder, Targets] = {}
+    arriving: dict[Holder, TargetSet] = {}
     for holder, targets in incoming.holders.items():
         if isinstance(holder, VirtualCell):
             holder = moves[holder.slot].cells[holder.position]
         if any(moves[slot] is not slot for slot in targets.slots):
             slots = tuple(moves[slot] for slot in targets.slots)
-            targets = Targets(slots, targets.outside, frozenset(moves[s] for s in targets.owned))
+            targets = TargetSet(slots, targets.outside, frozenset(moves[s] for s in targets.owned))
         arriving[holder] = targets
 
     filled = set(moves.values())
@@ -145,12 +145,12 @@ def _union(joined: State, incoming: State, moves: Moves) -> State:
         if old == new:
             continue
         # A cell with no counterpart belongs to a slot that is empty on that side.
-        missing = Targets() if isinstance(holder, VirtualCell) else State().targets(holder)
+        missing = TargetSet() if isinstance(holder, VirtualCell) else State().targets(holder)
         old, new = old or missing, new or missing
         owned = {slot for slot in old.owned if slot in new.owned or slot not in filled}
         owned.update(slot for slot in new.owned if slot not in joined.slots)
         slots = tuple(dict.fromkeys(old.slots + new.slots))
-        result.set_targets(holder, Targets(slots, old.outside | new.outside, frozenset(owned)))
+        result.set_targets(holder, TargetSet(slots, old.outside | new.outside, frozenset(owned)))
     return result
 
 

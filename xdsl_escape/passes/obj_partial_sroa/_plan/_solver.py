@@ -69,7 +69,7 @@ def _nests(graph: FlowGraph) -> list[int]:
     return nests
 
 
-class Solver:
+class StateSolver:
     def __init__(
         self, graph: FlowGraph, liveness: Liveness, demotions: Demotions, room: Room | None
     ):

@@ -51,7 +51,7 @@ class Outside(Enum):
     """Any real object, or null."""
 
 
-class Targets(NamedTuple):
+class TargetSet(NamedTuple):
     slots: tuple[VirtualSlot, ...] = ()
     outside: frozenset[Outside] = frozenset()
     owned: frozenset[VirtualSlot] = frozenset()
@@ -59,8 +59,8 @@ class Targets(NamedTuple):
     settles its aliases too."""
 
     @staticmethod
-    def exactly(slot: VirtualSlot) -> Targets:
-        return Targets((slot,), frozenset(), frozenset((slot,)))
+    def exactly(slot: VirtualSlot) -> TargetSet:
+        return TargetSet((slot,), frozenset(), frozenset((slot,)))
 
     @property
     def certain_slot(self) -> VirtualSlot | None:
@@ -74,16 +74,18 @@ class Targets(NamedTuple):
     def may_be_real(self) -> bool:
         return bool(self.outside - NOTHING.outside)
 
-    def without(self, gone: Collection[VirtualSlot], instead: Outside | None = None) -> Targets:
+    def without(self, gone: Collection[VirtualSlot], instead: Outside | None = None) -> TargetSet:
         slots = tuple(slot for slot in self.slots if slot not in gone)
         outside = self.outside if instead is None else self.outside | {instead}
         # No target is left only where the code cannot run.
-        return Targets(slots, outside, self.owned.difference(gone)) if slots or outside else NOTHING
+        return (
+            TargetSet(slots, outside, self.owned.difference(gone)) if slots or outside else NOTHING
+        )
 
 
-NOTHING = Targets(outside=frozenset({Outside.NOTHING}))
-ESCAPED = Targets(outside=frozenset({Outside.ESCAPED}))
-FOREIGN = Targets(outside=frozenset({Outside.FOREIGN}))
+NOTHING = TargetSet(outside=frozenset({Outside.NOTHING}))
+ESCAPED = TargetSet(outside=frozenset({Outside.ESCAPED}))
+FOREIGN = TargetSet(outside=frozenset({Outside.FOREIGN}))
 
 
 class SlotPool:
@@ -121,9 +123,9 @@ class State:
 
     slots: Mapping[VirtualSlot, int | None] = field(default_factory=dict[VirtualSlot, int | None])
     """With the depth to which each is locked, or None if only its variable knows."""
-    holders: Mapping[Holder, Targets] = field(default_factory=dict[Holder, Targets])
+    holders: Mapping[Holder, TargetSet] = field(default_factory=dict[Holder, TargetSet])
     """The live references that were ever virtual, and every reference cell of every slot."""
-    _own: tuple[dict[VirtualSlot, int | None], dict[Holder, Targets]] | None = field(
+    _own: tuple[dict[VirtualSlot, int | None], dict[Holder, TargetSet]] | None = field(
         default=None, compare=False
     )
 
@@ -131,7 +133,7 @@ class State:
         self._own = None
         return State(self.slots, self.holders)
 
-    def _writable(self) -> tuple[dict[VirtualSlot, int | None], dict[Holder, Targets]]:
+    def _writable(self) -> tuple[dict[VirtualSlot, int | None], dict[Holder, TargetSet]]:
         if self._own is None:
             self.slots, self.holders = self._own = dict(self.slots), dict(self.holders)
         return self._own
@@ -139,10 +141,10 @@ class State:
     def set_depth(self, slot: VirtualSlot, depth: int | None) -> None:
         self._writable()[0][slot] = depth
 
-    def set_targets(self, holder: Holder, targets: Targets) -> None:
+    def set_targets(self, holder: Holder, targets: TargetSet) -> None:
         self._writable()[1][holder] = targets
 
-    def drop(self, holder: Holder) -> Targets | None:
+    def drop(self, holder: Holder) -> TargetSet | None:
         return self._writable()[1].pop(holder) if holder in self.holders else None
 
     def replace(self, old: State, new: State) -> None:
@@ -155,7 +157,7 @@ class State:
         slots.update(new.slots)
         holders.update(new.holders)
 
-    def targets(self, holder: Holder) -> Targets:
+    def targets(self, holder: Holder) -> TargetSet:
         if (known := self.holders.get(holder)) is not None:
             return known
         return NOTHING if is_nothing(holder) else FOREIGN
@@ -215,9 +217,9 @@ class State:
         """Narrow to the case where the holder, which surely exists, refers to this slot or none."""
         targets = self.targets(holder)
         if slot is None:
-            self.set_targets(holder, Targets(outside=targets.outside))
+            self.set_targets(holder, TargetSet(outside=targets.outside))
         else:
-            self.set_targets(holder, Targets.exactly(slot))
+            self.set_targets(holder, TargetSet.exactly(slot))
             self.assume_occupied(slot)
         self.assume_empty(targets.owned - {slot})
 
@@ -231,7 +233,7 @@ class State:
         def implied(slot: VirtualSlot) -> list[VirtualSlot]:
             for owner in owners[slot]:
                 displaced.update(self.holders[owner].owned - {slot})
-                self.set_targets(owner, Targets.exactly(slot))
+                self.set_targets(owner, TargetSet.exactly(slot))
             containers = [owner.slot for owner in owners[slot] if isinstance(owner, VirtualCell)]
             return containers + self.certain_links(slot)
 
@@ -245,12 +247,12 @@ class State:
                 self.set_targets(holder, self.holders[holder].without(empty))
 
     def _below(
-        self, slots: Iterable[VirtualSlot], follow: Callable[[Targets], Iterable[VirtualSlot]]
+        self, slots: Iterable[VirtualSlot], follow: Callable[[TargetSet], Iterable[VirtualSlot]]
     ) -> set[VirtualSlot]:
         holders = self.holders
         return set(
             post_order(slots, lambda s: (to for at in s.links for to in follow(holders[at])))
         )
 
-    def _roots(self) -> list[Targets]:
+    def _roots(self) -> list[TargetSet]:
         return [t for holder, t in self.holders.items() if not isinstance(holder, VirtualCell)]

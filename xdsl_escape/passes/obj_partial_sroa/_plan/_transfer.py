@@ -17,7 +17,7 @@ from xdsl_escape.analysis.calls.functions import signature_of
 from xdsl_escape.analysis.cfg.doubts import is_evident
 from xdsl_escape.dialects.obj.failures import NEGATIVE_LENGTH, NULL
 from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
-from xdsl_escape.passes.obj_partial_sroa._plan._state import NOTHING, Targets
+from xdsl_escape.passes.obj_partial_sroa._plan._state import NOTHING, TargetSet
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Cause, Path
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
     FALSE,
@@ -55,13 +55,13 @@ def transfer(
     sites = [slot.site for targets in given for slot in targets.slots]
     may_fork = isinstance(meaning, v.Selects) or any(targets.is_tagged for targets in given)
     with path.narrowed_to([*uses, *op.results]) if may_fork else nullcontext():
-        _Rules(op, uses, dying).apply(path, meaning)
+        _Transfer(op, uses, dying).apply(path, meaning)
 
     state = path.state
     bound: dict[SSAValue, Source] = {}
     identities: dict[SSAValue, Source] = {}
     for result in op.results:
-        targets = state.targets(result) if result in state.holders else Targets()
+        targets = state.targets(result) if result in state.holders else TargetSet()
         if targets.slots:
             identities[result] = state.identity(result)
         else:
@@ -73,7 +73,7 @@ def transfer(
     return plan
 
 
-class _Rules:
+class _Transfer:
     def __init__(self, op: Operation, uses: Sequence[SSAValue], dying: Sequence[SSAValue]):
         self.op = op
         self.uses = uses
@@ -274,7 +274,7 @@ class _Rules:
             path.materialize(copy, Cause.IN_PLACE)
 
     def _alias(self, path: Path, reference: SSAValue) -> None:
-        def point(arm: Path, targets: Targets) -> None:
+        def point(arm: Path, targets: TargetSet) -> None:
             arm.point(self.result, targets)
             arm.assign(self.result, IRRELEVANT)
 
@@ -283,7 +283,7 @@ class _Rules:
             self._on(
                 path,
                 reference,
-                lambda arm, slot: point(arm, Targets.exactly(slot)),
+                lambda arm, slot: point(arm, TargetSet.exactly(slot)),
                 if_null=lambda arm: point(arm, NOTHING),
             )
         else:
@@ -352,7 +352,7 @@ class _Rules:
                 arm.escape(value)
             receiver = [Blank(dispatch.receiver.type)] if ignores_receiver else []
             arguments = [*receiver, *map(arm.state.real_value, passed)]
-            arm.steps.append(s.Call(callee, arguments, self.op.results))
+            arm.steps.append(s.CallMethod(callee, arguments, self.op.results))
 
         self._on(path, dispatch.receiver, call, lambda slot: callee_of(slot) is not None)
 

@@ -16,7 +16,7 @@ from xdsl.ir import Operation
 
 from xdsl_escape.analysis.cfg.flow_graph import Junction, Segment
 from xdsl_escape.analysis.worklist import until_stable
-from xdsl_escape.passes.obj_partial_sroa._plan._solver import Solver
+from xdsl_escape.passes.obj_partial_sroa._plan._solver import StateSolver
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Meeting
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Born, Built, Cause, Trace
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import VirtualSlot
@@ -40,7 +40,7 @@ class Materialization:
 
 
 class Account:
-    def __init__(self, solver: Solver):
+    def __init__(self, solver: StateSolver):
         self._solver = solver
         self._entering = defaultdict[Segment, _Tenants](dict)
         self.born: dict[Operation, None] = {}

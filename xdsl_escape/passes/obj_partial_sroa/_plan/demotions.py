@@ -19,7 +19,7 @@ class Policy:
     maybe_virtual: bool
 
 
-class Reason(Enum):
+class Pin(Enum):
     """Why an allocation stays where it is."""
 
     ALWAYS_ESCAPES = "it escapes on every path"
@@ -55,7 +55,7 @@ class Demotions:
         self.policy = policy
         self._cases_left = most_cases
         self.count = 0
-        self.pinned: dict[Operation, Reason] = {}
+        self.pinned: dict[Operation, Pin] = {}
         """Sites whose objects are real from the start."""
         self.needed_by: dict[Operation, Operation] = {}
         """For a site whose objects would be built, one op that needs them in memory."""
@@ -80,7 +80,7 @@ class Demotions:
         """Sites whose objects are made real on the way into this meeting."""
         return self._barred.get(meeting, {})
 
-    def pin(self, sites: Iterable[Operation], reason: Reason) -> None:
+    def pin(self, sites: Iterable[Operation], reason: Pin) -> None:
         for site in sites:
             if self.is_virtual(site):
                 self.pinned[site] = reason
@@ -111,4 +111,4 @@ class Demotions:
             self._untagged.add(site)
             self.count += 1
         else:
-            self.pin([site], Reason.BUDGET)
+            self.pin([site], Pin.BUDGET)

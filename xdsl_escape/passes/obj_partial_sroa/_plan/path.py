@@ -23,7 +23,7 @@ from xdsl_escape.passes.obj_partial_sroa._plan._state import (
     Outside,
     SlotPool,
     State,
-    Targets,
+    TargetSet,
 )
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Demotions, Meeting, TooIntricate
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
@@ -115,7 +115,7 @@ class Path:
     def assign(self, holder: Holder, source: Source) -> None:
         self.steps.append(s.Assign({holder: source}))
 
-    def point(self, holder: Holder, targets: Targets) -> None:
+    def point(self, holder: Holder, targets: TargetSet) -> None:
         if (old := self.state.holders.get(holder)) is not None:
             self._released += old.slots
         self.state.set_targets(holder, targets)
@@ -123,13 +123,13 @@ class Path:
     def move(self, sources: Mapping[Holder, Holder]) -> None:
         """Copy values, virtual or not, all at once."""
         values: dict[Holder, Source] = {}
-        pointers: dict[Holder, Targets] = {}
+        pointers: dict[Holder, TargetSet] = {}
         for holder, source in sources.items():
             values[holder] = self.state.real_value(source)
             if is_reference(holder.type):
                 targets = self.state.targets(source)
                 if (slot := targets.certain_slot) is not None:
-                    targets = Targets.exactly(slot)
+                    targets = TargetSet.exactly(slot)
                 elif targets.is_tagged:
                     values.update((slot.tag(holder), slot.tag(source)) for slot in targets.slots)
                 pointers[holder] = targets
@@ -168,7 +168,7 @@ class Path:
         slot = self.pool.unused(site, shape, self.state.slots)
         self.state.set_depth(slot, 0)
         self.trace.log.append(Born(slot, not self._depth))
-        self.point(site.results[0], Targets.exactly(slot))
+        self.point(site.results[0], TargetSet.exactly(slot))
         values: dict[Holder, Source] = {slot.occupied: TRUE, site.results[0]: IRRELEVANT}
         if contents is None:
             values.update((cell, Blank(cell.type, shape.zeroed)) for cell in slot.cells)
@@ -293,7 +293,7 @@ class Path:
         Without this, `best = c ? fresh : best` could need one more slot on each trip of a loop.
         """
         for holder in [h for h, targets in self.state.holders.items() if len(targets.slots) > 1]:
-            slots = self.state.holders.get(holder, Targets()).slots
+            slots = self.state.holders.get(holder, TargetSet()).slots
             if len({slot.shape for slot in slots}) == len(slots):
                 continue
             if self._exists(holder) and self._try_to_compact([holder]):
@@ -355,7 +355,7 @@ class Path:
         for slot in group:
             links: list[int | None] = []
             for cell in slot.cells:
-                targets = state.holders.get(cell, Targets())
+                targets = state.holders.get(cell, TargetSet())
                 links.append(None if targets.certain_slot is None else group[targets.certain_slot])
                 if targets.is_tagged:
                     unsettled.append((cell, self.borrow(cell)))

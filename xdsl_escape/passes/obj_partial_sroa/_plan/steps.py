@@ -94,7 +94,7 @@ class Store:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallMethod:
     callee: FuncOp
     arguments: Sequence[Source]
     outputs: Sequence[SSAValue]
@@ -124,7 +124,9 @@ class Run:
     operands: Mapping[SSAValue, Source]
 
 
-Step: TypeAlias = Assign | Create | Branch | Build | Load | Store | Call | Require | Check | Run
+Step: TypeAlias = (
+    Assign | Create | Branch | Build | Load | Store | CallMethod | Require | Check | Run
+)
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class _Shadow(Writer):
             case s.Build(outputs=outputs, slots=slots):
                 identities = (self.read(slot.identity) for slot in slots)
                 self.scope.update(zip(outputs, identities, strict=True))
-            case s.Call(outputs=results):
+            case s.CallMethod(outputs=results):
                 self.scope.update(zip(results, results, strict=True))
             case s.Run(op):
                 self.scope.update(zip(op.results, op.results, strict=True))

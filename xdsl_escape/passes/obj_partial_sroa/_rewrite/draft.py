@@ -167,7 +167,7 @@ class Writer:
                 scope[output] = shape.load(builder, self.value(reference), place)
             case s.Store(shape, reference, place, value):
                 shape.store(builder, self.value(reference), place, self.value(value))
-            case s.Call(callee, arguments, outputs):
+            case s.CallMethod(callee, arguments, outputs):
                 types = [output.type for output in outputs]
                 values = [*map(self.value, arguments)]
                 call = builder.insert(func.CallOp(SymbolRefAttr(callee.sym_name), values, types))
