@@ -1,1 +1,1 @@
-"""Facts about IR. Nothing here edits it. Private."""
+"""Analyses find facts about the IR and never edit it. Only `escape` is public."""

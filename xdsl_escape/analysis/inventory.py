@@ -1,4 +1,4 @@
-"""What each function holds and names, so that a question about the module walks only the edits."""
+"""Caches what each function holds and names, so that questions walk only what was edited."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,7 +19,7 @@ _SHORT_EXIT = 4
 
 
 def weight_of(ops: Iterable[Operation]) -> int:
-    """How many there are, but a guard with a short exit counts as one, as an assertion does."""
+    """Returns the number of ops. A guard with a short exit counts as one, as an assertion does."""
     weight = 0
     for op in ops:
         weight += 1
@@ -30,8 +30,6 @@ def weight_of(ops: Iterable[Operation]) -> int:
 
 
 class OpInventory:
-    """Of one op and all within it."""
-
     def __init__(self, op: Operation):
         self.ops = list(nested_ops(op))
 
@@ -41,12 +39,11 @@ class OpInventory:
 
     @cached_property
     def roots(self) -> Sequence[Region]:
-        """Outer ones first."""
+        """The root regions, outer ones first."""
         return roots_among(self.ops)
 
     @cached_property
     def names(self) -> Counter[str]:
-        """How often each symbol is referred to."""
         return Counter(name for op in self.ops for name in symbols_named_by(op))
 
     @cached_property
@@ -70,17 +67,16 @@ class Inventory:
         return contents
 
     def parts(self) -> list[OpInventory]:
-        """Of each op at the top of the module."""
+        """Returns the inventory of each op at the top of the module."""
         return list(map(self.of, children(self._module)))
 
     def size_of(self, op: Operation) -> int:
-        """In ops, with the op itself."""
+        """Returns the number of ops in the op, itself included."""
         if op is self._module:
             return 1 + sum(len(part.ops) for part in self.parts())
         return len(self.of(op).ops)
 
     def names(self) -> Counter[str]:
-        """How often the module refers to each symbol."""
         names = Counter(symbols_named_by(self._module))
         for part in self.parts():
             names.update(part.names)

@@ -1,4 +1,4 @@
-"""What is known of a module, kept across passes. An edit costs only what it can change.
+"""Keeps the analyses of a module across passes. An edit costs only what it can change.
 
 A pass says what it has edited, added or erased before it asks the next question. Its edits must
 keep what the program does, since the classes found for a receiver are kept too.
@@ -26,10 +26,10 @@ from xdsl_escape.semantics.vocabulary import Meaning
 
 
 class Analyses(SoundGraphs):
-    """Each is worked out when it is first asked for."""
+    """The analyses of one module, each worked out when it is first asked for."""
 
     def __init__(self, module: ModuleOp, *, with_evidence: bool = False):
-        """Evidence is what `reasons` needs to follow an object into a callee."""
+        """Keeps evidence if `points_to.reasons` is to follow escape paths into callees."""
         super().__init__()
         self.module = module
         self.inventory = Inventory(module)
@@ -42,12 +42,12 @@ class Analyses(SoundGraphs):
 
     @property
     def work(self) -> int:
-        """So far, in a unit that is about the time that one op takes in one analysis."""
+        """The work so far, in units of about the time that one op takes in one analysis."""
         return self.ops_in_graphs + self._program.work
 
     @cached_property
     def roots(self) -> list[Region]:
-        """Those that hold code, inner ones first."""
+        """The root regions that hold code, inner ones first."""
         roots = [self.module.body, *(r for part in self.inventory.parts() for r in part.roots)]
         return [root for root in reversed(roots) if not holds_only_symbols(root)]
 
@@ -71,7 +71,7 @@ class Analyses(SoundGraphs):
 
     @cached_property
     def staleness(self) -> Staleness:
-        """Kept through edits. Asked again, it would take a move to the heap for a leak."""
+        """The stale references as first found. Later, a move to the heap would look like a leak."""
         return Staleness(self.program.of(function.body) for function in self.functions)
 
     def refine_targets(self) -> ClassFlow | None:
@@ -90,16 +90,16 @@ class Analyses(SoundGraphs):
         return {root: escapes for root, escapes in found if escapes is not None}
 
     def has(self, test: Callable[[Meaning | None], bool]) -> bool:
-        """Whether any op that a pass could work on has such a meaning."""
+        """Returns whether any op that a pass could work on has such a meaning."""
         graphs = filter(None, map(self.graph_of, self.roots))
         return any(any(map(test, graph.meanings.values())) for graph in graphs)
 
     def last_edit(self, root: Region) -> int:
-        """Gives what `edits` was just after the last edit that could have changed the root."""
+        """Returns what `edits` was just after the last edit that could have changed the root."""
         return self._last_edits.get(root, 0) if isinstance(root.parent, FuncOp) else self.edits
 
     def original_of(self, function: FuncOp) -> FuncOp:
-        """The user's function, of which this may be a specialised copy."""
+        """Returns the user's function, of which this may be a specialised copy."""
         return self._originals.get(function, function)
 
     def note_copies(self, copies: Mapping[Operation, Operation]) -> None:
@@ -111,7 +111,6 @@ class Analyses(SoundGraphs):
             self._is_sound[copy.body] = self.is_sound(source.body)
 
     def note_edit(self, root: Region) -> None:
-        """Also for the body of a new function."""
         self.edits += 1
         for region in _regions_around(root):
             super().note_edit(region)
@@ -142,7 +141,6 @@ class Analyses(SoundGraphs):
 
 
 def _regions_around(region: Region | None) -> Iterable[Region]:
-    """From the region itself outwards."""
     while region is not None:
         yield region
         region = region.parent_region()

@@ -1,4 +1,4 @@
-"""Allocation profiles: the file format, and finding a profile's sites in a module.
+"""Reads and writes allocation profiles, and finds a profile's sites in a module.
 
 Users store these files, so every later release must read version 1. Add keys, and never change
 what one means. Readers pass over keys that they do not know.
@@ -31,11 +31,11 @@ class Site(NamedTuple):
     function: str
     type: str
     name: str
-    """Of its result. Empty if it has only a number."""
+    """The name of its result, which is empty if that has only a number."""
     occurrence: int
-    """How many earlier sites have the same function, type and name."""
+    """The number of earlier sites with the same function, type and name."""
     position: str
-    """`file:line:column`, or empty."""
+    """The position as `file:line:column`, or empty."""
 
 
 class Entry(NamedTuple):
@@ -74,7 +74,7 @@ def _type_of(op: Operation) -> str:
 
 
 def _by_position(site: Site) -> Hashable:
-    """Without the file, whose path depends on where the command was run."""
+    """Returns a key without the file, whose path depends on where the command was run."""
     return (site.type, site.name, *site.position.split(":")[-2:]) if site.position else None
 
 
@@ -88,7 +88,7 @@ _KEYS: Sequence[Callable[[Site], Hashable]] = (
 
 
 def match_sites(module: ModuleOp, profile: Sequence[Entry]) -> dict[Operation, int]:
-    """How often each allocation ran, by the most exact key that fits. Some may have none."""
+    """Returns how often each allocation ran, by the most exact key that fits, if any does."""
     sites, counts = sites_of(module), dict[Operation, int]()
     for key in _KEYS:
         totals = Counter[Hashable]()
@@ -101,7 +101,7 @@ def match_sites(module: ModuleOp, profile: Sequence[Entry]) -> dict[Operation, i
 
 
 def profile_text(profile: Iterable[Entry]) -> str:
-    """A line for each site, the busiest first."""
+    """Returns the file's text, with a line for each site and the busiest first."""
     lines = (
         json.dumps({**site._asdict(), "allocations": allocations, "bytes": size})
         for site, allocations, size in sorted(profile, key=lambda entry: -entry.allocations)
@@ -111,7 +111,7 @@ def profile_text(profile: Iterable[Entry]) -> str:
 
 
 def read_profile(path: Path) -> list[Entry]:
-    """Raises `UserError` for a file that is missing or is no profile."""
+    """Returns the entries. Raises `UserError` for a file that is missing or is no profile."""
     try:
         return _entries(json.loads(path.read_bytes()))
     except OSError as error:
@@ -145,14 +145,11 @@ def _entries(document: object) -> list[Entry]:
 
 
 _NOUNS: dict[type, str] = {int: "a count", str: "a string", list: "a list"}
+_COUNTS = range(2**64)
 
 
 def _value(record: object, key: str, kind: type, default: object = None) -> Any:
     value = cast(dict[str, Any], record).get(key, default) if isinstance(record, dict) else default
-    if kind in _NOUNS and (type(value) is not kind or (kind is int and not _is_count(value))):
+    if kind in _NOUNS and not (type(value) is kind and (kind is not int or value in _COUNTS)):
         raise ValueError(f'"{key}" must be {_NOUNS[kind]}')
     return value
-
-
-def _is_count(value: Any) -> bool:
-    return 0 <= value < 2**64

@@ -41,7 +41,7 @@ class ObjEscapeAnalysisPass(ModulePass):
 
 
 def _block_numbers(module: ModuleOp) -> dict[Block, int]:
-    """In the order of the text, from 0 in each function. Outer regions have the last word."""
+    """Numbers blocks in textual order, from 0 in each function. Outer regions decide."""
     numbers: dict[Block, int] = {}
     for root in root_regions(module):
         if not isinstance(root.parent, ModuleOp):
@@ -82,7 +82,7 @@ def _of_function(analysis: EscapeAnalysis, function: FuncOp) -> _Verdicts:
 
 
 def _describe(summary: ArgumentSummary) -> str:
-    """What follows from the argument's own flows is not said again of its contents."""
+    """Describes an argument. What follows from its own fate is not repeated for its contents."""
     own = list(_described(summary.itself))
     contents = [word for word in _described(summary.contents) if word not in own]
     text = ", ".join([*own, *_effects(summary.itself.effects)]) or "unused"

@@ -1,4 +1,4 @@
-"""Which assignment to a variable reaches a segment, after Cytron et al. (1991).
+"""Finds which assignment to a variable reaches a segment, after Cytron et al. (1991).
 
 The work for a variable grows with its assignments, and not with the code that it lives through.
 """
@@ -14,7 +14,7 @@ _Node = Segment | Junction
 
 
 class Frontiers:
-    """Each gate counts as reached from just before its op too: no value leaves a region unaided."""
+    """The dominance frontiers. A gate is also reached from before its op, to keep values in."""
 
     def __init__(self, graph: FlowGraph):
         gates = defaultdict[Segment, list[Junction]](list)
@@ -29,7 +29,6 @@ class Frontiers:
 
         self.tree = Dominators[_Node](graph.segments[0], successors)
         self.of = defaultdict[_Node, list[Junction]](list)
-        """The junctions where each node's dominance ends."""
         for junction in graph.junctions:
             stop = self.tree.parent(junction)
             for edge in junction.edges:
@@ -40,14 +39,13 @@ class Frontiers:
 
 
 class Reach:
-    """Of the assignments to one variable."""
+    """The reach of the assignments to one variable, and the junctions where they may meet."""
 
     def __init__(self, frontiers: Frontiers, assigning: Iterable[Segment | Edge]):
         tree = self._tree = frontiers.tree
         starts = (at.target if isinstance(at, Edge) else at for at in assigning)
         nodes = post_order(starts, lambda node: frontiers.of.get(node, ()))
         self.merges = {node for node in nodes if isinstance(node, Junction)}
-        """Where different assignments may meet."""
         sources = {s for n in nodes for s in (n.segments if isinstance(n, Junction) else [n])}
 
         # Subtrees nest, so they cut the tree's order into stretches, each with one innermost.
@@ -69,7 +67,7 @@ class Reach:
         close_before(float("inf"))
 
     def latest_before(self, segment: Segment) -> Segment | None:
-        """The nearest of its dominators that assigns, or that starts at a merge."""
+        """Returns the segment's nearest dominator that assigns, or that starts at a merge."""
         if (parent := self._tree.parent(segment)) is None:
             return None
         return self._innermost[bisect_right(self._cuts, self._tree.span(parent).start) - 1]

@@ -1,4 +1,4 @@
-"""The checks that stand for what an op required, once the op has gone or requires less.
+"""Emits the checks that stand for what an op required, once it has gone or requires less.
 
     %v = obj.load_element %a[%i] : i64      =>      %n = obj.length %a
                                                     %ok = arith.cmpi ult, %i, %n : index

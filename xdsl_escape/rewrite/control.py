@@ -19,15 +19,14 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.rewrite.editing import split_after
+from xdsl_escape.rewrite.editing import replace, replace_uses, split_after
 from xdsl_escape.semantics import known_integer
 from xdsl_escape.semantics.arith import as_unsigned, wrap
 from xdsl_escape.semantics.constants import integer_op
 from xdsl_escape.support.attributes import BAD_STEP, is_unsigned
 
-_Structured = (scf.IfOp | scf.ForOp | scf.WhileOp | scf.IndexSwitchOp | scf.ExecuteRegionOp) | (
-    obj.ScopeOp | obj.GuardOp
-)
+_ScfOp = scf.IfOp | scf.ForOp | scf.WhileOp | scf.IndexSwitchOp | scf.ExecuteRegionOp
+_Structured = _ScfOp | obj.ScopeOp | obj.GuardOp
 
 
 def flatten(body: Region) -> None:
@@ -38,10 +37,11 @@ def flatten(body: Region) -> None:
     while block is not None:
         scope_end = exits_to.get(block)
         if isinstance(exit := block.last_op, obj.ExitOp):
-            _end_with(exit, _leave(scope_end, exit.arguments))
+            values = exit.arguments
+            replace(exit, cf.BranchOp(scope_end, *values) if scope_end else func.ReturnOp(*values))
         for op in [op for op in reversed(block.ops) if isinstance(op, _Structured)]:
             rest = split_after(op)
-            _rename(op.results, rest.args)
+            replace_uses(dict(zip(op.results, rest.args, strict=True)))
             exits_to[rest] = scope_end
             for region in op.regions:
                 for inner in region.blocks:
@@ -53,12 +53,8 @@ def flatten(body: Region) -> None:
         block = block.next_block
 
 
-def _leave(scope_end: Block | None, values: Sequence[SSAValue]) -> Operation:
-    return func.ReturnOp(*values) if scope_end is None else cf.BranchOp(scope_end, *values)
-
-
 def _connect(op: _Structured, rest: Block) -> Sequence[Operation]:
-    """Makes the regions of `op` lead on to `rest`, and gives the ops that enter them."""
+    """Makes the regions of `op` lead on to `rest`, and returns the ops that enter them."""
     match op:
         case scf.IfOp():
             then, otherwise = (_yield_to(rest, region) for region in op.regions)
@@ -102,7 +98,7 @@ def _check_step(op: scf.ForOp) -> Sequence[Operation]:
 
 
 def _may_wrap(op: scf.ForOp) -> bool:
-    """Whether the last step may overflow, and so come round to below the upper bound."""
+    """Returns whether the last step may overflow, and come round to below the upper bound."""
     step, upper = _known_bound(op, op.step), _known_bound(op, op.ub)
     if step is None or upper is None:
         return step != 1
@@ -113,7 +109,7 @@ def _may_wrap(op: scf.ForOp) -> bool:
 def _connect_for(op: scf.ForOp, rest: Block) -> Block:
     body = op.body.block
     header = Block(arg_types=body.arg_types)
-    _rename(body.args, header.args)
+    replace_uses(dict(zip(body.args, header.args, strict=True)))
     for argument in reversed(body.args):
         body.erase_arg(argument)
     induction, *carried = header.args
@@ -160,7 +156,7 @@ def _connect_switch(op: scf.IndexSwitchOp, rest: Block) -> Sequence[Operation]:
 
 
 def _yield_to(target: Block, region: Region) -> Block:
-    """Turns the yields of `region` into branches, and gives the block where it starts."""
+    """Turns the yields of `region` into branches, and returns the block where it starts."""
     _replace_ends(region, scf.YieldOp, lambda end: [cf.BranchOp(target, *end.operands)])
     return target if region.first_block is None else region.first_block
 
@@ -180,9 +176,3 @@ def _end_with(last: Operation, *replacement: Operation) -> None:
     for op in replacement:
         op.location = last.location
         block.add_op(op)
-
-
-def _rename(old_values: Sequence[SSAValue], new_values: Sequence[SSAValue]) -> None:
-    for old, new in zip(old_values, new_values, strict=True):
-        new.name_hint = old.name_hint
-        old.replace_all_uses_with(new)

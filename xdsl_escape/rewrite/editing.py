@@ -7,8 +7,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
+from xdsl_escape.rewrite.builder import inserting_before
 from xdsl_escape.semantics import describe
-from xdsl_escape.semantics.constants import integer_op
 from xdsl_escape.semantics.control import RunsRegions
 
 
@@ -19,7 +19,7 @@ def erase_unreachable_blocks(graph: FlowGraph) -> None:
 
 
 def replace_uses(replacements: Mapping[SSAValue, SSAValue]) -> None:
-    """All at once. One at a time, an op with many operands would be rebuilt for each."""
+    """Replaces all at once, as otherwise an op with many operands is rebuilt for each."""
     for user in {use.operation: None for old in replacements for use in old.uses}:
         user.operands = [replacements.get(operand, operand) for operand in user.operands]
     for old, new in replacements.items():
@@ -54,7 +54,7 @@ def replace(op: Operation, new: Operation) -> None:
 
 
 def erase(ops: Iterable[Operation], parameters: Mapping[Junction, Collection[int]]) -> None:
-    """Erase ops, outer ones first, and parameters. They may use each other, in cycles too."""
+    """Erases ops, outer ones first, and parameters. They may use each other, in cycles too."""
     for junction, positions in parameters.items():
         for edge in junction.edges if positions else ():
             values = enumerate(edge.sender.values)
@@ -74,10 +74,8 @@ def _keep_printable(junction: Junction) -> None:
     op = junction.owner
     meaning = None if op is None or op.parent is None else describe(op)
     if op is not None and isinstance(meaning, RunsRegions) and meaning.needs_a_result:
-        filler = integer_op(False, i1)
-        filler.location = op.location
-        Rewriter.insert_op(filler, InsertPoint.before(op))
-        for edge in junction.edges:
-            edge.sender.send(filler.results)
+        with inserting_before(op) as builder:
+            for edge in junction.edges:
+                edge.sender.send([builder.boolean(False)])
         for receiver in junction.receivers:
             receiver.append(i1).name_hint = "unused"

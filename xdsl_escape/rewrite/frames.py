@@ -8,12 +8,12 @@ from xdsl_escape.dialects.obj.allocation import IN_MEMORY, AllocatingOp
 
 
 def bar_inlining(function: FuncOp) -> None:
-    """If LLVM inlined it, every level of the recursion would have its frame."""
+    """Keeps LLVM from inlining the function, which would give each level its frame."""
     function.attributes["no_inline"] = UnitAttr()
 
 
 def mark_decisions(room: Room | None) -> None:
-    """For a pass that has asked the room all its questions."""
+    """Marks in the IR what the room has decided, once a pass has asked all its questions."""
     if room is None:
         return
     if room.bars_inlining:

@@ -1,4 +1,4 @@
-"""Edits to a module's list of functions."""
+"""Copies and erases the functions of a module."""
 
 from collections.abc import Collection, Iterable
 from itertools import count
@@ -16,7 +16,7 @@ from xdsl_escape.support.graphs import children, nested_ops, post_order
 
 
 def clone(function: FuncOp) -> tuple[FuncOp, dict[Operation, Operation]]:
-    """With the copy of each op within it. Unlike xDSL's own, it keeps the names of blocks."""
+    """Returns a copy, and the copy of each op. Unlike xDSL's own, it keeps the names of blocks."""
     copy = function.clone()
     copies = dict(zip(nested_ops(function), nested_ops(copy), strict=True))
     for old, new in copies.items():
@@ -48,7 +48,7 @@ class Cloner:
 
 
 def drop_unused(analyses: Analyses, candidates: Iterable[FuncOp]) -> Collection[FuncOp]:
-    """Erase the private ones among these that nothing else leads to. Gives those erased."""
+    """Erases the private candidates that nothing else leads to, and returns them."""
     suspects = dict.fromkeys(function for function in candidates if not is_public(function))
     unproven: dict[str, list[FuncOp]] = {}
     for function in suspects:
@@ -71,7 +71,7 @@ def drop_unused(analyses: Analyses, candidates: Iterable[FuncOp]) -> Collection[
 
 
 def drop_unused_methods(analyses: Analyses) -> bool:
-    """Unbind the methods that no invoke can reach, and erase the functions that leaves unused.
+    """Unbinds the methods that no invoke can reach, and erases the functions left unused.
 
     So the last call to a method can take its body, and no pass works on code that cannot run.
     """

@@ -1,5 +1,7 @@
 """Puts variables in SSA form, for blocks and regions alike, and only where they are read.
 
+    scf.if %c { x = %a } else { x = %b }      =>      %x = scf.if %c { yield %a } else { yield %b }
+
 Code that reads a variable which its own segment has not assigned gets a `Pending` value. Once all
 code is placed, those still in use are traced back through the graph. A junction gets a new
 parameter only where different values meet, or where one has to leave a region.
@@ -19,8 +21,6 @@ from xdsl_escape.rewrite.editing import replace_uses
 
 
 class Variable:
-    """Something that a pass assigns and reads as often as it likes."""
-
     def __init__(self, type: Attribute, name_hint: str | None):
         self.type = type
         self.name_hint = name_hint
@@ -30,7 +30,7 @@ Assignable = SSAValue | Variable
 """An SSA value whose op is removed becomes a variable too."""
 
 Assignments = dict[Assignable, SSAValue | None]
-"""None is for a value that is irrelevant."""
+"""The value of each assigned variable, or None where it is irrelevant."""
 
 _Phi = tuple[Junction, Assignable]
 
@@ -62,7 +62,7 @@ class SSAUpdater:
         return self._pending[segment, variable]
 
     def resolve(self) -> list[SSAValue]:
-        """Replace every pending value, and give the parameters that were added."""
+        """Replaces every pending value, and returns the parameters that were added."""
         wanted = [pending for pending in self._pending.values() if pending.uses]
         if not wanted:
             return []
@@ -112,7 +112,7 @@ class SSAUpdater:
                 work.append(source)
 
     def _collapse(self, needed: Collection[_Phi]) -> "_Sameness":
-        """Equate each phi that merges a single value with that value."""
+        """Equates each phi that merges a single value with that value."""
         same = _Sameness(self._copies)
         readers = defaultdict[_Phi | None, list[_Phi]](list)
         work = [phi for phi in self._inputs if phi not in needed]

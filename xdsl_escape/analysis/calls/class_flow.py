@@ -1,4 +1,4 @@
-"""The classes that can reach the receiver of each invoke: a 0-CFA over the whole module.
+"""Finds the classes that can reach the receiver of each invoke: a 0-CFA of the whole module.
 
     %f = obj.alloc @Add
     obj.store %f, %task[@Task::@body]
@@ -50,11 +50,11 @@ _MOVES_NO_OBJECT = (v.Computes | v.Nothing | v.Compares | v.Inspects | v.Asserts
 
 class _SharedCells(Enum):
     ELEMENTS = auto()
-    """What any array holds."""
+    """The elements of all arrays."""
     BUFFERS = auto()
-    """What any container holds that is not an `!obj.ref`."""
+    """The cells of every container that is not an `!obj.ref`."""
     GLOBALS = auto()
-    """It has the unknown class once there is unknown code, which reaches every global."""
+    """A trigger, which gets the unknown class once unknown code can reach the globals."""
 
 
 class _ClassSet:
@@ -76,7 +76,7 @@ class ClassFlow:
         *,
         has_unknown_code: bool,
     ):
-        """Unknown code may call the entries, and make or change objects of the named classes."""
+        """Solves the flow. Unknown code may call the entries, and use the named classes."""
         self.dispatched: set[FuncOp] = set()
         """The functions that an invoke, or unknown code, may reach as methods."""
         self._reached: set[FuncOp] = set()
@@ -88,7 +88,6 @@ class ClassFlow:
         self._unread: deque[FuncOp] = deque()
 
         self._escaped = _ClassSet()
-        """What unknown code can reach."""
         self._watch(self._escaped, self._expose_classes)
         for function in entries:
             self._expose_function(function)
@@ -101,7 +100,6 @@ class ClassFlow:
         self._solve()
 
     def targets(self) -> dict[Operation, Targets]:
-        """Of each invoke that may run."""
         receivers = self._receivers.items()
         return {op: self._hierarchy.targets(name, by.classes) for op, (name, by) in receivers}
 
@@ -147,12 +145,10 @@ class ClassFlow:
                 # The op around it has no model, so it may hand the region anything.
                 self._run_unknown_code((), graph.segments[0].block.args)
             for junction in graph.junctions:
-                for receiver in junction.receivers:
-                    for edge in junction.edges:
-                        for pair in zip(edge.sender.values, receiver.values, strict=False):
-                            self._flow(*pair)
-                    if junction.opaque:
-                        self._run_unknown_code((), receiver.values)
+                for sent, received in junction.transfers():
+                    self._flow(sent, received)
+                if junction.opaque:
+                    self._run_unknown_code((), junction.parameters)
             for op, meaning in graph.meanings.items():
                 if not isinstance(meaning, _MOVES_NO_OBJECT):
                     self._add_op(op, meaning, graph, function)
@@ -223,7 +219,7 @@ class ClassFlow:
         return self._variable(alias_class if is_field else _SharedCells.ELEMENTS)
 
     def _cells(self, container: SSAValue, alias_class: Hashable) -> _ClassSet:
-        """Those of a buffer, or of an object of unknown class, are shared with unknown code."""
+        """Returns the cells. Unknown code shares those of buffers and of unknown classes."""
         if not _is_object(container):
             self._share(cells := self._variable(_SharedCells.BUFFERS))
             return cells
@@ -275,7 +271,7 @@ class ClassFlow:
         results: dict[int, _ClassSet],
         most_targets: int | None = _MOST_OWN_TARGETS,
     ) -> None:
-        """Each target gets only the receivers that have it as their method."""
+        """Calls each target, with only the receivers that have it as their method."""
         answers, called = self._hierarchy.answers(selector), set[FuncOp]()
         others = {position: operand for position, operand in operands.items() if position}
 
@@ -325,7 +321,6 @@ class ClassFlow:
             self._add(self._variable(value), UNKNOWN_CLASS)
 
     def _share(self, cells: _ClassSet) -> None:
-        """Unknown code may read and write them."""
         self._add(cells, UNKNOWN_CLASS)
         self._connect(cells, self._escaped)
 

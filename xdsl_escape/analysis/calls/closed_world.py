@@ -21,7 +21,7 @@ _OWN_OPS = frozenset({CallOp, *obj.Obj.operations})
 def find_class_flow(
     module: ModuleOp, hierarchy: Hierarchy, inventory: Inventory, graphs: SoundGraphs
 ) -> ClassFlow | None:
-    """None if the module has no methods, or has code that cannot be followed."""
+    """Returns the class flow, or None if there are no methods or some code cannot be followed."""
     members = children(module)
     if not hierarchy.has_methods or not holds_only_symbols(module.body):
         return None
@@ -52,7 +52,7 @@ def find_class_flow(
 
 
 def _exposed_by(op: Operation) -> Iterator[str]:
-    """The names that it uses in some way that we cannot follow."""
+    """Yields the symbols that the op uses in some way that we cannot follow."""
     return symbols_in(op.attributes.values()) if type(op) in _OWN_OPS else symbols_named_by(op)
 
 

@@ -1,4 +1,4 @@
-"""Where an invoke may go, and which class tests tell its targets apart."""
+"""Chooses the class tests that tell the targets of an invoke apart."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,11 +15,11 @@ _MOST_CLASS_TESTS = 8
 
 @dataclass(frozen=True)
 class Dispatch:
-    """Null, and any class without the method, go to `otherwise`. Check the receiver there."""
+    """A chain of class tests. Null and untested classes go to `otherwise`, which checks them."""
 
     tested: Sequence[tuple[FuncOp, Sequence[Shape]]]
     otherwise: FuncOp | None
-    """None where the invoke itself must stay, for classes that we cannot see."""
+    """The last target, or None where the invoke must stay for classes that we cannot see."""
 
     @property
     def tests(self) -> int:
@@ -37,7 +37,7 @@ def by_class_flow(targets: Targets) -> Dispatch | None:
 
 
 def by_points_to(invoke: obj.InvokeOp, targets: Targets, points_to: PointsTo) -> Dispatch | None:
-    """None unless the class of every object that may be the receiver is known."""
+    """Returns a dispatch, if the class of every object that may be the receiver is known."""
     classes: dict[FuncOp, list[Shape]] = {}
     for node in points_to.members(points_to.objects_of(invoke.arguments[0])):
         if (shapes := points_to.settled_shapes(node)) is None:
@@ -50,7 +50,7 @@ def by_points_to(invoke: obj.InvokeOp, targets: Targets, points_to: PointsTo) ->
 
 
 def among(invokes: Iterable[Targets], functions: Collection[FuncOp]) -> Dispatch:
-    """One dispatch for several invokes that reach only these functions, however many they are."""
+    """Returns one dispatch for several invokes that reach only these functions."""
     methods = {shape: to for one in dict.fromkeys(invokes) for shape, to in one.by_class.items()}
     classes: dict[FuncOp, list[Shape]] = {}
     for shape, function in methods.items():

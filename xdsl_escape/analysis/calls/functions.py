@@ -1,4 +1,4 @@
-"""What the IR itself says of functions, calls and the names of symbols."""
+"""Reads what the IR itself says of functions, calls and the names of symbols."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -51,12 +51,12 @@ def uncaptured_arguments(declaration: FuncOp) -> Sequence[int]:
 
 @lru_cache(maxsize=256)
 def _positions_in(promise: Attribute) -> Sequence[int]:
-    """Cached, as `isa` builds a constraint every time."""
+    """Returns the positions in the attribute. It is cached, as `isa` is slow."""
     return promise.get_values() if isa(promise, DenseArrayBase[IntegerType]) else ()
 
 
 def may_run_a_body(meaning: Meaning | None) -> bool:
-    """Whether it may call a function that the module defines."""
+    """Returns whether an op with this meaning may call a function that the module defines."""
     if isinstance(meaning, Calls):
         return is_defined(meaning.callee)
     return isinstance(meaning, Dispatches)
@@ -67,12 +67,12 @@ def signature_of(call: Operation) -> FunctionType:
 
 
 def functions_of(module: ModuleOp) -> list[FuncOp]:
-    """Those with a body, in nested modules too."""
+    """Returns the functions that have a body, in nested modules too."""
     return [op for op in nested_ops(module) if isinstance(op, FuncOp) and is_defined(op)]
 
 
 def symbols_named_by(op: Operation) -> Iterator[str]:
-    """Every name that the op itself refers to, as a callee or in any other way."""
+    """Yields every name that the op itself refers to, as a callee or in any other way."""
     attributes = [*op.properties.values(), *op.attributes.values()]
     # A value whose type names something starts at a signature, an attribute or an unknown op.
     if not has_model(op):
@@ -101,7 +101,7 @@ def symbols_in(attributes: Iterable[Attribute]) -> Iterator[str]:
 
 
 def _symbols_in_text(text: str) -> Iterator[str]:
-    """Whatever looks like one, since we do not know the syntax around it."""
+    """Yields whatever looks like a symbol, since we do not know the syntax around it."""
     for start in (match.start() for match in re.finditer("@", text)):
         with suppress(ParseError):
             yield Parser(Context(), text[start:]).parse_symbol_name().data

@@ -21,7 +21,7 @@ Callee: TypeAlias = FuncOp | Targets
 
 
 class CallGraph:
-    """It reads a function only when asked. Without class flow, an invoke may reach any class."""
+    """The call graph, read on demand. Without class flow, an invoke may reach any class."""
 
     def __init__(self) -> None:
         self._hierarchies: dict[ModuleOp, Hierarchy] = {}
@@ -41,13 +41,12 @@ class CallGraph:
         return targets
 
     def callee(self, op: Operation, meaning: Meaning | None) -> Callee | None:
-        """None unless the op itself is a call or an invoke."""
         if isinstance(meaning, Calls):
             return meaning.callee
         return self.targets(op, meaning.method) if isinstance(meaning, Dispatches) else None
 
     def successors(self, node: Callee) -> Sequence[Callee]:
-        """Declarations are left out."""
+        """Returns what the node calls directly, without declarations."""
         if isinstance(node, Targets):
             return list(filter(is_defined, node.functions))
         if node not in self._callees:
@@ -58,24 +57,24 @@ class CallGraph:
         return self._callees[node]
 
     def reachable(self, callees: Iterable[Callee]) -> set[FuncOp]:
-        """These functions, and all that they may call at any depth."""
+        """Returns these functions, and all that they may call at any depth."""
         return {node for node in post_order(callees, self.successors) if isinstance(node, FuncOp)}
 
     def cycles(self, functions: Iterable[FuncOp]) -> list[list[Callee]]:
         return cycles_of(functions, self.successors)
 
     def recursive(self, functions: Iterable[FuncOp]) -> set[FuncOp]:
-        """Those that may call themselves, directly or not."""
+        """Returns the functions that may call themselves, directly or not."""
         return {node for node in in_cycles(functions, self.successors) if isinstance(node, FuncOp)}
 
     def narrow(self, targets: Mapping[Operation, Targets]) -> list[Operation]:
-        """Take the answers of a class flow. Gives the invokes for which they are news."""
+        """Adopts the targets from a class flow, and returns the invokes that they change."""
         changed = [op for op, new in targets.items() if self._targets.get(op) is not new]
         self._targets.update(targets)
         return changed
 
     def note_copies(self, copies: Mapping[Operation, Operation]) -> None:
-        """The copy of an invoke sees no receiver that its original could not."""
+        """Gives the copy of an invoke the targets of its original, as it has no new receiver."""
         known = self._targets
         known.update([(new, known[old]) for old, new in copies.items() if old in known])
 

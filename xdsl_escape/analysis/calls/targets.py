@@ -1,4 +1,4 @@
-"""The methods that an invoke may reach, given the classes that its receiver may have."""
+"""Finds the methods that an invoke may reach, given the classes that its receiver may have."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -15,13 +15,13 @@ from xdsl_escape.support.graphs import bits, children
 
 # A set of classes is a bit mask. Those of the module come after these two.
 UNKNOWN_CLASS = 1
-"""An object that unknown code may have made or changed."""
+"""The class of an object that unknown code may have made or changed."""
 ARRAY_CLASS = 2
 _FIRST_CLASS = 2
 
 
 class Selector(NamedTuple):
-    """A class answers an invoke only with a method of the same name and type."""
+    """The name and type that a method must have to answer an invoke."""
 
     method: str
     inputs: tuple[Attribute, ...]
@@ -33,7 +33,7 @@ class Selector(NamedTuple):
 
 
 class Targets:
-    """All invokes with the same selector and classes share one, and so whatever is made of it."""
+    """The methods of an invoke. All invokes with the same selector and classes share one."""
 
     def __init__(self, classes: Mapping[FuncOp, Sequence[Shape]], *, is_open: bool, is_total: bool):
         self.classes = classes
@@ -54,7 +54,6 @@ class Hierarchy:
 
     def __init__(self, module: ModuleOp):
         self.is_open = "obj.open_world" in module.attributes
-        """Classes that we cannot see may answer any method name."""
         self._classes = [Instance(op) for op in children(module) if isinstance(op, obj.ClassOp)]
         self._bits: dict[Shape | None, int] = {
             shape: 1 << i for i, shape in enumerate(self._classes, _FIRST_CLASS)
@@ -68,7 +67,7 @@ class Hierarchy:
         return bool(self._answers)
 
     def note_unbound(self, functions: Collection[FuncOp]) -> None:
-        """They are methods no longer. No invoke that can run had them as targets."""
+        """Forgets methods that have been unbound, as no invoke that can run reaches them."""
         for answers in self._answers.values():
             for function in [function for function in answers if function in functions]:
                 del answers[function]
@@ -76,14 +75,14 @@ class Hierarchy:
         self._targets = {k: to for k, to in known if not any(f in functions for f in to.functions)}
 
     def class_of(self, shape: Shape | None) -> int:
-        """Any shape but that of an instance counts as an array."""
+        """Returns the bit of the class. Any shape but that of an instance is an array."""
         return self._bits.get(shape, ARRAY_CLASS)
 
     def members(self, classes: int) -> Iterator[Instance]:
         return (self._classes[position] for position in bits(classes >> _FIRST_CLASS))
 
     def answers(self, selector: Selector) -> Mapping[FuncOp, int]:
-        """Each function that is such a method, and the classes for which it is."""
+        """Returns each function that is such a method, and the classes for which it is."""
         return self._answers.get(selector, {})
 
     def targets(self, selector: Selector, classes: int = UNKNOWN_CLASS) -> Targets:
@@ -100,7 +99,7 @@ class Hierarchy:
         return self._targets[selector, classes, is_total]
 
     def introducing(self, selector: Selector) -> tuple[obj.ClassOp, ...]:
-        """The classes that have such a method are these and their subclasses."""
+        """Returns the topmost classes that have such a method. Their subclasses have it too."""
         if selector not in self._introducing:
             own = dict.fromkeys(shape.class_op for shape in self.members(self._answering(selector)))
             self._introducing[selector] = tuple(op for op in own if op.base_class() not in own)

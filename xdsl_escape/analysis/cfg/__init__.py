@@ -1,1 +1,1 @@
-"""The flow graph of one function, and what follows from it alone."""
+"""Builds the flow graph of one function, and finds what follows from it alone."""

@@ -1,4 +1,6 @@
-"""What nothing observable depends on: ops, whole region ops, and values carried round loops.
+"""Finds what nothing observable depends on: ops, whole region ops and loop-carried values.
+
+    scf.for ... iter_args(%n = %c0) { scf.yield (%n + 1) }       dead, if its result is unused
 
 Everything is assumed dead until an op with an effect needs it, so dead cycles go too. Of a dead
 op that may fail, only the check is needed.
@@ -28,7 +30,7 @@ _Node = Operation | SSAValue | _Carried
 @dataclass(frozen=True)
 class DeadCode:
     ops: list[Operation]
-    """Outer ones first."""
+    """The dead ops, outer ones first."""
     parameters: dict[Junction, set[int]]
     doubts: Doubts
     """The checks that some of the ops must leave."""
@@ -40,7 +42,7 @@ class DeadCode:
 def find_dead_code(
     graph: FlowGraph, may_go: Callable[[Operation | SSAValue], bool] = lambda node: True
 ) -> DeadCode:
-    """`may_go` limits the search to some ops and parameters."""
+    """Returns the dead code among the ops and parameters that `may_go` accepts."""
     carried: dict[SSAValue, _Carried] = {
         value: (junction, position)
         for junction in graph.junctions
@@ -101,7 +103,7 @@ def find_dead_code(
 
 
 def _is_own_check(meaning: v.Meaning | None, unproved: Sequence[r.Requirement]) -> bool:
-    """Whether nothing cheaper could stand for the op."""
+    """Returns whether nothing cheaper could stand for the op, which then stays."""
     if isinstance(meaning, v.Checks):
         return isinstance(unproved[-1], r.IsA) or not meaning.tests_class
     return isinstance(unproved[-1], r.Divides)

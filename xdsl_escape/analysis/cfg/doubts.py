@@ -1,4 +1,4 @@
-"""Which requirements of an op are not proved by what comes before it.
+"""Finds the *doubts* of an op: the requirements that nothing before it proves.
 
     obj.load %p[@Box::@v]        may fail
     obj.load %p[@Box::@w]        cannot, whether the first stays or only its check does
@@ -27,7 +27,7 @@ _MOST_ORIGINS = 64
 
 
 def find_doubts(graph: FlowGraph, ops: Iterable[Operation]) -> Doubts:
-    """For each of these ops that may fail, the requirements that it may fail."""
+    """Returns the unproved requirements of each of these ops that may fail."""
     asked = {
         op: left
         for op in filter(r.can_fail, ops)
@@ -37,7 +37,7 @@ def find_doubts(graph: FlowGraph, ops: Iterable[Operation]) -> Doubts:
 
 
 def is_evident(need: r.Requirement) -> bool:
-    """Whether what defines its operands proves it."""
+    """Returns whether the definitions of its operands prove the requirement."""
     match need:
         case r.Present(reference):
             return isinstance(defined_as(reference), v.Allocates | v.Clones)
@@ -66,7 +66,7 @@ class _Prover:
         self._here = range(0)
         """The positions, in a pre-order of the tree, of all that the current segment dominates."""
         self._known: dict[Hashable, range] = {}
-        """Where each fact holds. The walk never comes back to a subtree, so the latest will do."""
+        """The subtree where each fact holds. The walk never returns, so the latest will do."""
         self._classes = defaultdict[SSAValue, list[tuple[range, Sequence[obj.ClassOp]]]](list)
 
     def doubts(self, asked: Doubts) -> Doubts:
@@ -154,7 +154,7 @@ class _Prover:
                 return need
 
     def _length(self, array: SSAValue) -> SSAValue | int:
-        """An array stands for its own length, if nothing else does."""
+        """Returns the length of the array, or else the array itself to stand for it."""
         length = r.evident_length(array)
         return self._name(array) if length is None else _number(length)
 
@@ -163,7 +163,7 @@ class _Prover:
         return self._length(op.array) if isinstance(op, obj.LengthOp) else _number(value)
 
     def _name(self, value: SSAValue) -> SSAValue:
-        """The body of an `scf.while` has its own names for what the condition tested."""
+        """Returns one name for a value that an `scf.while` tests and then hands to its body."""
         sources = self._sources.get(value, ())
         return sources[0] if len(sources) == 1 else value
 
@@ -183,7 +183,7 @@ class _Prover:
 
     @cached_property
     def _sources(self) -> dict[SSAValue, list[SSAValue]]:
-        """What is sent to each parameter that is an object."""
+        """The values that are sent to each parameter that is an object."""
         sources: dict[SSAValue, list[SSAValue]] = {}
         for junction in self._graph.junctions:
             positions = [i for i, value in enumerate(junction.parameters) if value.type == obj.ref]

@@ -18,6 +18,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import TypeVar, cast
 
 from xdsl.dialects.builtin import ModuleOp
@@ -49,31 +50,28 @@ from xdsl_escape.support.graphs import (
 
 _MaskT = TypeVar("_MaskT", bound=int)
 
-_CALLS = v.Calls | v.Dispatches
-
 
 @dataclass(eq=False, repr=False)
 class Segment:
     index: int
     block: Block
     in_exit: bool
-    """It lies within a guard's region."""
+    """The segment lies within a guard's region."""
     origin: Junction | Segment | None = None
-    """Control comes through a junction, or straight from one segment, or it starts here."""
+    """The junction or the one segment that control comes from, or None at the entry."""
     receiver: Receiver | None = None
     ops: list[Operation] = field(default_factory=list[Operation])
     followers: list[Segment] = field(default_factory=list["Segment"])
-    """The segments whose origin this is."""
     edges: list[Edge] = field(default_factory=list["Edge"])
     cold: bool = False
 
     @property
     def parameters(self) -> Sequence[SSAValue]:
-        """Its names for what its junction carries."""
+        """The segment's names for the values that its junction carries."""
         return () if self.receiver is None else self.receiver.values
 
     def defines_on_entry(self, value: SSAValue) -> bool:
-        """Returns True of its parameters, and of block arguments that no edge sends."""
+        """Returns whether the value is a parameter, or a block argument that no edge sends."""
         if self.receiver is not None and value.owner is self.receiver.owner:
             return True
         return bool(self.ops) and self.ops[0] is self.block.first_op and value.owner is self.block
@@ -98,29 +96,34 @@ class Edge:
 class Junction:
     receivers: Sequence[Receiver]
     owner: Operation | None = None
-    """The region op whose gate it is. None for a block."""
+    """The region op whose gate this is, or None for a block."""
     before: Segment | None = None
     """The segment that ends with the owner."""
     edges: list[Edge] = field(default_factory=list[Edge])
     segments: list[Segment] = field(default_factory=list[Segment])
     opaque: bool = False
-    """An op with no model sends to it, so the values that it carries now must stay as they are."""
+    """An op with no model branches here, so the present parameters must stay as they are."""
 
     @property
     def parameters(self) -> Sequence[SSAValue]:
         return self.receivers[0].values
+
+    def transfers(self) -> Iterator[tuple[SSAValue, SSAValue]]:
+        """Yields each value that is sent, with each parameter that receives it."""
+        for receiver, edge in product(self.receivers, self.edges):
+            yield from zip(edge.sender.values, receiver.values, strict=False)
 
     def is_back_edge(self, edge: Edge) -> bool:
         return edge.source.index >= self.segments[0].index
 
     @cached_property
     def is_loop_header(self) -> bool:
-        """Every cycle has one, irreducible or not."""
+        """The junction has a back edge. Every cycle has such a junction, irreducible or not."""
         return any(map(self.is_back_edge, self.edges))
 
 
 class FlowGraph:
-    """Segments are in reverse post-order. Blocks that nothing branches to are left out."""
+    """The segments of one root, in reverse post-order and without unreachable blocks."""
 
     def __init__(self, root: Region):
         self.root = root
@@ -141,7 +144,7 @@ class FlowGraph:
         self._mark_cold()
 
     def uses(self, op: Operation) -> Sequence[SSAValue]:
-        """What the op itself needs: not what it merely forwards, but all that it captures."""
+        """Returns the values that the op uses or captures, without those that it forwards."""
         if (forwarded := self._forwarded.get(op)) is not None:
             return [value for i, value in enumerate(op.operands) if i not in forwarded]
         if op.regions and not isinstance(self.meanings[op], RunsRegions):
@@ -154,14 +157,13 @@ class FlowGraph:
 
     @cached_property
     def loop_forest(self) -> LoopForest[Segment]:
-        """Each loop's header is the first segment of a junction that has a back edge."""
+        """The loops, each headed by the first segment of a junction that has a back edge."""
         has_loops = any(junction.is_loop_header for junction in self.junctions)
         return LoopForest(self.segments if has_loops else (), Segment.predecessors)
 
     @cached_property
     def calls(self) -> dict[Operation, Segment]:
-        """Invokes too."""
-        found = (op for op, meaning in self.meanings.items() if isinstance(meaning, _CALLS))
+        found = (op for op, m in self.meanings.items() if isinstance(m, v.Calls | v.Dispatches))
         return {op: self.segment_of[op] for op in found}
 
     @cached_property
@@ -171,7 +173,7 @@ class FlowGraph:
     def forward(
         self, initial: _MaskT, transfer: Callable[[Segment, _MaskT], _MaskT]
     ) -> dict[Segment, _MaskT]:
-        """Solve a dataflow over bit masks that only grow, and give the mask at the top of each."""
+        """Solves a dataflow over growing bit masks. Returns the mask on entry to each segment."""
         tops = dict.fromkeys(self.segments, initial)
 
         def visit(segment: Segment) -> Iterator[Segment]:
@@ -185,7 +187,7 @@ class FlowGraph:
         return tops
 
     def _walk(self, region: Region, in_exit: bool) -> Iterator[tuple[Region, bool]]:
-        """Add a region, pausing to have each inner one added in its place."""
+        """Adds a region, pausing to have each inner one added in its place."""
         if region.first_block is None:
             return
         blocks = [region.first_block]
@@ -223,7 +225,7 @@ class FlowGraph:
                 self._add_edge(segment, junction, gate.entry)
 
     def _bypass_if_never_left(self, op: Operation, before: Segment) -> None:
-        """The code after it still uses earlier values, so dataflows need some path to it."""
+        """Adds a path round an op that never ends, as the code after it uses earlier values."""
         gate, _ = self._origins.get(op, (None, None))
         if gate is None or (isinstance(gate, Junction) and not gate.edges):
             self._origins[op] = before, None
@@ -279,7 +281,7 @@ class FlowGraph:
                 segment.cold = all(earlier)
 
     def _failing(self) -> set[Segment]:
-        """Those from which every path ends in an error, without going round a loop."""
+        """Returns the segments from which every path fails without going round a loop."""
         errors = {op for op, meaning in self.meanings.items() if _always_fails(meaning)}
         failing: set[Segment] = set()
         for segment in reversed(self.segments) if errors else ():
@@ -306,7 +308,7 @@ def _captures(op: Operation) -> list[SSAValue]:
 
 
 def root_of(node: Operation | Block) -> Region | None:
-    """The region whose graph covers it."""
+    """Returns the region whose flow graph covers the op or block."""
     region = node.parent_region()
     while region is not None and (op := region.parent) is not None:
         if not isinstance(describe(op), RunsRegions):
@@ -316,7 +318,7 @@ def root_of(node: Operation | Block) -> Region | None:
 
 
 def root_regions(top: Operation) -> list[Region]:
-    """The regions that each get a graph of their own, inner ones first."""
+    """Returns the regions that each get a graph of their own, inner ones first."""
     return roots_among(nested_ops(top))[::-1]
 
 
@@ -326,7 +328,7 @@ def roots_among(ops: Iterable[Operation]) -> list[Region]:
 
 
 def holds_only_symbols(root: Region) -> bool:
-    """True of a class, and of a module that has no code outside its functions."""
+    """Returns True of a class, and of a module that has no code outside its functions."""
     if isinstance(root.parent, ModuleOp):
         return all(op.get_attr_or_prop("sym_name") is not None for op in children(root.parent))
     return isinstance(root.parent, obj.ClassOp)

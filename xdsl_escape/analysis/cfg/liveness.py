@@ -1,6 +1,9 @@
-"""Where each reference is used for the last time.
+"""Finds where each reference is used for the last time.
 
 Forwarding is not a use: a reference that only goes round a loop, and is never read, is dead.
+
+    ^loop(%p):                            %p is dead, and so is whatever is sent to it
+      cf.cond_br %c, ^loop(%p), ^done
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -15,7 +18,7 @@ from xdsl_escape.support.sparse_bits import NO_BITS, SparseBits
 
 
 class Liveness:
-    """Sets are bit masks, over just those references that cross a segment's boundary."""
+    """The live values. Its bit masks cover just those that cross a segment's boundary."""
 
     def __init__(self, graph: FlowGraph, tracks: Callable[[Attribute], bool] = is_reference):
         self._tracks = tracks
@@ -37,7 +40,7 @@ class Liveness:
             self._find_last_uses(segment)
 
     def live_positions(self, junction: Junction) -> list[int]:
-        """Which of the references that the junction carries are needed after it."""
+        """Returns the positions of the junction's references that are needed after it."""
         return [
             position
             for position, parameter in enumerate(junction.parameters)
@@ -72,11 +75,11 @@ class Liveness:
         return self._members(self._through(junction))
 
     def lost_on(self, edge: Edge) -> Iterator[SSAValue]:
-        """What is needed no more, under its own name, once the edge has forwarded its values."""
+        """Yields what is dead under its own name once the edge has forwarded its values."""
         return self._members(self._at_bottom[edge.source] - self._through(edge.target))
 
     def lost_entering(self, segment: Segment) -> Iterator[SSAValue]:
-        """What only the segment's siblings need."""
+        """Yields what only the segment's siblings need."""
         origin = segment.origin
         if origin is None:
             return iter(())

@@ -1,4 +1,4 @@
-"""Flow graphs of the regions that are in SSA form. That of an unknown op need not be."""
+"""Caches the flow graphs of regions in SSA form. The region of an unknown op need not be."""
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Region
@@ -8,17 +8,16 @@ from xdsl_escape.analysis.cfg.verify import flow_graph_if_sound
 
 
 class SoundGraphs:
-    """Checks each root once, as our edits keep SSA form, and builds once between edits."""
+    """A cache that checks each root once, as our edits keep SSA form, and rebuilds after edits."""
 
-    def __init__(self, *sound: Region):
-        """These roots need no check."""
+    def __init__(self) -> None:
         self.ops_in_graphs = 0
-        """Of all that were built so far. Each pass takes time in proportion."""
-        self._is_sound = dict.fromkeys(sound, True)
+        """The size of all graphs built so far. Each pass takes time in proportion."""
+        self._is_sound: dict[Region, bool] = {}
         self._graphs: dict[Region, FlowGraph] = {}
 
     def graph_of(self, root: Region) -> FlowGraph | None:
-        """None for a region that is empty or not in SSA form."""
+        """Returns the flow graph, or None for a region that is empty or not in SSA form."""
         if root in self._graphs:
             return self._graphs[root]
         if root in self._is_sound:
@@ -39,7 +38,7 @@ class SoundGraphs:
         self._graphs.pop(root, None)
 
     def rebuilt(self, root: Region) -> FlowGraph:
-        """For a sound root that has just been edited."""
+        """Returns a new graph for a sound root that has just been edited."""
         self.note_edit(root)
         graph = self.graph_of(root)
         assert graph is not None

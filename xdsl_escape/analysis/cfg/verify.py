@@ -35,13 +35,13 @@ Fault = tuple[Operation, str]
 
 
 def verify(module: ModuleOp) -> None:
-    """Raise a `UserError` for the first fault."""
+    """Raises a `UserError` for the first fault."""
     for op, cause in _faults(module):
         raise UserError(cause, op)
 
 
 def flow_graph_if_sound(root: Region) -> FlowGraph | None:
-    """None for a region that is not in SSA form. That of an unknown op need not be."""
+    """Returns the flow graph, or None for a region that is not in SSA form."""
     if any(_dominance_faults(root, ordered=True)):
         return None
     graph = FlowGraph(root)
@@ -100,7 +100,7 @@ def _own_faults(op: Operation) -> Iterator[Fault]:
 
 
 def _uses_from_outside(isolated: Operation) -> Iterator[Fault]:
-    """The stock check blames the function, and not the op with the use."""
+    """Yields the ops that use outer values. The stock check blames their function."""
     within = dict.fromkeys(op for child in children(isolated) for op in nested_ops(child))
     defined: set[SSAValue] = {result for op in within for result in op.results}
     for op in (isolated, *within):
@@ -116,7 +116,7 @@ def _name(value: SSAValue) -> str:
 
 
 def _redefinitions(module: ModuleOp) -> Iterator[Fault]:
-    """The stock check blames the module, which gives no line to look at."""
+    """Yields the second definition of each symbol. The stock check blames the module."""
     names: set[StringAttr] = set()
     for op in children(module):
         if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr):
@@ -126,7 +126,7 @@ def _redefinitions(module: ModuleOp) -> Iterator[Fault]:
 
 
 def _dominance_faults(root: Region, *, ordered: bool) -> Iterator[Fault]:
-    """`ordered` says whether the root itself must define each value before its uses.
+    """Yields the uses that are not dominated. With `ordered`, the root's ops have an order too.
 
     Ops that are isolated from above are not entered.
     """
@@ -152,13 +152,11 @@ def _is_isolated(op: Operation) -> bool:
 
 
 def _is_ordered(op: Operation) -> bool:
-    """A single block of any other op may be a graph region, where order means nothing."""
+    """Returns False of an op whose single block may be a graph region, which has no order."""
     return isinstance(describe(op), Defines | RunsRegions)
 
 
 class _Scopes:
-    """What is visible at the current point of a walk."""
-
     def __init__(self, root: Region):
         self._passed: set[Operation] = set()
         self._current: dict[Region, Block] = {}

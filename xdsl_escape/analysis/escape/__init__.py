@@ -1,4 +1,4 @@
-"""Escape, lifetime, alias and mod/ref answers for other people's passes. This module is public.
+"""Answers escape, lifetime, alias and mod/ref questions for other passes. It is public.
 
 Every answer is safe: where nothing is known, it is "may", or the widest escape state.
 """
@@ -41,19 +41,19 @@ __all__ = [
 
 
 class EscapeAnalysis:
-    """Answers for the valid IR of a module. A function is analysed when it is first needed."""
+    """The analysis of a valid module. A function is analysed when it is first needed."""
 
     def __init__(self) -> None:
         self._program = ProgramEscapes()
 
     def escape(self, reference: SSAValue) -> Escape:
-        """The widest state of any object that it may refer to."""
+        """Returns the widest escape state of any object that the reference may refer to."""
         if (escapes := self._escapes(reference)) is None:
             return Escape.GLOBAL
         return escapes.state(escapes.points_to.objects_of(reference))
 
     def reason(self, reference: SSAValue) -> Sequence[Step]:
-        """A chain of ops that leads to its escape state. Empty if it was so from the start."""
+        """Returns the escape path behind the state, which is empty if it was so from the start."""
         if (escapes := self._escapes(reference)) is None:
             return ()
         objects = escapes.points_to.objects_of(reference)
@@ -66,7 +66,7 @@ class EscapeAnalysis:
                 return reasons.why_passed(escapes.points_to, objects)
 
     def lifetime(self, allocation: Operation) -> Lifetime | None:
-        """Of what an op allocates, or a call hands over. None if it is not known to make any."""
+        """Returns the lifetime of what an allocation or a call makes, or None if none is known."""
         escapes = self._program.around(allocation)
         if escapes is None or not (made := escapes.points_to.made.get(allocation)):
             return None
@@ -77,7 +77,7 @@ class EscapeAnalysis:
         return Lifetime(outlives, list(dict.fromkeys(escaping)), list(dict.fromkeys(dying)))
 
     def alias(self, first: SSAValue, second: SSAValue) -> Alias:
-        """Whether two references that are in scope together may refer to one object."""
+        """Returns whether two references that are in scope together may refer to one object."""
         escapes, other = self._escapes(first), self._escapes(second)
         if _without_casts(first) is _without_casts(second):
             return Alias.MUST
@@ -92,7 +92,7 @@ class EscapeAnalysis:
         return Alias.MAY if shares else Alias.NO
 
     def alias_cells(self, first: Operation, second: Operation) -> Alias:
-        """Whether two loads or stores may touch one cell. Of other ops, it is `MAY`."""
+        """Returns whether two loads or stores may touch one cell. Other ops get `MAY`."""
         one, two = describe(first), describe(second)
         if not isinstance(one, AccessesCell) or not isinstance(two, AccessesCell):
             return Alias.MAY
@@ -105,21 +105,21 @@ class EscapeAnalysis:
         return Alias.MUST if tuple(one.indices) == tuple(two.indices) else Alias.MAY
 
     def mod_ref(self, op: Operation, reference: SSAValue) -> Effect:
-        """What running the op, regions and callees included, may do to the object itself."""
+        """Returns what the op, with its regions and callees, may do to the object itself."""
         escapes = self._escapes(reference)
         if escapes is None or op not in escapes.graph.meanings:
             return EVERY_EFFECT
         return mod_ref(escapes, op, reference)
 
     def summary(self, function: FuncOp) -> Summary:
-        """What a call to it may do. A declaration is unknown code."""
+        """Returns what a call to the function may do. A declaration is unknown code."""
         escapes, facts = self._program.of(function.body), self._program.summary(function)
         if escapes is None or facts is None:
             return summarise_unknown(function)
         return summarise(function, facts, escapes.points_to)
 
     def invalidate(self, function: FuncOp) -> None:
-        """Call this after editing it. Its callers are analysed again too, and nothing else is."""
+        """Forgets a function that has been edited, and its callers, but nothing else."""
         self._program.invalidate(function)
 
     def _escapes(self, reference: SSAValue) -> FunctionEscapes | None:

@@ -1,4 +1,4 @@
-"""The forms that answers take."""
+"""The types of the answers that `EscapeAnalysis` gives."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ class Escape(IntEnum):
 
     LOCAL = auto()
     CALLEE = auto()
-    """A callee can reach it, but nothing can once the function returns."""
+    """A callee can reach the object, but nothing can once the function returns."""
     CALLER = auto()
-    """It is returned, stored in what the caller can reach, or came from the caller.
+    """The object is returned, stored in what the caller can reach, or came from the caller.
 
     Whether it is then shared with other threads is up to the caller.
     """
     GLOBAL = auto()
-    """A global, unknown code or another thread may reach it."""
+    """A global, unknown code or another thread may reach the object."""
 
 
 class Alias(Enum):
@@ -33,11 +33,11 @@ class Alias(Enum):
 @dataclass(frozen=True)
 class Lifetime:
     outlives_iteration: bool
-    """Its op is in a loop, and the object may be reachable when the op next runs."""
+    """The op is in a loop, and its object may be reachable when the op next runs."""
     escapes_in: Sequence[Block]
-    """Where it may be handed to the caller or the world."""
+    """The blocks where the object may be handed to the caller or the world."""
     dies_in: Sequence[Block]
-    """Where its last reference may be dropped, on a path with no op that may let it escape."""
+    """The blocks where its last reference may be dropped, on a path where it cannot escape."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Fate:
 
     leaks: bool
     results: frozenset[int]
-    """The positions of the results that may be, or reach, one of them."""
+    """The positions of the results that may be, or reach, one of the objects."""
     stored_in: frozenset[int]
-    """The positions of the arguments that may come to reach one of them."""
+    """The positions of the arguments that may come to reach one of the objects."""
     effects: Effect
 
 
@@ -59,24 +59,24 @@ class Fate:
 class ArgumentSummary:
     itself: Fate
     contents: Fate
-    """All that it reaches. Their fate includes going wherever the argument itself goes."""
+    """The fate of all that the argument reaches, which includes going wherever it goes."""
 
 
 @dataclass(frozen=True)
 class Summary:
     arguments: Mapping[int, ArgumentSummary]
-    """By position, for each argument that is a reference."""
+    """The summary of each argument that is a reference, by position."""
     fresh_results: frozenset[int]
     """The positions of results that are null, or new objects that only that result leads to."""
     effects: Effect
-    """On globals, and on any object but the fresh ones that it keeps to itself or returns."""
+    """The effects on globals, and on objects other than fresh ones that it keeps or returns."""
 
     @property
     def reads_memory(self) -> bool:
-        """Whether a call may depend on memory that was there before it."""
+        """A call may depend on memory that was there before it."""
         return bool(self.effects & (Effect.READ | Effect.LOCK))
 
     @property
     def writes_memory(self) -> bool:
-        """Whether a call may change memory that was there before it."""
+        """A call may change memory that was there before it."""
         return bool(self.effects & (Effect.WRITE | Effect.LOCK | Effect.FREE))

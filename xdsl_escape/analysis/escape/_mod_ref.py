@@ -1,4 +1,4 @@
-"""Mod/ref for any op and any reference, though the timeline speaks only of live references."""
+"""Answers mod/ref for any op and reference, though `FunctionEscapes` knows only live ones."""
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
@@ -27,21 +27,21 @@ def mod_ref(escapes: FunctionEscapes, op: Operation, reference: SSAValue) -> Eff
 def _lets_others_at(
     escapes: FunctionEscapes, op: Operation, objects: ObjectSet, escaped: ObjectSet
 ) -> bool:
-    """Whether another thread may have its turn during the op, and reach these objects."""
+    """Returns whether another thread may run during the op, and reach these objects."""
     escaped |= escapes.escaped_by(op)
     locks = escapes.points_to.locks.get(op, ())
     return bool(objects & escaped) and any(lock.nodes & escaped for lock in locks)
 
 
 def _escaped_anyway(escapes: FunctionEscapes, op: Operation, reference: SSAValue) -> ObjectSet:
-    """The nodes for which it is no help that they have not escaped yet at the op."""
+    """Returns the nodes that must count as escaped at the op, even if they have not yet."""
     points_to = escapes.points_to
     # store %x, %new[f]          This writes the object of %later,
     # store_global %new, @g      which escapes only afterwards.
     # %later = load_global @g
     if not escapes.is_defined_before(reference, op):
         return points_to.exposed
-    # In a loop, it may be an earlier iteration's object, which the timeline forgets once dead.
+    # In a loop, it may be an earlier iteration's object, which is forgotten once it is dead.
     maker = reference.owner
     newest = points_to.made.get(maker, NO_OBJECTS) if isinstance(maker, Operation) else NO_OBJECTS
     return points_to.objects_of(reference) & escapes.repeated & points_to.exposed & ~newest

@@ -1,4 +1,4 @@
-"""From the facts that a call site replays to the few that people ask about."""
+"""Reduces the facts of a `PointsToSummary` to the public `Summary`."""
 
 from collections import defaultdict
 from collections.abc import Iterable

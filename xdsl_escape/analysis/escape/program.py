@@ -1,7 +1,7 @@
-"""The flows of a whole module: callee first, only when asked for, and again only where needed.
+"""Solves the points-to graphs of a module: callees first, on demand, and again after edits.
 
 The invariant: each function that is not stale was solved with the summaries that its callees have
-now, and its own summary covers its flows. An edit makes a function and all its callers stale, but
+now, and its own summary covers its graph. An edit makes a function and all its callers stale, but
 a caller is solved again only if some callee's summary has really changed.
 """
 
@@ -35,7 +35,7 @@ _SMALLEST_SIZE = 50
 _OPS_PER_WORK, _STEPS_PER_WORK, _FACTS_PER_WORK = 2, 16, 6
 
 _Key: TypeAlias = Region | Targets
-"""Regions stand for their functions, so that those of ops with no model fit in too."""
+"""What is solved as a unit. A function goes by its body, so that any other root fits in too."""
 
 
 class Shortfall(Enum):
@@ -45,23 +45,21 @@ class Shortfall(Enum):
     UNKNOWN = "used up its budget, so it counts as unknown code"
 
 
-class _Solution:
+class _Unit:
     """What is known of a function, or of the join of some targets."""
 
     def __init__(self, key: _Key):
         self.key = key
         self.graph: FlowGraph | None = None
-        self.callees: list[_Solution] = []
-        self.callers: dict[_Solution, None] = {}
+        self.callees: list[_Unit] = []
+        self.callers: dict[_Unit, None] = {}
         self.escapes: FunctionEscapes | None = None
         self.summary: PointsToSummary | None = None
-        """None for unknown code."""
-        self.assumed: dict[_Solution, PointsToSummary | None] = {}
-        """The summaries that it was solved with."""
+        """The summary, or None for unknown code."""
+        self.assumed: dict[_Unit, PointsToSummary | None] = {}
         self.shortfall: Shortfall | None = None
         self.is_edited = self.is_stale = True
         self.work = 0
-        """Of all its solutions."""
 
     def deserves_a_fresh_start(self) -> bool:
         size = _SMALLEST_SIZE + (0 if self.graph is None else len(self.graph.meanings))
@@ -82,16 +80,16 @@ class ProgramEscapes:
     ):
         self.calls = calls or CallGraph()
         self.work = 0
-        """Of all solutions so far, counted in ops."""
+        """The cost of all solutions so far, counted in ops."""
         self._graphs = graphs
         self._with_evidence = with_evidence
         self._other_roots: list[Region] = []
-        """Those of no function. They change with the code around them, and nothing calls them."""
+        """The roots of no function. They change with the code around them, and have no callers."""
         self._alias_classes = AliasClasses()
-        self._entries: dict[_Key, _Solution] = {}
+        self._entries: dict[_Key, _Unit] = {}
 
     def of(self, root: Region) -> FunctionEscapes | None:
-        """With the flows. None for unknown code: empty, not in SSA form, or over budget."""
+        """Returns the root's escapes, or None if it is empty, not in SSA form or over budget."""
         return self._solved(root).escapes
 
     def around(self, node: Operation | Block) -> FunctionEscapes | None:
@@ -104,12 +102,12 @@ class ProgramEscapes:
         return self._solved(root).shortfall
 
     def last_known(self, function: FuncOp) -> FunctionEscapes | None:
-        """For guesses. It solves nothing, so it may describe ops that are gone."""
+        """Returns the last solution, which may describe ops that are gone. It suits guesses."""
         entry = self._entries.get(function.body)
         return None if entry is None else entry.escapes
 
     def successors(self, node: Callee) -> Sequence[Callee]:
-        """Like the call graph's, but without the methods that no receiver has."""
+        """Returns what the node calls, without the methods that no receiver has."""
         if isinstance(node, Targets):
             return node.functions
         return () if (escapes := self.of(node.body)) is None else escapes.points_to.called
@@ -127,31 +125,31 @@ class ProgramEscapes:
             self._set_callees(entry, ())
 
     def invalidate(self, op: Operation) -> None:
-        """Forget what is within the op, and all that calls it, reasons included."""
+        """Forgets what is within the op, and all that calls it, reasons included."""
         regions = (region for inner in op.walk() for region in inner.regions)
         edited = [self._entries[region] for region in regions if region in self._entries]
         for entry in post_order(edited, lambda entry: entry.callers):
             entry.is_edited = entry.is_stale = True
 
-    def _entry(self, key: _Key) -> _Solution:
+    def _entry(self, key: _Key) -> _Unit:
         if (entry := self._entries.get(key)) is None:
-            entry = self._entries[key] = _Solution(key)
+            entry = self._entries[key] = _Unit(key)
             if isinstance(key, Region) and not isinstance(key.parent, FuncOp):
                 self._other_roots.append(key)
         return entry
 
-    def _solved(self, root: Region) -> _Solution:
+    def _solved(self, root: Region) -> _Unit:
         if (entry := self._entry(root)).is_stale:
             callees = {e: self._stale_callees(e) for e in post_order([entry], self._read)}
             for component in strong_components([entry], callees.__getitem__):
                 self._solve(component)
         return entry
 
-    def _stale_callees(self, entry: _Solution) -> list[_Solution]:
+    def _stale_callees(self, entry: _Unit) -> list[_Unit]:
         return [callee for callee in entry.callees if callee.is_stale]
 
-    def _read(self, entry: _Solution) -> list[_Solution]:
-        """Bring its edges up to date, and give its stale callees."""
+    def _read(self, entry: _Unit) -> list[_Unit]:
+        """Brings the entry's call edges up to date, and returns its stale callees."""
         if entry.is_edited and isinstance(entry.key, Targets):
             self._set_callees(entry, entry.key.functions)
         elif entry.is_edited and isinstance(entry.key, Region):
@@ -161,15 +159,15 @@ class ProgramEscapes:
             self._set_callees(entry, (callee for callee in called if callee is not None))
         return self._stale_callees(entry)
 
-    def _set_callees(self, entry: _Solution, callees: Iterable[Callee]) -> None:
+    def _set_callees(self, entry: _Unit, callees: Iterable[Callee]) -> None:
         for callee in entry.callees:
             del callee.callers[entry]
         entry.callees = [self._entry(_key_of(callee)) for callee in dict.fromkeys(callees)]
         for callee in entry.callees:
             callee.callers[entry] = None
 
-    def _solve(self, component: list[_Solution]) -> None:
-        """A fresh start may find a better summary. The old one as a start needs fewer rounds."""
+    def _solve(self, component: list[_Unit]) -> None:
+        """Solves a component. Starting afresh is more precise, but takes more rounds."""
         if len(component) == 1 and component[0] not in component[0].callees:
             if (entry := component[0]).is_out_of_date():
                 facts = self._find_facts(entry)
@@ -178,18 +176,16 @@ class ProgramEscapes:
             members = set(component)
             ordered = post_order(component, lambda e: (to for to in e.callees if to in members))
             edited = [entry for entry in ordered if entry.is_edited]
-            for entry in filter(_Solution.deserves_a_fresh_start, edited):
+            for entry in filter(_Unit.deserves_a_fresh_start, edited):
                 entry.summary = PointsToSummary()
-            found: dict[_Solution, PointsToSummary] = {}
+            found: dict[_Unit, PointsToSummary] = {}
             self._iterate(edited, found)
             self._iterate(ordered, found)
         for entry in component:
             entry.is_stale = False
 
-    def _iterate(
-        self, members: Sequence[_Solution], found: dict[_Solution, PointsToSummary]
-    ) -> None:
-        """What has been found for each member only grows, over a finite set of facts."""
+    def _iterate(self, members: Sequence[_Unit], found: dict[_Unit, PointsToSummary]) -> None:
+        """Iterates to a fixed point. What is `found` only grows, over a finite set of facts."""
         for round in range(_MOST_ROUNDS):
             is_settled = True
             for entry in members:
@@ -201,9 +197,7 @@ class ProgramEscapes:
         for entry in members:
             self._give_up(entry)
 
-    def _extend(
-        self, entry: _Solution, found: dict[_Solution, PointsToSummary], *, is_fine: bool
-    ) -> None:
+    def _extend(self, entry: _Unit, found: dict[_Unit, PointsToSummary], *, is_fine: bool) -> None:
         if (facts := self._find_facts(entry)) is None:
             entry.summary = None
             return
@@ -213,7 +207,7 @@ class ProgramEscapes:
         entry.summary = widened(facts) if is_fine else coarsest(facts)
         entry.shortfall = None if is_fine else Shortfall.COARSE
 
-    def _find_facts(self, entry: _Solution) -> PointsToSummary | None:
+    def _find_facts(self, entry: _Unit) -> PointsToSummary | None:
         entry.is_edited, entry.assumed, entry.shortfall, entry.escapes = False, {}, None, None
 
         def assume(callee: Callee) -> PointsToSummary | None:
@@ -241,7 +235,7 @@ class ProgramEscapes:
         self.work += work
         return facts
 
-    def _give_up(self, entry: _Solution) -> None:
+    def _give_up(self, entry: _Unit) -> None:
         entry.assumed, entry.escapes = {}, None
         if isinstance(entry.key, Targets):
             entry.summary = PointsToSummary(unknown_targets=entry.key.functions)

@@ -1,4 +1,8 @@
-"""Which references a pass may compare. A program can hold a dead one, or an undefined one."""
+"""Decides which references a pass may compare. A program can hold dead or undefined ones.
+
+%p = obj.alloc stack @Box        in a loop, each trip's object takes the place of the last,
+obj.same %p, %previous           so a test that a pass added could take the two for one
+"""
 
 from collections.abc import Iterable
 
@@ -10,10 +14,10 @@ from xdsl_escape.semantics.vocabulary import Placement
 
 
 class Staleness:
-    """It outlasts our edits, as none of them lets the program reach a stale reference."""
+    """The module's stale references. It outlasts our edits, as none makes one reachable."""
 
     def __init__(self, analysed: Iterable[FunctionEscapes | None]):
-        """None stands for a function that could not be analysed."""
+        """Takes None for a function that could not be analysed."""
         self._travels = any(one is None or _lets_stale_out(one) for one in analysed)
 
     def may_compare(self, escapes: FunctionEscapes, nodes: ObjectSet) -> bool:
@@ -24,7 +28,7 @@ class Staleness:
 
 
 def _lets_stale_out(escapes: FunctionEscapes) -> bool:
-    """Whether one may reach another function, or come back to this one through a global."""
+    """Returns whether a stale reference may reach another function or a global."""
     points_to = escapes.points_to
     # Nothing compares buffers.
     nodes = points_to.nodes_of_type(obj.RefType)

@@ -1,8 +1,8 @@
-"""What a pass may add to a frame that can be on the stack many times over.
+"""Limits what a pass may add to a frame that can be on the stack many times over.
 
 A recursion that fitted the stack must still fit. So a function that may be in a cycle of calls
 keeps a frame close to its old one, whether slots would grow it or values that must be spilled, and
-a call that LLVM makes a jump stays one. `cycles`, `pressure` and `jumps` answer one part each.
+a call that LLVM makes a jump stays one. `_cycles`, `pressure` and `jumps` answer one part each.
 """
 
 from collections import defaultdict
@@ -22,13 +22,13 @@ from xdsl_escape.support.graphs import post_order
 
 
 class Frames:
-    """It outlasts edits, which make no new cycles. A copy of a function counts as its original."""
+    """The limits on frames. They outlast edits, and a copy counts as its original function."""
 
     def __init__(
         self,
         calls: CallGraph,
         functions: Callable[[], Sequence[FuncOp]],
-        original_of: Callable[[FuncOp], FuncOp] = lambda function: function,
+        original_of: Callable[[FuncOp], FuncOp],
     ):
         self._calls = calls
         self._functions = functions
@@ -41,7 +41,7 @@ class Frames:
         return CallCycles(self._calls, self._functions(), self._original_of)
 
     def look_again(self) -> None:
-        """Inlining and narrower targets break cycles, which may be worth finding out."""
+        """Forgets the call cycles, since inlining and narrower targets may have broken some."""
         vars(self).pop("cycles", None)
 
     def is_stacked(self, graph: FlowGraph) -> bool:
@@ -51,7 +51,7 @@ class Frames:
         return Jumps(graph, self._calls, self.cycles)
 
     def room(self, graph: FlowGraph) -> Room | None:
-        """None if nothing can put its frame on the stack twice."""
+        """Returns the room in the frame, or None if nothing can put it on the stack twice."""
         if (function := _function_of(graph)) is None:
             return None
         if self.cycles.is_stacked(function):
@@ -59,7 +59,7 @@ class Frames:
         return Room(graph, function, None) if self.cycles.is_helper(function) else None
 
     def bytes_gained(self, graph: FlowGraph) -> int:
-        """By the values that passes have put in the frame of a function in a cycle."""
+        """Returns how much the values that passes have added grow a stacked function's frame."""
         function = _function_of(graph)
         first = None if function is None else self._history(function).first_peak
         return 0 if first is None else WORD_BYTES * max(self._peak(graph) - first, 0)
@@ -67,7 +67,7 @@ class Frames:
     def obstacle_to_inlining(
         self, caller: FuncOp, callee: FuncOp, cells: int, graphs: SoundGraphs
     ) -> str | None:
-        """`cells` are those of the callee's slots."""
+        """Returns why the callee, whose slots have `cells` cells, must stay out of a cycle."""
         if not self.cycles.is_stacked(caller):
             return None
         if cells and (graph := graphs.graph_of(caller.body)) and self.jumps(graph).calls:
@@ -80,7 +80,7 @@ class Frames:
     def too_large_to_inline(
         self, slots: Mapping[FuncOp, int], most_bytes: int, graphs: Iterable[FlowGraph]
     ) -> list[FuncOp]:
-        """The helpers whose slots LLVM must not put in a cycle's frame, or ahead of its jump."""
+        """Returns the helpers whose slots LLVM must not put in a cycle, or before a jump."""
         cycles = self.cycles
         holders = [function for function, bytes in slots.items() if bytes]
         if not any(map(cycles.is_helper, holders)):

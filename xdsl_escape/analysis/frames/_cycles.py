@@ -1,4 +1,4 @@
-"""Which functions are *stacked*: in a cycle of calls, so that the stack may hold many frames.
+"""Finds the *stacked* functions: those in a call cycle, of which the stack may hold many.
 
     func.func private @visit_child(i64)       in C, and it calls @visit
     func.func @visit(%n: i64) { func.call @visit_child(%n) }
@@ -24,7 +24,7 @@ from xdsl_escape.semantics.vocabulary import Calls
 from xdsl_escape.support.graphs import cycles_of, nested_ops, post_order
 
 NO_CALLBACK = "obj.no_callback"
-"""On a declaration: it calls no function of the module."""
+"""The attribute by which a declaration promises to call no function of the module."""
 
 # Some of their ops have no model, but `llvm.call` is the only one that could run other code.
 _PLAIN_DIALECTS = frozenset(
@@ -44,18 +44,18 @@ class CallCycles:
 
         @cache
         def successors(node: Callee | None) -> Sequence[Callee | None]:
-            """None stands for unknown code."""
+            """Returns what the node calls. None stands for unknown code."""
             if node is None:
                 return functions
             return [*calls.successors(node), *([None] if _leads_outside(node) else [])]
 
         through_unknown = (cycle for cycle in cycles_of(functions, successors) if None in cycle)
         self._open = set(next(through_unknown, ()))
-        """All that lead to unknown code."""
+        """The functions and targets that lead to unknown code."""
         self._helpers = set(self.helpers_of(filter(self.is_stacked, functions)))
 
     def is_stacked(self, function: FuncOp) -> bool:
-        """A function that a pass has made from nothing may stand in any cycle."""
+        """Returns whether the function may be in a cycle, as any that a pass has made may."""
         known = self._as_known(function)
         return known in self._cycle_of or known in self._open or known not in self._functions
 
@@ -63,17 +63,17 @@ class CallCycles:
         return self._as_known(function) in self._helpers
 
     def helpers_of(self, functions: Iterable[FuncOp]) -> list[FuncOp]:
-        """Callees first."""
+        """Returns the helpers that could be inlined into these functions, callees first."""
         below = post_order(functions, self.inlinable_callees)
         return [to for to in below if isinstance(to, FuncOp) and not self.is_stacked(to)]
 
     def share_a_cycle(self, function: FuncOp, callee: FuncOp) -> bool:
-        """One that lies within the module."""
+        """Returns whether both are in one cycle that lies within the module."""
         cycle = self._cycle_of.get(self._as_known(function))
         return cycle is not None and cycle == self._cycle_of.get(self._as_known(callee))
 
     def may_come_back(self, function: FuncOp, callee: Callee) -> bool:
-        """Whether this call of a stacked function may lead to it again."""
+        """Returns whether this call of a stacked function may lead to it again."""
         if isinstance(callee, Targets):
             return callee.is_open or any(self.may_come_back(function, f) for f in callee.functions)
         if not is_defined(callee):
@@ -91,7 +91,7 @@ class CallCycles:
 
 
 def runs_unknown_code(op: Operation) -> bool:
-    """For an op with no model: whether it may call a function."""
+    """Returns whether an op with no model may call a function."""
     if not _may_call(type(op)) or op.has_trait(IsTerminator, value_if_unregistered=False):
         return False
     return not is_side_effect_free(op)
@@ -112,7 +112,7 @@ def _leads_outside(node: Callee) -> bool:
 
 @cache
 def _may_call(op_class: type[Operation]) -> bool:
-    """Most ops are settled by their class, which is much faster than describing them."""
+    """Returns whether such an op could call. This is much faster than describing each."""
     is_plain = op_class.dialect_name() in _PLAIN_DIALECTS
     return not is_plain or issubclass(op_class, llvm.CallOp | UnregisteredOp)
 

@@ -1,4 +1,4 @@
-"""The tail calls within cycles, which LLVM makes without a new frame.
+"""Finds the *jumps*: the tail calls within cycles, which LLVM makes without a new frame.
 
     %next = obj.alloc @State               as a slot, it would have to outlast the call
     %r = func.call @step(%next)
@@ -41,7 +41,7 @@ _NO_WORK = (v.Computes | v.Nothing | v.Selects | v.Compares | v.MarksCold | v.Re
 
 
 class Jumps:
-    """Those of one function. It errs towards taking a call for one."""
+    """The jumps of one function. In doubt, a call counts as a jump."""
 
     def __init__(self, graph: FlowGraph, calls: CallGraph, cycles: CallCycles):
         self._graph, self._calls, self._cycles = graph, calls, cycles
@@ -56,17 +56,17 @@ class Jumps:
 
     @cached_property
     def leading(self) -> set[Segment]:
-        """The segments from which control can get to one."""
+        """The segments from which control can get to a jump."""
         return set(post_order(self.calls.values(), Segment.predecessors))
 
     def would_lose(self, call: Operation) -> bool:
-        """Whether it is a jump that one more argument could turn into a call."""
+        """Returns whether the call is a jump that one more argument could spoil."""
         if call not in self.calls or self._callee(call) is self._function:
             return False
         return not _fit(call.operand_types, _INTEGER_ARGUMENTS - 1, _FLOAT_ARGUMENTS)
 
     def allows(self, call: Operation, signature: FunctionType, *, is_draft: bool) -> bool:
-        """Whether the call may take another signature. Ask `are_kept_in` of a finished draft."""
+        """Returns whether the call may take the signature. A draft must pass `are_kept_in` too."""
         if not self._is_stacked:
             return True
         inputs, outputs = signature.inputs.data, signature.outputs.data
@@ -77,23 +77,22 @@ class Jumps:
         return sum(map(_words_of, (*inputs, *outputs))) <= limit_for(before)
 
     def are_kept_in(self, copy: Region) -> bool:
-        """For a copy of the function in which signatures have changed."""
+        """Returns whether the jumps survive in a copy whose calls have new signatures."""
         if not self.calls:
             return True
         after = Jumps(FlowGraph(copy), self._calls, self._cycles)
         return after._count_others(in_registers=True) <= self._count_others(in_registers=False)
 
     def _count_others(self, *, in_registers: bool) -> int:
-        """How many calls may come back, and are no jumps.
+        """Returns how many calls may come back, and are no jumps.
 
         With `in_registers`, a jump to another function counts too unless its values fit in them.
         """
 
         def is_jump(call: Operation) -> bool:
             is_sure = not in_registers or self._callee(call) is self._function
-            return call in self.calls and (
-                is_sure or _fit_in_registers(call.operand_types, call.result_types)
-            )
+            fits = is_sure or _fit_in_registers(call.operand_types, call.result_types)
+            return call in self.calls and fits
 
         return sum(self._may_come_back(op) and not is_jump(op) for op in self._graph.meanings)
 
@@ -107,7 +106,7 @@ class Jumps:
         return bool(callee and function and self._cycles.may_come_back(function, callee))
 
     def _may_become_a_loop(self, call: Operation) -> bool:
-        """Inlining may yet make any call within a cycle one to the function itself."""
+        """Returns whether inlining may yet make this a call to the function itself."""
         callee, function = self._callee(call), self._function
         if callee is None or function is None or len(call.results) != 1:
             return False
@@ -115,13 +114,13 @@ class Jumps:
         return any(self._cycles.share_a_cycle(function, target) for target in targets)
 
     def _is_free(self, op: Operation) -> bool:
-        """Whether it only computes or passes control on, so that it need not come after a call."""
+        """Returns whether the op only computes or branches, and so need not follow a call."""
         if (meaning := self._graph.meanings[op]) is None:
             return not op.regions and is_side_effect_free(op)
         return isinstance(meaning, _NO_WORK)
 
     def _is_last(self, call: Operation, segment: Segment) -> bool:
-        """Whether the function goes straight on to return what the call gives."""
+        """Returns whether the function goes straight on to return what the call gives."""
         carried: list[SSAValue] = list(call.results)
         ops, seen = segment.ops[segment.ops.index(call) + 1 :], {segment}
         while True:
@@ -147,13 +146,12 @@ class Jumps:
 
 
 def _fit_in_registers(arguments: Sequence[Attribute], results: Sequence[Attribute]) -> bool:
-    return _fit(arguments, _INTEGER_ARGUMENTS, _FLOAT_ARGUMENTS) and _fit(
-        results, _INTEGER_RESULTS, _FLOAT_RESULTS
-    )
+    arguments_fit = _fit(arguments, _INTEGER_ARGUMENTS, _FLOAT_ARGUMENTS)
+    return arguments_fit and _fit(results, _INTEGER_RESULTS, _FLOAT_RESULTS)
 
 
 def _words_of(type: Attribute) -> int:
-    """A buffer travels as its descriptor: two pointers, an offset, its sizes and its strides."""
+    """Returns the words that a value takes. A buffer travels as its whole descriptor."""
     return 3 + 2 * type.get_num_dims() if isa(type, MemRefType) else 1
 
 

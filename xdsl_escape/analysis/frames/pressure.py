@@ -1,4 +1,4 @@
-"""How many words of its frame a function needs for the values that it holds.
+"""Measures how many words of its frame a function needs for the values that it holds.
 
     %a = obj.load %p[@S::@a]   ...   %z = obj.load %p[@S::@z]
     func.call @walk(%less)                 holds one word for %p, or 26 if its fields replace it
@@ -22,9 +22,9 @@ from xdsl_escape.semantics.constants import is_nothing
 
 WORD_BYTES = 8
 MOST_WORDS = 16
-"""What the values of a small frame may grow to."""
+"""The number of words that the values of a small frame may grow to."""
 MOST_HANDLES = 8
-"""How many zones, and how many spares, a function in a cycle may keep track of."""
+"""The most zones, and the most spares, that a function in a cycle may keep track of."""
 
 # However full a frame is, this many words more, or this share of it, leave it much the same.
 _FEW_WORDS, _SHARE = 4, 0.25
@@ -56,7 +56,7 @@ def _is_call(op: Operation, meaning: v.Meaning | None) -> bool:
 class Pressure:
     def __init__(self, graph: FlowGraph):
         self.words: dict[Operation, int] = {}
-        """Across each op. It is negative where registers are to spare."""
+        """The words held across each op, which is negative where registers are to spare."""
         liveness = Liveness(graph, lambda type: True)
         for segment in graph.segments:
             live = set(filter(takes_room, liveness.live_at(segment)))
@@ -70,40 +70,40 @@ class Pressure:
 
 @dataclass
 class History:
-    """Of a function and its copies."""
+    """What is remembered of the frame of a function and its copies."""
 
     first_peak: int | None = None
-    """The limit goes by the first measure, or each round would add its own allowance."""
+    """The first measure, which sets the limit. Otherwise each round would add an allowance."""
 
 
 class Room:
     """How many more values a function may hold across each of its ops."""
 
     def __init__(self, graph: FlowGraph, function: FuncOp, history: History | None):
-        """A helper needs no history, as it may have any frame if it is not inlined."""
+        """Takes no history for a helper, which may have any frame if it is not inlined."""
         self._graph = graph
         self._history = history
         self.function = function
         self.calls = {op for op, meaning in graph.meanings.items() if _is_call(op, meaning)}
         self.bars_inlining = False
-        """It is a helper, and has been granted more than a level of a recursion could hold."""
+        """The function is a helper that has been granted more than a recursion could hold."""
         self.left_in_memory: set[Operation] = set()
         """The allocations whose fields have been refused."""
 
     def is_negligible(self, op: Operation, values: int) -> bool:
-        """This settles most questions without a measure. A few in each round would add up."""
+        """Returns whether the values are too few to measure for. After a measure, all count."""
         is_measured = self._history is not None and self._history.first_peak is not None
         return self._words(op, values) <= (0 if is_measured else _FEW_WORDS)
 
     def grants(self, op: Operation, values: int) -> bool:
-        """For values that save an allocation."""
+        """Returns whether there is room for values that save an allocation."""
         if self._history is None:
             self.bars_inlining |= self._words(op, values) > MOST_WORDS
             return True
         return self._fits(op, values, self._history, limit_for)
 
     def grants_few(self, op: Operation, values: int) -> bool:
-        """For values that could be loaded again, which is no slower than a spill."""
+        """Returns whether there is room for values that could as well be loaded again."""
         if self._history is None:
             return self.grants(op, values)
         return self._fits(op, values, self._history, lambda peak: peak + _FEW_WORDS)

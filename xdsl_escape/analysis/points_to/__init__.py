@@ -1,8 +1,11 @@
-"""The whole-module escape analysis, as the passes see it. `analysis.escape` is its public face.
+"""Finds what each reference of a function may point to, whatever the order of its ops.
 
-`constraints` turns one function into the graph of `solver`, in terms of the names of `nodes`.
-`function` answers questions about the solved graph, and `summaries` has what a caller needs of it,
-which `widening` keeps small. `program` runs them callee first, and again after edits. `escapes`
-adds the order of ops, and `reasons` finds the reason for a verdict. Nothing outside this package
-sees the solver. docs/escape-analysis.md explains the model.
+    %p = obj.alloc @Box                   %p -> site
+    obj.store %arg, %p[@Box::@v]          site.v -> argument 0
+    %q = obj.load %p[@Box::@v]            %q -> argument 0
+
+The invariant is that every object which a reference can hold at run time has a node in its set.
+`constraints` feeds one function to `solver`, and `graph` answers questions about the solution.
+`summaries` has what callers need of it, which `widening` keeps small, and `reasons` finds escape
+paths. `analysis.escape` solves callees first, and adds the order of ops.
 """

@@ -1,4 +1,4 @@
-"""Numbers the families of cells, so that an access to several of them is still one fact."""
+"""Numbers the alias classes of cells, so that an access to several is still one fact."""
 
 from collections.abc import Hashable
 
@@ -14,7 +14,7 @@ _ELEMENT_BITS = 15
 
 NO_CELL = AliasClassSet(0)
 PUBLISHING = AliasClassSet(1)
-"""Every store has this too, except by code that promised to capture nothing. No load has it."""
+"""A bit of every store but those of a non-capturing use by unknown code. No load has it."""
 ANY_CELL = ~PUBLISHING
 ELEMENTS = AliasClassSet((1 << _ELEMENT_BITS) - 1 << 1)
 """The cells of arrays, buffers and the objects of other dialects."""
@@ -27,7 +27,7 @@ class AliasClasses:
         self._fields = self._elements = 0
 
     def of(self, alias_class: Hashable) -> AliasClassSet:
-        """For a field, a global or a kind of element."""
+        """Returns the bit of a field, a global or a kind of element."""
         if (bit := self._bits.get(alias_class)) is None:
             if isinstance(alias_class, SymbolRefAttr):
                 position = _ELEMENT_BITS + self._fields
@@ -39,7 +39,7 @@ class AliasClasses:
         return bit
 
     def links_of(self, shape: Shape | None) -> AliasClassSet:
-        """Where its objects can hold references. With no shape, they have a run-time length."""
+        """Returns the alias classes in which such objects hold references. None is any array."""
         if shape is None or shape.indexed:
             return ELEMENTS
         if shape not in self._links:

@@ -1,4 +1,4 @@
-"""Calls whose targets are known, with what the callee's nodes stand for there."""
+"""Finds the calls with one known callee, and what the callee's nodes stand for there."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -26,5 +26,4 @@ def call_site(points_to: PointsTo, op: Operation) -> CallSite | None:
 
 
 def call_sites(points_to: PointsTo) -> Iterator[CallSite]:
-    """In the order of the flow graph."""
     return (site for op in points_to.bindings if (site := call_site(points_to, op)) is not None)

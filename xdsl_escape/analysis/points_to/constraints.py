@@ -1,4 +1,4 @@
-"""What each kind of op, and each fact about a callee, adds to a function's flows."""
+"""Turns each op, and each fact about a callee, into constraints on the points-to graph."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
@@ -50,7 +50,7 @@ _SummaryOf = Callable[[Callee], PointsToSummary | None]
 def solve_points_to(
     graph: FlowGraph, calls: CallGraph, alias_classes: AliasClasses, summary_of: _SummaryOf
 ) -> PointsTo:
-    """Raises `OverBudget`. `summary_of` gives None for unknown code, and skips it in a join."""
+    """Solves one root, or raises `OverBudget`. `summary_of` returns None for unknown code."""
     solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings))
     return _Constraints(PointsTo(graph, alias_classes, solver), calls, summary_of).solve()
 
@@ -70,7 +70,11 @@ class _Constraints:
         is_function = isinstance(self._graph.root.parent, FuncOp)
         for value in self._graph.segments[0].block.args:
             self._give([value], argument(value.index) if is_function else WORLD)
-        self._connect_junctions()
+        for junction in self._graph.junctions:
+            for sent, received in junction.transfers() if _references(junction.parameters) else ():
+                self._flow(sent, received)
+            if junction.opaque:
+                self._give(junction.parameters, WORLD)
         for op, meaning in self._graph.meanings.items():
             # Most ops are arithmetic, and a shape never changes.
             if not isinstance(meaning, v.Computes | v.Inspects | v.Asserts | v.Checks):
@@ -88,7 +92,6 @@ class _Constraints:
         return variable
 
     def _constant(self, node: Node) -> PointsToVariable:
-        """A variable that has just this node."""
         if (variable := self._constants.get(node)) is None:
             variable = self._solver.add(PointsToVariable(), self._solver.index(node))
             self._constants[node] = variable
@@ -97,17 +100,6 @@ class _Constraints:
     def _flow(self, source: SSAValue, target: SSAValue) -> None:
         if is_reference(target.type):
             self._solver.connect(self._variable(source), self._variable(target))
-
-    def _connect_junctions(self) -> None:
-        for junction in self._graph.junctions:
-            for receiver in junction.receivers:
-                if not _references(receiver.values):
-                    continue
-                for edge in junction.edges:
-                    for sent, received in zip(edge.sender.values, receiver.values, strict=False):
-                        self._flow(sent, received)
-                if junction.opaque:
-                    self._give(receiver.values, WORLD)
 
     def _give(self, values: Sequence[SSAValue], node: Node) -> None:
         for value in _references(values):
@@ -257,7 +249,7 @@ class _Constraints:
         self._access(op, Effect.READ | Effect.WRITE, self._constant(GLOBALS), ANY_CELL)
         self._access(op, Effect.FREE, self._constant(ZONES), ANY_CELL)
         for value in _references([value for i, value in enumerate(used) if i in uncaptured]):
-            # It may move what the argument reaches about, and add to it.
+            # A non-capturing use may move what the argument reaches about, and add to it.
             passed = self._variable(value)
             inside = solver.add(PointsToVariable(), solver.index(WORLD))
             why = why._replace(cause=EdgeCause.REARRANGED)
@@ -268,7 +260,7 @@ class _Constraints:
                 self._access(op, EVERY_EFFECT & ~Effect.FREE, container, ANY_CELL)
 
     def _dispatch(self, op: Operation, receiver: SSAValue, targets: Targets) -> None:
-        """A receiver of known class goes to its own method, and any other to the join of all."""
+        """Sends a receiver of known class to its own method, and any other to the join of all."""
         source, selections = self._variable(receiver), dict[Callee, PointsToVariable]()
         self._points_to.bindings.setdefault(op, [])
         every_target = targets.functions[0] if len(targets.functions) == 1 else targets
@@ -315,7 +307,7 @@ class _Constraints:
     def _replay(
         self, op: Operation, summary: PointsToSummary, bound: _Bound, fresh: _Fresh
     ) -> None:
-        """Do the callee's loads and stores on our own nodes, and fill in `bound`."""
+        """Does the callee's loads and stores on our own nodes, and fills in `bound`."""
         solver, evidence = self._solver, summary.evidence
 
         def bind(node: Node) -> PointsToVariable:

@@ -1,4 +1,4 @@
-"""The flows of one function, whatever the order of its ops."""
+"""Answers questions about the points-to graph of one function, whatever the order of its ops."""
 
 from __future__ import annotations
 
@@ -22,11 +22,10 @@ from xdsl_escape.support.graphs import bits, strong_components, union
 
 class Access(NamedTuple):
     effect: Effect
-    """Just one."""
     reference: PointsToVariable
     alias_classes: AliasClassSet
     alias: Node | None = None
-    """For a call: the summary's name for these objects."""
+    """The name that the callee's summary has for these objects, if a call makes the access."""
 
     @property
     def nodes(self) -> ObjectSet:
@@ -50,7 +49,7 @@ class Binding(NamedTuple):
     """One summary, as it was replayed at a call."""
 
     callee: FuncOp | Targets
-    """With `Targets`, the summary is the join of theirs."""
+    """The function, or the targets whose summaries were joined."""
     variables: Mapping[Node, PointsToVariable]
 
     @property
@@ -58,12 +57,12 @@ class Binding(NamedTuple):
         return self.callee.functions if isinstance(self.callee, Targets) else (self.callee,)
 
     def objects(self, name: Node) -> ObjectSet:
-        """What a node of the summary stands for here."""
+        """Returns what a node of the summary stands for here."""
         return variable.nodes if (variable := self.variables.get(name)) else NO_OBJECTS
 
 
 class PointsTo:
-    """`constraints` fills it in. A region of an op with no model counts as a function here."""
+    """The points-to graph of one root region, which `constraints` fills in."""
 
     def __init__(self, graph: FlowGraph, alias_classes: AliasClasses, solver: Solver):
         self.graph = graph
@@ -71,13 +70,13 @@ class PointsTo:
         self.made: dict[Operation, ObjectSet] = {}
         """The fresh nodes of each allocation and call."""
         self.shapes: dict[Node, dict[Shape | None, None]] = {}
-        """Of each site and returned node. None for any that is not known."""
+        """The shapes of each site and returned node, with None for any that is not known."""
         self.off_heap: dict[Node, Placement] = {}
         self.accesses: dict[Operation, list[Access]] = {}
         self.stores: dict[Operation, list[ReferenceStore]] = {}
-        """A return counts as a store into the world."""
+        """The stores of each op. A return counts as a store into the world."""
         self.bindings: dict[Operation, list[Binding]] = {}
-        """For each call and invoke."""
+        """The summaries that were replayed at each call and invoke."""
         self.opaque: set[Operation] = set()
         """The ops that are unknown code, or that call it directly."""
         self.nodes: Sequence[Node] = solver.nodes
@@ -103,7 +102,6 @@ class PointsTo:
 
     @cached_property
     def made_in(self) -> dict[Segment, ObjectSet]:
-        """The fresh nodes of each segment's ops."""
         made = self.made
         return {s: union(made.get(op, NO_OBJECTS) for op in s.ops) for s in self.graph.segments}
 
@@ -111,7 +109,7 @@ class PointsTo:
         return union(map(self.made_in.__getitem__, segments))
 
     def set_of(self, *nodes: Node) -> ObjectSet:
-        """Without those that the function never meets."""
+        """Returns the set of these nodes, without those that the function never meets."""
         indices = self.solver.indices
         return ObjectSet(union(1 << indices[node] for node in nodes if node in indices))
 
@@ -123,15 +121,14 @@ class PointsTo:
         return [node.op for node in self.members(nodes) if node.op and node.kind is Kind.SITE]
 
     def each(self, nodes: ObjectSet) -> Iterator[ObjectSet]:
-        """Gives each of the nodes as a set of its own."""
         return (ObjectSet(1 << index) for index in bits(nodes))
 
     def follows(self, value: SSAValue) -> bool:
-        """Whether it is a reference that some op of the graph gives or takes."""
+        """Returns whether the value is a reference that some op of the graph gives or takes."""
         return value in self.variables
 
     def nodes_of(self, value: SSAValue) -> ObjectSet:
-        """Gives what it may refer to, with its null, undefined and view marks."""
+        """Returns the points-to set of the value, with its null, undefined and view marks."""
         variable = self.variables.get(value)
         return self.world if variable is None else variable.nodes
 
@@ -139,7 +136,7 @@ class PointsTo:
         return self.nodes_of(value) & self.solver.objects
 
     def nodes_of_type(self, reference_type: type[Attribute]) -> ObjectSet:
-        """What any value of such a type may refer to, with marks."""
+        """Returns the union of the points-to sets, with marks, of all values of such a type."""
         values = self.variables.items()
         return union(own.nodes for value, own in values if isinstance(value.type, reference_type))
 
@@ -148,7 +145,7 @@ class PointsTo:
         return union(variables[value].nodes for value in op.operands if value in variables)
 
     def callees(self, op: Operation) -> Sequence[FuncOp]:
-        """The functions that it may call, declarations included."""
+        """Returns the functions that the op may call, declarations included."""
         match self.bindings.get(op, ()):
             case [binding]:
                 return binding.functions
@@ -157,11 +154,11 @@ class PointsTo:
 
     @cached_property
     def called(self) -> Sequence[FuncOp | Targets]:
-        """Its successors in the call graph, without the methods that no receiver here has."""
+        """The successors in the call graph, without the methods that no receiver here has."""
         return list(dict.fromkeys(b.callee for call in self.bindings.values() for b in call))
 
     def settled_shapes(self, node: Node) -> Collection[Shape] | None:
-        """All that its objects may have, or None if that is not known."""
+        """Returns all the shapes that the node's objects may have, or None if one is unknown."""
         # An invoke finds its targets, and so their shapes, only as the graph is being solved.
         if node.op is None or isinstance(self.graph.meanings[node.op], Dispatches):
             return None
@@ -169,7 +166,7 @@ class PointsTo:
         return shapes if shapes and len(shapes) == len(self.shapes[node]) else None
 
     def reach(self, nodes: ObjectSet) -> ObjectSet:
-        """These objects, and all that they may hold at any depth. The world holds only itself."""
+        """Returns these objects and all that they may hold. The world holds only itself."""
         reached, reaches = NO_OBJECTS, self._reaches
         nodes &= self.solver.objects
         while nodes:
@@ -179,7 +176,7 @@ class PointsTo:
 
     @cached_property
     def results(self) -> dict[int, ObjectSet]:
-        """What each result that is a reference may be, by its position."""
+        """The points-to set of each result that is a reference, by its position."""
         return {position: variable.nodes for position, variable in self.result_variables.items()}
 
     def is_fresh_result(self, position: int) -> bool:
@@ -195,31 +192,31 @@ class PointsTo:
 
     @cached_property
     def leaked(self) -> ObjectSet:
-        """What may come within reach of a global, unknown code or another thread."""
+        """The objects that may come within reach of a global, unknown code or another thread."""
         return self.reach(self.world | self.stored_in(WORLD))
 
     @cached_property
     def exposed(self) -> ObjectSet:
-        """What someone else may reach while the function runs, outer nodes included."""
+        """The objects that others may reach while the function runs, outer nodes included."""
         return self.leaked | self.reach(self.outer)
 
     @cached_property
     def returned(self) -> ObjectSet:
-        """What the results may be, without what they hold."""
+        """The nodes that the results may be, without what they hold."""
         return union(self.results.values())
 
     @cached_property
     def outlasting(self) -> ObjectSet:
-        """What may be reachable after the function returns."""
+        """The objects that may be reachable after the function returns."""
         return self.exposed | self.reach(self.returned)
 
     @cached_property
     def passed(self) -> ObjectSet:
-        """What a callee may reach."""
+        """The objects that a callee may reach."""
         return self.reach(union(map(self.operands_of, self.bindings)))
 
     def may_share(self, first: ObjectSet, second: ObjectSet, escaped: ObjectSet) -> bool:
-        """Whether one object may be in both sets, when only these nodes have escaped."""
+        """Returns whether one object may be in both sets, if only these nodes have escaped."""
         solver = self.solver
         # An argument is older than every fresh object.
         loaded = solver.outer & ~solver.arguments
@@ -231,7 +228,7 @@ class PointsTo:
         )
 
     def handed_over(self, op: Operation, containers: ObjectSet) -> ObjectSet:
-        """What the op may bring within reach of these nodes."""
+        """Returns what the op may bring within reach of these nodes."""
         stores, handed, before = self.stores.get(op, ()), NO_OBJECTS, None
         while stores and handed != before:
             before, seen = handed, containers | handed
@@ -239,19 +236,19 @@ class PointsTo:
         return handed
 
     def contents(self, nodes: ObjectSet) -> ObjectSet:
-        """All that these objects may hold, at any depth."""
+        """Returns all that these objects may hold, at any depth."""
         stored = self._stored
         return self.reach(union(stored[index] for index in bits(nodes & ~self.world)))
 
     def affected(self, effect: Effect) -> ObjectSet:
-        """What any op may do this to."""
+        """Returns the nodes on which some op may have one of these effects."""
         return union(nodes for one, nodes in self._affected.items() if one in effect)
 
     def stored_in(self, node: Node, alias_classes: AliasClassSet = ANY_CELL) -> ObjectSet:
         return self.cells_of(node, alias_classes) & self.solver.objects
 
     def cells_of(self, node: Node, alias_classes: AliasClassSet) -> ObjectSet:
-        """Gives what is stored in these cells of the node, with its marks."""
+        """Returns what is stored in these cells of the node, with its marks."""
         if (index := self.solver.indices.get(node)) is None:
             return NO_OBJECTS
         cells = self.solver.cells[index].items()

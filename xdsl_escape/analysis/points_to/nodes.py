@@ -1,4 +1,4 @@
-"""The names that one function has for objects, and what can be done to them."""
+"""The nodes of a points-to graph, which name objects, and the effects that ops have on them."""
 
 from enum import Flag, IntEnum, auto
 from typing import NamedTuple
@@ -13,28 +13,28 @@ class Kind(IntEnum):
     """Two *fresh* nodes never share an object. An *outer* node may share with any that escaped."""
 
     SITE = auto()
-    """Fresh: made by one op."""
+    """The fresh objects of one allocation."""
     RETURNED = auto()
-    """Fresh: made during one call, and given as a result."""
+    """The fresh objects that one call gives as results."""
     HELD = auto()
-    """Fresh: made during one call, and left in its results or arguments."""
+    """The fresh objects that one call leaves within its results or arguments."""
 
     ARGUMENT = auto()
-    """Outer: one argument."""
+    """The outer object that one argument refers to."""
     LOADED = auto()
-    """Outer: found by loads that start from one argument."""
+    """The outer objects that are found by loads which start from one argument."""
     WORLD = auto()
-    """Outer: whatever globals, unknown code or other threads reach."""
+    """The outer objects that globals, unknown code or other threads reach."""
 
     GLOBALS = auto()
-    """Never referred to, only accessed: the globals themselves, with a family for each."""
+    """The globals themselves, each an alias class. They are accessed, but never referred to."""
     ZONES = auto()
-    """Never referred to, only freed: whatever lives in a zone."""
+    """The objects that live in zones. They are freed, but never referred to."""
 
     NULL = auto()
     UNDEFINED = auto()
     VIEW = auto()
-    """Like the last two, a mark and not an object: the reference may have other indices."""
+    """The reference may have other indices. This and the last two are *marks*, not objects."""
 
     @property
     def is_fresh(self) -> bool:
@@ -52,12 +52,11 @@ class Kind(IntEnum):
 class Node(NamedTuple):
     kind: Kind
     op: Operation | None = None
-    """What makes a fresh node. A summary leaves it out, for each call to fill in."""
+    """The op that makes a fresh node. A summary leaves it out, for each call to fill in."""
     position: int = -1
-    """Of the argument."""
     first: AliasClassSet = NO_CELL
     last: AliasClassSet = NO_CELL
-    """Of the loads that find it, to tell it from others. One load alone is only a last."""
+    """The alias classes of the first and last load that find the node. A lone load is a last."""
 
 
 WORLD = Node(Kind.WORLD)
@@ -84,10 +83,10 @@ class Effect(Flag):
     READ = auto()
     WRITE = auto()
     LOCK = auto()
-    """It is locked or unlocked."""
+    """The object is locked or unlocked."""
     FREE = auto()
     COMPARE = auto()
-    """Its identity is tested, against something other than a literal null."""
+    """The object's identity is tested, against something other than a literal null."""
 
     # Enum's own is written in Python, and every access is hashed.
     __hash__ = object.__hash__

@@ -1,4 +1,4 @@
-"""The shortest chain of ops behind a verdict, from the reasons on the edges."""
+"""Finds the shortest escape path behind a verdict, from the reasons on the graph's edges."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -23,23 +23,23 @@ _MOST_STEPS = 200
 
 @dataclass(frozen=True)
 class Step:
-    """One link of a chain: what an op does with the object, or with one that holds it."""
+    """One step of an escape path: what an op does with the object, or with one that holds it."""
 
     op: Operation
     text: str
-    """For people, such as "stored in the global @last". Its wording may change."""
+    """A phrase for people, such as "stored in the global @last". Its wording may change."""
     depth: int = 0
-    """How many calls deep the op is."""
+    """The number of calls that the op lies below the start of the path."""
 
 
 @dataclass(frozen=True)
 class Need:
-    """An op that a pass could not do without the real object for."""
+    """An op for which a pass needs the real object."""
 
     op: Operation
     text: str
     is_use: bool
-    """The object goes wherever the op takes it. If not, the chain ends at the op."""
+    """The object goes wherever the op takes it. If not, the escape path ends at the op."""
 
 
 def why_leaked(points_to: PointsTo, objects: ObjectSet) -> list[Step]:
@@ -64,13 +64,13 @@ def why_passed(points_to: PointsTo, objects: ObjectSet) -> list[Step]:
 
 
 def way_to(points_to: PointsTo, objects: ObjectSet, values: Iterable[SSAValue]) -> list[Step]:
-    """How one of the values comes to refer to the objects, or to something that holds them."""
+    """Returns the steps by which one of the values comes to refer to the objects, or reach them."""
     goals = {points_to.variables[value] for value in values if points_to.follows(value)}
     return _steps(points_to, _search(points_to, points_to.members(objects), goals.__contains__))
 
 
 def use_by(op: Operation, meaning: v.Meaning | None) -> str:
-    """What an op does with an object that it takes."""
+    """Returns what an op does with an object that it takes."""
     match meaning:
         case v.Calls(callee):
             unknown = "" if is_defined(callee) else ", which is unknown code"
@@ -92,7 +92,8 @@ def use_by(op: Operation, meaning: v.Meaning | None) -> str:
 def _text(points_to: PointsTo, reason: EdgeReason) -> str:
     op, meaning = reason.op, points_to.graph.meanings[reason.op]
     if reason.cause is EdgeCause.REARRANGED:
-        return f"{_text(points_to, reason._replace(cause=EdgeCause.UNKNOWN_CODE))} and may rearrange it"
+        passing = reason._replace(cause=EdgeCause.UNKNOWN_CODE)
+        return f"{_text(points_to, passing)} and may rearrange it"
     match meaning:
         case v.Calls() | v.Dispatches():
             return _text_of_call(reason)
@@ -178,7 +179,7 @@ def _search(
     is_goal: Callable[[PointsToVariable], bool],
     held: bool = True,
 ) -> list[EdgeReason]:
-    """Follow the nodes along edges. With `held`, also follow any node that comes to hold one."""
+    """Follows the nodes to a goal. With `held`, it follows any node that comes to hold one too."""
     solver = points_to.solver
     loaded_from: dict[int, list[int]] = {}
     for container, loaded in solver.outside_edges if held else ():

@@ -1,4 +1,4 @@
-"""Sets of objects and of families. They are bit masks, which a type checker tells from numbers."""
+"""Sets of nodes and of alias classes. They are bit masks, which a type checker tells apart."""
 
 from typing import TYPE_CHECKING, Self
 
@@ -10,10 +10,10 @@ if TYPE_CHECKING:
         def __invert__(self) -> Self: ...
 
     class ObjectSet(_BitSet):
-        """Some nodes of one function's flows."""
+        """A set of the nodes of one points-to graph."""
 
     class AliasClassSet(_BitSet):
-        """Some families of cells, as one `AliasClasses` numbers them."""
+        """A set of alias classes, as one `AliasClasses` numbers them."""
 
 else:
     # A real subclass would make each `|` a call into Python.

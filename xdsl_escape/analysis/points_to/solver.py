@@ -1,8 +1,10 @@
-"""An inclusion graph, in the manner of Andersen: variables, and edges that nodes flow along.
+"""Solves an inclusion graph, after Andersen: variables, and edges that nodes flow along.
 
 Sets of nodes only grow, and each node crosses each edge once. A load from an object that others
 can reach also gives a `LOADED` node, for what they may have put there, and the solver notes which
 load it came from. Those are the outside edges of Whaley and Rinard.
+
+    %x = obj.load %arg[@Box::@v]          argument 0 --v--> LOADED, and %x -> LOADED
 """
 
 from __future__ import annotations
@@ -35,14 +37,14 @@ class OverBudget(Exception):
 
 class EdgeCause(Enum):
     MEANING = auto()
-    """The op's own, or its callee's summary."""
+    """The edge comes from the op's own meaning, or from its callee's summary."""
     UNKNOWN_CODE = auto()
     REARRANGED = auto()
-    """By unknown code that promised to capture nothing."""
+    """The edge comes from a non-capturing use by unknown code."""
 
 
 class EdgeReason(NamedTuple):
-    """Why an edge exists. `reasons` puts it into words."""
+    """The reason for an edge, which `reasons` puts into words."""
 
     op: Operation
     cause: EdgeCause = EdgeCause.MEANING
@@ -50,7 +52,7 @@ class EdgeReason(NamedTuple):
     evidence: Evidence | None = None
     """What happens in the callee."""
     alias_class: Hashable = None
-    """Of the cell, where an allocation fills several."""
+    """The alias class of the cell, where an allocation fills several."""
 
 
 class PointsToVariable:
@@ -60,7 +62,6 @@ class PointsToVariable:
 
     def __init__(self, container: int | None = None):
         self.container = container
-        """The index of the node whose cells these are."""
         self.nodes = self.sent = NO_OBJECTS
         self.edges: dict[PointsToVariable, EdgeReason | None] = {}
         self.loads: dict[AliasClassSet, PointsToVariable] = {}
@@ -69,26 +70,25 @@ class PointsToVariable:
 
 
 class Solver:
-    """Nodes go by their index, which is also their bit in a set."""
+    """The inclusion graph. Nodes go by their index, which is also their bit in a set."""
 
     def __init__(self, most_steps: int):
         self.nodes: list[Node] = []
         self.indices: dict[Node, int] = {}
         self.objects = self.fresh = self.outer = self.arguments = NO_OBJECTS
-        """Objects are the nodes that are not marks."""
+        """The nodes of each kind. Objects are all those that are not marks."""
         self.links: list[AliasClassSet] = []
-        """Where each node's objects can hold references."""
+        """The alias classes in which each node's objects can hold references."""
         self.cells: list[dict[AliasClassSet, PointsToVariable]] = []
         """What this function, or a callee, stores in each node."""
         self.outside_edges: dict[tuple[int, int], AliasClassSet] = {}
-        """From a node to the `LOADED` node that a load from it gives."""
+        """The edges from a node to the `LOADED` node that a load from it gives."""
         self.sources: list[list[PointsToVariable]] = []
-        """Where each node enters the graph."""
         self.selections: dict[PointsToVariable, list[PointsToVariable]] = {}
         """The variables that get only some nodes of another."""
         self._readers: list[dict[AliasClassSet, PointsToVariable]] = []
         self._exposers: list[ObjectSet] = []
-        """For each node, the arguments through which others can reach it, and perhaps the world."""
+        """The arguments through which others can reach each node, and perhaps the world."""
         self._loaded_count = Counter[int]()
         self._changed: deque[PointsToVariable] = deque()
         self.steps = 0
@@ -123,7 +123,7 @@ class Solver:
         return variable
 
     def selection(self, source: PointsToVariable) -> PointsToVariable:
-        """A variable for just those of the source's nodes that are given to `select`."""
+        """Returns a variable for those of the source's nodes that are given to `select`."""
         self.selections.setdefault(source, []).append(target := PointsToVariable())
         return target
 
@@ -139,13 +139,13 @@ class Solver:
                 self._grow(target, source.sent)
 
     def watch(self, variable: PointsToVariable, watcher: Callable[[ObjectSet], None]) -> None:
-        """Call it with the objects that the variable has, and then with those that it gains."""
+        """Calls the watcher with the variable's objects, and then with those that it gains."""
         variable.watchers += (watcher,)
         if objects := variable.sent & self.objects:
             watcher(objects)
 
     def loaded(self, reference: PointsToVariable, alias_classes: AliasClassSet) -> PointsToVariable:
-        """What a load may find. All such loads through one reference share it."""
+        """Returns the variable for what a load finds, shared by all such loads of the reference."""
         if (result := reference.loads.get(alias_classes)) is None:
             result = reference.loads[alias_classes] = PointsToVariable()
             for index in bits(reference.sent & self.objects):
@@ -153,7 +153,7 @@ class Solver:
         return result
 
     def stored(self, reference: PointsToVariable, alias_classes: AliasClassSet) -> PointsToVariable:
-        """Where to send what a store writes. All such stores through one reference share it."""
+        """Returns the variable for what a store writes, shared by all such stores to it."""
         if (value := reference.stores.get(alias_classes)) is None:
             value = reference.stores[alias_classes] = PointsToVariable()
             for index in bits(reference.sent & self.objects):
@@ -228,7 +228,7 @@ class Solver:
     def _read_from_others(
         self, index: int, classes: AliasClassSet, reader: PointsToVariable, exposers: ObjectSet
     ) -> None:
-        """Add what the cells may hold that this function did not put there under this name."""
+        """Adds what the cells may hold that this function did not put there under this name."""
         for exposer in bits(exposers):
             if exposer == _WORLD:
                 self.add(reader, _WORLD)
@@ -239,7 +239,7 @@ class Solver:
             self.add(reader, loaded)
 
     def _name_load(self, container: Node, position: int, alias_classes: AliasClassSet) -> int:
-        """Any name is sound, as the outside edges say what it stands for."""
+        """Returns a node for a load's result. Any is sound, as the outside edges define it."""
         last = AliasClassSet(alias_classes & AliasClassSet(-alias_classes))
         if container.kind is Kind.LOADED:
             first = container.first or container.last
@@ -256,7 +256,7 @@ class Solver:
         return self.index(node)
 
     def _expose(self, children: ObjectSet, exposers: ObjectSet) -> None:
-        """Once others can reach a fresh object, they can fill it.
+        """Notes that others can reach these fresh objects, and so can fill them.
 
         store %fresh, %a[f]       %a and %b may be one object,
         %alias = load %b[f]

@@ -1,4 +1,8 @@
-"""What a caller needs to know of a function: a small graph of loads and stores, to replay.
+"""Summarises a function for its callers, as a small graph of loads and stores to replay.
+
+    func.func @put(%list, %x) {
+      %tail = obj.load %list[@L::@tail]           load: argument 0 --tail--> LOADED
+      obj.store %x, %tail[@N::@item]              link: LOADED --item--> argument 1
 
 Objects that the function makes appear as `RETURNED` or `HELD`, or as the world if they leak. A
 `LOADED` node is a mere variable, which the loads define. So it is sound to merge any two of them.
@@ -27,7 +31,7 @@ _KeyT = TypeVar("_KeyT", bound=Hashable)
 
 
 class LoadFact(NamedTuple):
-    """The value is what may be found in the container."""
+    """The value may be loaded from the container."""
 
     container: Node
     value: Node
@@ -50,35 +54,35 @@ class UseFact(NamedTuple):
     node: Node
 
 
-Flow: TypeAlias = LinkFact | ResultFact
-
-
 class Evidence(NamedTuple):
-    """The flows in which a fact was first found. Those rest only on facts found earlier, so
+    """The graph in which a fact was first found. That rests only on facts found earlier, so
     following a reason through recursive calls comes to an end."""
 
     points_to: PointsTo
-    fact: Flow
+    fact: LinkFact | ResultFact
+
+
+_Origins: TypeAlias = dict[LinkFact | ResultFact, Evidence]
 
 
 @dataclass
 class PointsToSummary:
-    """Each load, link and use comes with the families that it concerns."""
+    """The facts about one function. Each load, link and use comes with its alias classes."""
 
     loads: dict[LoadFact, AliasClassSet] = field(default_factory=dict[LoadFact, AliasClassSet])
     links: dict[LinkFact, AliasClassSet] = field(default_factory=dict[LinkFact, AliasClassSet])
     results: dict[ResultFact, None] = field(default_factory=dict[ResultFact, None])
     uses: dict[UseFact, AliasClassSet] = field(default_factory=dict[UseFact, AliasClassSet])
     fresh: dict[Node, AliasClassSet] = field(default_factory=dict[Node, AliasClassSet])
-    """Where the objects of `RETURNED` and `HELD` can hold references."""
+    """The alias classes in which the objects of `RETURNED` and `HELD` can hold references."""
     shapes: dict[Shape | None, None] = field(default_factory=dict[Shape | None, None])
-    """Of `RETURNED`. None for one that is not known, or not on the heap."""
+    """The shapes of `RETURNED`, with None for one that is not known or not on the heap."""
     unknown_targets: tuple[FuncOp, ...] = ()
-    """Of a join: the targets that are unknown code, and so have no facts here."""
+    """The targets of a join that are unknown code, and so have no facts here."""
     merged: Mapping[Node, Node] = field(default_factory=dict[Node, Node], compare=False)
-    """The name here of each node of the flows that was merged with another."""
-    evidence: dict[Flow, Evidence] = field(default_factory=dict[Flow, Evidence], compare=False)
-    """Empty unless reasons are wanted."""
+    """The name here of each node of the points-to graph that was merged with another."""
+    evidence: _Origins = field(default_factory=_Origins, compare=False)
+    """The origin of each fact, if escape paths are wanted."""
 
     @property
     def size(self) -> int:
@@ -88,7 +92,6 @@ class PointsToSummary:
         return self.merged.get(node, node)
 
     def absorb(self, other: PointsToSummary) -> None:
-        """Add all that the other says."""
         _add_all(self.loads, other.loads)
         _add_all(self.links, other.links)
         _add_all(self.uses, other.uses)
@@ -101,7 +104,7 @@ class PointsToSummary:
 
 
 def image(points_to: PointsTo, node: Node) -> Node | None:
-    """The name that callers have for a node, before any merging. None if they cannot see it."""
+    """Returns the callers' name for a node, before any merging, or None if they cannot see it."""
     if not node.kind.is_fresh:
         return node
     own = points_to.set_of(node)
@@ -113,7 +116,7 @@ def image(points_to: PointsTo, node: Node) -> Node | None:
 
 
 def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
-    """With every node that callers can see, however many there are."""
+    """Returns a summary with every node that callers can see, however many there are."""
     summary, solver = PointsToSummary(), points_to.solver
     hidden = solver.fresh & ~points_to.outlasting
     names = list(solver.nodes)
@@ -192,4 +195,4 @@ def _add(facts: dict[_KeyT, AliasClassSet], fact: _KeyT, alias_classes: AliasCla
 
 def _add_all(facts: dict[_KeyT, AliasClassSet], others: Mapping[_KeyT, AliasClassSet]) -> None:
     for fact, alias_classes in others.items():
-        facts[fact] = facts.get(fact, NO_CELL) | alias_classes
+        _add(facts, fact, alias_classes)

@@ -1,4 +1,4 @@
-"""Questions about which value comes from which, where one node stands for all their objects."""
+"""Finds which value comes from which in a loop, where one node stands for all their objects."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -16,7 +16,7 @@ from xdsl_escape.support.graphs import post_order, union
 def kept_from_last_trip(
     points_to: PointsTo, header: Junction, body: Sequence[Segment], sent_round: Iterable[SSAValue]
 ) -> ObjectSet:
-    """What the loop may store, or send round again, of all that its header's values lead to."""
+    """Returns what the loop may store or send round, of all that its header's values lead to."""
     old = _derived_within_trip(points_to, header, body)
     kept = [one.nodes for value in sent_round if (one := points_to.variables.get(value)) in old]
     ops = (op for segment in body for op in segment.ops if op in points_to.stores)

@@ -22,7 +22,7 @@ _MOST_FACTS = 64
 
 
 def widened(summary: PointsToSummary) -> PointsToSummary:
-    """Gives a copy, however small it is."""
+    """Returns a copy of the summary, with nodes merged until it is small."""
     if summary.size <= _MOST_FACTS:
         return renamed(summary, {})
     merges = (_merge(summary, class_of) for class_of in _ways_to_merge(summary))
@@ -31,7 +31,7 @@ def widened(summary: PointsToSummary) -> PointsToSummary:
 
 
 def coarsest(summary: PointsToSummary) -> PointsToSummary:
-    """With one node beyond each argument and no families, a cycle has little left to find."""
+    """Returns a copy with one node beyond each argument, in which all alias classes are one."""
 
     def widest(alias_classes: AliasClassSet) -> AliasClassSet:
         return ANY_CELL | alias_classes & PUBLISHING
@@ -48,7 +48,7 @@ def coarsest(summary: PointsToSummary) -> PointsToSummary:
 
 
 def _ways_to_merge(summary: PointsToSummary) -> Iterator[Callable[[Node], Hashable]]:
-    """Each gives a key, and nodes of one argument with equal keys are merged. Finest first."""
+    """Yields key functions, finest first. Nodes of one argument with equal keys are merged."""
     roles = _roles(summary)
     containers = defaultdict[Node, list[Node]](list)
     for container, value in summary.loads:
@@ -66,7 +66,7 @@ def _ways_to_merge(summary: PointsToSummary) -> Iterator[Callable[[Node], Hashab
 
 
 def _roles(summary: PointsToSummary) -> dict[Node, list[tuple[str, Hashable]]]:
-    """What is done with each node that a caller's own objects could be the worse for."""
+    """Returns what is done with each node that could harm a caller's own objects."""
     roles = defaultdict[Node, list[tuple[str, Hashable]]](list)
     for container, value in summary.links:
         roles[container].append(("filled", value.position))
@@ -83,10 +83,6 @@ def _merge(summary: PointsToSummary, class_of: Callable[[Node], Hashable]) -> Po
     names: dict[Hashable, Node] = {}
     merged: dict[Node, Node] = {}
     # In order, so that the names do not depend on which load came first.
-    for node in sorted({value for _, value in summary.loads}, key=_order):
+    for node in sorted({value for _, value in summary.loads}):
         merged[node] = names.setdefault((node.position, class_of(node)), node)
     return renamed(summary, merged)
-
-
-def _order(node: Node) -> tuple[int, int, int]:
-    return node.position, node.first, node.last

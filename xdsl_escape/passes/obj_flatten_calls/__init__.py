@@ -55,7 +55,7 @@ class ObjFlattenCallsPass(PassWithLimits):
 
 
 def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barred) -> bool:
-    """Returns whether anything changed. A later run can go on with `barred`."""
+    """Applies the pass, and returns whether anything changed. A later run can reuse `barred`."""
     if not analyses.has(may_run_a_body):
         return False
     specialiser = Specialiser(analyses, options.max_growth)

@@ -1,4 +1,4 @@
-"""One try at flattening a module. It edits only copies until it is committed.
+"""Tries to flatten a module, and edits only copies until the attempt is committed.
 
 A copy of a callee is kept only if scalar replacement removes the objects that stand for its
 arguments and results. So no run allocates more than it did.
@@ -7,7 +7,7 @@ arguments and results. So no run allocates more than it did.
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -28,12 +28,8 @@ from xdsl_escape.passes.obj_flatten_calls._plan.conventions import (
     Refusal,
     result_layout,
 )
-from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import (
-    FlatConvention,
-    receive_arguments,
-    replace_call,
-    send_results,
-)
+from xdsl_escape.passes.obj_flatten_calls._rewrite import signatures
+from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import FlatConvention
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
 from xdsl_escape.rewrite.editor import FunctionEditor
@@ -64,7 +60,7 @@ Barred: TypeAlias = dict[Port, int]
 
 @dataclass(frozen=True)
 class FlatteningPlan(VariantPlan):
-    """Its `calls` are yet to be redirected in an original, and have been in a copy."""
+    """The plan of one variant. Its `calls` have been redirected only if that is a copy."""
 
     remarks: Sequence[Remark] = ()
     failures: Sequence[Port] = ()
@@ -94,11 +90,11 @@ class Attempt:
                 self.plans[variant] = self._build(variant)
 
     def spoilt(self) -> set[Variant[FlatConvention]]:
-        """The copies that have failed, and all that would call them."""
+        """Returns the copies that have failed, and all that would call them."""
         return leading_to((v for v, plan in self.plans.items() if plan.failures), self.plans)
 
     def take_back_failures(self) -> list[Region]:
-        """Gives the originals that must be added again. The copies that have worked stay."""
+        """Discards the spoilt copies, and returns the originals that must be added again."""
         spoilt = self.spoilt()
         variants = [variant for variant in self.plans if variant in spoilt]
         for variant in variants:
@@ -113,7 +109,7 @@ class Attempt:
     def _plan(
         self, escapes: FunctionEscapes, wanted: ObjectSet, is_copy: bool = False
     ) -> FlatteningPlan:
-        """`wanted` are the objects that are themselves to be returned as fields."""
+        """Plans the calls of one function, which is itself to return `wanted` as fields."""
         points_to, caller = escapes.points_to, Caller(escapes)
         flattened, remarks = dict[Operation, Variant[FlatConvention]](), list[Remark]()
         calls = list(call_sites(points_to))
@@ -137,9 +133,8 @@ class Attempt:
                 self._argument(caller, call, position) if gains(value) and not stays_whole else None
                 for position, value in enumerate(call.op.operands)
             ]
-            variant = Variant(
-                call.callee.body, FlatConvention(_layouts(arguments), _layouts(results))
-            )
+            convention = FlatConvention(_layouts(arguments), _layouts(results))
+            variant = Variant(call.callee.body, convention)
             is_wanted = any(isinstance(choice, Layout) for choice in arguments + results)
             if is_made := is_wanted and suits_frame(call, variant) and self._has_copy(variant):
                 flattened[call.op] = variant
@@ -150,7 +145,7 @@ class Attempt:
         return FlatteningPlan(flattened, remarks)
 
     def _suits_the_stack(self, points_to: PointsTo, call: CallSite) -> bool:
-        """Objects that never escape can go on the stack, which takes no copy of a large callee."""
+        """Returns whether the stack would do for the arguments, sparing a large callee's copy."""
         passed = union(map(points_to.objects_of, call.op.operands)) & ~points_to.outer
         is_large = self._analyses.inventory.size_of(call.callee) > _LARGE_CALLEE
         return is_large and not passed & points_to.outlasting
@@ -174,7 +169,7 @@ class Attempt:
         return self._results[port]
 
     def _site_of(self, function: FuncOp, shape: Shape) -> Operation | None:
-        """An op that makes what the function returns, perhaps in a callee."""
+        """Returns an op that makes what the function returns, perhaps in a callee."""
         seen = set[FuncOp]()
         while function not in seen and (escapes := self._program.of(function.body)) is not None:
             seen.add(function)
@@ -189,7 +184,7 @@ class Attempt:
         return None
 
     def _has_copy(self, variant: Variant[FlatConvention]) -> bool:
-        """Makes one, with its new signature and its old body, if the limits allow."""
+        """Returns whether there is a copy. If limits allow, it makes one with the old body."""
         if variant not in self.copies:
             original = variant.function.function_type
             signature = convention_of(variant).signature(original)
@@ -205,7 +200,7 @@ class Attempt:
     def _build(self, variant: Variant[FlatConvention]) -> FlatteningPlan:
         convention, root = convention_of(variant), self.copies[variant].body
         editor = FunctionEditor(root)
-        arguments = receive_arguments(editor, self.copies[variant], convention)
+        arguments = signatures.receive_arguments(editor, self.copies[variant], convention)
         must_go = {
             Port(variant.function, False, position): packed.sites
             for position, packed in arguments.items()
@@ -221,16 +216,15 @@ class Attempt:
             if layout is not None
         }
         plan = self._plan(escapes, union(returned.values()), is_copy=True)
-        makers = {
-            op: replace_call(editor, self._program.calls, op, self.copies[to], convention_of(to))
-            for op, to in plan.calls.items()
-        }
+        replace_call = partial(signatures.replace_call, editor, self._program.calls)
+        calls = plan.calls.items()
+        makers = {op: replace_call(op, self.copies[to], convention_of(to)) for op, to in calls}
         for port, nodes in returned.items():
             ops = (node.op for node in points_to.members(nodes) if node.op is not None)
             must_go[port] = [maker for op in ops for maker in makers.get(op, [op])]
         for op, meaning in points_to.graph.meanings.items():
             if isinstance(meaning, Returns):
-                send_results(editor, op, convention, arguments.values())
+                signatures.send_results(editor, op, convention, arguments.values())
         editor.finish()
 
         self._analyses.note_edit(root)

@@ -20,7 +20,7 @@ from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes.obj_forward._plan.callees import Callees
-from xdsl_escape.passes.obj_forward._plan.cells import CellNames
+from xdsl_escape.passes.obj_forward._plan.cells import CellMap
 from xdsl_escape.passes.obj_forward._plan.copies import find_needless_copies
 from xdsl_escape.passes.obj_forward._plan.loads import find_sources, may_be_first_access
 from xdsl_escape.passes.obj_forward._plan.stores import find_dead_stores
@@ -61,7 +61,7 @@ def forward_with(analyses: Analyses) -> bool:
 
 
 def _plan(escapes: FunctionEscapes, callees: Callees, frames: Frames) -> ForwardingPlan:
-    cells, room = CellNames(escapes), frames.room(escapes.graph)
+    cells, room = CellMap(escapes), frames.room(escapes.graph)
     loads = find_sources(cells, room)
     stores = find_dead_stores(cells, callees, loads)
     copies = find_needless_copies(escapes, callees, {*loads, *stores})

@@ -1,4 +1,4 @@
-"""Carries out what the searches found in one function."""
+"""Replaces loads by their sources and copies by their originals, and erases dead stores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from xdsl_escape.analysis.cfg.doubts import Doubts
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
 from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.passes.obj_forward._plan.copies import NeedlessCopy
-from xdsl_escape.passes.obj_forward._plan.loads import Carried, Phi, Source, Unwritten
+from xdsl_escape.passes.obj_forward._plan.loads import Carried, Phi, Source, Unwritten, phis_behind
 from xdsl_escape.rewrite.checks import leave_checks
-from xdsl_escape.rewrite.editing import erase, erase_unreachable_blocks
+from xdsl_escape.rewrite.editing import erase, erase_unreachable_blocks, replace_uses
 from xdsl_escape.rewrite.frames import mark_decisions
 from xdsl_escape.semantics.constants import blank_op
 from xdsl_escape.support.graphs import post_order
@@ -25,7 +25,6 @@ class ForwardingPlan:
     stores: Sequence[Operation]
     copies: Sequence[NeedlessCopy]
     doubts: Doubts
-    """The checks that some of those ops must leave."""
     room: Room | None
 
     def __bool__(self) -> bool:
@@ -37,27 +36,19 @@ def rewrite(plan: ForwardingPlan) -> None:
     erase_unreachable_blocks(plan.graph)
     leave_checks(plan.doubts)
     mark_decisions(plan.room)
-    parameters = _add_parameters(_phis_in(list(plan.loads.values())))
+    parameters = _add_parameters(phis_behind(plan.loads.values()))
     replacements: dict[SSAValue, SSAValue] = {
         **{op.results[0]: _value(s, op, op, parameters) for op, s in plan.loads.items()},
         **{needless.copy: needless.original for needless in plan.copies},
     }
     # A replacement may itself be replaced, so that one is settled first.
+    settled: dict[SSAValue, SSAValue] = {}
     for old in post_order(replacements, lambda v: [replacements[v]] if v in replacements else []):
         if (new := replacements.get(old)) is not None:
-            new = replacements[old] = replacements.get(new, new)
-            name = new.name_hint
-            old.replace_all_uses_with(new)
-            new.name_hint = name or old.name_hint
+            settled[old] = settled.get(new, new)
+    replace_uses(settled)
     copying = (op for needless in plan.copies for op in (needless.copy.op, *needless.ops))
     erase([*plan.loads, *plan.stores, *copying], {})
-
-
-def _phis_in(sources: Sequence[Source]) -> list[Phi]:
-    def phis(sources: Sequence[Source]) -> list[Phi]:
-        return [source.phi for source in sources if isinstance(source, Carried)]
-
-    return post_order(phis(sources), lambda phi: phis(phi.inputs))
 
 
 def _add_parameters(phis: Sequence[Phi]) -> dict[Carried, SSAValue]:

@@ -3,8 +3,8 @@
     %p = obj.alloc @Box                                  %p = obj.alloc @Box
     %v = obj.invoke "get"(%p) : (!obj.ref) -> i64   =>   %v = obj.load %p[@Box::@v] : i64
 
-`_bodies`, `_cycles`, `_gains` and `_policy` decide, `_rewrite` edits, and `_driver`
-takes turns between them. It folds nothing, and removes no allocation itself.
+`_plan` decides, `_rewrite` edits, and `driver` takes turns between them. The pass folds nothing,
+and removes no allocation itself.
 """
 
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class ObjInlinePass(PassWithLimits):
     """The largest callee to inline for no other reason, in ops."""
 
     max_freeing_size: int = 300
-    """The largest to inline where that may free an allocation, or at its only call."""
+    """The largest callee to inline where that may free an allocation, or at its only call."""
 
     max_growth: int = 50
     """How many ops the module may gain over all runs, as a percentage of its size."""

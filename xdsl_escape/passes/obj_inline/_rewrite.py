@@ -1,7 +1,4 @@
-"""The edits: a body in place of a call.
-
-Inlined ops keep their names and locations.
-"""
+"""Puts a callee's body in the place of a call. Inlined ops keep their names and locations."""
 
 from collections.abc import Sequence
 
@@ -10,8 +7,9 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes.obj_inline._plan.exits import exits_of, needs_a_scope
 from xdsl_escape.rewrite.editing import give_results, replace, split_after
-from xdsl_escape.support.graphs import children, nested_ops
+from xdsl_escape.support.graphs import nested_ops
 
 _HOLD_MANY_BLOCKS = (func.FuncOp, obj.ScopeOp, obj.GuardOp, scf.ExecuteRegionOp)
 
@@ -25,13 +23,13 @@ def hoist(allocas: Sequence[Operation], caller: func.FuncOp) -> None:
 def replace_by_body(
     call: func.CallOp, source: func.FuncOp
 ) -> tuple[Sequence[Operation], Sequence[SSAValue]]:
-    """Takes the body from `source`. Gives the ops and values that stand for the call."""
+    """Moves the body of `source` to the call. Returns the ops and values that replace it."""
     entry = source.body.blocks[0]
     for parameter, argument in zip(entry.args, call.operands, strict=True):
         parameter.replace_all_uses_with(argument)
     end = entry.last_op
     assert end is not None
-    if entry.next_block is None and _exits_of(source) == [end]:
+    if entry.next_block is None and exits_of(source) == [end]:
         values = tuple(end.operands)
         Rewriter.erase_op(end)
         ops = list(entry.ops)
@@ -51,29 +49,17 @@ def replace_by_body(
     return ops, values
 
 
-def _exits_of(owner: Operation) -> list[Operation]:
-    exits: list[Operation] = []
-    pending = children(owner)
-    while pending:
-        op = pending.pop()
-        if isinstance(op, obj.ExitOp | func.ReturnOp):
-            exits.append(op)
-        elif op.regions and not isinstance(op, obj.ScopeOp):
-            pending += children(op)
-    return exits
-
-
 def open_scopes(function: func.FuncOp) -> bool:
-    """Use `cf` or `scf` for each scope that has no side exit, so that stock passes know it.
+    """Turns each scope that has no side exit into `cf` or `scf`, which stock passes know.
 
-    Gives False if there was no scope at all.
+    Returns False if there was no scope at all.
     """
     scopes = [op for op in nested_ops(function) if isinstance(op, obj.ScopeOp)]
     # Last first: splitting a block moves all that follows the split.
     for scope in reversed(scopes):
-        exits = _exits_of(scope)
-        if not exits or any(exit.parent_op() is not scope for exit in exits):
+        if needs_a_scope(scope):
             continue
+        exits = exits_of(scope)
         if isinstance(scope.parent_op(), _HOLD_MANY_BLOCKS):
             _splice(scope, exits)
         elif scope.results:  # Without one, xDSL prints an execute_region that it cannot parse.

@@ -1,9 +1,9 @@
-"""The order of work.
+"""Takes turns between deciding and inlining.
 
 1. Callers first, inline what is small or called only once. That needs no analysis, and a chain of
    any length is copied once.
-2. In rounds, find the flows of each function that changed. Resolve the invokes whose receivers are
-   known, and inline the calls that may free an object, the most rewarding in the module first.
+2. In rounds, analyse each function that changed. Resolve the invokes whose receivers are known,
+   and inline the calls that may free an object, the most rewarding in the module first.
 3. When that stalls, test for classes at the invokes that are left, and go back to 2.
 """
 
@@ -59,17 +59,15 @@ class Inliner:
         profile = () if options.profile is None else read_profile(Path(options.profile))
         self._options = options
         self._analyses = analyses
-        module = analyses.module
-        self._functions = [f for f in analyses.functions if isinstance(f.parent_op(), ModuleOp)]
+        functions = [f for f in analyses.functions if isinstance(f.parent_op(), ModuleOp)]
+        self._functions = functions
         self._program = analyses.program
         self._rare_escapes = RareEscapes(self._program)
         self.cycles = InliningCycles(self._functions, analyses)
         self._ledger = Ledger(analyses, self._functions, options.max_growth)
-        self._frequencies = Frequencies(self._functions, analyses, self._program.calls)
-        self._policy = InliningPolicy(
-            options, analyses, self.cycles, self._ledger, self._frequencies
-        )
-        self._ranking = Ranking(module, profile)
+        self._frequencies = frequencies = Frequencies(functions, analyses, self._program.calls)
+        self._policy = InliningPolicy(options, analyses, self.cycles, self._ledger, frequencies)
+        self._ranking = Ranking(analyses.module, profile)
         self._spared: Collection[FuncOp] = ()
         self._edited: dict[FuncOp, None] = {}
         self._unsettled = dict.fromkeys(reversed(self.cycles.callees_first))
@@ -77,7 +75,7 @@ class Inliner:
         self._refusals: dict[DirectCall, tuple[str, list[Operation]]] = {}
 
     def run(self, spared: Collection[FuncOp] = ()) -> bool:
-        """Whether anything changed. It makes no copy of a function that is to be spared."""
+        """Returns whether anything changed. It makes no copy of a `spared` function."""
         self._spared = spared
         for function in list(self._unsettled):
             if self._is_in_use(function):
@@ -110,7 +108,7 @@ class Inliner:
     def _settle(
         self, function: FuncOp, ops: Iterable[Operation], gains: Gains | None = None
     ) -> list[DirectCall]:
-        """Do what needs no analysis, here and in all that it brings in. Gives the calls left."""
+        """Does what needs no analysis, in inlined code too, and returns the calls left."""
         left: list[DirectCall] = []
         pending = list(calls_among(ops))[::-1]
         while pending:
@@ -128,7 +126,7 @@ class Inliner:
 
     def _run_round(self) -> None:
         functions, self._unsettled = self._unsettled, {}
-        # An edit would have the flows of its callers found again within the round.
+        # An edit would have its callers analysed again within the round.
         analysed = [
             (function, escapes.points_to)
             for function in filter(self._is_in_use, functions)
@@ -184,7 +182,7 @@ class Inliner:
         return gains.freed_by(call.op, call.callee)
 
     def _inline_to_free(self, call: DirectCall, gains: Gains) -> list[DirectCall]:
-        """Gives the calls that come with the callee's body."""
+        """Inlines the call if that may free an object. Returns the warm calls that it brings."""
         if (freed := self._freed_by(call, gains)) is None:
             return []
         churns = self._ranking.churns(gains, freed)

@@ -33,7 +33,7 @@ def record_decisions(
     planner: Planner | None,
     draft: Draft | None,
 ) -> None:
-    """One remark for each wanted site, before the draft is committed."""
+    """Records a remark for each wanted site, before the draft is committed."""
     born = () if draft is None or planner is None or not planner.account else planner.account.born
     for site, meaning in graph.meanings.items():
         if site not in wanted or not isinstance(meaning, Allocates | Clones):
@@ -67,7 +67,7 @@ def record_hopeless(
 
 
 def needs_of(options: ObjPartialSROAPass, account: Account) -> dict[Variable, list[Need]]:
-    """For `record_builds`. An op can be described only until the commit erases it."""
+    """Returns the needs for `record_builds`, while the ops can still be described."""
     return {at: _needs(options, [build]) for at, build in account.materializations.items()}
 
 
@@ -77,7 +77,7 @@ def record_builds(
     draft: Draft,
     needs: Mapping[Variable, list[Need]],
 ) -> None:
-    """One remark for each new allocation and each site that it serves, after the commit."""
+    """Records a remark for each new allocation and each site that it serves, after the commit."""
     order = {site: index for index, site in enumerate(account.born)}
     for pointer, build in account.materializations.items():
         result, call = draft.recipes.makers[pointer]
@@ -126,7 +126,6 @@ def _needs(options: ObjPartialSROAPass, builds: Iterable[Materialization]) -> li
 
 
 def _with_option(options: ObjPartialSROAPass, reason: Pin | Bar) -> str:
-    """Names the option that would change the outcome."""
     match reason:
         case Pin.POLICY:
             return f"{reason.value} (materialize={options.materialize})"

@@ -23,7 +23,7 @@ _MOST_SWEEPS = 8
 
 
 def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:
-    """Whether anything changed."""
+    """Simplifies one root region, and returns whether anything changed."""
     graphs = graphs or SoundGraphs()
     if (graph := graphs.graph_of(root)) is None:
         return False
@@ -47,7 +47,7 @@ def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:
 
 
 def _merge_blocks(graph: FlowGraph) -> bool:
-    """Append each block to the only one that leads to it, if that leads nowhere else."""
+    """Appends each block to the only one that leads to it, if that leads nowhere else."""
     merged = False
     for junction in graph.junctions:
         if junction.owner is not None or len(junction.edges) != 1:

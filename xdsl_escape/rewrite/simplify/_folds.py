@@ -1,4 +1,4 @@
-"""What single ops come to, given what defines their operands."""
+"""Folds single ops, given what defines their operands."""
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import SymbolRefAttr, i1
@@ -17,7 +17,7 @@ _MOST_COPIES = 8
 
 
 def fold(op: Operation, meaning: v.Meaning | None) -> SSAValue | int | Operation | None:
-    """An equal value, an equal integer, or a better op."""
+    """Returns an equal value, an equal integer or a better op, or None if there is none."""
     match meaning:
         case v.Computes(evaluate, shortcut) if op.operands:
             known = [known_integer(operand, 0) for operand in op.operands]

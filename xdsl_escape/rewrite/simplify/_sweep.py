@@ -1,4 +1,4 @@
-"""One forward sweep. It folds as it goes, so each op sees operands that are already folded."""
+"""Sweeps forwards once and folds as it goes, so that each op sees folded operands."""
 
 from collections.abc import Hashable, Iterable, Sequence
 
@@ -26,16 +26,16 @@ class Sweep:
         self._graph = graph
         self._changed = False
         self.may_find_more = False
-        """A cut path shows new dominators, and a loop's header is passed before its back edge."""
+        """Another sweep may pay, as a path was cut or a back edge sends something new."""
         self._reached = {graph.segments[0].block}
         self._taken: set[Edge] = set()
         self._jumps: list[Edge] = []
         self._unfinished: dict[Block, tuple[Operation, Region | Sender]] = {}
         self._outdated: set[Operation] = set()
-        """Ops with new operands, which the graph's meanings do not show."""
+        """The ops with new operands, which the graph's meanings do not show."""
         self._checks: dict[SSAValue, Operation] = {}
         self._arms: dict[SSAValue, Block] = {}
-        """For a condition, a block that is entered only if it holds."""
+        """A block for each condition, which is entered only if the condition holds."""
         self._earlier: dict[Hashable, Operation] = {}
         self._dominators: dict[Region, Dominators[Block]] = {}
         self._passed_on = {
@@ -47,7 +47,7 @@ class Sweep:
         }
 
     def run(self) -> bool:
-        """Whether anything changed. The graph is out of date if so."""
+        """Returns whether anything changed, in which case the graph is out of date."""
         for segment in self._graph.segments:
             if self._is_branched_to(segment):
                 self._reached.add(segment.block)
@@ -60,7 +60,7 @@ class Sweep:
         return self._changed or bool(self._jumps)
 
     def _has_news(self, junction: Junction) -> bool:
-        """Whether a back edge now sends something else, or can no longer be taken."""
+        """Returns whether a back edge now sends something else, or can no longer be taken."""
         back_edges = filter(junction.is_back_edge, junction.edges)
         return any(e not in self._taken or e.sender.op in self._outdated for e in back_edges)
 
@@ -71,7 +71,7 @@ class Sweep:
         return region.first_block in self._reached and bool(self._open_edges(origin))
 
     def _open_edges(self, junction: Junction) -> list[Edge]:
-        """Those that may be taken. A back edge is yet to be seen, so it may."""
+        """Returns the edges that may be taken. A back edge is yet to be seen, so it may."""
         return [e for e in junction.edges if e in self._taken or junction.is_back_edge(e)]
 
     def _sweep(self, segment: Segment) -> None:
@@ -115,7 +115,7 @@ class Sweep:
     def _dissolve(
         self, op: Operation, path: Region | Sender, results: Junction | Segment | None
     ) -> bool:
-        """Replace a region op by the one way through it, if that is straight code."""
+        """Replaces a region op by the one way through it, if that is straight code."""
         values: Sequence[SSAValue]
         if isinstance(path, Sender):
             values = path.values
@@ -137,7 +137,7 @@ class Sweep:
         return True
 
     def _simplify_parameters(self, junction: Junction, segment: Segment) -> None:
-        """Bypass those that always get the same value, or the same as another parameter."""
+        """Bypasses the parameters that always get one value, or the same as another does."""
         # With back edges alone, a value would come to define itself.
         if junction.opaque or self._taken.isdisjoint(junction.edges):
             return
@@ -157,7 +157,7 @@ class Sweep:
                 parameter.replace_all_uses_with(equal)
 
     def _see_through(self, value: SSAValue, own: set[SSAValue]) -> SSAValue:
-        """An scf.while hands a value to itself by way of its second gate."""
+        """Undoes the hand-over of a value to itself through an `scf.while`'s second gate."""
         if value not in own and value in self._passed_on:
             edge, position = self._passed_on[value]
             if edge.sender.values[position] in own:
@@ -201,7 +201,7 @@ class Sweep:
             Rewriter.replace_op(op, [], earlier.results)
 
     def _hoist(self, op: Operation) -> bool:
-        """Move it to the entry, if it is a constant."""
+        """Moves the op to the entry if it is a constant, and returns whether it is."""
         if not op.operands:
             op.detach()
             Rewriter.insert_op(op, InsertPoint.at_start(self._graph.segments[0].block))
@@ -214,7 +214,7 @@ class Sweep:
                 self._arms[truth] = arm
 
     def _is_checked(self, condition: SSAValue, op: Operation) -> bool:
-        """Whether control gets to this assertion or guard only past a test of that condition."""
+        """Returns whether control gets to this assertion or guard only if the condition held."""
         if self._dominates(self._arms.get(condition), op):
             return True
         earlier = self._checks.get(condition)
@@ -224,7 +224,6 @@ class Sweep:
         return False
 
     def _note_new_values(self, old: Iterable[SSAValue]) -> None:
-        """Before their uses are replaced."""
         self._changed = True
         self._outdated.update(use.operation for value in old for use in value.uses)
 

@@ -1,5 +1,8 @@
 """Pairs locks with unlocks.
 
+    obj.lock %p                                              one region, with two ends
+    scf.if %c { obj.unlock %p } else { obj.unlock %p }       with just one, %p has no region
+
 A value is *regular* if its own locks and unlocks give every point of the function one depth, and
 never a negative one. Only a regular value has regions: whatever else is done to its object, such
 a value releases no more than it took.
@@ -18,13 +21,13 @@ from xdsl_escape.support.graphs import strong_components
 class LockRegion:
     value: SSAValue
     depth: int
-    """1 for an outermost one."""
+    """The depth of nesting, which is 1 for an outermost region."""
     own: list[Operation] = field(default_factory=list[Operation])
-    """The locks that open it and the unlocks that close it."""
+    """The locks that open the region and the unlocks that close it."""
     within: list[Operation] = field(default_factory=list[Operation])
     """All the ops that run while it is held, its own included."""
     left_open: bool = False
-    """The function may end with it held."""
+    """The function may end with the lock held."""
 
 
 class LockRegions:
@@ -48,7 +51,7 @@ class LockRegions:
 
 
 _Held = tuple[Operation, ...]
-"""A lock for each level."""
+"""The locks that are held, one for each level."""
 
 
 class _RegionWalk:
@@ -62,7 +65,7 @@ class _RegionWalk:
         self._same_region: dict[Operation, list[Operation]] = {op: [] for op in ops}
 
     def reaches(self, op: Operation, segment: Segment, index: int) -> bool:
-        """Take the ops in order. A lock that no walk has met starts one; an unlock cannot."""
+        """Returns whether the op is in a region. Taken in order, a new lock starts one."""
         if op in self._during:
             return True
         pending: list[tuple[Segment, int, _Held]] = [(segment, index, ())]

@@ -8,7 +8,7 @@ negative then neither is any object's depth, whatever aliases what. That of an a
 since it is then added to the tally of what the caller passed.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -20,6 +20,7 @@ from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.worklist import until_stable
 from xdsl_escape.dialects.obj.failures import keeps_errors
+from xdsl_escape.passes.obj_elide_locks._plan import solve_over_callers
 from xdsl_escape.semantics.vocabulary import Locks, Returns
 
 # Tallies are lower bounds. They only fall, and one that gets this low has no bound at all.
@@ -27,33 +28,28 @@ _LIMIT = 8
 
 _KeyT = TypeVar("_KeyT")
 _Tallies = dict[SSAValue, int]
-"""Zero for a value that is left out."""
+"""The tally of each value, which is zero for one that is left out."""
 
 
 class _Balance(NamedTuple):
     lowest: Mapping[int, int]
-    """The tally of each argument, at any time."""
+    """The lowest tally of each argument, at any time."""
     left: Mapping[int, int] | None
-    """On return: that of each argument, and of result `i` under `~i`. None if it never returns."""
+    """The tallies on return, with result `i` under `~i`, or None if it never returns."""
 
 
 def unproved_unlocks(points_to: Mapping[Region, PointsTo]) -> set[Operation]:
-    """The unlocks that may fail, and the calls that may pass an object for one to fail on."""
+    """Returns the unlocks that may fail, and the calls that may pass an object to one."""
     locking = {root: own for root, own in points_to.items() if any(map(keeps_errors, own.locks))}
-    callers: dict[Region, dict[Region, None]] = {}
-    for root, own in locking.items():
-        for callee in (callee for op in own.bindings for callee in own.callees(op)):
-            callers.setdefault(callee.body, {})[root] = None
-
     summaries = dict.fromkeys(locking, _Balance({}, None))
     unproved = set[Operation]()
 
-    def visit(root: Region) -> Collection[Region]:
+    def update(root: Region) -> bool:
         before = summaries[root]
         summaries[root] = _TallyWalk(locking[root], summaries, unproved).summarise(before)
-        return () if summaries[root] == before else callers.get(root, ())
+        return summaries[root] != before
 
-    until_stable(locking, visit)
+    solve_over_callers(locking, update)
     return unproved
 
 
@@ -104,7 +100,7 @@ class _TallyWalk:
         return _Balance(self._lowest, self._left)
 
     def _forward(self, edge: Edge, to: Segment, tallies: _Tallies) -> _Tallies:
-        """A value hands its locks to its parameter, unless it is still used under its own name."""
+        """Hands a value's locks to its parameter, unless it is still used under its own name."""
         left = dict(tallies)
         handed = [
             left.pop(value) if left.get(value, 0) > 0 and self._ends_at(value, to) else 0
@@ -123,7 +119,7 @@ class _TallyWalk:
         return Liveness(self._points_to.graph)
 
     def _step(self, op: Operation, tallies: _Tallies) -> bool:
-        """False if control never gets past the op."""
+        """Applies the op to the tallies, and returns whether control can get past it."""
         for result in op.results if tallies else ():
             tallies.pop(result, None)
         match self._points_to.graph.meanings[op]:

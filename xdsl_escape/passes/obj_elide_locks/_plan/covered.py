@@ -1,4 +1,4 @@
-"""Lock regions that exclude nobody, because the object is private or held already throughout.
+"""Finds the lock regions that exclude nobody, as the object is private or held throughout.
 
     obj.lock %p        this region goes: %p escapes only afterwards
     obj.unlock %p
@@ -7,6 +7,7 @@
 A caller can vouch for either condition, which gives its callee a `Cover`.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -23,17 +24,19 @@ from xdsl_escape.passes.obj_elide_locks._plan._regions import LockRegion, LockRe
 from xdsl_escape.semantics.vocabulary import Locks
 from xdsl_escape.support.graphs import post_order, union
 
+_Caller = Operation | Targets | None
+
 
 @dataclass(frozen=True)
 class Cover:
-    """What holds for the whole of a call."""
+    """What a caller vouches for during the whole of a call."""
 
     private: frozenset[Node] = frozenset()
-    """By their names in the callee's summary."""
+    """The private objects, by their names in the callee's summary."""
     wholly_private: frozenset[int] = frozenset()
-    """Positions of arguments, for all that the callee locks by way of them, under any name."""
+    """The positions of the arguments by way of which the callee locks only private objects."""
     held: frozenset[int] = frozenset()
-    """Positions of arguments."""
+    """The positions of the arguments that the caller holds locked."""
 
     def __and__(self, other: "Cover") -> "Cover":
         wholly = self.wholly_private & other.wholly_private
@@ -55,15 +58,14 @@ class CoveredLocks:
         self._unknown_code_releases = has_unread_code or bool(unpaired)
         if self._unknown_code_releases:
             unpaired += (root for root, escapes in analysed.items() if escapes.points_to.opaque)
-        callers: dict[Operation | Targets | None, list[Operation | Targets | None]] = {}
+        callers = defaultdict[_Caller, list[_Caller]](list)
         for root, escapes in analysed.items():
             for callee in escapes.points_to.called:
                 if isinstance(callee, Targets) and callee not in callers:
                     for function in callee.functions:
-                        callers.setdefault(function, []).append(callee)
-                callers.setdefault(callee, []).append(root.parent)
-        owners: list[Operation | Targets | None] = [root.parent for root in unpaired]
-        self._releasing = set(post_order(owners, lambda callee: callers.get(callee, ())))
+                        callers[function].append(callee)
+                callers[callee].append(root.parent)
+        self._releasing = set(post_order((root.parent for root in unpaired), callers.__getitem__))
 
     def elision(self, root: Region, cover: Cover) -> Elision:
         escapes = self.analysed[root]
@@ -131,7 +133,7 @@ class CoveredLocks:
         return points_to.set_of(*named, *wholly)
 
     def _may_release(self, root: Region, op: Operation, objects: ObjectSet) -> bool:
-        """Whether the op may give up a lock that it did not take.
+        """Returns whether the op may give up a lock that it did not take.
 
         obj.lock %p
         obj.lock %p

@@ -1,4 +1,4 @@
-"""Locks that need not pair up, on objects that no other thread can ever reach.
+"""Finds the locks on objects that no other thread can ever reach. They need not pair up.
 
     func.call @acquire(%p)       Both calls go to copies without their op,
     func.call @release(%p)       or neither does.
@@ -15,13 +15,12 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.escape.program import ProgramEscapes
-from xdsl_escape.analysis.points_to.call_sites import call_site, call_sites
+from xdsl_escape.analysis.points_to.call_sites import call_site
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import WORLD, Kind, Node
-from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
-from xdsl_escape.analysis.worklist import until_stable
-from xdsl_escape.passes.obj_elide_locks._plan import Elision
+from xdsl_escape.passes.obj_elide_locks._plan import Elision, solve_over_callers
 from xdsl_escape.semantics.vocabulary import Locks
 from xdsl_escape.support.graphs import strong_components
 
@@ -29,7 +28,7 @@ from xdsl_escape.support.graphs import strong_components
 class _LockingOp(NamedTuple):
     op: Operation
     inner: frozenset[Node] = frozenset()
-    """For a call: the callee's group."""
+    """The callee's group, if the op is a call."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class _LockGroup:
     members: list[_LockingOp]
     sites: list[Operation]
     visible: frozenset[Node]
-    """The summary's names for its objects. With the world among them, it must stay."""
+    """The summary's names for its objects. With the world among them, the group must stay."""
 
 
 _Vertex: TypeAlias = _LockingOp | Node
@@ -51,27 +50,22 @@ class LockGroups:
         fixed: Collection[Region],
         unproved: Container[Operation],
     ):
-        """The functions in `fixed` cannot be copied. The `unproved` ops may fail, and so stay."""
+        """Finds the groups. The `fixed` functions cannot be copied, and `unproved` ops stay."""
         self._unproved = unproved
         self._program = program
         self._points_to = points_to
         self._fixed = fixed
         self._groups: dict[Region, list[_LockGroup]] = {root: [] for root in points_to}
-        callers: dict[Region, dict[Region, None]] = {}
-        for root, own in points_to.items():
-            for call in call_sites(own):
-                callers.setdefault(call.callee.body, {})[root] = None
+        solve_over_callers(points_to, self._update)
 
-        def visit(root: Region) -> Collection[Region]:
-            before = set(self._shown(root))
-            self._groups[root] = self._find(points_to[root])
-            return () if set(self._shown(root)) == before else callers.get(root, ())
-
-        # What a function shows only ever gains nodes and merges.
-        until_stable(points_to, visit)
+    def _update(self, root: Region) -> bool:
+        """Returns whether the function shows something new. That only gains nodes and merges."""
+        before = set(self._shown(root))
+        self._groups[root] = self._find(self._points_to[root])
+        return set(self._shown(root)) != before
 
     def elision(self, root: Region, released: frozenset[Node]) -> Elision:
-        """`released` is the union of the groups that the caller drops."""
+        """Returns what can go if the caller drops the groups whose union is `released`."""
         going = [group for group in self._groups[root] if group.visible <= released]
         members = [member for group in going for member in group.members]
         contexts: dict[Operation, frozenset[Node]] = {}
@@ -115,7 +109,7 @@ class LockGroups:
         return groups
 
     def _members(self, points_to: PointsTo) -> Iterator[tuple[_LockingOp, ObjectSet]]:
-        """Each with some objects that it may lock."""
+        """Yields each op that locks, with some objects that it may lock."""
         world = points_to.world
         for op, accesses in points_to.locks.items():
             locked, call = [access.nodes for access in accesses], call_site(points_to, op)
@@ -127,7 +121,5 @@ class LockGroups:
                         objects = world if node == WORLD else call.binding.objects(node)
                         yield _LockingOp(op, inner), objects
             else:
-                can_go = isinstance(points_to.graph.meanings[op], Locks)
-                yield from (
-                    (_LockingOp(op), nodes if can_go else nodes | world) for nodes in locked
-                )
+                pin = NO_OBJECTS if isinstance(points_to.graph.meanings[op], Locks) else world
+                yield from ((_LockingOp(op), nodes | pin) for nodes in locked)

@@ -31,15 +31,13 @@ from xdsl_escape.semantics.requirements import Present
 
 @dataclass(frozen=True)
 class ElisionPlan(VariantPlan):
-    """Its `calls` go by the op and one of its targets."""
+    """The edits to one variant. Its `calls` are keyed by the op and one of its targets."""
 
     ops: Sequence[Operation]
-    """The locks and unlocks that go."""
     may_be_null: Sequence[Operation]
-    """Those of the ops that must leave a check."""
+    """The ops that must leave a check for null."""
     sites: Sequence[Operation]
     dispatches: Mapping[Operation, Dispatch]
-    """The class tests for each invoke that has several targets."""
 
     @property
     def has_own_edits(self) -> bool:

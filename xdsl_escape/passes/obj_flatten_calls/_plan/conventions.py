@@ -1,7 +1,9 @@
-"""Which arguments and results of a call could travel as fields, with nobody able to tell.
+"""Decides which arguments and results of a call can travel as fields, with nobody able to tell.
 
 The callee would work on a copy of an argument, and the caller on a copy of a result. That is the
 same thing only if nothing keeps the one object while it uses the other.
+
+    func.call @f(%p, %p)        @f writes one argument and reads the other, so %p stays whole
 """
 
 from collections.abc import Collection, Iterable
@@ -32,11 +34,10 @@ _MOST_SHAPES = 4
 class Case:
     shape: Shape
     places: tuple[Place, ...]
-    """The cells that travel."""
     written: tuple[Place, ...] = ()
-    """Of an argument: those that travel back too."""
+    """The cells of an argument that travel back too."""
     site: Operation | None = field(default=None, compare=False)
-    """Of a result: an op that allocated such an object, to give the caller's copy its location."""
+    """An op that allocated such a result, which gives the caller's copy its location."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Layout:
 
     @property
     def is_flagged(self) -> bool:
-        """Whether each case has a flag to say that it is the one."""
+        """Each case has a flag to say that it is the one."""
         return self.nullable or len(self.cases) > 1
 
     @property
@@ -66,7 +67,7 @@ class Refusal(Enum):
 
 
 def result_layout(points_to: PointsTo, position: int, most_cells: int) -> Layout | Refusal:
-    """For a result that is null, or a fresh object to which nothing else leads."""
+    """Returns the layout of a result, which must be null or fresh and reached in no other way."""
     function = points_to.graph.root.parent
     assert isinstance(function, FuncOp)
     nodes = points_to.results.get(position, NO_OBJECTS)
@@ -90,7 +91,7 @@ def result_layout(points_to: PointsTo, position: int, most_cells: int) -> Layout
 def all_can_send(
     program: ProgramEscapes, targets: Iterable[FuncOp], position: int, most: int
 ) -> bool:
-    """Whether each target of an invoke could return this result as at most so many cells."""
+    """Returns whether each target of an invoke could return this result in `most` cells."""
 
     def can_send(target: FuncOp) -> bool:
         escapes = program.of(target.body)
@@ -140,7 +141,7 @@ class Caller:
         return layout if layout.width <= most_cells else Refusal.TOO_LARGE
 
     def _is_observable(self, call: Operation, objects: ObjectSet, own: list[Access]) -> bool:
-        """Whether working on a copy would show, to the callee or to another thread."""
+        """Returns whether working on a copy would show, to the callee or to another thread."""
         points_to, escaped = self._points_to, self._escapes.escaped_by(call)
         written = _alias_classes(own, Effect.WRITE)
         used = written | _alias_classes(own, Effect.READ)
@@ -161,12 +162,12 @@ class Caller:
         return False
 
     def _may_be_dead(self, call: Operation, objects: ObjectSet) -> bool:
-        """Passing a dead object is legal, but its cells can no longer be read or written back."""
+        """Returns whether they may be dead. Those can be passed, but not read or written back."""
         return self._escapes.may_be_stale(objects) or bool(objects & self._freed_by.get(call, 0))
 
     @cached_property
     def _freed_by(self) -> dict[Operation, ObjectSet]:
-        """What may have been freed by the end of each op."""
+        """The objects that may have been freed by the end of each op."""
         points_to, freed_by = self._points_to, dict[Operation, ObjectSet]()
         buffers = points_to.nodes_of_type(MemRefType)
 
@@ -189,7 +190,7 @@ class Caller:
 
 
 def _shapes(points_to: PointsTo, nodes: ObjectSet, type: Attribute) -> list[Shape] | None:
-    """None unless each node is null or has known shapes, which a test can tell apart."""
+    """Returns the shapes of the nodes, or None unless all are known and tests tell them apart."""
     shapes: dict[Shape, None] = {}
     for node in points_to.members(nodes & ~points_to.set_of(NULL)):
         if (known := points_to.settled_shapes(node)) is None:
@@ -201,7 +202,7 @@ def _shapes(points_to: PointsTo, nodes: ObjectSet, type: Attribute) -> list[Shap
 
 
 def is_linked(points_to: PointsTo, objects: ObjectSet, shapes: Collection[Shape]) -> bool:
-    """Spreading the first link of a list or a tree would only uncover the next."""
+    """Returns whether the objects hold their own kind. Flattening one would uncover the next."""
     held = points_to.members(points_to.contents(objects))
     return any(shape in shapes for node in held for shape in points_to.shapes.get(node, ()))
 

@@ -1,4 +1,4 @@
-"""Between a reference and the values that stand for it: any flags, then each case's cells."""
+"""Converts between a reference and its values: any flags, and then the cells of each case."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -48,7 +48,7 @@ def unpack(builder: Builder, layout: Layout, reference: SSAValue) -> list[SSAVal
 def pack(
     builder: Builder, layout: Layout, values: Sequence[SSAValue], type: Attribute
 ) -> tuple[SSAValue, list[Operation]]:
-    """With the op that allocates each case."""
+    """Builds an object from its values. Returns it, and the op that allocates each case."""
     sites: list[Operation] = []
     flags = flags_among(layout, values)
     cells = _by_case(layout, values[len(flags) :], travelling)

@@ -85,7 +85,7 @@ def replace_call(
     callee: FuncOp,
     convention: FlatConvention,
 ) -> list[Operation]:
-    """Gives the ops that now make its results: allocations, and the call if it gives any."""
+    """Replaces the call. Returns the allocations, and any call, that now make its results."""
     makers: list[Operation] = []
     with editor.before(old) as builder:
         emit_checks(builder, receiver_doubts(old, calls))

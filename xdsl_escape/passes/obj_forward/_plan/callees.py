@@ -1,4 +1,4 @@
-"""Two things that a call may do, at any depth, which its summary does not tell."""
+"""Finds two things that a call may do, at any depth, which its summary does not tell."""
 
 from enum import Flag, auto
 
@@ -18,9 +18,9 @@ from xdsl_escape.support.graphs import strong_components
 class Hazard(Flag):
     NONE = 0
     STOPS = auto()
-    """It may fail, or never end."""
+    """The call may fail, or never end."""
     OFF_HEAP = auto()
-    """It may hand over an object that is not on the heap."""
+    """The call may hand over an object that is not on the heap."""
 
 
 class Callees:

@@ -1,4 +1,4 @@
-"""Names for cells. Two accesses with one name touch one cell, until a part of it is redefined."""
+"""Names cells. Two accesses with one name touch one cell, until a part of it is redefined."""
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
@@ -25,21 +25,20 @@ _MAY_STOP = v.Asserts | v.Calls | v.Dispatches
 
 class Name(NamedTuple):
     base: SSAValue | None
-    """None for a global."""
+    """The reference to the object, or None for a global."""
     alias_class: Hashable
     indices: tuple[SSAValue | int, ...] | None
-    """None for a cell that has lost its name: it may be any of its family."""
+    """The indices, or None for a cell that has lost its name and may be any of its alias class."""
 
 
 class Cell(NamedTuple):
     name: Name
     place: Place | None
     nodes: ObjectSet
-    """What its object may be, with marks."""
+    """The points-to set of its object, with marks."""
 
     @property
     def parts(self) -> list[SSAValue]:
-        """The values that its name depends on."""
         parts = (self.name.base, *(self.name.indices or ()))
         return [part for part in parts if isinstance(part, SSAValue)]
 
@@ -47,13 +46,13 @@ class Cell(NamedTuple):
         return Cell(self.name._replace(indices=None), None, self.nodes)
 
 
-class CellNames:
+class CellMap:
     def __init__(self, escapes: FunctionEscapes):
         self.escapes = escapes
         self.points_to = points_to = escapes.points_to
         self.graph = graph = points_to.graph
         self.accessed: dict[Operation, Cell] = {}
-        """By each load and store."""
+        """The cell of each load and store."""
         self._names: dict[SSAValue, SSAValue] = {}
         self._nodes: dict[SSAValue, ObjectSet] = {}
         self._may_be_views = points_to.outer | points_to.set_of(VIEW)
@@ -77,18 +76,17 @@ class CellNames:
 
     @cached_property
     def doubts(self) -> Doubts:
-        """Of every op that may fail."""
         return find_doubts(self.graph, self.graph.meanings)
 
     def equate(self, value: SSAValue, earlier: SSAValue) -> None:
-        """From now on, the value goes by the name of one that dominates it."""
+        """Gives the value, from now on, the name of an equal one that dominates it."""
         self._names[value] = self.name_of(earlier)
         if is_reference(value.type):
             # Each set is right only while its own value is live, and the name spans both lives.
             self._nodes[value] = self.nodes_of(value) | self.nodes_of(earlier)
 
     def rename(self, op: Operation) -> None:
-        """Take in what has been equated since the op was last named."""
+        """Takes in what has been equated since the op was last named."""
         match self.graph.meanings[op]:
             case v.Aliases(reference):
                 self.equate(op.results[0], reference)
@@ -111,12 +109,12 @@ class CellNames:
         return tuple(value if isinstance(value, int) else self._index(value) for value in values)
 
     def moved(self, cell: Cell, reference: SSAValue) -> Cell:
-        """The cell at the same indices of an object, whose reference must be live."""
+        """Returns the cell at the same indices of another object, whose reference is live."""
         name = cell.name._replace(base=self.name_of(reference))
         return Cell(name, cell.place, self.nodes_of(reference))
 
     def may(self, effect: Effect, op: Operation, cell: Cell) -> bool:
-        """Whether the op, or another thread during it, may read or may write the cell."""
+        """Returns whether the op, or another thread during it, may read or write the cell."""
         if (other := self.accessed.get(op)) is not None:
             if self.are_apart(cell, other):
                 return False
@@ -126,7 +124,7 @@ class CellNames:
         return self.escapes.may(effect, op, cell.nodes & self.points_to.objects, alias_class)
 
     def are_apart(self, cell: Cell, other: Cell) -> bool:
-        """Whether they are different cells, wherever in the function they are accessed."""
+        """Returns whether the cells differ, wherever in the function they are accessed."""
         if cell.name.alias_class != other.name.alias_class:
             return True
         if not self.points_to.may_share(cell.nodes, other.nodes, self.points_to.outlasting):

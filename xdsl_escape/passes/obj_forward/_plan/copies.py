@@ -1,4 +1,4 @@
-"""Which copies can be their originals.
+"""Finds the copies that their originals can replace.
 
     %b = memref.alloc()
     memref.copy %a, %b          =>      use(%a)
@@ -32,13 +32,13 @@ class NeedlessCopy:
     copy: OpResult
     original: SSAValue
     ops: Sequence[Operation]
-    """What goes besides the copy's allocation: its filling, and the frees of the original."""
+    """The ops that go with the copy's allocation: its filling, and the frees of the original."""
 
 
 def find_needless_copies(
     escapes: FunctionEscapes, callees: Callees, gone: Container[Operation]
 ) -> list[NeedlessCopy]:
-    """`gone` has the loads and stores that are about to be removed."""
+    """Returns the copies that can go, once the loads and stores in `gone` have."""
     copies = _Copies(escapes, callees, gone)
     return [copy for segment in escapes.graph.segments for copy in copies.within(segment)]
 
@@ -71,7 +71,7 @@ class _Copies:
                 yield NeedlessCopy(copy, original, frees if copy.op is op else [op, *frees])
 
     def _copy_and_original(self, op: Operation) -> tuple[OpResult, SSAValue] | None:
-        """If the op makes a copy, and the original is as good as one."""
+        """Returns the copy that the op makes and its original, if that is as good as a copy."""
         match self._graph.meanings[op]:
             case v.Clones(original, placement):
                 copy = op.results[0]
@@ -97,7 +97,7 @@ class _Copies:
         return copy, original
 
     def _first_fills(self, op: Operation, target: OpResult) -> bool:
-        """Whether the op runs once for each new target, ahead of its other uses."""
+        """Returns whether the op runs once for each new target, ahead of its other uses."""
         allocation = self._graph.meanings.get(target.op)
         if not isinstance(allocation, v.Allocates) or target.op.parent is not op.parent:
             return False
@@ -121,7 +121,7 @@ class _Copies:
         return own is v.Placement.HEAP or (own is placement is v.Placement.STACK and runs_once)
 
     def _is_unshared(self, copy: OpResult, original: SSAValue, live: set[SSAValue]) -> bool:
-        """Whether only `original` itself still leads to the object."""
+        """Returns whether only `original` itself still leads to the object."""
         points_to = self._points_to
         objects = points_to.objects_of(original)
         # One that holds itself, at any depth, is still reached through the copy's cells.
@@ -132,7 +132,7 @@ class _Copies:
         return not any(objects & self._reach(points_to.nodes_of(value)) for value in others)
 
     def _last_uses(self, origin: Segment, at: int, original: SSAValue) -> list[Operation] | None:
-        """The frees of the original that follow the copy, or None if more is done with it."""
+        """Returns the original's frees after the copy, or None if more is done with it."""
         liveness, steps_left = self._escapes.liveness, MOST_STEPS
         is_clone = isinstance(self._graph.meanings[origin.ops[at]], v.Clones)
         frees: list[Operation] = []
@@ -164,7 +164,7 @@ class _Copies:
 
 
 def _is_made_like(node: Node, allocation: Operation) -> bool:
-    """So it has the same alignment, and is freed in the same way."""
+    """Returns whether the node has the allocation's alignment, and is freed in the same way."""
     op = node.op
     return (
         op is not None

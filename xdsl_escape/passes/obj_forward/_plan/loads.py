@@ -1,4 +1,7 @@
-"""Where the value of a load can be had without reading memory.
+"""Finds where the value of a load can be had without reading memory.
+
+    scf.if %c { store %x, %p[v] } else { store %y, %p[v] }
+    load %p[v]                                               is a new result of the scf.if
 
 A search runs backwards from the load along every path, and succeeds if each path meets a store, a
 load or the allocation of the cell before anything that may write it. Where paths bring different
@@ -8,7 +11,7 @@ values, their junction has to carry one more.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -21,7 +24,7 @@ from xdsl_escape.passes.obj_forward._plan.cells import (
     MOST_STEPS,
     STEPS_PER_SEGMENT,
     Cell,
-    CellNames,
+    CellMap,
     Name,
 )
 from xdsl_escape.semantics import is_reference
@@ -43,9 +46,8 @@ class Phi:
 
     junction: Junction
     load: Operation
-    """The first that needed it."""
+    """The first load that needed the value."""
     inputs: list[Source] = field(default_factory=list["Source"])
-    """One for each edge."""
     only: Source | None = None
     """The value that every edge brings, if the junction need not carry it."""
 
@@ -58,8 +60,8 @@ class Carried(NamedTuple):
 Source: TypeAlias = SSAValue | Unwritten | Carried
 
 
-def find_sources(cells: CellNames, room: Room | None) -> dict[Operation, Source]:
-    """For each load that has one. It equates them in `cells`, so that chains of loads go too."""
+def find_sources(cells: CellMap, room: Room | None) -> dict[Operation, Source]:
+    """Returns the source of each load that has one, and equates the two so that chains go too."""
     sources: dict[Operation, Source] = {}
     phis: dict[_Point, Phi] = {}
     held = _FrameUse(room)
@@ -75,13 +77,17 @@ def find_sources(cells: CellNames, room: Room | None) -> dict[Operation, Source]
     return sources
 
 
+def phis_behind(sources: Iterable[Source]) -> list[Phi]:
+    def phis(sources: Iterable[Source]) -> list[Phi]:
+        return [source.phi for source in sources if isinstance(source, Carried)]
+
+    return post_order(phis(sources), lambda phi: phis(phi.inputs))
+
+
 def may_be_first_access(source: Source) -> bool:
-    """Otherwise every path has met an access of the same cell, and the load cannot fail."""
-
-    def inputs(one: Source) -> list[Source]:
-        return one.phi.inputs if isinstance(one, Carried) else []
-
-    return any(isinstance(one, Unwritten) for one in post_order([source], inputs))
+    """Returns whether some path has no earlier access to the cell, so that the load may fail."""
+    inputs = (one for phi in phis_behind([source]) for one in phi.inputs)
+    return any(isinstance(one, Unwritten) for one in (source, *inputs))
 
 
 _Point: TypeAlias = tuple[Junction, Name]
@@ -109,11 +115,11 @@ class _FrameUse:
 
 
 class _Search:
-    """Each method gives None where the value is not known."""
+    """The backward search from one load. Its methods return None where the value is unknown."""
 
     def __init__(
         self,
-        cells: CellNames,
+        cells: CellMap,
         sources: dict[Operation, Source],
         phis: dict[_Point, Phi],
         held: _FrameUse,
@@ -170,7 +176,7 @@ class _Search:
         return None
 
     def _within(self, segment: Segment, end: int, cell: Cell) -> Source | Cell | None:
-        """The cell, as it is named at the top of the segment, if nothing there touches it."""
+        """Returns the source in the segment, or else the cell as it is named at its top."""
         cells, meanings, ops = self._cells, self._cells.graph.meanings, self._cells.steps[segment]
         definers = [part.owner for part in cell.parts]
         for position in range(end - 1, -1, -1):
@@ -193,7 +199,7 @@ class _Search:
         return cell
 
     def _across(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> Source | Cell | None:
-        """For an op that copies, or that defines a part of the cell's name."""
+        """Steps back over an op that copies, or that defines a part of the cell's name."""
         cells, base = self._cells, cell.name.base
         if isinstance(meaning, v.CopiesAll) and cells.name_of(meaning.target) is base:
             return cells.moved(cell, meaning.source)
@@ -239,7 +245,7 @@ class _Search:
         return Carried(phi, segment.receiver)
 
     def _as_sent(self, cell: Cell, segment: Segment, edge: Edge) -> Cell | None:
-        """The cell's name at the other end of an edge."""
+        """Returns the cell's name at the other end of an edge."""
         renamed = [part for part in cell.parts if segment.defines_on_entry(part)]
         if not renamed:
             return cell
@@ -264,7 +270,7 @@ def _simplest(source: Source) -> Source:
 
 
 def _drop_needless(phis: list[Phi]) -> None:
-    """Each is taken to have one input until it shows two. The set of those only grows."""
+    """Sets `only`. Each phi is taken to have one input until it shows two, and then stays."""
     phis.sort(key=lambda phi: phi.junction.segments[0].index)
     unseen, needed = set(phis), set[Phi]()
     changed = bool(phis)
@@ -286,7 +292,7 @@ def _drop_needless(phis: list[Phi]) -> None:
 
 
 def _is_hidden(source: Source, phi: Phi) -> bool:
-    """A value leaves a region only by way of a result."""
+    """Returns whether the source lies in the phi's region op, which only results can leave."""
     if (op := phi.junction.owner) is None or isinstance(source, Unwritten):
         return False
     return op.is_ancestor(source.receiver.owner if isinstance(source, Carried) else source.owner)

@@ -1,4 +1,8 @@
-"""Which stores nothing can read.
+"""Finds the stores that nothing can read.
+
+    obj.store %x, %arg[@Box::@v]          dead only without the assertion, after whose failure
+    cf.assert %ok, "..."                  the host could read the cell
+    obj.store %y, %arg[@Box::@v]
 
 A search runs forwards from the store along every path, and succeeds if on each the cell is
 overwritten, or its object dies, before anything may read it. A cell that others can reach also
@@ -18,7 +22,7 @@ from xdsl_escape.passes.obj_forward._plan.cells import (
     MOST_STEPS,
     STEPS_PER_SEGMENT,
     Cell,
-    CellNames,
+    CellMap,
 )
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.requirements import can_fail
@@ -26,9 +30,9 @@ from xdsl_escape.support.graphs import union
 
 
 def find_dead_stores(
-    cells: CellNames, callees: Callees, gone: Container[Operation]
+    cells: CellMap, callees: Callees, gone: Container[Operation]
 ) -> list[Operation]:
-    """`gone` has the loads that will no longer read memory."""
+    """Returns the dead stores, given that the loads in `gone` will no longer read memory."""
     stores = _Stores(cells, callees, gone)
     return [
         op
@@ -40,7 +44,7 @@ def find_dead_stores(
 
 
 class _Stores:
-    def __init__(self, cells: CellNames, callees: Callees, gone: Container[Operation]):
+    def __init__(self, cells: CellMap, callees: Callees, gone: Container[Operation]):
         self._cells = cells
         self._callees = callees
         self._gone = gone
@@ -48,7 +52,7 @@ class _Stores:
         self._globals = points_to.set_of(GLOBALS)
         self._steps_left = 0
         self._read = defaultdict[AliasClassSet, ObjectSet](lambda: NO_OBJECTS)
-        """For some families, the nodes that are read there anywhere."""
+        """The nodes that are read anywhere, by the alias classes of the read."""
         for op, accesses in points_to.accesses.items():
             for access in () if op in gone else accesses:
                 if access.effect is Effect.READ:
@@ -96,7 +100,7 @@ class _Stores:
         return cell
 
     def _within(self, segment: Segment, start: int, cell: Cell) -> Cell | bool:
-        """Whether the store is dead on this path, or else the cell as it leaves the segment."""
+        """Returns whether the store is dead on this path, or else the cell that leaves it."""
         cells, points_to, ops = self._cells, self._points_to, self._cells.steps[segment]
         definers = [part.owner for part in cell.parts]
         for position in range(start, len(ops)):
@@ -121,7 +125,7 @@ class _Stores:
         return cell
 
     def _may_fail(self, op: Operation) -> bool:
-        """A host that catches the error can go on to read what the function left."""
+        """Returns whether the op may fail. A host can catch that, and read what was left."""
         return can_fail(op) and op in self._cells.doubts
 
     def _may_observe(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> bool:
@@ -145,7 +149,7 @@ class _Stores:
         return False
 
     def _unnamed(self, cell: Cell) -> Cell | None:
-        """In the next round of a loop, no store is known to overwrite it.
+        """Returns the cell for the next trip of a loop, where no store is known to overwrite it.
 
         Nor does its node say any longer whether it has escaped, so it must be one that never does.
         """
@@ -155,6 +159,6 @@ class _Stores:
         return not self._is_shared(cell, None)
 
     def _is_shared(self, cell: Cell, op: Operation | None) -> bool:
-        """After the op, or at any time."""
+        """Returns whether others can reach the cell after the op or, with None, at any time."""
         escaped = self._points_to.outlasting if op is None else self._cells.escapes.escaped_by(op)
         return bool(cell.nodes & (escaped | self._globals))

@@ -1,4 +1,4 @@
-"""Where the `affine` ops of a function stay valid if its body is moved there.
+"""Decides where a function can be inlined with its `affine` ops still valid.
 
     func.func @fill(%n: index) { affine.for %i = 0 to %n }      scf.for %j ... { call @fill(%j) }
 
@@ -9,23 +9,21 @@ from collections.abc import Iterator
 
 from xdsl.dialects import affine
 from xdsl.dialects.builtin import IndexType
-from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_escape.analysis.frames.pressure import is_constant
-from xdsl_escape.dialects import obj
+from xdsl_escape.passes.obj_inline._plan.exits import needs_a_scope
 from xdsl_escape.semantics.affine_uses import is_affine
-from xdsl_escape.support.graphs import nested_ops
 
 
 class AffineSymbols:
-    """Those of one function that are valid only because they are at its top level."""
+    """The symbols of one function that are valid only because they are at its top level."""
 
     def __init__(self) -> None:
         self._symbols: set[SSAValue] = set()
 
     def note(self, op: Operation) -> None:
-        """Takes each op of the function."""
         if is_affine(op):
             self._symbols.update(_symbols_of(op))
 
@@ -34,24 +32,14 @@ class AffineSymbols:
             return True
         arguments = self._symbols.intersection(callee.args)
         is_at_top_level = isinstance(call.parent_op(), FuncOp)
-        if arguments != self._symbols and (not is_at_top_level or _needs_a_scope(callee)):
+        if arguments != self._symbols and (not is_at_top_level or needs_a_scope(callee)):
             return False
         pairs = zip(callee.args, call.operands, strict=True)
         return all(_is_symbol(operand) for own, operand in pairs if own in arguments)
 
 
-def _needs_a_scope(function: FuncOp) -> bool:
-    """An inlined body stays in an `obj.scope` if it has a side exit, or no exit at all."""
-    exits = [
-        op
-        for op in nested_ops(function)
-        if isinstance(op, ReturnOp) or (isinstance(op, obj.ExitOp) and op.target() is function)
-    ]
-    return not exits or any(op.parent_op() is not function for op in exits)
-
-
 def _symbols_of(op: Operation) -> Iterator[SSAValue]:
-    """The same rule holds for a dimension, unless an `affine` op defines it."""
+    """Yields the op's symbols, and its dimensions too unless an `affine` op defines them."""
     if isinstance(op, affine.YieldOp):
         return
     operands = op.operands

@@ -1,4 +1,4 @@
-"""What a function's own code says about copying it into another."""
+"""Surveys what a function's own code says about copying it into another."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -29,11 +29,11 @@ class Body:
     affine_symbols: AffineSymbols = field(default_factory=AffineSymbols)
     nesting: int = 0
     frame_cells: int = 0
-    """Of its stack objects and allocas."""
+    """The number of cells in its stack objects and allocas."""
     allocas: list[Operation] = field(default_factory=list[Operation])
-    """Each gives one buffer of a fixed size in a call, so the caller can make it on entry."""
+    """The allocas that give one buffer of a fixed size per call, which a caller can hoist."""
     obstacle: str | None = None
-    """Why it cannot be inlined anywhere."""
+    """The reason why it cannot be inlined anywhere, if there is one."""
 
 
 def survey(function: func.FuncOp) -> Body:
@@ -67,7 +67,7 @@ def _leaves_for_good(terminator: Operation) -> bool:
 
 
 def _add_alloca(body: Body, op: Operation, looping: dict[Region, set[Block]]) -> None:
-    """An alloca lasts until its function returns, so in a caller's loop it would pile up."""
+    """Adds an alloca, or an obstacle if it would pile up in a caller's loop."""
     meaning, runs_once = describe(op), True
     for inner, parent in pairwise([op, *ancestors(op)]):
         block, region = inner.parent, inner.parent_region()
@@ -89,7 +89,7 @@ def is_call(op: Operation) -> TypeGuard[func.CallOp | obj.InvokeOp]:
 
 
 def calls_among(ops: Iterable[Operation]) -> Iterator[func.CallOp | obj.InvokeOp]:
-    """At any depth, except where names mean something else or another function starts."""
+    """Yields the calls at any depth, except within another function or symbol table."""
     pending = list(ops)[::-1]
     while pending:
         op = pending.pop()
@@ -104,7 +104,7 @@ def _starts_a_scope(op: Operation) -> bool:
 
 
 def ancestors(op: Operation) -> list[Operation]:
-    """Inner ones first, up to and with its function."""
+    """Returns the ops around this one, from the innermost out to its function."""
     found: list[Operation] = []
     while not isinstance(op, func.FuncOp) and (parent := op.parent_op()) is not None:
         found.append(op := parent)
@@ -112,7 +112,7 @@ def ancestors(op: Operation) -> list[Operation]:
 
 
 def is_in_cold_region(op: Operation) -> bool:
-    """A quick look, for code that has no flow graph yet."""
+    """Returns whether the op looks cold, for code that has no flow graph yet."""
     around = (op, *ancestors(op))
     starts = (outer.parent.first_op for outer in around[:-1] if outer.parent is not None)
     is_in_guard = any(isinstance(outer, obj.GuardOp) for outer in around)

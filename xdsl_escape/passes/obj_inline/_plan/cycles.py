@@ -1,4 +1,4 @@
-"""Which functions call themselves, for certain or only as far as the hierarchy can tell.
+"""Finds the functions that call themselves, for certain or as far as the hierarchy can tell.
 
 A cycle of plain calls has *breakers*, which are never inlined. What is left of it has an end.
 A cycle through an invoke may be no recursion at all, as when a filter asks a map, which asks a
@@ -34,7 +34,7 @@ def set_depth(call: Operation, depth: int) -> None:
 
 
 class InliningCycles:
-    """As they were before any edit. Inlining and devirtualising make no new ones."""
+    """The call cycles before any edit. Inlining and devirtualising make no new ones."""
 
     def __init__(self, functions: Sequence[FuncOp], analyses: Analyses):
         self._calls, original_of = analyses.program.calls, analyses.original_of
@@ -75,7 +75,7 @@ class InliningCycles:
         self.breakers = {function for function in functions if original_of(function) in recursive}
 
     def heading_chains(self, length: int) -> set[FuncOp]:
-        """Those with a chain of more plain calls than this below them, or round to them."""
+        """Returns the functions that head a chain or a cycle of more plain calls than this."""
         heights: dict[FuncOp, int] = {}
         for function in self.callees_first:
             below = (heights.get(callee, 0) + 1 for callee in self.direct[function])
@@ -90,12 +90,12 @@ class InliningCycles:
         return function in self._cycle_of and function in self.methods
 
     def may_come_back(self, call: Operation, function: FuncOp) -> bool:
-        """Whether the call goes to the function's own cycle."""
+        """Returns whether the call goes to the function's own cycle."""
         cycle = self._cycle_of.get(function)
         return cycle is not None and cycle == self._cycle_of.get(self._node(call))
 
     def callee_of(self, call: Operation) -> FuncOp | None:
-        """If there is just one."""
+        """Returns the function that the call goes to, if there is just one."""
         node = self._node(call)
         if isinstance(node, Targets):
             return node.functions[0] if len(node.functions) == 1 and not node.is_open else None

@@ -27,11 +27,10 @@ def local_frequency(graph: FlowGraph, segment: Segment) -> float:
 
 
 class Frequencies:
-    """As the functions were when it was made."""
+    """The frequencies of functions and calls, as the functions were when it was made."""
 
     def __init__(self, functions: Sequence[FuncOp], graphs: SoundGraphs, calls: CallGraph):
         self.of_calls: dict[Operation, float] = {}
-        """Calls and invokes."""
         self._entered: dict[Callee, float] = {}
         sites = {function: list(_calls_in(function, graphs, calls)) for function in functions}
         onward: dict[Callee, list[tuple[Callee, float]]] = {}

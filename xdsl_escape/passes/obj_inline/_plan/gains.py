@@ -1,4 +1,4 @@
-"""Which objects might go, if a call that touches them were inlined.
+"""Guesses which objects might go, if a call that touches them were inlined.
 
 That is so of a fresh object that SROA can replace, and that escapes rarely or never. This only
 guides the choice of calls, so a wrong guess costs code size and nothing else.
@@ -31,10 +31,10 @@ class Freed(NamedTuple):
 
 
 class Gains:
-    """For one root region. It also answers for calls that are inlined into it afterwards."""
+    """The gains in one root region, and at the calls that are inlined into it afterwards."""
 
     def __init__(self, points_to: PointsTo, rare_escapes: RareEscapes, frequency: float):
-        """`frequency` is how often the root is guessed to run."""
+        """Takes a guess at how often the root runs, as `frequency`."""
         self.points_to = points_to
         self._frequency = frequency
         self._rare_escapes = rare_escapes
@@ -50,7 +50,7 @@ class Gains:
         return Freed(NO_OBJECTS, callee, call) if is_freed else None
 
     def freed_receivers(self, call: Operation) -> Freed | None:
-        """Nothing unless following them from field to field comes to an end."""
+        """Returns the receivers, if following them from field to field comes to an end."""
         points_to, receivers = self.points_to, self._objects(call.operands[0])
         if receivers & points_to.outer:
             return None
@@ -69,7 +69,7 @@ class Gains:
         return self._rare_escapes.sites(self.points_to, freed.nodes)
 
     def allocations(self, freed: Freed) -> float:
-        """A guess at how many objects that is, and at least one."""
+        """Returns a guess at how many objects are freed, which is at least one."""
         graph, nodes = self.points_to.graph, self.points_to.members(freed.nodes)
         makers = filter(None, dict.fromkeys([freed.call, *(node.op for node in nodes)]))
         segments = map(graph.segment_of.get, makers)

@@ -24,7 +24,7 @@ class Ledger:
         self._uses = analyses.inventory.names()
         self._private = {f.sym_name.data: f for f in functions if not is_public(f)}
         self.sizes = {f: analyses.inventory.of(f).weight - 1 for f in functions}
-        """Of the functions that are still in use."""
+        """The size of each function that is still in use."""
         self._forget([name for name in self._private if not self._uses[name]])
         recorded, size = module.attributes.get(ORIGINAL_SIZE), sum(self.sizes.values())
         self._original = recorded.value.data if isa(recorded, IntegerAttr) else size
@@ -35,7 +35,7 @@ class Ledger:
         return not is_public(function) and self._uses[function.sym_name.data] == 1
 
     def add(self, function: FuncOp, ops: Sequence[Operation]) -> None:
-        """Those within an op must be listed too."""
+        """Counts new ops, among which those within an op must be listed too."""
         self._resize(function, weight_of(ops))
         for op in ops:
             self._uses.update(symbols_named_by(op))
@@ -45,7 +45,7 @@ class Ledger:
         self.budget.spent -= self._forget(self._release(call))
 
     def move(self, callee: FuncOp, caller: FuncOp) -> None:
-        """Its only call is replaced by its very body."""
+        """Counts the move of the callee's very body to its only call."""
         self.sizes[caller] += self.sizes.pop(callee)
         self._resize(caller, -1)
 
@@ -58,7 +58,7 @@ class Ledger:
         self.budget.spent += change
 
     def _release(self, op: Operation) -> list[str]:
-        """Gives the names that nothing uses any more."""
+        """Uncounts the names that the op uses, and returns those that nothing uses any more."""
         names = list(symbols_named_by(op))
         self._uses.subtract(names)
         return [name for name in names if not self._uses[name]]

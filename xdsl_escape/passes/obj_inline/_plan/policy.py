@@ -1,4 +1,4 @@
-"""Whether one call is to be inlined, and if not, why."""
+"""Decides whether one call is to be inlined, and if not, says why."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class InliningPolicy:
         self._too_rare = self._rarest_small_calls(frequencies)
 
     def is_worthwhile_anyway(self, call: DirectCall) -> bool:
-        """Whether to inline it without asking what that would free."""
+        """Returns whether to inline the call without asking what that would free."""
         ledger, size = self._ledger, self._ledger.sizes[call.callee]
         if ledger.is_named_once(call.callee):
             together = ledger.sizes[call.caller] + size
@@ -76,7 +76,7 @@ class InliningPolicy:
         return wanted and self._prohibition(call) is None and self._obstacle(call) is None
 
     def refusal(self, call: DirectCall, allocations: float, *, churns: bool) -> str | None:
-        """For a call that keeps an allocation alive."""
+        """Returns why not to inline a call that keeps an allocation alive, or None to inline it."""
         if (prohibition := self._prohibition(call)) is not None:
             return prohibition
         options, size = self._options, self._ledger.sizes[call.callee]
@@ -110,7 +110,7 @@ class InliningPolicy:
             self._frame_cells[function] += added_frame_cells
 
     def _rarest_small_calls(self, frequencies: Frequencies) -> set[Operation]:
-        """Those that are cold, and those for which the more frequent ones leave no room."""
+        """Returns the small calls that are cold, or for which more frequent ones leave no room."""
         rarest: set[Operation] = set()
         growth, budget = 0, self._ledger.budget
         for op, frequency in sorted(frequencies.of_calls.items(), key=lambda call: -call[1]):

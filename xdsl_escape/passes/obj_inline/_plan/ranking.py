@@ -1,4 +1,4 @@
-"""Which calls get the budget first: those that free the most allocations for each op they add."""
+"""Ranks calls for the budget: first those that free the most allocations for each added op."""
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum, auto
@@ -20,8 +20,6 @@ class _Basis(IntEnum):
 
 
 class Rank(NamedTuple):
-    """The least comes first."""
-
     basis: _Basis
     ops_per_allocation: float
 

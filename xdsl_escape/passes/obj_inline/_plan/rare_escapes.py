@@ -1,4 +1,6 @@
-"""Which escapes are rare: some path that is not cold avoids them, here or in a callee.
+"""Finds the *rare* escapes, which some path that is not cold avoids, here or in a callee.
+
+    scf.if %c { obj.store_global %p, @last }         rare, since the other arm keeps %p private
 
 The escape analysis says only that an object may escape. Partial SROA can still free it on the
 other paths, so the inliner needs to know whether there are any.
@@ -24,7 +26,7 @@ _MOST_CALLEES_SEARCHED = 32
 
 
 class RareEscapes:
-    """It reads flows and never the IR, which may have been edited since they were found."""
+    """The rare escapes, read from points-to graphs since the IR may have been edited."""
 
     def __init__(self, program: ProgramEscapes):
         self._program = program
@@ -33,7 +35,7 @@ class RareEscapes:
         self._rare_leakers: set[FuncOp] = set()
 
     def avoidable(self, points_to: PointsTo) -> ObjectSet:
-        """The fresh nodes and arguments that some warm path does not hand to others."""
+        """Returns the fresh nodes and arguments that some warm path does not hand to others."""
         self._study(self._unseen_callees(points_to))
         # What a private function returns may yet be freed in its callers.
         owner = points_to.graph.root.parent
@@ -41,7 +43,7 @@ class RareEscapes:
         return self._survivors(points_to, returning_escapes=not is_private)
 
     def rarely_leaks_result(self, function: FuncOp) -> bool:
-        """Whether it returns a fresh object that escapes on some paths, but not on all."""
+        """Returns whether the function's fresh result escapes on some paths, but not on all."""
         self._study([] if function in self._spared else [function])
         return function in self._rare_leakers
 
@@ -50,7 +52,7 @@ class RareEscapes:
         return [] if points_to is None else self.sites(points_to, points_to.returned)
 
     def sites(self, points_to: PointsTo, nodes: ObjectSet) -> list[Operation]:
-        """The allocations behind these nodes, which for a call's result are in the callee."""
+        """Returns the allocations behind these nodes, which for a call lie in its callee."""
         found: dict[Operation, None] = {}
         pending, seen = [(points_to, nodes)], set[FuncOp]()
         while pending:
@@ -65,7 +67,8 @@ class RareEscapes:
         return list(found)
 
     def _study(self, functions: Iterable[FuncOp]) -> None:
-        for function in post_order(functions, self._unseen_below):
+        below = post_order(functions, lambda f: self._unseen_callees(self._points_to_of(f)))
+        for function in below:
             if (points_to := self._points_to_of(function)) is None:
                 continue
             spared, outer = self._survivors(points_to, returning_escapes=False), points_to.outer
@@ -81,12 +84,9 @@ class RareEscapes:
         escapes = self._program.last_known(function)
         return None if escapes is None else escapes.points_to
 
-    def _unseen_callees(self, points_to: PointsTo) -> Iterator[FuncOp]:
-        return (to for to in _separate_callees(points_to) if to not in self._spared)
-
-    def _unseen_below(self, function: FuncOp) -> Iterable[FuncOp]:
-        points_to = self._points_to_of(function)
-        return () if points_to is None else self._unseen_callees(points_to)
+    def _unseen_callees(self, points_to: PointsTo | None) -> Iterator[FuncOp]:
+        callees = () if points_to is None else _separate_callees(points_to)
+        return (to for to in callees if to not in self._spared)
 
     def _survivors(self, points_to: PointsTo, *, returning_escapes: bool) -> ObjectSet:
         """Returns what some warm path keeps private until the function or its trip ends."""
@@ -112,5 +112,5 @@ class RareEscapes:
 
 
 def _separate_callees(points_to: PointsTo) -> Iterator[FuncOp]:
-    """Without those of a join. Nothing could be inlined at such an invoke."""
+    """Yields the callees that are not part of a join, where nothing could be inlined."""
     return (callee for callee in points_to.called if isinstance(callee, FuncOp))

@@ -1,8 +1,8 @@
-"""Partial escape analysis: which objects can be SSA values, and where each must become real.
+"""Decides which objects can be SSA values, and where each must become real.
 
-`solver` runs the dataflow of `transfer` over the states of `state`. `costs` judges the outcome
-and demotes what does not pay. Demotions are permanent, so the rounds are bounded; two is usual.
-docs/partial-sroa.md walks through the algorithm.
+This is partial escape analysis. `_solver` runs the dataflow of `_transfer` over the states of
+`_state`, and `_costs` demotes what does not pay. Demotions are permanent, so the rounds are
+bounded; two is usual. The outcome is the plain data of `steps`.
 """
 
 from collections.abc import Collection, Mapping
@@ -38,19 +38,19 @@ class Planner:
         explains: bool = False,
         room: Room | None = None,
     ):
-        """Only the objects made by `sites` may become virtual."""
+        """Plans for the objects of `sites`, as no others may become virtual."""
         self._explains = explains
         self._graph = graph
         self._room = room
         self._liveness = Liveness(graph)
         self.demotions = Demotions(policy, sites, _CASES + _CASES_PER_OP * len(graph.meanings))
         self.account: Account | None = None
-        """Of the latest solution, if it `explains`."""
+        """The account of the latest solution, if the planner `explains`."""
         self.evidence: dict[Operation, list[Materialization]] = {}
-        """Where each site would have been built, in the last solution that had it virtual."""
+        """The builds of each site, in the last solution that had it virtual."""
 
     def plan(self) -> ReplacementPlan | None:
-        """The best plan that the demotions so far allow. None if it would change nothing."""
+        """Returns the best plan that the demotions allow, or None if no site is left virtual."""
         while self.demotions.any_virtual():
             before = self.demotions.count
             try:
@@ -74,7 +74,7 @@ class Planner:
             self.evidence.update((site, self.account.of_site[site]) for site in virtual)
 
     def economise(self, costs: Mapping[Operation, float], excess: float) -> None:
-        """Demote the sites that cost the most ops, until they account for the excess."""
+        """Demotes the sites that cost the most ops, until they account for the excess."""
         for site in sorted(costs, key=lambda site: -costs[site]):
             if excess > 0 and self.demotions.is_virtual(site):
                 self.demotions.economise(site)

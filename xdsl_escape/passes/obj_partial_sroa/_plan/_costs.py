@@ -1,4 +1,4 @@
-"""The cost model: demote whatever the policy forbids, or that would grow code for nothing.
+"""The cost model demotes whatever the policy forbids, or would grow code for nothing.
 
 Everything turns on *gains*, the points where being virtual saves something. No branch is guessed
 to be rare or common: a path is cold only if it is a side exit or says so.
@@ -59,7 +59,7 @@ class _CostModel:
         self._built = self._origins(slot for _, slot, _ in self._builds)
 
     def _origins(self, slots: Iterable[VirtualSlot]) -> list[Operation]:
-        """The sites whose objects may be in these slots."""
+        """Returns the sites whose objects may be in these slots."""
         return post_order((slot.site for slot in slots), lambda site: self._feeders[site])
 
     def note_needs(self) -> None:
@@ -102,7 +102,7 @@ class _CostModel:
                 self._demotions.pin([site], Pin.NEARLY_ALWAYS_ESCAPES)
 
     def fit_frame(self, room: Room) -> None:
-        """Pin the largest objects until the rest fit. One on the stack is in the frame anyway."""
+        """Pins the largest objects until the rest fit. One on the stack is in the frame anyway."""
         demotions = self._demotions
 
         def counts(site: Operation) -> bool:
@@ -118,7 +118,7 @@ class _CostModel:
                 room.left_in_memory.update(sites)
 
     def bar_useless_tags(self) -> None:
-        """A tag pays only if its object can still reach a warm gain. Else it is built anyway."""
+        """Bars the tagged objects that can reach no warm gain, as they are built anyway."""
         built = {site for site in self._built if self._demotions.is_virtual(site)}
         if not built:
             return
@@ -131,7 +131,7 @@ class _CostModel:
                 self._demotions.bar(junction, wasted, Bar.USELESS_TAG)
 
     def _useful_slots(self) -> dict[Junction, AbstractSet[VirtualSlot]]:
-        """Those from which a warm gain can be reached. It works backwards, and sets only grow."""
+        """Returns the slots that can reach a warm gain. It works backwards, and sets only grow."""
         solver, segments = self._solver, self._solver.graph.segments
         at_top = {segment: set[VirtualSlot]() for segment in segments}
 
@@ -168,7 +168,7 @@ class _CostModel:
         return after.intersection(entry.slots)
 
     def _arriving(self, edge: Edge, joined: AbstractSet[VirtualSlot]) -> set[VirtualSlot]:
-        """The slots of the edge that end up in these."""
+        """Returns the slots of the edge that end up in the `joined` ones."""
         arrival = self._solver.arrivals[edge]
         moves = arrival.moves or {}
         stayed = (arrival.path.state.slots.keys() & joined).difference(moves)
@@ -182,7 +182,7 @@ class _CostModel:
     def _only_if_loop_is_skipped(
         self, header: Junction, slots: AbstractSet[VirtualSlot]
     ) -> set[VirtualSlot]:
-        """Those that the first trip round a loop always builds, if the loop is meant to run.
+        """Returns the slots that a loop's first trip always builds, if the loop is meant to run.
 
         %a = alloc_array %c8
         scf.for %i = ... { store_element %x, %a[%i] }

@@ -1,4 +1,4 @@
-"""Joining states.
+"""Joins the states that meet at a junction, or after a split.
 
 Each incoming state's slots are moved, one to one, into the slots of the joined state, and each
 reference gets the union of its targets. Any one-to-one move is correct, whatever aliases what.
@@ -27,7 +27,7 @@ from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
 )
 
 Moves = Mapping[VirtualSlot, VirtualSlot]
-"""From incoming slots to joined ones. A slot that is left out keeps its place."""
+"""A map from incoming slots to joined ones. A slot that is left out keeps its place."""
 
 # A structure that gets deeper on every trip round a loop is a list or a tree, and has no bound.
 # It must repeat a site on the way down, which a fixed nest of one class need not.
@@ -40,7 +40,7 @@ class StateMerge:
     def __init__(self, pool: SlotPool):
         self.state: State = State()
         self.runaway: set[Operation] = set()
-        """Sites whose objects pile up round a loop."""
+        """The sites whose objects pile up round a loop."""
         self._pool = pool
         self._is_empty = True
         self._growth = Counter[Operation]()
@@ -95,7 +95,7 @@ class _Matching:
                     self._match(slot, pool.unused(slot.site, slot.shape, *in_use))
 
     def chain_length(self, slot: VirtualSlot) -> int:
-        """How many objects of its site lie on the path by which it was found, itself included."""
+        """Returns how many objects of the slot's site lie on the path by which it was found."""
         length = 0
         current: VirtualSlot | None = slot
         while current is not None:
@@ -157,7 +157,7 @@ def _union(joined: State, incoming: State, moves: Moves) -> State:
 def handover(
     incoming: State, joined: State, moves: Moves, already_set: Callable[[VirtualSlot], bool]
 ) -> Assign:
-    """What an edge must assign for `joined` to hold after it.
+    """Returns what an edge must assign for `joined` to hold after it.
 
     `already_set` says of a slot that is empty on this edge that its variables all have values
     here. They are then left alone, which spares a parameter for each.

@@ -29,7 +29,7 @@ def part_around(state: State, seeds: Iterable[Holder | VirtualSlot]) -> State:
 def differing_parts(
     first: State, second: State, seeds: Iterable[VirtualSlot] = ()
 ) -> tuple[State, State]:
-    """Outside them, the two states are the same."""
+    """Returns the parts outside which the two states are the same."""
     if max(len(first.holders), len(second.holders)) < _FEWEST_HOLDERS:
         return first, second
     slots = _differences(first.slots, second.slots)
@@ -41,7 +41,7 @@ def differing_parts(
 
 
 def _differences(first: Mapping[_KeyT, _ValueT], second: Mapping[_KeyT, _ValueT]) -> list[_KeyT]:
-    """In an order that is the same on every run. Keys go by `id`: SSA values are slow to hash."""
+    """Returns the keys that differ, in a fixed order. They go by `id`, as values hash slowly."""
     keys = {id(key): key for key, _ in first.items() ^ second.items()}
     if len(keys) < 2:
         return list(keys.values())
@@ -54,7 +54,7 @@ def _connected(
     seeds: Iterable[Holder | VirtualSlot],
     known: Collection[VirtualSlot] = (),
 ) -> list[Holder | VirtualSlot]:
-    """`known` are slots whose referrers are all seeds."""
+    """Returns all that is connected to the seeds, which include the referrers of `known` slots."""
 
     @cache
     def referrers() -> dict[VirtualSlot, list[Holder]]:

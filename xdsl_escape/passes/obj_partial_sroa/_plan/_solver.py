@@ -1,4 +1,4 @@
-"""The forward dataflow: one worklist, in reverse post-order.
+"""Solves the forward dataflow over states, with one worklist in reverse post-order.
 
 A loop header keeps all that it has ever merged, so its state only grows, and `StateMerge` reports a
 site before it can add slots without end. Any other junction is merged afresh from its edges.
@@ -20,7 +20,7 @@ from xdsl_escape.passes.obj_partial_sroa._plan._state import NOTHING, SlotPool, 
 from xdsl_escape.passes.obj_partial_sroa._plan._transfer import transfer
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Demotions
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Path, untaggable
-from xdsl_escape.passes.obj_partial_sroa._plan.variables import Holder, VirtualSlot, values_added_by
+from xdsl_escape.passes.obj_partial_sroa._plan.variables import VirtualSlot, values_added_by
 from xdsl_escape.rewrite.ssa import Variable
 from xdsl_escape.semantics import is_reference
 
@@ -43,11 +43,10 @@ class Arrival:
 
     path: Path
     moves: Moves | None = None
-    """None until it is merged."""
 
 
 class _Turn(NamedTuple):
-    """When a segment is visited. A nest of region loops is settled before what follows it.
+    """The time of a visit. A nest of region loops is settled before what follows it.
 
     Its loops all go round together, or each would go round again for every one outside it. A loop
     of blocks may be listed round the rest of the function, so it waits for the next sweep.
@@ -60,7 +59,7 @@ class _Turn(NamedTuple):
 
 
 def _nests(graph: FlowGraph) -> list[int]:
-    """For each segment, the first of the outermost region loop around it, or else itself."""
+    """Returns the first segment of the outermost region loop around each, or else itself."""
     nests = list(range(len(graph.segments)))
     for header in (j for j in graph.junctions if j.owner is not None and j.is_loop_header):
         first, last = header.segments[0].index, max(edge.source.index for edge in header.edges)
@@ -111,7 +110,7 @@ class StateSolver:
                     heapq.heappush(pending, _Turn(sweep + (to <= index), nests[to], 0, to))
 
     def _visit(self, segment: Segment) -> bool:
-        """Whether the state at its end has changed."""
+        """Runs over the segment, and returns whether the state at its end has changed."""
         origin = segment.origin
         if isinstance(origin, Junction):
             entry = self._merge(origin)
@@ -169,10 +168,7 @@ class StateSolver:
             for value in sent:
                 path.escape(value)
         if sent:
-            sources: dict[Holder, Holder] = {
-                variable: sent[position] for position, variable in self._carried[junction].items()
-            }
-            path.move(sources)
+            path.move({variable: sent[i] for i, variable in self._carried[junction].items()})
         path.forget(self._liveness.lost_on(edge))
         path.collect()
         if junction.is_back_edge(edge):

@@ -1,8 +1,10 @@
-"""What is known at one point: which objects are virtual, and who may refer to them.
+"""A state says which objects are virtual at one point, and who may refer to them.
 
 A reference has a set of *targets*: slots, and perhaps something outside them. With one target it
 is certain, and all is as in classical partial escape analysis. With several it is *maybe virtual*,
 and at run time a tag per slot says which target it has.
+
+    %p = scf.if %c { yield (alloc @Box) } else { yield %real }      one slot, or outside
 
 Invariants:
 - Only the holders listed here can refer to a virtual object. Real objects never do.
@@ -44,7 +46,7 @@ from xdsl_escape.support.graphs import post_order
 
 class Outside(Enum):
     NOTHING = auto()
-    """Null, undefined or freed."""
+    """The reference is null, undefined or freed."""
     ESCAPED = auto()
     """An object that was virtual, which makes this the rare case."""
     FOREIGN = auto()
@@ -55,7 +57,7 @@ class TargetSet(NamedTuple):
     slots: tuple[VirtualSlot, ...] = ()
     outside: frozenset[Outside] = frozenset()
     owned: frozenset[VirtualSlot] = frozenset()
-    """Slots that this holder refers to whenever they are occupied. So testing one reference
+    """The slots that the holder refers to whenever they are occupied. So testing one reference
     settles its aliases too."""
 
     @staticmethod
@@ -78,14 +80,15 @@ class TargetSet(NamedTuple):
         slots = tuple(slot for slot in self.slots if slot not in gone)
         outside = self.outside if instead is None else self.outside | {instead}
         # No target is left only where the code cannot run.
-        return (
-            TargetSet(slots, outside, self.owned.difference(gone)) if slots or outside else NOTHING
-        )
+        owned = self.owned.difference(gone)
+        return TargetSet(slots, outside, owned) if slots or outside else NOTHING
 
 
 NOTHING = TargetSet(outside=frozenset({Outside.NOTHING}))
 ESCAPED = TargetSet(outside=frozenset({Outside.ESCAPED}))
 FOREIGN = TargetSet(outside=frozenset({Outside.FOREIGN}))
+
+_Tables = tuple[dict[VirtualSlot, int | None], dict[Holder, TargetSet]]
 
 
 class SlotPool:
@@ -100,7 +103,7 @@ class SlotPool:
         self._is_reserved = is_reserved
 
     def within(self, part: State, whole: State) -> SlotPool:
-        """For work on a part, which must leave the slots of the rest alone."""
+        """Returns a pool for work on a part, which leaves the slots of the rest alone."""
         inside, anywhere = part.slots, whole.slots
         return SlotPool(
             self._slots, lambda s: (s in anywhere and s not in inside) or self._is_reserved(s)
@@ -119,21 +122,19 @@ class SlotPool:
 
 @dataclass
 class State:
-    """Copies share their tables until one of them changes."""
+    """The virtual objects at one point. Copies share their tables until one changes."""
 
     slots: Mapping[VirtualSlot, int | None] = field(default_factory=dict[VirtualSlot, int | None])
-    """With the depth to which each is locked, or None if only its variable knows."""
+    """The lock depth of each slot, or None if only its variable knows."""
     holders: Mapping[Holder, TargetSet] = field(default_factory=dict[Holder, TargetSet])
     """The live references that were ever virtual, and every reference cell of every slot."""
-    _own: tuple[dict[VirtualSlot, int | None], dict[Holder, TargetSet]] | None = field(
-        default=None, compare=False
-    )
+    _own: _Tables | None = field(default=None, compare=False)
 
     def copy(self) -> State:
         self._own = None
         return State(self.slots, self.holders)
 
-    def _writable(self) -> tuple[dict[VirtualSlot, int | None], dict[Holder, TargetSet]]:
+    def _writable(self) -> _Tables:
         if self._own is None:
             self.slots, self.holders = self._own = dict(self.slots), dict(self.holders)
         return self._own
@@ -148,7 +149,6 @@ class State:
         return self._writable()[1].pop(holder) if holder in self.holders else None
 
     def replace(self, old: State, new: State) -> None:
-        """Put one part in place of another."""
         slots, holders = self._writable()
         for slot in old.slots.keys() - new.slots.keys():
             del slots[slot]
@@ -169,14 +169,14 @@ class State:
         return slot.tag(holder) if targets.is_tagged else TRUE
 
     def real_value(self, holder: Holder) -> Source:
-        """What the holder holds when it refers to no slot."""
+        """Returns what the holder holds when it refers to no slot."""
         targets = self.holders.get(holder)
         if targets is None or targets.may_be_real:
             return holder
         return Blank(holder.type) if targets.outside else IRRELEVANT
 
     def identity(self, holder: Holder) -> Source:
-        """What the holder holds in the original program, where every object is real."""
+        """Returns what the holder holds in the original program, where every object is real."""
         value = self.real_value(holder)
         for slot in self.targets(holder).slots:
             original = View(slot.identity, slot.shape, holder.type)
@@ -214,7 +214,7 @@ class State:
         return [holder for holder, t in self.holders.items() if not wanted.isdisjoint(t.slots)]
 
     def assume_target(self, holder: Holder, slot: VirtualSlot | None) -> None:
-        """Narrow to the case where the holder, which surely exists, refers to this slot or none."""
+        """Narrows to the case where the holder, which must exist, refers to this slot or none."""
         targets = self.targets(holder)
         if slot is None:
             self.set_targets(holder, TargetSet(outside=targets.outside))
@@ -249,10 +249,10 @@ class State:
     def _below(
         self, slots: Iterable[VirtualSlot], follow: Callable[[TargetSet], Iterable[VirtualSlot]]
     ) -> set[VirtualSlot]:
-        holders = self.holders
-        return set(
-            post_order(slots, lambda s: (to for at in s.links for to in follow(holders[at])))
-        )
+        def held(slot: VirtualSlot) -> Iterable[VirtualSlot]:
+            return (to for link in slot.links for to in follow(self.holders[link]))
+
+        return set(post_order(slots, held))
 
     def _roots(self) -> list[TargetSet]:
         return [t for holder, t in self.holders.items() if not isinstance(holder, VirtualCell)]

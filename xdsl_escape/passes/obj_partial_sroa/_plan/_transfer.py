@@ -1,4 +1,4 @@
-"""What each kind of op does to a path.
+"""The transfer function says what each kind of op does to a path.
 
 Each rule is written for certain references, as in classical partial escape analysis, and
 `Path.split` extends it to the rest. Any op that no rule can settle takes `_run`: its operands
@@ -46,7 +46,7 @@ def transfer(
     uses: Sequence[SSAValue],
     dying: Sequence[SSAValue],
 ) -> s.OpPlan | None:
-    """Advance the path over the op. None if the op is not concerned with virtual objects."""
+    """Advances the path over the op. Returns None if no virtual object concerns the op."""
     holders = path.state.holders
     creates = isinstance(meaning, v.Allocates) and path.demotions.is_virtual(op)
     if not creates and not any(value in holders for value in uses):
@@ -136,7 +136,7 @@ class _Transfer:
         accepts: Callable[[VirtualSlot], bool] = lambda slot: True,
         if_null: Callable[[Path], None] | None = None,
     ) -> None:
-        """Settle the op for each target. A slot that is not accepted, or null, is an error."""
+        """Settles the op for each target. A slot that is not accepted, or null, is an error."""
 
         def is_legal(target: VirtualSlot | None) -> bool:
             return if_null is not None if target is None else accepts(target)
@@ -169,7 +169,7 @@ class _Transfer:
     def _rule_out(
         self, path: Path, reference: SSAValue, is_legal: Callable[[VirtualSlot | None], bool]
     ) -> bool:
-        """Fail for each target that is not legal. Whether any is an error that is reported."""
+        """Fails for each illegal target. Returns whether any of them is a reported error."""
         state, steps = path.state, len(path.steps)
         targets = state.targets(reference)
         if targets.outside == NOTHING.outside and r.Present(reference) in self._needs:
@@ -179,22 +179,18 @@ class _Transfer:
             path.steps.append(s.Require(is_present, r.Report(NULL)))
         for slot in targets.slots:
             if not is_legal(slot) and (report := self._report(reference, slot)) is not None:
-                path.steps.append(
-                    s.Require(Choice(state.tag(reference, slot), FALSE, TRUE), report)
-                )
+                is_another = Choice(state.tag(reference, slot), FALSE, TRUE)
+                path.steps.append(s.Require(is_another, report))
         return len(path.steps) > steps
 
     def _give_nothing(self, path: Path) -> None:
-        """For an op that has failed for certain."""
         for result in self.op.results:
             if is_reference(result.type):
                 path.point(result, NOTHING)
             path.assign(result, Blank(result.type))
 
     def _check(self, path: Path, reference: SSAValue) -> None:
-        self._on(
-            path, reference, lambda arm, slot: None, lambda to: not self._report(reference, to)
-        )
+        self._on(path, reference, lambda *_: None, lambda slot: not self._report(reference, slot))
 
     def _answer(self, path: Path, value: int | None) -> None:
         assert value is not None
@@ -208,9 +204,7 @@ class _Transfer:
         moves: Callable[[Holder], dict[Holder, Holder]],
     ) -> None:
         def access(arm: Path, slot: VirtualSlot) -> None:
-            cell = slot.cell_at(place)
-            assert cell is not None
-            self._move(arm, slot, moves(cell))
+            self._move(arm, slot, moves(slot.cell_at(place)))
 
         self._on(path, reference, access, lambda slot: place in slot.shape.positions)
 
@@ -233,15 +227,14 @@ class _Transfer:
         values: list[Scratch] = []
         for place, _ in pairs:
             if source is not None:
-                values.append(path.borrow(source.cells[source.shape.positions[place]]))
+                values.append(path.borrow(source.cell_at(place)))
             else:
                 values.append(Scratch(place.type, None))
                 reference = path.state.real_value(copy.source)
                 path.steps.append(s.Load(either.shape, reference, place, values[-1]))
         writes = [(place, value) for (_, place), value in zip(pairs, values, strict=True)]
         if target is not None:
-            positions = target.shape.positions
-            self._move(path, target, {target.cells[positions[at]]: value for at, value in writes})
+            self._move(path, target, {target.cell_at(at): value for at, value in writes})
         else:
             for place, value in writes:
                 path.escape(value)
@@ -250,7 +243,7 @@ class _Transfer:
         path.forget(values)
 
     def _check_copy(self, path: Path) -> bool:
-        """With one end virtual and the range constant. False if the copy fails for certain."""
+        """Checks a constant range with one virtual end. Returns False if it fails for certain."""
         for need in self._needs:
             report = None
             if isinstance(need, r.NotNegative) and not is_evident(need):

@@ -1,4 +1,4 @@
-"""Whose objects a solution builds, where, and for which op. Only remarks need this.
+"""Finds whose objects a solution builds, where, and for which op. Only remarks need this.
 
 A slot is named after one site, but joins move other sites' objects into it:
 
@@ -29,13 +29,12 @@ _NOBODY = frozenset[Operation]()
 @dataclass(frozen=True)
 class Materialization:
     pointer: Variable
-    """An output of a `Build`."""
     sites: frozenset[Operation]
     op: Operation
-    """What needs the object. On an edge, the op that sends."""
+    """The op that needs the object or, on an edge, the op that sends it."""
     cause: Cause
     bar: Bar | None
-    """Why it, or what holds it, may not pass a meeting."""
+    """The reason why the object, or what holds it, may not pass a meeting."""
     in_exit: bool
 
 
@@ -44,7 +43,6 @@ class Account:
         self._solver = solver
         self._entering = defaultdict[Segment, _Tenants](dict)
         self.born: dict[Operation, None] = {}
-        """The sites that make a virtual object on some path."""
         self.materializations: dict[Variable, Materialization] = {}
         until_stable(solver.graph.segments, self._visit)
         self.of_site = defaultdict[Operation, list[Materialization]](list)
@@ -53,7 +51,7 @@ class Account:
                 self.of_site[site].append(materialization)
 
     def _visit(self, segment: Segment) -> Iterator[Segment]:
-        """Gives the successors that have learned something."""
+        """Replays the segment, and yields the successors that have learned something."""
         path = self._solver.visits[segment].path
         tenants = self._replay(path.trace, self._entering[segment], segment, None)
         leaving = {slot: tenants.get(slot, _NOBODY) for slot in path.state.slots}

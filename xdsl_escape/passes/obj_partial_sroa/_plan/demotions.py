@@ -1,4 +1,4 @@
-"""What the analysis has given up on, and why. It only ever grows."""
+"""Records what the planner has given up on, and why. The record only ever grows."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.cfg.flow_graph import Junction
 
 Meeting: TypeAlias = Junction | Operation
-"""Where references merge: a junction or a select."""
+"""A place where references merge: a junction or a select."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Policy:
 
 
 class Pin(Enum):
-    """Why an allocation stays where it is."""
+    """The reason why an allocation stays where it is."""
 
     ALWAYS_ESCAPES = "it escapes on every path"
     NEARLY_ALWAYS_ESCAPES = "it escapes on every path that is not cold"
@@ -32,7 +32,7 @@ class Pin(Enum):
 
 
 class Bar(Enum):
-    """Why an object is made real on the way into a meeting."""
+    """The reason why an object is made real on the way into a meeting."""
 
     RUNAWAY = "a loop may keep any number of these objects alive"
     USELESS_TAG = "keeping it virtual under a tag would save nothing"
@@ -42,7 +42,7 @@ class Bar(Enum):
 
 
 class OutOfEffort(Exception):
-    """Tags are off from now on. Solve again."""
+    """Tags have had too many cases and are now off, so the planner must solve again."""
 
 
 class TooIntricate(Exception):
@@ -56,9 +56,9 @@ class Demotions:
         self._cases_left = most_cases
         self.count = 0
         self.pinned: dict[Operation, Pin] = {}
-        """Sites whose objects are real from the start."""
+        """The sites whose objects are real from the start."""
         self.needed_by: dict[Operation, Operation] = {}
-        """For a site whose objects would be built, one op that needs them in memory."""
+        """One op that needs the real objects, for each site whose objects would be built."""
         self._sites = set(sites)
         self._untagged = set[Operation]() if policy.maybe_virtual else set(sites)
         self._barred: dict[Meeting, dict[Operation, Bar]] = {}
@@ -77,7 +77,7 @@ class Demotions:
         return bool(self._untagged)
 
     def barred_at(self, meeting: Meeting) -> Mapping[Operation, Bar]:
-        """Sites whose objects are made real on the way into this meeting."""
+        """Returns the sites whose objects are made real on the way into this meeting."""
         return self._barred.get(meeting, {})
 
     def pin(self, sites: Iterable[Operation], reason: Pin) -> None:
@@ -87,7 +87,7 @@ class Demotions:
                 self.count += 1
 
     def bar(self, meeting: Meeting, sites: Iterable[Operation], why: Bar) -> bool:
-        """Whether that is news."""
+        """Bars the sites from the meeting, and returns whether any was not yet barred."""
         if news := set(sites).difference(self.barred_at(meeting)):
             self._barred.setdefault(meeting, {}).update(dict.fromkeys(news, why))
             self.count += 1
@@ -106,7 +106,7 @@ class Demotions:
             raise OutOfEffort
 
     def economise(self, site: Operation) -> None:
-        """Take the next cheaper treatment: first no tags, then no replacement."""
+        """Takes the next cheaper treatment: first no tags, then no replacement."""
         if self.may_tag(site):
             self._untagged.add(site)
             self.count += 1

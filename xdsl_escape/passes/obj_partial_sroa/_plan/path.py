@@ -1,7 +1,9 @@
-"""A stretch of execution: a state, and the steps that keep the variables in line with it.
+"""A path is a stretch of execution: a state, and the steps that keep the variables in line.
 
 Maybe-virtual references need just one mechanism, `Path.split`: take each target in turn, do what
 a certain reference would, and join the outcomes like any other paths.
+
+    %v = obj.load %p[@Box::@v]      =>      %v = scf.if %p_virtual { %p_v } else { obj.load ... }
 """
 
 from __future__ import annotations
@@ -51,9 +53,8 @@ _MOST_SHARERS = 5
 
 class Cause(Enum):
     USE = auto()
-    """An op needs the real object."""
     MEETING = auto()
-    """Its site is barred where it is about to meet other references."""
+    """The object's site is barred where it is about to meet other references."""
     HELD = auto()
     """An object that refers to it is being built."""
     RUN_TIME_INDEX = auto()
@@ -64,7 +65,7 @@ class Cause(Enum):
 class Born(NamedTuple):
     slot: VirtualSlot
     surely: bool
-    """False within a split, whose other arms may have something else in the slot."""
+    """The birth is certain. Within a split, other arms may have something else in the slot."""
 
 
 class Built(NamedTuple):
@@ -85,10 +86,10 @@ class Trace:
 
     builds: list[Built] = field(default_factory=list[Built])
     gains: list[VirtualSlot] = field(default_factory=list[VirtualSlot])
-    """Being virtual saved something here: the object, one that it held, a lock or a dispatch."""
+    """The slots that saved something here: the object, one that it held, a lock or a dispatch."""
     moves: list[_Move] = field(default_factory=list[_Move])
     log: list[Event] = field(default_factory=list[Event])
-    """In order, for `account`."""
+    """The events in order, for `account` to replay."""
     crowds: list[_Crowd] = field(default_factory=list[_Crowd])
     """The objects that are virtual across an op, where their cells could grow the frame."""
 
@@ -103,7 +104,7 @@ class Path:
         self._released: list[VirtualSlot] = []
         self._depth = 0
         self._arms = [0]
-        """Of the whole split that it is in, so its forks share the list."""
+        """The number of arms in the whole split that the path is in. Its forks share the list."""
 
     def take_steps(self) -> list[s.Step]:
         steps, self.steps = self.steps, []
@@ -121,7 +122,7 @@ class Path:
         self.state.set_targets(holder, targets)
 
     def move(self, sources: Mapping[Holder, Holder]) -> None:
-        """Copy values, virtual or not, all at once."""
+        """Copies values, virtual or not, all at once."""
         values: dict[Holder, Source] = {}
         pointers: dict[Holder, TargetSet] = {}
         for holder, source in sources.items():
@@ -151,7 +152,7 @@ class Path:
             self.collect()
 
     def collect(self) -> None:
-        """Drop the objects that nothing reaches. Each is an allocation saved."""
+        """Drops the objects that nothing reaches. Each is an allocation saved."""
         suspects, self._released = self._released, []
         if not all(map(self._is_obviously_settled, suspects)):
             dead = part_around(self.state, suspects).unreachable()
@@ -181,7 +182,7 @@ class Path:
 
     @contextmanager
     def narrowed_to(self, holders: Iterable[Holder]) -> Generator[None]:
-        """For a while, see only these and what they are connected with. It makes splits cheap."""
+        """Hides for a while all that is not connected to the holders, to make splits cheap."""
         self.collect()
         whole, pool, part = self.state, self.pool, part_around(self.state, holders)
         self.state, self.pool = part.copy(), pool.within(part, whole)
@@ -195,7 +196,7 @@ class Path:
         body: Callable[[Path], None],
         accepts: Callable[[VirtualSlot | None], bool] = lambda target: True,
     ) -> None:
-        """Run `body` for each target, with the holder certain to refer to that slot or to none.
+        """Runs `body` for each target, with the holder certain to refer to that slot or to none.
 
         `accepts` is False of a slot, or of None for null, if that would be an error. The caller
         rules such cases out. There must be some other.
@@ -247,7 +248,7 @@ class Path:
         return arm
 
     def join(self, arms: Sequence[tuple[Source, Path, bool]], at: Meeting | None = None) -> None:
-        """Go on from wherever these forks, each with its condition and coldness, end."""
+        """Goes on from wherever these forks, each with its condition and coldness, end."""
         paths = [path for _, path, _ in arms]
         while True:
             merge = StateMerge(self.pool)
@@ -288,7 +289,7 @@ class Path:
         self.join([(slot.occupied, occupied, False), (TRUE, empty, False)])
 
     def compact(self) -> None:
-        """Share a slot between objects that are never there at once.
+        """Shares a slot between objects that are never there at once.
 
         Without this, `best = c ? fresh : best` could need one more slot on each trip of a loop.
         """
@@ -308,7 +309,7 @@ class Path:
         return not isinstance(holder, VirtualCell) or holder.slot in self.state.surely_occupied()
 
     def _ways_to(self, slots: Collection[VirtualSlot]) -> list[Holder]:
-        """The tagged holders that lead to these slots, each cell after the ways to its object."""
+        """Returns the tagged holders that lead to these slots, outer ones before their cells."""
         state = self.state
 
         def ways_in(holder: Holder) -> list[Holder]:
@@ -336,7 +337,7 @@ class Path:
         return True
 
     def escape(self, holder: Holder, cause: Cause = Cause.USE) -> None:
-        """Make the holder's object real, with all that it reaches."""
+        """Makes the holder's object real, with all that it reaches."""
 
         def make_real(path: Path) -> None:
             if (slot := path.slot_of(holder)) is not None:
@@ -345,7 +346,7 @@ class Path:
         self.split(holder, make_real)
 
     def materialize(self, root: VirtualSlot, cause: Cause) -> None:
-        """Build a surely occupied slot and all that it surely reaches, then what it may reach."""
+        """Builds a surely occupied slot and all that it surely reaches, then what it may reach."""
         state = self.state
         group = {slot: i for i, slot in enumerate(post_order([root], state.certain_links))}
         pointers = {slot: Scratch(slot.shape.reference_type, slot.name_hint) for slot in group}
@@ -383,7 +384,7 @@ class Path:
         self._retire({slot: None}, Outside.NOTHING)
 
     def _retire(self, pointers: Mapping[VirtualSlot, Scratch | None], fate: Outside) -> None:
-        """Empty the slots, and give whoever refers to one of them its pointer instead."""
+        """Empties the slots, and gives whoever refers to one of them its pointer instead."""
         state = self.state
         state.remove(pointers)
         values: dict[Holder, Source] = {}
@@ -402,7 +403,7 @@ class Path:
 def untaggable(
     merge: StateMerge, arrivals: Iterable[tuple[State, Moves]], demotions: Demotions
 ) -> set[Operation]:
-    """The sites whose objects this merge would tag against the demotions."""
+    """Returns the sites whose objects this merge would tag against the demotions."""
     tagged = merge.state.tagged_slots() if demotions.forbids_tags else ()
     return {
         slot.site

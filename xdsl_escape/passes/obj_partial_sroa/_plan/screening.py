@@ -1,4 +1,4 @@
-"""Sites that the solver would only demote, going by their uses or by an earlier solution.
+"""Screens out the sites that the solver would only demote, by their uses or an earlier run.
 
 In a whole program most allocations are such, and most functions have no other.
 """
@@ -18,7 +18,7 @@ _HARMLESS = v.AccessesCell | v.Allocates | v.Checks | v.Dispatches | v.Inspects 
 
 
 class Obstacles:
-    """An op that has kept a site in memory still does, until it goes or gets other operands."""
+    """The ops that keep sites in memory. Each still does until it goes or gets other operands."""
 
     def __init__(self) -> None:
         self._found: dict[Operation, tuple[Operation, tuple[SSAValue, ...]]] = {}
@@ -35,7 +35,7 @@ class Obstacles:
 
 
 def promising(graph: FlowGraph, policy: Policy, sites: Collection[Operation]) -> list[Operation]:
-    """Without those that escape where the policy leaves nothing to gain."""
+    """Returns the sites, without those that escape where the policy leaves nothing to gain."""
     holders = defaultdict[SSAValue, list[Operation]](list)
     hopeless: list[Operation] = []
     for site in sites:
@@ -62,7 +62,7 @@ def promising(graph: FlowGraph, policy: Policy, sites: Collection[Operation]) ->
 
 
 def _decisive_users(graph: FlowGraph, policy: Policy, site: Operation) -> Iterator[Operation]:
-    """An escape at any of these settles the matter."""
+    """Yields the users at which an escape makes the site hopeless."""
     users = [use.operation for use in site.results[0].uses if use.operation in graph.meanings]
     if policy.materialize == "never":
         yield from users
@@ -72,7 +72,7 @@ def _decisive_users(graph: FlowGraph, policy: Policy, site: Operation) -> Iterat
 
 
 def _base(graph: FlowGraph, reference: SSAValue) -> SSAValue:
-    """The object from which loads lead to this one. If that is real, so is this."""
+    """Returns the object from which loads lead to this one. If that is real, so is this."""
     while isinstance(owner := reference.owner, Operation):
         meaning = graph.meanings.get(owner)
         if not isinstance(meaning, v.Reads | v.Aliases):

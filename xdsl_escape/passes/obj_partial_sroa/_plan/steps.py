@@ -1,4 +1,4 @@
-"""The plan, as plain data: a few kinds of step over variables, for each op and each edge."""
+"""A plan is plain data: a few kinds of step over variables, for each op and each edge."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from xdsl_escape.semantics.shape import Place, Shape
 
 @dataclass(frozen=True)
 class Assign:
-    """All sources are read before any variable is written."""
+    """Assigns in parallel: all sources are read before any variable is written."""
 
     values: Mapping[Holder, Source]
 
@@ -52,13 +52,13 @@ class Member:
 
     shape: Shape
     links: tuple[int | None, ...]
-    """For each cell, the member that it refers to. None if its value is an input."""
+    """The member that each cell refers to, or None if its value is an input."""
     lock_depth: int | None
-    """None if it is an input, after those for the cells."""
+    """The lock depth, or None if it is an input that follows those for the cells."""
 
 
 Recipe: TypeAlias = tuple[Member, ...]
-"""Members come after those that they refer to, except in a cycle."""
+"""A group to build. Members come after those that they refer to, except in a cycle."""
 
 
 @dataclass(frozen=True)
@@ -134,11 +134,10 @@ class OpPlan:
     op: Operation
     steps: Sequence[Step]
     bound: Mapping[SSAValue, Source]
-    """If the op goes: its results that never refer to a slot, and what replaces them."""
+    """The replacements of the results that never refer to a slot, if the op goes."""
     identities: Mapping[SSAValue, Source]
-    """For its other results, the object that the original program gets."""
+    """The object that the original program gets, for each of the other results."""
     sites: Sequence[Operation]
-    """Whose objects the steps are for."""
 
     @property
     def keeps_op(self) -> bool:
@@ -155,7 +154,6 @@ class SegmentPlan:
 class EdgePlan:
     steps: Sequence[Step]
     sent: Mapping[int, Source]
-    """New values for parameters that stay."""
     sites: Sequence[Operation]
 
 
@@ -164,4 +162,4 @@ class ReplacementPlan:
     segments: Mapping[Segment, SegmentPlan]
     edges: Mapping[Edge, EdgePlan]
     dropped: Mapping[Junction, Sequence[int]]
-    """Parameters that are dead, or that variables take over."""
+    """The positions of the parameters that are dead, or that variables take over."""

@@ -18,7 +18,7 @@ from xdsl_escape.semantics.shape import Place, Shape
 
 
 class Scratch(Variable):
-    """Lives within the steps of one op, and is assigned as soon as it is made."""
+    """A variable that lives within the steps of one op, and is assigned as soon as it is made."""
 
 
 class Identity(Variable):
@@ -55,19 +55,18 @@ class VirtualSlot:
         self.identity = Identity(shape.reference_type, self.name_hint)
         self._tags: dict[Holder, Variable] = {}
 
-    def cell_at(self, place: Place) -> VirtualCell | None:
-        position = self.shape.positions.get(place)
-        return None if position is None else self.cells[position]
+    def cell_at(self, place: Place) -> VirtualCell:
+        return self.cells[self.shape.positions[place]]
 
     def tag(self, holder: Holder) -> Variable:
-        """True while the holder refers to this slot."""
+        """Returns the variable that is true while the holder refers to this slot."""
         if holder not in self._tags:
             self._tags[holder] = Variable(i1, _joined(holder.name_hint, "virtual"))
         return self._tags[holder]
 
 
 def values_added_by(slots: Iterable[VirtualSlot]) -> int:
-    """The cells of each take the place of one reference."""
+    """Returns how many more values the cells of these slots are than their references."""
     return sum(max(len(slot.cells) - 1, 0) for slot in slots)
 
 

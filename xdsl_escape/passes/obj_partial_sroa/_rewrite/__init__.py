@@ -1,1 +1,4 @@
-"""Turns a plan into ops: `draft` makes them, and `commit` puts them in the function."""
+"""Replaces accesses by variables, and builds objects where the plan needs them real.
+
+`draft` makes the ops without touching the function, and `commit` puts them in it.
+"""

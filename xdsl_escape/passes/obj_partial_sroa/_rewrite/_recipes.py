@@ -1,4 +1,4 @@
-"""Materialisation code: in line where it is small or needed once, and otherwise in a function."""
+"""Emits materialisations: in line if small or needed once, and otherwise as a function."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,21 +22,20 @@ _STEM = "obj.rebuild"
 
 
 class Maker(NamedTuple):
-    """What allocates one object of a `Build`."""
+    """The allocation of one object of a `Build`, and the call to it if it is in a function."""
 
     result: SSAValue
     call: Operation | None
-    """If it is in a shared function."""
 
 
 class Recipes:
-    """Each use starts as a call, so that the choice can wait until all uses are known."""
+    """The builds of one draft. Each starts as a call, until all uses of its recipe are known."""
 
     def __init__(self, root: Region):
         self._uses = defaultdict[Recipe, list[tuple[func.CallOp, Build]]](list)
         self._functions: dict[Recipe, tuple[Block, int]] = {}
         self.makers: dict[Variable, Maker] = {}
-        """For each output of each build, once finished."""
+        """The maker of each output of each build, once finished."""
         table = root.parent
         while table is not None and not table.has_trait(SymbolTable, value_if_unregistered=False):
             table = table.parent_op()
@@ -54,7 +53,7 @@ class Recipes:
         return op.results
 
     def costs(self) -> list[tuple[Sequence[Operation], int]]:
-        """The ops that each recipe needs beyond its calls, and the sites that it serves."""
+        """Returns the sites that each recipe serves, and the ops that it needs beyond its calls."""
         costs: list[tuple[Sequence[Operation], int]] = []
         for recipe, uses in self._uses.items():
             size = self._functions[recipe][1]
@@ -99,7 +98,7 @@ class Recipes:
 
 
 def _function_body(build: Build, call: func.CallOp) -> tuple[Block, int]:
-    """With the number of ops in it that count against the budget."""
+    """Returns a body that builds the group, and how many of its ops count against the budget."""
     block = Block(arg_types=call.operand_types)
     builder = Builder(Constants(), call.location)
     objects = _emit(builder, build, block.args)
@@ -111,7 +110,7 @@ def _function_body(build: Build, call: func.CallOp) -> tuple[Block, int]:
 
 
 def _emit(builder: Builder, build: Build, inputs: Sequence[SSAValue]) -> list[SSAValue]:
-    """Allocate the group, close its cycles and retake its locks."""
+    """Allocates the group, closes its cycles and retakes its locks."""
     remaining = iter(inputs)
     objects: list[SSAValue] = []
     depths: list[int | SSAValue] = []

@@ -4,6 +4,8 @@ Every op stays, so every object is real. The variables follow the plan as they w
 and where the plan builds an object, the one that the program already has stands in for it.
 """
 
+from dataclasses import replace
+
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -12,13 +14,7 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import Blank, Source
 from xdsl_escape.passes.obj_partial_sroa._rewrite.commit import edit_edge, finish
-from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import (
-    Draft,
-    EdgeEdit,
-    OpEdit,
-    Scope,
-    Writer,
-)
+from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft, OpEdit, Scope, Writer
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.editing import erase_unreachable_blocks
 from xdsl_escape.rewrite.ssa import Assignments
@@ -52,7 +48,7 @@ class Audit(Draft):
             place = InsertPoint.after if edit.operands is None else InsertPoint.before
             Rewriter.insert_op(edit.before.ops, place(edit.op))
         for edge_edit in self.edge_edits:
-            edit_edge(EdgeEdit(edge_edit.edge, edge_edit.builder, {}))
+            edit_edge(replace(edge_edit, sent={}))
         finish(self)
 
 

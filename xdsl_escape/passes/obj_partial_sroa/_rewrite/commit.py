@@ -26,7 +26,7 @@ def commit(draft: Draft) -> None:
 
 
 def finish(draft: Draft) -> None:
-    """Once the new code is in place, gives it its SSA values, recipes and constants."""
+    """Gives the new code, once it is in place, its SSA values, recipes and constants."""
     root = draft.graph.root
     parameters = draft.variables.resolve()
     may_have_waste = any(op.results and not isinstance(op, func.CallOp) for op in draft.made)
@@ -58,7 +58,7 @@ def edit_edge(edit: EdgeEdit) -> None:
 
 
 def _remove_waste(draft: Draft, made: set[Operation | SSAValue]) -> None:
-    """A draft keeps every variable up to date, read or not. The user's own dead code stays."""
+    """Erases the updates of variables that nothing reads. The user's own dead code stays."""
     made.update(result for op in draft.made for result in op.results)
     dead = find_dead_code(FlowGraph(draft.graph.root), made.__contains__)
     leave_checks(dead.doubts)

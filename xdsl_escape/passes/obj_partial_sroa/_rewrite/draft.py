@@ -41,7 +41,7 @@ class OpEdit:
     op: Operation
     before: Builder
     operands: Mapping[SSAValue, SSAValue] | None
-    """Substitutions within the op. None if the op goes."""
+    """The substitutions within the op, or None if the op goes."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,10 @@ class Draft:
         self.edge_edits: list[EdgeEdit] = []
         self.replacements: dict[SSAValue, SSAValue] = {}
         self.virtual: set[SSAValue] = set()
-        """SSA values that have become variables."""
+        """The SSA values that have become variables."""
         self.growth = 0
-        """Ops added less ops removed, not counting constants and terminators."""
+        """The ops added less those removed, not counting constants and terminators."""
         self.costs = defaultdict[Operation, float](float)
-        """The added ops, shared out among the sites that they are for."""
         self._charged = 0
 
         for junction, positions in plan.dropped.items():
@@ -79,7 +78,7 @@ class Draft:
 
     @property
     def changes_anything(self) -> bool:
-        """A plan may come to nothing, as for a copy of a real object."""
+        """The commit would change the IR. A plan for a copy of a real object does not."""
         removes = any(edit.operands is None for edit in self.op_edits)
         tidies = self.graph.unreachable or any(self.plan.dropped.values())
         return bool(self.made or removes or tidies)
@@ -190,7 +189,7 @@ class Writer:
         return self.builder.blank(source.type, zeroed=True)
 
     def read(self, source: Source) -> SSAValue | None:
-        """None if the value is irrelevant."""
+        """Returns the value of the source, or None if it is irrelevant."""
         draft, builder = self._draft, self.builder
         match source:
             case Variable():
@@ -224,7 +223,7 @@ class Writer:
         return self._draft.variables.at_start(self._segment, holder)
 
     def _branch(self, arms: Sequence[s.Arm]) -> None:
-        """An `scf.if`, or only selects if both sides are safe to run."""
+        """Emits an `scf.if`, or only selects if both sides are safe to run."""
         first, *rest = arms
         condition = self.value(first.condition)
         then, otherwise = (
@@ -268,6 +267,6 @@ class Writer:
 
 
 def _takes_a_hint(builder: Builder) -> bool:
-    """A compiler that has only buffers, or ops of its own, could not lower `obj.cold`."""
+    """Returns whether the code has `obj` ops. A compiler with none could not lower `obj.cold`."""
     ops = (inner for op in builder.ops for inner in nested_ops(op))
     return any(op.dialect_name() == obj.Obj.name for op in ops)
