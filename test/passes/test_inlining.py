@@ -11,6 +11,7 @@ from xdsl_escape.analysis.cfg.verify import verify
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.cli import main
+from xdsl_escape.explain import remarks
 from xdsl_escape.passes.obj_inline import ObjInlinePass
 from xdsl_escape.passes.obj_inline.driver import Inliner
 
@@ -148,11 +149,11 @@ RECURSIVE = """func.func @read(%box: !obj.ref) -> i64 {
     ids=["no_inline", "recursion", "size", "growth", "inlined"],
 )
 def test_remarks(callee, options, reason):
-    remarks = []
-    with remarks.listening(remarks.append):
+    heard = []
+    with remarks.listening(heard.append):
         inline(ObjInlinePass(**options), parse(BOX + callee + user("main")))
     expected = [("obj.materialize", f"the call to @read is not inlined: {reason}")]
-    assert [(remark.op.name, remark.text) for remark in remarks] == (expected if reason else [])
+    assert [(remark.op.name, remark.text) for remark in heard] == (expected if reason else [])
 
 
 def test_a_remark_on_a_result_names_the_allocation_in_the_callee():
@@ -165,10 +166,10 @@ def test_a_remark_on_a_result_names_the_allocation_in_the_callee():
       %box = func.call @make() : () -> !obj.ref
       func.return
     }}""")
-    remarks = []
-    with remarks.listening(remarks.append):
+    heard = []
+    with remarks.listening(heard.append):
         inline(ObjInlinePass(), module)
-    assert [remark.op.name for remark in remarks] == ["obj.alloc"]
+    assert [remark.op.name for remark in heard] == ["obj.alloc"]
 
 
 # With max-growth=5, there is room for one copy of @read.

@@ -108,7 +108,7 @@ MUTANTS = (
         "a copy can be its original while others hold that",
         "obj-forward",
         "passes/obj_forward/_plan/copies.py",
-        "return not any(objects & self._reach(value) for value in others)",
+        "return not any(objects & self._reach(points_to.nodes_of(value)) for value in others)",
         "return True",
     ),
     Mutant(
@@ -136,8 +136,8 @@ MUTANTS = (
         "a replaced reference is never null",
         _SROA,
         "passes/obj_partial_sroa/_plan/_transfer.py",
-        "path.steps.append(Require(is_present, r.Report(NULL)))",
-        "path.steps.append(Require(TRUE, r.Report(NULL)))",
+        "path.steps.append(s.Require(is_present, r.Report(NULL)))",
+        "path.steps.append(s.Require(TRUE, r.Report(NULL)))",
     ),
 )
 

@@ -190,7 +190,8 @@ class _Transfer:
             path.assign(result, Blank(result.type))
 
     def _check(self, path: Path, reference: SSAValue) -> None:
-        self._on(path, reference, lambda *_: None, lambda slot: not self._report(reference, slot))
+        report = self._report
+        self._on(path, reference, lambda arm, slot: None, lambda slot: not report(reference, slot))
 
     def _answer(self, path: Path, value: int | None) -> None:
         assert value is not None
