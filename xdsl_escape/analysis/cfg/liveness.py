@@ -1,6 +1,9 @@
-"""Where each reference is used for the last time.
+"""Finds where each reference is used for the last time.
 
 Forwarding is not a use: a reference that only goes round a loop, and is never read, is dead.
+
+    ^loop(%p):                            %p is dead, and so is whatever is sent to it
+      cf.cond_br %c, ^loop(%p), ^done
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -8,13 +11,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph, Junction, Segment
+from xdsl_escape.analysis.worklist import until_stable
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.support.sparse_bits import NO_BITS, SparseBits
 
 
 class Liveness:
-    """Sets are bit masks, over just those references that cross a segment's boundary."""
+    """The live values. Its bit masks cover just those that cross a segment's boundary."""
 
     def __init__(self, graph: FlowGraph, tracks: Callable[[Attribute], bool] = is_reference):
         self._tracks = tracks
@@ -36,7 +40,7 @@ class Liveness:
             self._find_last_uses(segment)
 
     def live_positions(self, junction: Junction) -> list[int]:
-        """Which of the references that the junction carries are needed after it."""
+        """Returns the positions of the junction's references that are needed after it."""
         return [
             position
             for position, parameter in enumerate(junction.parameters)
@@ -71,11 +75,11 @@ class Liveness:
         return self._members(self._through(junction))
 
     def lost_on(self, edge: Edge) -> Iterator[SSAValue]:
-        """What is needed no more, under its own name, once the edge has forwarded its values."""
+        """Yields what is dead under its own name once the edge has forwarded its values."""
         return self._members(self._at_bottom[edge.source] - self._through(edge.target))
 
     def lost_entering(self, segment: Segment) -> Iterator[SSAValue]:
-        """What only the segment's siblings need."""
+        """Yields what only the segment's siblings need."""
         origin = segment.origin
         if origin is None:
             return iter(())
@@ -90,18 +94,14 @@ class Liveness:
                 self._mask(value for value in edge.sender.values if self._tracks(value.type))
         defined = {segment: self._known_mask(self._definitions(segment)) for segment in segments}
 
+        def visit(segment: Segment) -> Iterator[Segment]:
+            bottom = self._at_bottom[segment] = self._needed_after(segment)
+            if (top := exposed[segment] | (bottom - defined[segment])) != self._at_top[segment]:
+                self._at_top[segment] = top
+                yield from segment.predecessors()
+
         # Sets only grow. Each sweep runs backwards, so only loops call for another.
-        pending = set(segments)
-        while pending:
-            for segment in reversed(segments):
-                if segment not in pending:
-                    continue
-                pending.remove(segment)
-                bottom = self._at_bottom[segment] = self._needed_after(segment)
-                top = exposed[segment] | (bottom - defined[segment])
-                if top != self._at_top[segment]:
-                    self._at_top[segment] = top
-                    pending.update(segment.predecessors())
+        until_stable(reversed(segments), visit)
 
     def _needed_after(self, segment: Segment) -> SparseBits:
         live = NO_BITS

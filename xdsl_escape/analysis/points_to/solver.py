@@ -1,8 +1,10 @@
-"""An inclusion graph, in the manner of Andersen: variables, and edges that nodes flow along.
+"""Solves an inclusion graph, after Andersen: variables, and edges that nodes flow along.
 
 Sets of nodes only grow, and each node crosses each edge once. A load from an object that others
 can reach also gives a `LOADED` node, for what they may have put there, and the solver notes which
 load it came from. Those are the outside edges of Whaley and Rinard.
+
+    %x = obj.load %arg[@Box::@v]          argument 0 --v--> LOADED, and %x -> LOADED
 """
 
 from __future__ import annotations
@@ -16,26 +18,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
-from xdsl_escape.analysis.points_to.nodes import (
-    GLOBALS,
-    NULL,
-    UNDEFINED,
-    VIEW,
-    WORLD,
-    ZONES,
-    Kind,
-    Node,
-    argument,
-)
+from xdsl_escape.analysis.points_to.nodes import FIXED_NODES, WORLD, Kind, Node, argument
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.support.graphs import bits
 
 if TYPE_CHECKING:
     from xdsl_escape.analysis.points_to.summaries import Evidence
 
-# Every function numbers these alike.
-_FIXED_NODES = (WORLD, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
-_WORLD = 0
+_WORLD = FIXED_NODES.index(WORLD)
 
 # Past this many nodes beyond one argument, new ones go by their last load, and then are all one.
 _MOST_PATHS, _MOST_LOADED = 24, 32
@@ -45,24 +35,24 @@ class OverBudget(Exception):
     """Solving took more steps than it was allowed."""
 
 
-class Cause(Enum):
+class EdgeCause(Enum):
     MEANING = auto()
-    """The op's own, or its callee's summary."""
+    """The edge comes from the op's own meaning, or from its callee's summary."""
     UNKNOWN_CODE = auto()
     REARRANGED = auto()
-    """By unknown code that promised to capture nothing."""
+    """The edge comes from a non-capturing use by unknown code."""
 
 
-class Reason(NamedTuple):
-    """Why an edge exists. `reasons` puts it into words."""
+class EdgeReason(NamedTuple):
+    """The reason for an edge, which `reasons` puts into words."""
 
     op: Operation
-    cause: Cause = Cause.MEANING
+    cause: EdgeCause = EdgeCause.MEANING
     callee: FuncOp | None = None
     evidence: Evidence | None = None
     """What happens in the callee."""
     alias_class: Hashable = None
-    """Of the cell, where an allocation fills several."""
+    """The alias class of the cell, where an allocation fills several."""
 
 
 class PointsToVariable:
@@ -72,40 +62,38 @@ class PointsToVariable:
 
     def __init__(self, container: int | None = None):
         self.container = container
-        """The index of the node whose cells these are."""
         self.nodes = self.sent = NO_OBJECTS
-        self.edges: dict[PointsToVariable, Reason | None] = {}
+        self.edges: dict[PointsToVariable, EdgeReason | None] = {}
         self.loads: dict[AliasClassSet, PointsToVariable] = {}
         self.stores: dict[AliasClassSet, PointsToVariable] = {}
         self.watchers: tuple[Callable[[ObjectSet], None], ...] = ()
 
 
 class Solver:
-    """Nodes go by their index, which is also their bit in a set."""
+    """The inclusion graph. Nodes go by their index, which is also their bit in a set."""
 
     def __init__(self, most_steps: int):
         self.nodes: list[Node] = []
         self.indices: dict[Node, int] = {}
         self.objects = self.fresh = self.outer = self.arguments = NO_OBJECTS
-        """Objects are the nodes that are not marks."""
+        """The nodes of each kind. Objects are all those that are not marks."""
         self.links: list[AliasClassSet] = []
-        """Where each node's objects can hold references."""
+        """The alias classes in which each node's objects can hold references."""
         self.cells: list[dict[AliasClassSet, PointsToVariable]] = []
         """What this function, or a callee, stores in each node."""
         self.outside_edges: dict[tuple[int, int], AliasClassSet] = {}
-        """From a node to the `LOADED` node that a load from it gives."""
+        """The edges from a node to the `LOADED` node that a load from it gives."""
         self.sources: list[list[PointsToVariable]] = []
-        """Where each node enters the graph."""
         self.selections: dict[PointsToVariable, list[PointsToVariable]] = {}
         """The variables that get only some nodes of another."""
         self._readers: list[dict[AliasClassSet, PointsToVariable]] = []
         self._exposers: list[ObjectSet] = []
-        """For each node, the arguments through which others can reach it, and perhaps the world."""
+        """The arguments through which others can reach each node, and perhaps the world."""
         self._loaded_count = Counter[int]()
         self._changed: deque[PointsToVariable] = deque()
         self.steps = 0
         self._most_steps = most_steps
-        for node in _FIXED_NODES:
+        for node in FIXED_NODES:
             self.index(node)
 
     def index(self, node: Node, links: AliasClassSet = ANY_CELL) -> int:
@@ -119,7 +107,8 @@ class Solver:
         elif kind.is_outer:
             self.outer |= bit
             self.arguments |= bit if kind is Kind.ARGUMENT else NO_OBJECTS
-            exposers = self._bit(argument(node.position)) if kind is Kind.LOADED else bit
+            exposer = self.indices[argument(node.position)] if kind is Kind.LOADED else index
+            exposers = ObjectSet(1 << exposer)
         self.objects |= NO_OBJECTS if kind.is_mark else bit
         self.links.append(links)
         self.cells.append({})
@@ -134,7 +123,7 @@ class Solver:
         return variable
 
     def selection(self, source: PointsToVariable) -> PointsToVariable:
-        """A variable for just those of the source's nodes that are given to `select`."""
+        """Returns a variable for those of the source's nodes that are given to `select`."""
         self.selections.setdefault(source, []).append(target := PointsToVariable())
         return target
 
@@ -142,7 +131,7 @@ class Solver:
         self._grow(selection, nodes)
 
     def connect(
-        self, source: PointsToVariable, target: PointsToVariable, reason: Reason | None = None
+        self, source: PointsToVariable, target: PointsToVariable, reason: EdgeReason | None = None
     ) -> None:
         if target not in source.edges:
             source.edges[target] = reason
@@ -150,13 +139,13 @@ class Solver:
                 self._grow(target, source.sent)
 
     def watch(self, variable: PointsToVariable, watcher: Callable[[ObjectSet], None]) -> None:
-        """Call it with the objects that the variable has, and then with those that it gains."""
+        """Calls the watcher with the variable's objects, and then with those that it gains."""
         variable.watchers += (watcher,)
         if objects := variable.sent & self.objects:
             watcher(objects)
 
     def loaded(self, reference: PointsToVariable, alias_classes: AliasClassSet) -> PointsToVariable:
-        """What a load may find. All such loads through one reference share it."""
+        """Returns the variable for what a load finds, shared by all such loads of the reference."""
         if (result := reference.loads.get(alias_classes)) is None:
             result = reference.loads[alias_classes] = PointsToVariable()
             for index in bits(reference.sent & self.objects):
@@ -164,7 +153,7 @@ class Solver:
         return result
 
     def stored(self, reference: PointsToVariable, alias_classes: AliasClassSet) -> PointsToVariable:
-        """Where to send what a store writes. All such stores through one reference share it."""
+        """Returns the variable for what a store writes, shared by all such stores to it."""
         if (value := reference.stores.get(alias_classes)) is None:
             value = reference.stores[alias_classes] = PointsToVariable()
             for index in bits(reference.sent & self.objects):
@@ -200,9 +189,6 @@ class Solver:
             self._expose(news, exposers)
         for watcher in variable.watchers:
             watcher(news)
-
-    def _bit(self, node: Node) -> ObjectSet:
-        return ObjectSet(1 << self.indices[node])
 
     def _grow(self, variable: PointsToVariable, nodes: ObjectSet) -> None:
         if nodes & ~variable.nodes:
@@ -240,24 +226,20 @@ class Solver:
         self.connect(value, cell)
 
     def _read_from_others(
-        self,
-        index: int,
-        alias_classes: AliasClassSet,
-        reader: PointsToVariable,
-        exposers: ObjectSet,
+        self, index: int, classes: AliasClassSet, reader: PointsToVariable, exposers: ObjectSet
     ) -> None:
-        """Add what the cells may hold that this function did not put there under this name."""
+        """Adds what the cells may hold that this function did not put there under this name."""
         for exposer in bits(exposers):
             if exposer == _WORLD:
                 self.add(reader, _WORLD)
                 continue
-            loaded = self._name_load(self.nodes[index], self.nodes[exposer].position, alias_classes)
+            loaded = self._name_load(self.nodes[index], self.nodes[exposer].position, classes)
             edge = index, loaded
-            self.outside_edges[edge] = self.outside_edges.get(edge, NO_CELL) | alias_classes
+            self.outside_edges[edge] = self.outside_edges.get(edge, NO_CELL) | classes
             self.add(reader, loaded)
 
     def _name_load(self, container: Node, position: int, alias_classes: AliasClassSet) -> int:
-        """Any name is sound, as the outside edges say what it stands for."""
+        """Returns a node for a load's result. Any is sound, as the outside edges define it."""
         last = AliasClassSet(alias_classes & AliasClassSet(-alias_classes))
         if container.kind is Kind.LOADED:
             first = container.first or container.last
@@ -274,7 +256,7 @@ class Solver:
         return self.index(node)
 
     def _expose(self, children: ObjectSet, exposers: ObjectSet) -> None:
-        """Once others can reach a fresh object, they can fill it.
+        """Notes that others can reach these fresh objects, and so can fill them.
 
         store %fresh, %a[f]       %a and %b may be one object,
         %alias = load %b[f]

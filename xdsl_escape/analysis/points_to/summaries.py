@@ -1,4 +1,8 @@
-"""What a caller needs to know of a function: a small graph of loads and stores, to replay.
+"""Summarises a function for its callers, as a small graph of loads and stores to replay.
+
+    func.func @put(%list, %x) {
+      %tail = obj.load %list[@L::@tail]           load: argument 0 --tail--> LOADED
+      obj.store %x, %tail[@N::@item]              link: LOADED --item--> argument 1
 
 Objects that the function makes appear as `RETURNED` or `HELD`, or as the world if they leak. A
 `LOADED` node is a mere variable, which the loads define. So it is sound to merge any two of them.
@@ -26,59 +30,59 @@ _LASTING = (Effect.LOCK, Effect.FREE)
 _KeyT = TypeVar("_KeyT", bound=Hashable)
 
 
-class Load(NamedTuple):
-    """The value is what may be found in the container."""
+class LoadFact(NamedTuple):
+    """The value may be loaded from the container."""
 
     container: Node
     value: Node
 
 
-class Link(NamedTuple):
+class LinkFact(NamedTuple):
     """The value may be stored in the container. If that is the world, the value leaks."""
 
     container: Node
     value: Node
 
 
-class Result(NamedTuple):
+class ResultFact(NamedTuple):
     position: int
     value: Node
 
 
-class Use(NamedTuple):
+class UseFact(NamedTuple):
     effect: Effect
     node: Node
 
 
-Flow: TypeAlias = Link | Result
-
-
 class Evidence(NamedTuple):
-    """The flows in which a fact was first found. Those rest only on facts found earlier, so
+    """The graph in which a fact was first found. That rests only on facts found earlier, so
     following a reason through recursive calls comes to an end."""
 
     points_to: PointsTo
-    fact: Flow
+    fact: LinkFact | ResultFact
+
+
+_Origins: TypeAlias = dict[LinkFact | ResultFact, Evidence]
 
 
 @dataclass
 class PointsToSummary:
-    """Each load, link and use comes with the families that it concerns."""
+    """The facts about one function. Each load, link and use comes with its alias classes."""
 
-    loads: dict[Load, AliasClassSet] = field(default_factory=dict[Load, AliasClassSet])
-    links: dict[Link, AliasClassSet] = field(default_factory=dict[Link, AliasClassSet])
-    results: dict[Result, None] = field(default_factory=dict[Result, None])
-    uses: dict[Use, AliasClassSet] = field(default_factory=dict[Use, AliasClassSet])
+    loads: dict[LoadFact, AliasClassSet] = field(default_factory=dict[LoadFact, AliasClassSet])
+    links: dict[LinkFact, AliasClassSet] = field(default_factory=dict[LinkFact, AliasClassSet])
+    results: dict[ResultFact, None] = field(default_factory=dict[ResultFact, None])
+    uses: dict[UseFact, AliasClassSet] = field(default_factory=dict[UseFact, AliasClassSet])
     fresh: dict[Node, AliasClassSet] = field(default_factory=dict[Node, AliasClassSet])
-    """Where the objects of `RETURNED` and `HELD` can hold references."""
+    """The alias classes in which the objects of `RETURNED` and `HELD` can hold references."""
     shapes: dict[Shape | None, None] = field(default_factory=dict[Shape | None, None])
-    """Of `RETURNED`. None for one that is not known, or not on the heap."""
+    """The shapes of `RETURNED`, with None for one that is not known or not on the heap."""
     unknown_targets: tuple[FuncOp, ...] = ()
-    """Of a join: the targets that are unknown code, and so have no facts here."""
+    """The targets of a join that are unknown code, and so have no facts here."""
     merged: Mapping[Node, Node] = field(default_factory=dict[Node, Node], compare=False)
-    """The name here of each node of the flows that was merged with another."""
-    evidence: dict[Flow, Evidence] = field(default_factory=dict[Flow, Evidence], compare=False)
-    """Empty unless reasons are wanted."""
+    """The name here of each node of the points-to graph that was merged with another."""
+    evidence: _Origins = field(default_factory=_Origins, compare=False)
+    """The origin of each fact, if escape paths are wanted."""
 
     @property
     def size(self) -> int:
@@ -88,7 +92,6 @@ class PointsToSummary:
         return self.merged.get(node, node)
 
     def absorb(self, other: PointsToSummary) -> None:
-        """Add all that the other says."""
         _add_all(self.loads, other.loads)
         _add_all(self.links, other.links)
         _add_all(self.uses, other.uses)
@@ -101,7 +104,7 @@ class PointsToSummary:
 
 
 def image(points_to: PointsTo, node: Node) -> Node | None:
-    """The name that callers have for a node, before any merging. None if they cannot see it."""
+    """Returns the callers' name for a node, before any merging, or None if they cannot see it."""
     if not node.kind.is_fresh:
         return node
     own = points_to.set_of(node)
@@ -113,7 +116,7 @@ def image(points_to: PointsTo, node: Node) -> Node | None:
 
 
 def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
-    """With every node that callers can see, however many there are."""
+    """Returns a summary with every node that callers can see, however many there are."""
     summary, solver = PointsToSummary(), points_to.solver
     hidden = solver.fresh & ~points_to.outlasting
     names = list(solver.nodes)
@@ -132,7 +135,7 @@ def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
         return map(names.__getitem__, bits(nodes & ~hidden))
 
     for (container, value), alias_classes in solver.outside_edges.items():
-        _add(summary.loads, Load(names[container], names[value]), alias_classes)
+        _add(summary.loads, LoadFact(names[container], names[value]), alias_classes)
     # Every load may give null anyway.
     not_null = ~points_to.set_of(NULL)
     for index in bits(solver.objects & ~hidden):
@@ -140,11 +143,11 @@ def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
         for alias_classes, cell in solver.cells[index].items():
             for value in seen(cell.nodes & not_null):
                 if container != WORLD:
-                    _add(summary.links, Link(container, value), alias_classes)
+                    _add(summary.links, LinkFact(container, value), alias_classes)
                 elif value.position >= 0:
-                    summary.links[Link(WORLD, value)] = ANY_CELL | PUBLISHING
+                    summary.links[LinkFact(WORLD, value)] = ANY_CELL | PUBLISHING
     for position, nodes in points_to.results.items():
-        summary.results |= dict.fromkeys(Result(position, value) for value in seen(nodes))
+        summary.results |= dict.fromkeys(ResultFact(position, value) for value in seen(nodes))
 
     uses: dict[tuple[Effect, ObjectSet], AliasClassSet] = {}
     for accesses in points_to.accesses.values():
@@ -154,7 +157,7 @@ def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
         for node in seen(nodes & solver.objects):
             # Nobody else can tell how a fresh object was filled, only that it is locked or dead.
             if node not in summary.fresh or effect in _LASTING:
-                _add(summary.uses, Use(effect, node), alias_classes)
+                _add(summary.uses, UseFact(effect, node), alias_classes)
 
     if with_evidence:
         facts = (*summary.links, *summary.results)
@@ -167,16 +170,16 @@ def renamed(summary: PointsToSummary, merged: Mapping[Node, Node]) -> PointsToSu
     result = PointsToSummary(fresh=dict(summary.fresh), shapes=summary.shapes, merged=merged)
     result.unknown_targets = summary.unknown_targets
     for (container, value), alias_classes in summary.loads.items():
-        _add(result.loads, Load(name(container, container), name(value, value)), alias_classes)
+        _add(result.loads, LoadFact(name(container, container), name(value, value)), alias_classes)
     for (container, value), alias_classes in summary.links.items():
-        _add(result.links, Link(name(container, container), name(value, value)), alias_classes)
+        _add(result.links, LinkFact(name(container, container), name(value, value)), alias_classes)
     for position, value in summary.results:
-        result.results[Result(position, name(value, value))] = None
+        result.results[ResultFact(position, name(value, value))] = None
     for (effect, node), alias_classes in summary.uses.items():
-        _add(result.uses, Use(effect, name(node, node)), alias_classes)
+        _add(result.uses, UseFact(effect, name(node, node)), alias_classes)
     for fact, evidence in summary.evidence.items():
         fact = fact._replace(value=name(fact.value, fact.value))
-        if isinstance(fact, Link):
+        if isinstance(fact, LinkFact):
             fact = fact._replace(container=name(fact.container, fact.container))
         result.evidence.setdefault(fact, evidence)
     return result
@@ -192,4 +195,4 @@ def _add(facts: dict[_KeyT, AliasClassSet], fact: _KeyT, alias_classes: AliasCla
 
 def _add_all(facts: dict[_KeyT, AliasClassSet], others: Mapping[_KeyT, AliasClassSet]) -> None:
     for fact, alias_classes in others.items():
-        facts[fact] = facts.get(fact, NO_CELL) | alias_classes
+        _add(facts, fact, alias_classes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import IndexType
@@ -13,7 +14,7 @@ from xdsl_escape.analysis.points_to.reasons import Need, use_by
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes.obj_partial_sroa._plan import Planner
 from xdsl_escape.passes.obj_partial_sroa._plan.account import Account, Materialization
-from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Policy, Reason
+from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Pin, Policy
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Cause
 from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft
 from xdsl_escape.rewrite.ssa import Variable
@@ -32,7 +33,7 @@ def record_decisions(
     planner: Planner | None,
     draft: Draft | None,
 ) -> None:
-    """One remark for each wanted site, before the draft is committed."""
+    """Records a remark for each wanted site, before the draft is committed."""
     born = () if draft is None or planner is None or not planner.account else planner.account.born
     for site, meaning in graph.meanings.items():
         if site not in wanted or not isinstance(meaning, Allocates | Clones):
@@ -61,12 +62,12 @@ def record_hopeless(
         planner = Planner(graph, policy, candidates, explains=True)
         planner.plan()
         is_forbidden = policy.materialize == "never"
-        planner.demotions.pin(hopeless, Reason.POLICY if is_forbidden else Reason.ALWAYS_ESCAPES)
+        planner.demotions.pin(hopeless, Pin.POLICY if is_forbidden else Pin.ALWAYS_ESCAPES)
         record_decisions(options, graph, hopeless, planner, None)
 
 
 def needs_of(options: ObjPartialSROAPass, account: Account) -> dict[Variable, list[Need]]:
-    """For `record_builds`. An op can be described only until the commit erases it."""
+    """Returns the needs for `record_builds`, while the ops can still be described."""
     return {at: _needs(options, [build]) for at, build in account.materializations.items()}
 
 
@@ -76,7 +77,7 @@ def record_builds(
     draft: Draft,
     needs: Mapping[Variable, list[Need]],
 ) -> None:
-    """One remark for each new allocation and each site that it serves, after the commit."""
+    """Records a remark for each new allocation and each site that it serves, after the commit."""
     order = {site: index for index, site in enumerate(account.born)}
     for pointer, build in account.materializations.items():
         result, call = draft.recipes.makers[pointer]
@@ -85,18 +86,9 @@ def record_builds(
         if (call or result.op).parent is None:
             continue
         text = f"built for {build.op.name}" if build.bar is None else "built before paths meet"
+        remark = partial(Remark, needs=needs[pointer], built_by=result.op, built_through=call)
         for site in sorted(build.sites, key=order.__getitem__):
-            record(
-                Remark(
-                    site,
-                    options.name,
-                    True,
-                    text,
-                    needs=needs[pointer],
-                    built_by=result.op,
-                    built_through=call,
-                )
-            )
+            record(remark(site, options.name, True, text))
 
 
 def _why_unsuitable(
@@ -109,17 +101,16 @@ def _why_unsuitable(
     sizes = known_integers([size for size in site.operands if size.type == IndexType()])
     if sizes is None:
         return "its size is known only at run time"
-    return (
-        "its size is negative" if min(sizes, default=0) < 0 else "it has a layout or memory space"
-    )
+    is_negative = any(size < 0 for size in sizes)
+    return "its size is negative" if is_negative else "it has a layout or memory space"
 
 
 def _to_blame(
-    options: ObjPartialSROAPass, reason: Reason, builds: Iterable[Materialization]
+    options: ObjPartialSROAPass, reason: Pin, builds: Iterable[Materialization]
 ) -> list[Materialization]:
-    if reason in (Reason.BUDGET, Reason.TOO_INTRICATE, Reason.FRAME):
+    if reason in (Pin.BUDGET, Pin.TOO_INTRICATE, Pin.FRAME):
         return []
-    exits_are_fine = reason is Reason.POLICY and options.materialize == "exits"
+    exits_are_fine = reason is Pin.POLICY and options.materialize == "exits"
     return [build for build in builds if not (exits_are_fine and build.in_exit)]
 
 
@@ -134,14 +125,13 @@ def _needs(options: ObjPartialSROAPass, builds: Iterable[Materialization]) -> li
     return [Need(op, why or use_by(op, describe(op)), is_use=why is None) for op, why in causes]
 
 
-def _with_option(options: ObjPartialSROAPass, reason: Reason | Bar) -> str:
-    """Names the option that would change the outcome."""
+def _with_option(options: ObjPartialSROAPass, reason: Pin | Bar) -> str:
     match reason:
-        case Reason.POLICY:
+        case Pin.POLICY:
             return f"{reason.value} (materialize={options.materialize})"
         case Bar.POLICY:
             return f"{reason.value} (maybe-virtual=false)"
-        case Reason.BUDGET | Bar.BUDGET:
+        case Pin.BUDGET | Bar.BUDGET:
             return f"{reason.value} (max-growth={options.max_growth})"
         case _:
             return reason.value

@@ -8,7 +8,6 @@ negative then neither is any object's depth, whatever aliases what. That of an a
 since it is then added to the tally of what the caller passed.
 """
 
-from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -19,9 +18,9 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl_escape.analysis.cfg.flow_graph import Edge, Segment
 from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import Effect
+from xdsl_escape.analysis.worklist import until_stable
 from xdsl_escape.dialects.obj.failures import keeps_errors
-from xdsl_escape.passes.obj_forward._plan.cells import is_defined_on_entry
+from xdsl_escape.passes.obj_elide_locks._plan import solve_over_callers
 from xdsl_escape.semantics.vocabulary import Locks, Returns
 
 # Tallies are lower bounds. They only fall, and one that gets this low has no bound at all.
@@ -29,45 +28,29 @@ _LIMIT = 8
 
 _KeyT = TypeVar("_KeyT")
 _Tallies = dict[SSAValue, int]
-"""Zero for a value that is left out."""
+"""The tally of each value, which is zero for one that is left out."""
 
 
-class _Summary(NamedTuple):
+class _Balance(NamedTuple):
     lowest: Mapping[int, int]
-    """The tally of each argument, at any time."""
+    """The lowest tally of each argument, at any time."""
     left: Mapping[int, int] | None
-    """On return: that of each argument, and of result `i` under `~i`. None if it never returns."""
+    """The tallies on return, with result `i` under `~i`, or None if it never returns."""
 
 
 def unproved_unlocks(points_to: Mapping[Region, PointsTo]) -> set[Operation]:
-    """The unlocks that may fail, and the calls that may pass an object for one to fail on."""
-    locking = {
-        root: own
-        for root, own in points_to.items()
-        if (op := next(_locking_ops(own), None)) is not None and keeps_errors(op)
-    }
-    callers: dict[Region, dict[Region, None]] = {}
-    for root, own in locking.items():
-        for callee in (callee for op in own.bindings for callee in own.callees(op)):
-            callers.setdefault(callee.body, {})[root] = None
-
-    summaries = dict.fromkeys(locking, _Summary({}, None))
+    """Returns the unlocks that may fail, and the calls that may pass an object to one."""
+    locking = {root: own for root, own in points_to.items() if any(map(keeps_errors, own.locks))}
+    summaries = dict.fromkeys(locking, _Balance({}, None))
     unproved = set[Operation]()
-    queue, waiting = deque(locking), set(locking)
-    while queue:
-        waiting.remove(root := queue.popleft())
-        summary = _Walk(locking[root], summaries, unproved).summarise(summaries[root])
-        if summary != summaries[root]:
-            summaries[root] = summary
-            news = [caller for caller in callers.get(root, ()) if caller not in waiting]
-            queue += news
-            waiting.update(news)
+
+    def update(root: Region) -> bool:
+        before = summaries[root]
+        summaries[root] = _TallyWalk(locking[root], summaries, unproved).summarise(before)
+        return summaries[root] != before
+
+    solve_over_callers(locking, update)
     return unproved
-
-
-def _locking_ops(points_to: PointsTo) -> Iterator[Operation]:
-    accesses = points_to.accesses.items()
-    return (op for op, own in accesses if any(access.effect is Effect.LOCK for access in own))
 
 
 def _meet(first: Mapping[_KeyT, int] | None, second: Mapping[_KeyT, int]) -> dict[_KeyT, int]:
@@ -81,9 +64,9 @@ def _sum(tally: int, change: int) -> int:
     return -_LIMIT if -_LIMIT in (tally, change) else max(min(tally + change, _LIMIT), -_LIMIT)
 
 
-class _Walk:
+class _TallyWalk:
     def __init__(
-        self, points_to: PointsTo, summaries: Mapping[Region, _Summary], unproved: set[Operation]
+        self, points_to: PointsTo, summaries: Mapping[Region, _Balance], unproved: set[Operation]
     ):
         self._points_to = points_to
         self._summaries = summaries
@@ -94,37 +77,36 @@ class _Walk:
         self._lowest: dict[int, int] = {}
         self._left: Mapping[int, int] | None = None
 
-    def summarise(self, before: _Summary) -> _Summary:
+    def summarise(self, before: _Balance) -> _Balance:
         segments = self._points_to.graph.segments
         self._lowest, self._left = dict(before.lowest), before.left
         tops: dict[Segment, _Tallies] = {segments[0]: {}}
-        pending = {segments[0]}
-        while pending:
-            for segment in filter(pending.__contains__, segments):
-                pending.remove(segment)
-                tallies = dict(tops[segment])
-                if not all(self._step(op, tallies) for op in segment.ops):
-                    continue
-                arrivals = [(to, tallies) for to in segment.followers]
-                arrivals += (
-                    (to, self._forward(edge, to, tallies))
-                    for edge in segment.edges
-                    for to in edge.target.segments
-                )
-                for to, arriving in arrivals:
-                    if (met := _meet(tops.get(to), arriving)) != tops.get(to):
-                        tops[to] = met
-                        pending.add(to)
-        return _Summary(self._lowest, self._left)
+
+        def visit(segment: Segment) -> Iterator[Segment]:
+            if segment not in tops:
+                return
+            tallies = dict(tops[segment])
+            if not all(self._step(op, tallies) for op in segment.ops):
+                return
+            arrivals = [(to, tallies) for to in segment.followers]
+            for edge in segment.edges:
+                arrivals += ((to, self._forward(edge, to, tallies)) for to in edge.target.segments)
+            for to, arriving in arrivals:
+                if (met := _meet(tops.get(to), arriving)) != tops.get(to):
+                    tops[to] = met
+                    yield to
+
+        until_stable(segments, visit)
+        return _Balance(self._lowest, self._left)
 
     def _forward(self, edge: Edge, to: Segment, tallies: _Tallies) -> _Tallies:
-        """A value hands its locks to its parameter, unless it is still used under its own name."""
+        """Hands a value's locks to its parameter, unless it is still used under its own name."""
         left = dict(tallies)
         handed = [
             left.pop(value) if left.get(value, 0) > 0 and self._ends_at(value, to) else 0
             for value in edge.sender.values
         ]
-        left = {value: n for value, n in left.items() if not is_defined_on_entry(value, to)}
+        left = {value: n for value, n in left.items() if not to.defines_on_entry(value)}
         return left | {value: n for value, n in zip(to.parameters, handed, strict=False) if n}
 
     def _ends_at(self, value: SSAValue, to: Segment) -> bool:
@@ -137,7 +119,7 @@ class _Walk:
         return Liveness(self._points_to.graph)
 
     def _step(self, op: Operation, tallies: _Tallies) -> bool:
-        """False if control never gets past the op."""
+        """Applies the op to the tallies, and returns whether control can get past it."""
         for result in op.results if tallies else ():
             tallies.pop(result, None)
         match self._points_to.graph.meanings[op]:
@@ -158,7 +140,7 @@ class _Walk:
         # What unknown code may lock is in no group that can go.
         left: dict[int, int] | None = {} if op in self._points_to.opaque else None
         for callee in self._points_to.callees(op):
-            summary = self._summaries.get(callee.body, _Summary({}, {}))
+            summary = self._summaries.get(callee.body, _Balance({}, {}))
             lowest = _meet(lowest, summary.lowest)
             left = left if summary.left is None else _meet(left, summary.left)
         # One object may be passed twice, so every argument's lowest point is taken at once.

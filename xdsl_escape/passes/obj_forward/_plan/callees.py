@@ -1,4 +1,4 @@
-"""Two things that a call may do, at any depth, which its summary does not tell."""
+"""Finds two things that a call may do, at any depth, which its summary does not tell."""
 
 from enum import Flag, auto
 
@@ -18,9 +18,9 @@ from xdsl_escape.support.graphs import strong_components
 class Hazard(Flag):
     NONE = 0
     STOPS = auto()
-    """It may fail, or never end."""
+    """The call may fail, or never end."""
     OFF_HEAP = auto()
-    """It may hand over an object that is not on the heap."""
+    """The call may hand over an object that is not on the heap."""
 
 
 class Callees:
@@ -53,9 +53,7 @@ class Callees:
         if (escapes := self._program.of(root)) is None:
             return Hazard.STOPS  # What unknown code hands over is never fresh.
         points_to, graph, total = escapes.points_to, escapes.graph, Hazard.NONE
-        asserts = any(
-            isinstance(meaning, Asserts | Unreachable) for meaning in graph.meanings.values()
-        )
+        asserts = any(isinstance(one, Asserts | Unreachable) for one in graph.meanings.values())
         loops = any(may_loop_forever(graph, junction) for junction in graph.junctions)
         if asserts or loops or find_doubts(graph, graph.meanings):
             total |= Hazard.STOPS

@@ -1,10 +1,15 @@
-"""Which stores nothing can read.
+"""Finds the stores that nothing can read.
+
+    obj.store %x, %arg[@Box::@v]          dead only without the assertion, after whose failure
+    cf.assert %ok, "..."                  the host could read the cell
+    obj.store %y, %arg[@Box::@v]
 
 A search runs forwards from the store along every path, and succeeds if on each the cell is
 overwritten, or its object dies, before anything may read it. A cell that others can reach also
 counts as read wherever the function may return, fail or go on for ever.
 """
 
+from collections import defaultdict
 from collections.abc import Container
 
 from xdsl.ir import Operation
@@ -17,17 +22,17 @@ from xdsl_escape.passes.obj_forward._plan.cells import (
     MOST_STEPS,
     STEPS_PER_SEGMENT,
     Cell,
-    Cells,
-    is_defined_on_entry,
+    CellMap,
 )
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.requirements import can_fail
-from xdsl_escape.semantics.vocabulary import CopiesAll
 from xdsl_escape.support.graphs import union
 
 
-def find_dead_stores(cells: Cells, callees: Callees, gone: Container[Operation]) -> list[Operation]:
-    """`gone` has the loads that will no longer read memory."""
+def find_dead_stores(
+    cells: CellMap, callees: Callees, gone: Container[Operation]
+) -> list[Operation]:
+    """Returns the dead stores, given that the loads in `gone` will no longer read memory."""
     stores = _Stores(cells, callees, gone)
     return [
         op
@@ -39,27 +44,23 @@ def find_dead_stores(cells: Cells, callees: Callees, gone: Container[Operation])
 
 
 class _Stores:
-    def __init__(self, cells: Cells, callees: Callees, gone: Container[Operation]):
+    def __init__(self, cells: CellMap, callees: Callees, gone: Container[Operation]):
         self._cells = cells
         self._callees = callees
         self._gone = gone
         self._points_to = points_to = cells.points_to
         self._globals = points_to.set_of(GLOBALS)
         self._steps_left = 0
-        self._read: dict[AliasClassSet, ObjectSet] = {}
-        """For some families, the nodes that are read there anywhere."""
+        self._read = defaultdict[AliasClassSet, ObjectSet](lambda: NO_OBJECTS)
+        """The nodes that are read anywhere, by the alias classes of the read."""
         for op, accesses in points_to.accesses.items():
             for access in () if op in gone else accesses:
                 if access.effect is Effect.READ:
-                    self._read[access.alias_classes] = (
-                        self._read.get(access.alias_classes, NO_OBJECTS) | access.nodes
-                    )
+                    self._read[access.alias_classes] |= access.nodes
 
     def _read_in(self, cell: Cell) -> ObjectSet:
         alias_class = self._points_to.alias_class(cell.name.alias_class)
-        return union(
-            nodes for alias_classes, nodes in self._read.items() if alias_classes & alias_class
-        )
+        return union(nodes for classes, nodes in self._read.items() if classes & alias_class)
 
     def is_dead(self, cell: Cell, segment: Segment, position: int) -> bool:
         if not (objects := cell.nodes & self._points_to.objects):
@@ -94,12 +95,12 @@ class _Stores:
         origin, graph = segment.origin, self._cells.graph
         if is_shared and isinstance(origin, Junction) and may_loop_forever(graph, origin):
             return None
-        if any(is_defined_on_entry(part, segment) for part in cell.parts):
+        if any(map(segment.defines_on_entry, cell.parts)):
             return self._unnamed(cell)
         return cell
 
     def _within(self, segment: Segment, start: int, cell: Cell) -> Cell | bool:
-        """Whether the store is dead on this path, or else the cell as it leaves the segment."""
+        """Returns whether the store is dead on this path, or else the cell that leaves it."""
         cells, points_to, ops = self._cells, self._points_to, self._cells.steps[segment]
         definers = [part.owner for part in cell.parts]
         for position in range(start, len(ops)):
@@ -124,7 +125,7 @@ class _Stores:
         return cell
 
     def _may_fail(self, op: Operation) -> bool:
-        """A host that catches the error can go on to read what the function left."""
+        """Returns whether the op may fail. A host can catch that, and read what was left."""
         return can_fail(op) and op in self._cells.doubts
 
     def _may_observe(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> bool:
@@ -143,12 +144,12 @@ class _Stores:
             return self._cells.accessed[op].name == cell.name
         if isinstance(meaning, v.Frees):
             return self._cells.name_of(meaning.reference) is cell.name.base
-        if isinstance(meaning, CopiesAll):
+        if isinstance(meaning, v.CopiesAll):
             return self._cells.name_of(meaning.target) is cell.name.base
         return False
 
     def _unnamed(self, cell: Cell) -> Cell | None:
-        """In the next round of a loop, no store is known to overwrite it.
+        """Returns the cell for the next trip of a loop, where no store is known to overwrite it.
 
         Nor does its node say any longer whether it has escaped, so it must be one that never does.
         """
@@ -158,6 +159,6 @@ class _Stores:
         return not self._is_shared(cell, None)
 
     def _is_shared(self, cell: Cell, op: Operation | None) -> bool:
-        """After the op, or at any time."""
+        """Returns whether others can reach the cell after the op or, with None, at any time."""
         escaped = self._points_to.outlasting if op is None else self._cells.escapes.escaped_by(op)
         return bool(cell.nodes & (escaped | self._globals))

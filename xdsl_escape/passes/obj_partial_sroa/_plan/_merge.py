@@ -1,4 +1,4 @@
-"""Joining states.
+"""Joins the states that meet at a junction, or after a split.
 
 Each incoming state's slots are moved, one to one, into the slots of the joined state, and each
 reference gets the union of its targets. Any one-to-one move is correct, whatever aliases what.
@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping
 from xdsl.ir import Operation
 
 from xdsl_escape.passes.obj_partial_sroa._plan._parts import differing_parts
-from xdsl_escape.passes.obj_partial_sroa._plan._state import SlotPool, State, Targets
+from xdsl_escape.passes.obj_partial_sroa._plan._state import SlotPool, State, TargetSet
 from xdsl_escape.passes.obj_partial_sroa._plan.steps import Assign
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
     FALSE,
@@ -27,7 +27,7 @@ from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
 )
 
 Moves = Mapping[VirtualSlot, VirtualSlot]
-"""From incoming slots to joined ones. A slot that is left out keeps its place."""
+"""A map from incoming slots to joined ones. A slot that is left out keeps its place."""
 
 # A structure that gets deeper on every trip round a loop is a list or a tree, and has no bound.
 # It must repeat a site on the way down, which a fixed nest of one class need not.
@@ -40,7 +40,7 @@ class StateMerge:
     def __init__(self, pool: SlotPool):
         self.state: State = State()
         self.runaway: set[Operation] = set()
-        """Sites whose objects pile up round a loop."""
+        """The sites whose objects pile up round a loop."""
         self._pool = pool
         self._is_empty = True
         self._growth = Counter[Operation]()
@@ -95,7 +95,7 @@ class _Matching:
                     self._match(slot, pool.unused(slot.site, slot.shape, *in_use))
 
     def chain_length(self, slot: VirtualSlot) -> int:
-        """How many objects of its site lie on the path by which it was found, itself included."""
+        """Returns how many objects of the slot's site lie on the path by which it was found."""
         length = 0
         current: VirtualSlot | None = slot
         while current is not None:
@@ -104,12 +104,11 @@ class _Matching:
         return length
 
     def _visit(self, holder: Holder, counterpart: Holder) -> None:
-        candidates = self._joined.holders.get(counterpart, Targets()).slots
+        candidates = self._joined.holders.get(counterpart, TargetSet()).slots
         for slot in self._incoming.holders[holder].slots:
             if slot not in self.moves:
-                self._found_in.setdefault(
-                    slot, holder.slot if isinstance(holder, VirtualCell) else None
-                )
+                container = holder.slot if isinstance(holder, VirtualCell) else None
+                self._found_in.setdefault(slot, container)
                 self._unmatched.append(slot)
                 for to in candidates:
                     if to is slot:
@@ -131,13 +130,13 @@ def _union(joined: State, incoming: State, moves: Moves) -> State:
         depth = incoming.slots[slot]
         result.set_depth(to, depth if joined.slots.get(to, depth) == depth else None)
 
-    arriving: dict[Holder, Targets] = {}
+    arriving: dict[Holder, TargetSet] = {}
     for holder, targets in incoming.holders.items():
         if isinstance(holder, VirtualCell):
             holder = moves[holder.slot].cells[holder.position]
         if any(moves[slot] is not slot for slot in targets.slots):
             slots = tuple(moves[slot] for slot in targets.slots)
-            targets = Targets(slots, targets.outside, frozenset(moves[s] for s in targets.owned))
+            targets = TargetSet(slots, targets.outside, frozenset(moves[s] for s in targets.owned))
         arriving[holder] = targets
 
     filled = set(moves.values())
@@ -146,19 +145,19 @@ def _union(joined: State, incoming: State, moves: Moves) -> State:
         if old == new:
             continue
         # A cell with no counterpart belongs to a slot that is empty on that side.
-        missing = Targets() if isinstance(holder, VirtualCell) else State().targets(holder)
+        missing = TargetSet() if isinstance(holder, VirtualCell) else State().targets(holder)
         old, new = old or missing, new or missing
         owned = {slot for slot in old.owned if slot in new.owned or slot not in filled}
         owned.update(slot for slot in new.owned if slot not in joined.slots)
         slots = tuple(dict.fromkeys(old.slots + new.slots))
-        result.set_targets(holder, Targets(slots, old.outside | new.outside, frozenset(owned)))
+        result.set_targets(holder, TargetSet(slots, old.outside | new.outside, frozenset(owned)))
     return result
 
 
 def handover(
     incoming: State, joined: State, moves: Moves, already_set: Callable[[VirtualSlot], bool]
 ) -> Assign:
-    """What an edge must assign for `joined` to hold after it.
+    """Returns what an edge must assign for `joined` to hold after it.
 
     `already_set` says of a slot that is empty on this edge that its variables all have values
     here. They are then left alone, which spares a parameter for each.

@@ -29,13 +29,11 @@ def part_around(state: State, seeds: Iterable[Holder | VirtualSlot]) -> State:
 def differing_parts(
     first: State, second: State, seeds: Iterable[VirtualSlot] = ()
 ) -> tuple[State, State]:
-    """Outside them, the two states are the same."""
+    """Returns the parts outside which the two states are the same."""
     if max(len(first.holders), len(second.holders)) < _FEWEST_HOLDERS:
         return first, second
-    slots, holders = (
-        _differences(first.slots, second.slots),
-        _differences(first.holders, second.holders),
-    )
+    slots = _differences(first.slots, second.slots)
+    holders = _differences(first.holders, second.holders)
     # Whatever refers to a slot that only one side has is among these holders already.
     known = {slot for slot in slots if slot not in first.slots or slot not in second.slots}
     members = _connected([first, second], [*holders, *slots, *seeds], known)
@@ -43,7 +41,7 @@ def differing_parts(
 
 
 def _differences(first: Mapping[_KeyT, _ValueT], second: Mapping[_KeyT, _ValueT]) -> list[_KeyT]:
-    """In an order that is the same on every run. Keys go by `id`: SSA values are slow to hash."""
+    """Returns the keys that differ, in a fixed order. They go by `id`, as values hash slowly."""
     keys = {id(key): key for key, _ in first.items() ^ second.items()}
     if len(keys) < 2:
         return list(keys.values())
@@ -56,7 +54,7 @@ def _connected(
     seeds: Iterable[Holder | VirtualSlot],
     known: Collection[VirtualSlot] = (),
 ) -> list[Holder | VirtualSlot]:
-    """`known` are slots whose referrers are all seeds."""
+    """Returns all that is connected to the seeds, which include the referrers of `known` slots."""
 
     @cache
     def referrers() -> dict[VirtualSlot, list[Holder]]:

@@ -1,4 +1,4 @@
-"""Whose objects a solution builds, where, and for which op. Only remarks need this.
+"""Finds whose objects a solution builds, where, and for which op. Only remarks need this.
 
 A slot is named after one site, but joins move other sites' objects into it:
 
@@ -8,14 +8,15 @@ A slot is named after one site, but joins move other sites' objects into it:
 So the sites that may be in each slot are found by a forward dataflow, in which they only grow.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.cfg.flow_graph import Junction, Segment
-from xdsl_escape.passes.obj_partial_sroa._plan._solver import Solver
+from xdsl_escape.analysis.worklist import until_stable
+from xdsl_escape.passes.obj_partial_sroa._plan._solver import StateSolver
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Meeting
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Born, Built, Cause, Trace
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import VirtualSlot
@@ -28,39 +29,29 @@ _NOBODY = frozenset[Operation]()
 @dataclass(frozen=True)
 class Materialization:
     pointer: Variable
-    """An output of a `Build`."""
     sites: frozenset[Operation]
     op: Operation
-    """What needs the object. On an edge, the op that sends."""
+    """The op that needs the object or, on an edge, the op that sends it."""
     cause: Cause
     bar: Bar | None
-    """Why it, or what holds it, may not pass a meeting."""
+    """The reason why the object, or what holds it, may not pass a meeting."""
     in_exit: bool
 
 
 class Account:
-    def __init__(self, solver: Solver):
+    def __init__(self, solver: StateSolver):
         self._solver = solver
         self._entering = defaultdict[Segment, _Tenants](dict)
         self.born: dict[Operation, None] = {}
-        """The sites that make a virtual object on some path."""
         self.materializations: dict[Variable, Materialization] = {}
-
-        queue, waiting = deque(solver.graph.segments), set(solver.graph.segments)
-        while queue:
-            waiting.remove(segment := queue.popleft())
-            for successor in self._visit(segment):
-                if successor not in waiting:
-                    waiting.add(successor)
-                    queue.append(successor)
-
+        until_stable(solver.graph.segments, self._visit)
         self.of_site = defaultdict[Operation, list[Materialization]](list)
         for materialization in self.materializations.values():
             for site in materialization.sites:
                 self.of_site[site].append(materialization)
 
     def _visit(self, segment: Segment) -> Iterator[Segment]:
-        """Gives the successors that have learned something."""
+        """Replays the segment, and yields the successors that have learned something."""
         path = self._solver.visits[segment].path
         tenants = self._replay(path.trace, self._entering[segment], segment, None)
         leaving = {slot: tenants.get(slot, _NOBODY) for slot in path.state.slots}

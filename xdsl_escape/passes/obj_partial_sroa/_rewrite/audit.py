@@ -4,7 +4,7 @@ Every op stays, so every object is real. The variables follow the plan as they w
 and where the plan builds an object, the one that the program already has stands in for it.
 """
 
-from collections import ChainMap
+from dataclasses import replace
 
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -12,9 +12,9 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
-from xdsl_escape.passes.obj_partial_sroa._plan.variables import Blank, Holder, Source
+from xdsl_escape.passes.obj_partial_sroa._plan.variables import Blank, Source
 from xdsl_escape.passes.obj_partial_sroa._rewrite.commit import edit_edge, finish
-from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft, EdgeEdit, OpEdit, Writer
+from xdsl_escape.passes.obj_partial_sroa._rewrite.draft import Draft, OpEdit, Scope, Writer
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.editing import erase_unreachable_blocks
 from xdsl_escape.rewrite.ssa import Assignments
@@ -24,13 +24,12 @@ from xdsl_escape.semantics.vocabulary import Compares, Inspects, Reads
 
 class Audit(Draft):
     def write_op(self, segment: Segment, plan: s.OpPlan, assigned: Assignments) -> None:
+        writer = self.writer(segment, plan.op, assigned)
         if plan.keeps_op:
-            writer = self.writer(segment, plan.op, assigned)
             writer.write(plan.steps[:-1])
             self.op_edits.append(OpEdit(plan.op, writer.builder, {}))
             return
         self.virtual.update(plan.op.results)
-        writer = self.writer(segment, plan.op, assigned)
         writer.write(plan.steps)
         self.replacements.update({r: writer.value(new) for r, new in plan.bound.items()})
         if isinstance(self.graph.meanings[plan.op], Reads | Compares | Inspects):
@@ -39,9 +38,7 @@ class Audit(Draft):
                 writer.builder.insert(obj.AuditOp(result, planned))
         self.op_edits.append(OpEdit(plan.op, writer.builder, None))
 
-    def new_writer(
-        self, segment: Segment, builder: Builder, scope: ChainMap[Holder, SSAValue | None]
-    ) -> Writer:
+    def new_writer(self, segment: Segment, builder: Builder, scope: Scope) -> Writer:
         return _Shadow(self, segment, builder, scope)
 
     def commit(self) -> None:
@@ -51,7 +48,7 @@ class Audit(Draft):
             place = InsertPoint.after if edit.operands is None else InsertPoint.before
             Rewriter.insert_op(edit.before.ops, place(edit.op))
         for edge_edit in self.edge_edits:
-            edit_edge(EdgeEdit(edge_edit.edge, edge_edit.builder, {}))
+            edit_edge(replace(edge_edit, sent={}))
         finish(self)
 
 
@@ -70,7 +67,7 @@ class _Shadow(Writer):
             case s.Build(outputs=outputs, slots=slots):
                 identities = (self.read(slot.identity) for slot in slots)
                 self.scope.update(zip(outputs, identities, strict=True))
-            case s.Call(outputs=results):
+            case s.CallMethod(outputs=results):
                 self.scope.update(zip(results, results, strict=True))
             case s.Run(op):
                 self.scope.update(zip(op.results, op.results, strict=True))

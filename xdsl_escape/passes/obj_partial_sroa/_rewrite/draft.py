@@ -3,6 +3,7 @@
 from collections import ChainMap, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from xdsl.dialects import arith, func, scf
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -32,13 +33,15 @@ from xdsl_escape.rewrite.checks import emit_checks
 from xdsl_escape.rewrite.ssa import Assignments, SSAUpdater, Variable
 from xdsl_escape.support.graphs import nested_ops
 
+Scope: TypeAlias = ChainMap[Holder, SSAValue | None]
+
 
 @dataclass(frozen=True)
 class OpEdit:
     op: Operation
     before: Builder
     operands: Mapping[SSAValue, SSAValue] | None
-    """Substitutions within the op. None if the op goes."""
+    """The substitutions within the op, or None if the op goes."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,10 @@ class Draft:
         self.edge_edits: list[EdgeEdit] = []
         self.replacements: dict[SSAValue, SSAValue] = {}
         self.virtual: set[SSAValue] = set()
-        """SSA values that have become variables."""
+        """The SSA values that have become variables."""
         self.growth = 0
-        """Ops added less ops removed, not counting constants and terminators."""
+        """The ops added less those removed, not counting constants and terminators."""
         self.costs = defaultdict[Operation, float](float)
-        """The added ops, shared out among the sites that they are for."""
         self._charged = 0
 
         for junction, positions in plan.dropped.items():
@@ -76,7 +78,7 @@ class Draft:
 
     @property
     def changes_anything(self) -> bool:
-        """A plan may come to nothing, as for a copy of a real object."""
+        """The commit would change the IR. A plan for a copy of a real object does not."""
         removes = any(edit.operands is None for edit in self.op_edits)
         tidies = self.graph.unreachable or any(self.plan.dropped.values())
         return bool(self.made or removes or tidies)
@@ -122,9 +124,7 @@ class Draft:
         builder = Builder(self.constants, op.location, self.made)
         return self.new_writer(segment, builder, ChainMap(*scopes))
 
-    def new_writer(
-        self, segment: Segment, builder: Builder, scope: ChainMap[Holder, SSAValue | None]
-    ) -> "Writer":
+    def new_writer(self, segment: Segment, builder: Builder, scope: Scope) -> "Writer":
         return Writer(self, segment, builder, scope)
 
     def _charge_new_ops(self, sites: Sequence[Operation]) -> None:
@@ -139,13 +139,7 @@ class Draft:
 
 
 class Writer:
-    def __init__(
-        self,
-        draft: Draft,
-        segment: Segment,
-        builder: Builder,
-        scope: ChainMap[Holder, SSAValue | None],
-    ):
+    def __init__(self, draft: Draft, segment: Segment, builder: Builder, scope: Scope):
         self.builder = builder
         self._draft = draft
         self._segment = segment
@@ -172,7 +166,7 @@ class Writer:
                 scope[output] = shape.load(builder, self.value(reference), place)
             case s.Store(shape, reference, place, value):
                 shape.store(builder, self.value(reference), place, self.value(value))
-            case s.Call(callee, arguments, outputs):
+            case s.CallMethod(callee, arguments, outputs):
                 types = [output.type for output in outputs]
                 values = [*map(self.value, arguments)]
                 call = builder.insert(func.CallOp(SymbolRefAttr(callee.sym_name), values, types))
@@ -195,7 +189,7 @@ class Writer:
         return self.builder.blank(source.type, zeroed=True)
 
     def read(self, source: Source) -> SSAValue | None:
-        """None if the value is irrelevant."""
+        """Returns the value of the source, or None if it is irrelevant."""
         draft, builder = self._draft, self.builder
         match source:
             case Variable():
@@ -210,9 +204,8 @@ class Writer:
                 a, b = self.read(if_true), self.read(if_false)
                 return builder.select(self.value(condition), a, b) if a and b else a or b
             case Sum(variable, addend):
-                return builder.insert_pure(
-                    arith.AddiOp(self.value(variable), builder.index(addend))
-                ).result
+                total = arith.AddiOp(self.value(variable), builder.index(addend))
+                return builder.insert_pure(total).result
             case NotZero(variable):
                 test = arith.CmpiOp(self.value(variable), builder.index(0), "ne")
                 return builder.insert_pure(test).result
@@ -230,7 +223,7 @@ class Writer:
         return self._draft.variables.at_start(self._segment, holder)
 
     def _branch(self, arms: Sequence[s.Arm]) -> None:
-        """An `scf.if`, or only selects if both sides are safe to run."""
+        """Emits an `scf.if`, or only selects if both sides are safe to run."""
         first, *rest = arms
         condition = self.value(first.condition)
         then, otherwise = (
@@ -274,6 +267,6 @@ class Writer:
 
 
 def _takes_a_hint(builder: Builder) -> bool:
-    """A compiler that has only buffers, or ops of its own, could not lower `obj.cold`."""
+    """Returns whether the code has `obj` ops. A compiler with none could not lower `obj.cold`."""
     ops = (inner for op in builder.ops for inner in nested_ops(op))
     return any(op.dialect_name() == obj.Obj.name for op in ops)
