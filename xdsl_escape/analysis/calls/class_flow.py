@@ -1,4 +1,4 @@
-"""The classes that can reach the receiver of each invoke: a 0-CFA over the whole module.
+"""Finds the classes that can reach the receiver of each invoke: a 0-CFA of the whole module.
 
     %f = obj.alloc @Add
     obj.store %f, %task[@Task::@body]
@@ -48,21 +48,21 @@ _MOVES_NO_OBJECT = (v.Computes | v.Nothing | v.Compares | v.Inspects | v.Asserts
 )
 
 
-class _Shared(Enum):
+class _SharedCells(Enum):
     ELEMENTS = auto()
-    """What any array holds."""
+    """The elements of all arrays."""
     BUFFERS = auto()
-    """What any container holds that is not an `!obj.ref`."""
+    """The cells of every container that is not an `!obj.ref`."""
     GLOBALS = auto()
-    """It has the unknown class once there is unknown code, which reaches every global."""
+    """A trigger, which gets the unknown class once unknown code can reach the globals."""
 
 
-class _Variable:
+class _ClassSet:
     __slots__ = ("classes", "sent", "targets", "watchers")
 
     def __init__(self) -> None:
         self.classes = self.sent = 0
-        self.targets: dict[_Variable, None] = {}
+        self.targets: dict[_ClassSet, None] = {}
         self.watchers: list[Callable[[int], None]] = []
 
 
@@ -76,19 +76,18 @@ class ClassFlow:
         *,
         has_unknown_code: bool,
     ):
-        """Unknown code may call the entries, and make or change objects of the named classes."""
+        """Solves the flow. Unknown code may call the entries, and use the named classes."""
         self.dispatched: set[FuncOp] = set()
         """The functions that an invoke, or unknown code, may reach as methods."""
         self._reached: set[FuncOp] = set()
         self._hierarchy = hierarchy
         self._graphs = graphs
-        self._variables: dict[Hashable, _Variable] = {}
-        self._receivers: dict[Operation, tuple[Selector, _Variable]] = {}
-        self._changed: deque[_Variable] = deque()
+        self._variables: dict[Hashable, _ClassSet] = {}
+        self._receivers: dict[Operation, tuple[Selector, _ClassSet]] = {}
+        self._changed: deque[_ClassSet] = deque()
         self._unread: deque[FuncOp] = deque()
 
-        self._escaped = _Variable()
-        """What unknown code can reach."""
+        self._escaped = _ClassSet()
         self._watch(self._escaped, self._expose_classes)
         for function in entries:
             self._expose_function(function)
@@ -101,7 +100,6 @@ class ClassFlow:
         self._solve()
 
     def targets(self) -> dict[Operation, Targets]:
-        """Of each invoke that may run."""
         receivers = self._receivers.items()
         return {op: self._hierarchy.targets(name, by.classes) for op, (name, by) in receivers}
 
@@ -117,22 +115,22 @@ class ClassFlow:
             for watcher in variable.watchers[:]:
                 watcher(news)
 
-    def _variable(self, key: Hashable) -> _Variable:
+    def _variable(self, key: Hashable) -> _ClassSet:
         if (variable := self._variables.get(key)) is None:
-            variable = self._variables[key] = _Variable()
+            variable = self._variables[key] = _ClassSet()
         return variable
 
-    def _add(self, variable: _Variable, classes: int) -> None:
+    def _add(self, variable: _ClassSet, classes: int) -> None:
         if classes & ~variable.classes:
             if variable.classes == variable.sent:
                 self._changed.append(variable)
             variable.classes |= classes
 
-    def _connect(self, source: _Variable, target: _Variable) -> None:
+    def _connect(self, source: _ClassSet, target: _ClassSet) -> None:
         source.targets[target] = None
         self._add(target, source.sent)
 
-    def _watch(self, variable: _Variable, watcher: Callable[[int], None]) -> None:
+    def _watch(self, variable: _ClassSet, watcher: Callable[[int], None]) -> None:
         variable.watchers.append(watcher)
         if variable.sent:
             watcher(variable.sent)
@@ -147,12 +145,10 @@ class ClassFlow:
                 # The op around it has no model, so it may hand the region anything.
                 self._run_unknown_code((), graph.segments[0].block.args)
             for junction in graph.junctions:
-                for receiver in junction.receivers:
-                    for edge in junction.edges:
-                        for pair in zip(edge.sender.values, receiver.values, strict=False):
-                            self._flow(*pair)
-                    if junction.opaque:
-                        self._run_unknown_code((), receiver.values)
+                for sent, received in junction.transfers():
+                    self._flow(sent, received)
+                if junction.opaque:
+                    self._run_unknown_code((), junction.parameters)
             for op, meaning in graph.meanings.items():
                 if not isinstance(meaning, _MOVES_NO_OBJECT):
                     self._add_op(op, meaning, graph, function)
@@ -171,23 +167,21 @@ class ClassFlow:
                 if _is_object(value):
                     self._connect(self._variable(value), self._cells(reference, alias_class))
             case v.Calls(callee) if is_defined(callee):
-                self._call(callee, self._operands(op), self._results(op))
+                self._call(callee, self._objects(op.operands), self._objects(op.results))
             case v.Dispatches(receiver, method):
                 selector = Selector.of(op, method)
                 self._receivers[op] = selector, self._variable(receiver)
-                self._invoke(selector, self._operands(op), self._results(op))
+                self._invoke(selector, self._objects(op.operands), self._objects(op.results))
             case v.Returns():
-                for position, value in enumerate(op.operands):
-                    if _is_object(value):
-                        self._connect(self._variable(value), self._variable((function, position)))
+                for position, value in self._objects(op.operands).items():
+                    self._connect(value, self._variable((function, position)))
             case v.Allocates(shape, contents=contents) if _is_object(result := op.results[0]):
                 self._add(self._variable(result), self._hierarchy.class_of(shape))
                 if shape is not None and contents is not None:
                     for place, value in zip(shape.positions, contents, strict=True):
                         if _is_object(value):
-                            self._connect(
-                                self._variable(value), self._family(shape.alias_class(place))
-                            )
+                            cells = self._cells_in(shape.alias_class(place))
+                            self._connect(self._variable(value), cells)
             case v.Clones(reference) | v.Aliases(reference) | v.Views(reference):
                 self._cast(reference, op.results[0])
             case v.Selects(_, if_true, if_false):
@@ -195,9 +189,8 @@ class ClassFlow:
                 self._flow(if_false, op.results[0])
             case v.CopiesCells(source, target, alias_class=alias_class):
                 if not isinstance(alias_class, TypeAttribute) or alias_class == obj.ref:
-                    self._connect(
-                        self._cells(source, alias_class), self._cells(target, alias_class)
-                    )
+                    copied = self._cells(source, alias_class)
+                    self._connect(copied, self._cells(target, alias_class))
             case v.ReadsGlobal(name):
                 if _is_object(result := op.results[0]):
                     self._connect(self._global(name), self._variable(result))
@@ -221,17 +214,16 @@ class ClassFlow:
             self._escape([source])
             self._give_unknown([result])
 
-    def _family(self, alias_class: Hashable) -> _Variable:
-        return self._variable(
-            alias_class if isinstance(alias_class, SymbolRefAttr) else _Shared.ELEMENTS
-        )
+    def _cells_in(self, alias_class: Hashable) -> _ClassSet:
+        is_field = isinstance(alias_class, SymbolRefAttr)
+        return self._variable(alias_class if is_field else _SharedCells.ELEMENTS)
 
-    def _cells(self, container: SSAValue, alias_class: Hashable) -> _Variable:
-        """Those of a buffer, or of an object of unknown class, are shared with unknown code."""
+    def _cells(self, container: SSAValue, alias_class: Hashable) -> _ClassSet:
+        """Returns the cells. Unknown code shares those of buffers and of unknown classes."""
         if not _is_object(container):
-            self._share(cells := self._variable(_Shared.BUFFERS))
+            self._share(cells := self._variable(_SharedCells.BUFFERS))
             return cells
-        cells = self._family(alias_class)
+        cells = self._cells_in(alias_class)
 
         def expose_if_unknown(classes: int) -> None:
             if classes & UNKNOWN_CLASS:
@@ -240,20 +232,17 @@ class ClassFlow:
         self._watch(self._variable(container), expose_if_unknown)
         return cells
 
-    def _global(self, name: Hashable) -> _Variable:
-        if (_Shared.GLOBALS, name) not in self._variables:
-            cells = self._variable((_Shared.GLOBALS, name))
-            self._watch(self._variable(_Shared.GLOBALS), lambda _: self._share(cells))
-        return self._variables[_Shared.GLOBALS, name]
+    def _global(self, name: Hashable) -> _ClassSet:
+        if (_SharedCells.GLOBALS, name) not in self._variables:
+            cells = self._variable((_SharedCells.GLOBALS, name))
+            self._watch(self._variable(_SharedCells.GLOBALS), lambda _: self._share(cells))
+        return self._variables[_SharedCells.GLOBALS, name]
 
-    def _operands(self, call: Operation) -> dict[int, _Variable]:
-        return {i: self._variable(it) for i, it in enumerate(call.operands) if _is_object(it)}
-
-    def _results(self, call: Operation) -> dict[int, _Variable]:
-        return {i: self._variable(it) for i, it in enumerate(call.results) if _is_object(it)}
+    def _objects(self, values: Sequence[SSAValue]) -> dict[int, _ClassSet]:
+        return {i: self._variable(value) for i, value in enumerate(values) if _is_object(value)}
 
     def _call(
-        self, callee: FuncOp, operands: dict[int, _Variable], results: dict[int, _Variable]
+        self, callee: FuncOp, operands: dict[int, _ClassSet], results: dict[int, _ClassSet]
     ) -> None:
         self._reach(callee)
         for position, operand in operands.items():
@@ -261,7 +250,7 @@ class ClassFlow:
         for position, result in results.items():
             self._connect(self._variable((callee, position)), result)
 
-    def _parameter(self, function: FuncOp, position: int) -> _Variable:
+    def _parameter(self, function: FuncOp, position: int) -> _ClassSet:
         entry = function.body.first_block
         return self._escaped if entry is None else self._variable(entry.args[position])
 
@@ -278,11 +267,11 @@ class ClassFlow:
     def _invoke(
         self,
         selector: Selector,
-        operands: dict[int, _Variable],
-        results: dict[int, _Variable],
+        operands: dict[int, _ClassSet],
+        results: dict[int, _ClassSet],
         most_targets: int | None = _MOST_OWN_TARGETS,
     ) -> None:
-        """Each target gets only the receivers that have it as their method."""
+        """Calls each target, with only the receivers that have it as their method."""
         answers, called = self._hierarchy.answers(selector), set[FuncOp]()
         others = {position: operand for position, operand in operands.items() if position}
 
@@ -306,7 +295,7 @@ class ClassFlow:
         self._watch(operands[0], dispatch)
 
     def _invoke_widely(
-        self, selector: Selector, operands: dict[int, _Variable], results: dict[int, _Variable]
+        self, selector: Selector, operands: dict[int, _ClassSet], results: dict[int, _ClassSet]
     ) -> None:
         is_first = (selector, 0) not in self._variables
         shared_operands = {i: self._variable((selector, i)) for i in operands}
@@ -321,7 +310,7 @@ class ClassFlow:
     def _run_unknown_code(self, taken: Sequence[SSAValue], given: Sequence[SSAValue]) -> None:
         self._escape(taken)
         self._give_unknown(given)
-        self._add(self._variable(_Shared.GLOBALS), UNKNOWN_CLASS)
+        self._add(self._variable(_SharedCells.GLOBALS), UNKNOWN_CLASS)
 
     def _escape(self, values: Sequence[SSAValue]) -> None:
         for value in filter(_is_object, values):
@@ -331,8 +320,7 @@ class ClassFlow:
         for value in filter(_is_object, values):
             self._add(self._variable(value), UNKNOWN_CLASS)
 
-    def _share(self, cells: _Variable) -> None:
-        """Unknown code may read and write them."""
+    def _share(self, cells: _ClassSet) -> None:
         self._add(cells, UNKNOWN_CLASS)
         self._connect(cells, self._escaped)
 
@@ -349,10 +337,10 @@ class ClassFlow:
 
     def _expose_classes(self, classes: int) -> None:
         if classes & ARRAY_CLASS:
-            self._share(self._variable(_Shared.ELEMENTS))
+            self._share(self._variable(_SharedCells.ELEMENTS))
         for shape in self._hierarchy.members(classes):
             for field in shape.class_op.all_fields():
-                self._share(self._family(field.symbol))
+                self._share(self._cells_in(field.symbol))
             for method in shape.class_op.all_methods().values():
                 self.dispatched.add(method.function())
                 self._expose_function(method.function())

@@ -1,4 +1,4 @@
-"""What each kind of op, and each fact about a callee, adds to a function's flows."""
+"""Turns each op, and each fact about a callee, into constraints on the points-to graph."""
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache
@@ -14,7 +14,7 @@ from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING, AliasClasses
-from xdsl_escape.analysis.points_to.graph import Access, Binding, PointsTo, Store
+from xdsl_escape.analysis.points_to.graph import Access, Binding, PointsTo, ReferenceStore
 from xdsl_escape.analysis.points_to.nodes import (
     EVERY_EFFECT,
     GLOBALS,
@@ -30,7 +30,7 @@ from xdsl_escape.analysis.points_to.nodes import (
     argument,
 )
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
-from xdsl_escape.analysis.points_to.solver import Cause, PointsToVariable, Reason, Solver
+from xdsl_escape.analysis.points_to.solver import EdgeCause, EdgeReason, PointsToVariable, Solver
 from xdsl_escape.analysis.points_to.summaries import PointsToSummary
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import is_reference
@@ -42,31 +42,27 @@ _STEPS_PER_OP, _FEWEST_STEPS = 500, 100_000
 # At one invoke, so many targets get their own summary. The rest share the join.
 _MOST_SEPARATE_TARGETS = 8
 
+_Bound = dict[Node, PointsToVariable]
+_Fresh = dict[Node, AliasClassSet]
+_SummaryOf = Callable[[Callee], PointsToSummary | None]
+
 
 def solve_points_to(
-    graph: FlowGraph,
-    calls: CallGraph,
-    alias_classes: AliasClasses,
-    summary_of: Callable[[Callee], PointsToSummary | None],
+    graph: FlowGraph, calls: CallGraph, alias_classes: AliasClasses, summary_of: _SummaryOf
 ) -> PointsTo:
-    """Raises `OverBudget`. `summary_of` gives None for unknown code, and skips it in a join."""
-    return _Constraints(graph, calls, alias_classes, summary_of).solve()
+    """Solves one root, or raises `OverBudget`. `summary_of` returns None for unknown code."""
+    solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings))
+    return _Constraints(PointsTo(graph, alias_classes, solver), calls, summary_of).solve()
 
 
 class _Constraints:
-    def __init__(
-        self,
-        graph: FlowGraph,
-        calls: CallGraph,
-        alias_classes: AliasClasses,
-        summary_of: Callable[[Callee], PointsToSummary | None],
-    ):
-        self._graph = graph
+    def __init__(self, points_to: PointsTo, calls: CallGraph, summary_of: _SummaryOf):
+        self._points_to = points_to
+        self._graph = graph = points_to.graph
+        self._alias_classes = points_to.alias_classes
+        self._solver = points_to.solver
         self._calls = calls
-        self._alias_classes = alias_classes
         self._summary_of = summary_of
-        self._solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings))
-        self._points_to = PointsTo(graph, alias_classes, self._solver)
         self._constants: dict[Node, PointsToVariable] = {}
         self._blocks = {segment.block for segment in graph.segments}
 
@@ -74,7 +70,11 @@ class _Constraints:
         is_function = isinstance(self._graph.root.parent, FuncOp)
         for value in self._graph.segments[0].block.args:
             self._give([value], argument(value.index) if is_function else WORLD)
-        self._connect_junctions()
+        for junction in self._graph.junctions:
+            for sent, received in junction.transfers() if _references(junction.parameters) else ():
+                self._flow(sent, received)
+            if junction.opaque:
+                self._give(junction.parameters, WORLD)
         for op, meaning in self._graph.meanings.items():
             # Most ops are arithmetic, and a shape never changes.
             if not isinstance(meaning, v.Computes | v.Inspects | v.Asserts | v.Checks):
@@ -92,7 +92,6 @@ class _Constraints:
         return variable
 
     def _constant(self, node: Node) -> PointsToVariable:
-        """A variable that has just this node."""
         if (variable := self._constants.get(node)) is None:
             variable = self._solver.add(PointsToVariable(), self._solver.index(node))
             self._constants[node] = variable
@@ -101,17 +100,6 @@ class _Constraints:
     def _flow(self, source: SSAValue, target: SSAValue) -> None:
         if is_reference(target.type):
             self._solver.connect(self._variable(source), self._variable(target))
-
-    def _connect_junctions(self) -> None:
-        for junction in self._graph.junctions:
-            for receiver in junction.receivers:
-                if not _references(receiver.values):
-                    continue
-                for edge in junction.edges:
-                    for sent, received in zip(edge.sender.values, receiver.values, strict=False):
-                        self._flow(sent, received)
-                if junction.opaque:
-                    self._give(receiver.values, WORLD)
 
     def _give(self, values: Sequence[SSAValue], node: Node) -> None:
         for value in _references(values):
@@ -124,11 +112,10 @@ class _Constraints:
         accesses += (Access(effect, reference, of) for effect in _single(effects))
 
     def _touch(self, op: Operation, effect: Effect, value: SSAValue, of: AliasClassSet) -> None:
-        self._points_to.accesses.setdefault(op, []).append(
-            Access(effect, self._variable(value), of)
-        )
+        access = Access(effect, self._variable(value), of)
+        self._points_to.accesses.setdefault(op, []).append(access)
 
-    def _store(self, store: Store, alias_classes: AliasClassSet, why: Reason) -> None:
+    def _store(self, store: ReferenceStore, alias_classes: AliasClassSet, why: EdgeReason) -> None:
         self._solver.connect(store.value, self._solver.stored(store.container, alias_classes), why)
         if not alias_classes & PUBLISHING:
             store = store._replace(container=self._without_world(store.container))
@@ -139,9 +126,9 @@ class _Constraints:
         self._solver.watch(variable, lambda nodes: self._solver.select(others, nodes & ~world))
         return others
 
-    def _leak(self, values: Sequence[SSAValue], why: Reason) -> None:
+    def _leak(self, values: Sequence[SSAValue], why: EdgeReason) -> None:
         for value in _references(values):
-            store = Store(self._constant(WORLD), self._variable(value))
+            store = ReferenceStore(self._constant(WORLD), self._variable(value))
             self._store(store, ANY_CELL | PUBLISHING, why)
 
     def _make(self, op: Operation, kind: Kind, links: AliasClassSet) -> Node:
@@ -154,22 +141,18 @@ class _Constraints:
             case v.Reads():
                 self._read(op, meaning)
             case v.Writes(reference, value=value, alias_class=alias_class):
-                self._touch(
-                    op,
-                    Effect.WRITE,
-                    reference,
-                    alias_classes := self._alias_classes.of(alias_class),
-                )
+                cells = self._alias_classes.of(alias_class)
+                self._touch(op, Effect.WRITE, reference, cells)
                 if is_reference(value.type):
-                    store = Store(self._variable(reference), self._variable(value))
-                    self._store(store, alias_classes | PUBLISHING, Reason(op))
+                    store = ReferenceStore(self._variable(reference), self._variable(value))
+                    self._store(store, cells | PUBLISHING, EdgeReason(op))
             case v.Compares(lhs, rhs):
                 for value in () if is_nothing(lhs) or is_nothing(rhs) else (lhs, rhs):
                     self._touch(op, Effect.COMPARE, value, NO_CELL)
             case v.Nothing(is_null):
                 self._give(op.results, NULL if is_null else UNDEFINED)
             case v.Calls(callee):
-                self._call(op, callee, None)
+                self._call(op, callee, None, {})
             case v.Returns():
                 self._return(op)
             case v.Dispatches(receiver, method):
@@ -177,20 +160,18 @@ class _Constraints:
             case v.Allocates() | v.Clones():
                 self._allocate(op, meaning)
             case v.CopiesCells(source, target, alias_class=alias_class):
-                self._touch(
-                    op, Effect.READ, source, alias_classes := self._alias_classes.of(alias_class)
-                )
-                self._touch(op, Effect.WRITE, target, alias_classes)
+                cells = self._alias_classes.of(alias_class)
+                self._touch(op, Effect.READ, source, cells)
+                self._touch(op, Effect.WRITE, target, cells)
                 if _may_hold_references(source, alias_class):
-                    self._copy(op, source, alias_classes, target)
+                    self._copy(op, source, cells, target)
             case v.ReadsGlobal(name):
                 self._access(op, Effect.READ, self._constant(GLOBALS), self._alias_classes.of(name))
                 self._give(op.results, WORLD)
             case v.WritesGlobal(name, value):
-                self._access(
-                    op, Effect.WRITE, self._constant(GLOBALS), self._alias_classes.of(name)
-                )
-                self._leak([value], Reason(op))
+                cells = self._alias_classes.of(name)
+                self._access(op, Effect.WRITE, self._constant(GLOBALS), cells)
+                self._leak([value], EdgeReason(op))
             case v.Aliases(reference):
                 self._flow(reference, op.results[0])
             case v.Views(reference):
@@ -208,7 +189,7 @@ class _Constraints:
             case None if op.regions or not is_side_effect_free(op):
                 self._run_unknown_code(op)
             case _:
-                self._leak(self._graph.uses(op), Reason(op))
+                self._leak(self._graph.uses(op), EdgeReason(op))
                 if meaning is None:
                     self._give(op.results, WORLD)
                     for value in _references(op.operands):
@@ -216,11 +197,8 @@ class _Constraints:
 
     def _allocate(self, op: Operation, meaning: v.Allocates | v.Clones) -> None:
         result = op.results[0]
-        links = (
-            ANY_CELL
-            if isinstance(meaning, v.Clones)
-            else self._alias_classes.links_of(meaning.shape)
-        )
+        is_copy = isinstance(meaning, v.Clones)
+        links = ANY_CELL if is_copy else self._alias_classes.links_of(meaning.shape)
         self._give([result], node := self._make(op, Kind.SITE, links))
         if meaning.placement is not v.Placement.HEAP:
             self._points_to.off_heap[node] = meaning.placement
@@ -233,39 +211,35 @@ class _Constraints:
         if meaning.shape is not None and meaning.contents is not None:
             for place, value in zip(meaning.shape.positions, meaning.contents, strict=True):
                 if is_reference(value.type):
-                    why = Reason(op, alias_class=meaning.shape.alias_class(place))
-                    store = Store(self._variable(result), self._variable(value), is_into_new=True)
+                    why = EdgeReason(op, alias_class=meaning.shape.alias_class(place))
+                    store = ReferenceStore(self._variable(result), self._variable(value))
                     self._store(store, self._alias_classes.of(why.alias_class) | PUBLISHING, why)
 
     def _read(self, op: Operation, read: v.Reads) -> None:
-        self._touch(
-            op,
-            Effect.READ,
-            read.reference,
-            alias_classes := self._alias_classes.of(read.alias_class),
-        )
+        alias_classes = self._alias_classes.of(read.alias_class)
+        self._touch(op, Effect.READ, read.reference, alias_classes)
         if is_reference((result := op.results[0]).type):
             loaded = self._solver.loaded(self._variable(read.reference), alias_classes)
-            self._solver.connect(loaded, self._variable(result), Reason(op))
+            self._solver.connect(loaded, self._variable(result), EdgeReason(op))
             self._give([result], NULL if read.zeroed and result.type == obj.ref else UNDEFINED)
 
     def _copy(
         self, op: Operation, source: SSAValue, alias_classes: AliasClassSet, target: SSAValue
     ) -> None:
         copied = self._solver.loaded(self._variable(source), alias_classes)
-        store = Store(self._variable(target), copied, is_into_new=target.owner is op)
-        self._store(store, alias_classes | PUBLISHING, Reason(op))
+        store = ReferenceStore(self._variable(target), copied)
+        self._store(store, alias_classes | PUBLISHING, EdgeReason(op))
 
     def _return(self, op: Operation) -> None:
         for position, value in enumerate(op.operands):
             if is_reference(value.type):
                 result = self._points_to.result_variables.setdefault(position, PointsToVariable())
-                self._solver.connect(self._variable(value), result, Reason(op))
-                store = Store(self._constant(WORLD), self._variable(value))
+                self._solver.connect(self._variable(value), result, EdgeReason(op))
+                store = ReferenceStore(self._constant(WORLD), self._variable(value))
                 self._points_to.stores.setdefault(op, []).append(store)
 
     def _run_unknown_code(self, op: Operation, callee: FuncOp | None = None) -> None:
-        solver, why = self._solver, Reason(op, Cause.UNKNOWN_CODE, callee)
+        solver, why = self._solver, EdgeReason(op, EdgeCause.UNKNOWN_CODE, callee)
         uncaptured = () if callee is None or is_defined(callee) else uncaptured_arguments(callee)
         self._points_to.opaque.add(op)
         used = self._graph.uses(op)
@@ -275,20 +249,18 @@ class _Constraints:
         self._access(op, Effect.READ | Effect.WRITE, self._constant(GLOBALS), ANY_CELL)
         self._access(op, Effect.FREE, self._constant(ZONES), ANY_CELL)
         for value in _references([value for i, value in enumerate(used) if i in uncaptured]):
-            # It may move what the argument reaches about, and add to it.
-            lent, inside = (
-                self._variable(value),
-                solver.add(PointsToVariable(), solver.index(WORLD)),
-            )
-            why = why._replace(cause=Cause.REARRANGED)
-            for container in (lent, inside):
+            # A non-capturing use may move what the argument reaches about, and add to it.
+            passed = self._variable(value)
+            inside = solver.add(PointsToVariable(), solver.index(WORLD))
+            why = why._replace(cause=EdgeCause.REARRANGED)
+            for container in (passed, inside):
                 solver.connect(solver.loaded(container, ANY_CELL), inside)
-                self._store(Store(container, inside), ANY_CELL, why)
-                self._store(Store(container, lent), ANY_CELL, why)
+                self._store(ReferenceStore(container, inside), ANY_CELL, why)
+                self._store(ReferenceStore(container, passed), ANY_CELL, why)
                 self._access(op, EVERY_EFFECT & ~Effect.FREE, container, ANY_CELL)
 
     def _dispatch(self, op: Operation, receiver: SSAValue, targets: Targets) -> None:
-        """A receiver of known class goes to its own method, and any other to the join of all."""
+        """Sends a receiver of known class to its own method, and any other to the join of all."""
         source, selections = self._variable(receiver), dict[Callee, PointsToVariable]()
         self._points_to.bindings.setdefault(op, [])
         every_target = targets.functions[0] if len(targets.functions) == 1 else targets
@@ -320,30 +292,22 @@ class _Constraints:
         self._solver.watch(source, dispatch_on)
 
     def _call(
-        self,
-        op: Operation,
-        callee: Callee,
-        receiver: PointsToVariable | None,
-        fresh: dict[Node, AliasClassSet] | None = None,
+        self, op: Operation, callee: Callee, receiver: PointsToVariable | None, fresh: _Fresh
     ) -> None:
         summary = self._summary_of(callee)
         bound = {} if receiver is None else {argument(0): receiver}
         self._points_to.bindings.setdefault(op, []).append(Binding(callee, bound))
         if summary is not None:
-            self._replay(op, summary, bound, summary.fresh | (fresh or {}))
+            self._replay(op, summary, bound, summary.fresh | fresh)
         elif isinstance(callee, FuncOp):
             self._run_unknown_code(op, callee)
         for unknown in summary.unknown_targets if summary else ():
             self._run_unknown_code(op, unknown)
 
     def _replay(
-        self,
-        op: Operation,
-        summary: PointsToSummary,
-        bound: dict[Node, PointsToVariable],
-        fresh: dict[Node, AliasClassSet],
+        self, op: Operation, summary: PointsToSummary, bound: _Bound, fresh: _Fresh
     ) -> None:
-        """Do the callee's loads and stores on our own nodes, and fill in `bound`."""
+        """Does the callee's loads and stores on our own nodes, and fills in `bound`."""
         solver, evidence = self._solver, summary.evidence
 
         def bind(node: Node) -> PointsToVariable:
@@ -362,10 +326,10 @@ class _Constraints:
         for (container, value), alias_classes in summary.loads.items():
             solver.connect(solver.loaded(bind(container), alias_classes), bind(value))
         for link, alias_classes in summary.links.items():
-            store = Store(bind(link.container), bind(link.value), link.container in fresh)
-            self._store(store, alias_classes, Reason(op, evidence=evidence.get(link)))
+            store = ReferenceStore(bind(link.container), bind(link.value))
+            self._store(store, alias_classes, EdgeReason(op, evidence=evidence.get(link)))
         for result in summary.results:
-            why = Reason(op, evidence=evidence.get(result))
+            why = EdgeReason(op, evidence=evidence.get(result))
             solver.connect(bind(result.value), self._variable(op.results[result.position]), why)
         if summary.uses:
             uses = summary.uses.items()

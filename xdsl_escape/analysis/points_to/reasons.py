@@ -1,4 +1,4 @@
-"""The shortest chain of ops behind a verdict, from the reasons on the edges."""
+"""Finds the shortest escape path behind a verdict, from the reasons on the graph's edges."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -12,10 +12,9 @@ from xdsl_escape.analysis.calls.functions import is_defined
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import WORLD, Node
 from xdsl_escape.analysis.points_to.sets import ObjectSet
-from xdsl_escape.analysis.points_to.solver import Cause, PointsToVariable, Reason
-from xdsl_escape.analysis.points_to.summaries import Evidence, Link, Result, image
+from xdsl_escape.analysis.points_to.solver import EdgeCause, EdgeReason, PointsToVariable
+from xdsl_escape.analysis.points_to.summaries import Evidence, LinkFact, ResultFact, image
 from xdsl_escape.semantics import vocabulary as v
-from xdsl_escape.semantics.vocabulary import Meaning
 from xdsl_escape.support.graphs import post_order
 
 # Chains through callees can double at each level.
@@ -24,23 +23,23 @@ _MOST_STEPS = 200
 
 @dataclass(frozen=True)
 class Step:
-    """One link of a chain: what an op does with the object, or with one that holds it."""
+    """One step of an escape path: what an op does with the object, or with one that holds it."""
 
     op: Operation
     text: str
-    """For people, such as "stored in the global @last". Its wording may change."""
+    """A phrase for people, such as "stored in the global @last". Its wording may change."""
     depth: int = 0
-    """How many calls deep the op is."""
+    """The number of calls that the op lies below the start of the path."""
 
 
 @dataclass(frozen=True)
 class Need:
-    """An op that a pass could not do without the real object for."""
+    """An op for which a pass needs the real object."""
 
     op: Operation
     text: str
     is_use: bool
-    """The object goes wherever the op takes it. If not, the chain ends at the op."""
+    """The object goes wherever the op takes it. If not, the escape path ends at the op."""
 
 
 def why_leaked(points_to: PointsTo, objects: ObjectSet) -> list[Step]:
@@ -65,13 +64,13 @@ def why_passed(points_to: PointsTo, objects: ObjectSet) -> list[Step]:
 
 
 def way_to(points_to: PointsTo, objects: ObjectSet, values: Iterable[SSAValue]) -> list[Step]:
-    """How one of the values comes to refer to the objects, or to something that holds them."""
+    """Returns the steps by which one of the values comes to refer to the objects, or reach them."""
     goals = {points_to.variables[value] for value in values if points_to.follows(value)}
     return _steps(points_to, _search(points_to, points_to.members(objects), goals.__contains__))
 
 
-def use_by(op: Operation, meaning: Meaning | None) -> str:
-    """What an op does with an object that it takes."""
+def use_by(op: Operation, meaning: v.Meaning | None) -> str:
+    """Returns what an op does with an object that it takes."""
     match meaning:
         case v.Calls(callee):
             unknown = "" if is_defined(callee) else ", which is unknown code"
@@ -90,10 +89,11 @@ def use_by(op: Operation, meaning: Meaning | None) -> str:
             return f"used by {op.name}"
 
 
-def _text(points_to: PointsTo, reason: Reason) -> str:
+def _text(points_to: PointsTo, reason: EdgeReason) -> str:
     op, meaning = reason.op, points_to.graph.meanings[reason.op]
-    if reason.cause is Cause.REARRANGED:
-        return f"{_text(points_to, reason._replace(cause=Cause.UNKNOWN_CODE))} and may rearrange it"
+    if reason.cause is EdgeCause.REARRANGED:
+        passing = reason._replace(cause=EdgeCause.UNKNOWN_CODE)
+        return f"{_text(points_to, passing)} and may rearrange it"
     match meaning:
         case v.Calls() | v.Dispatches():
             return _text_of_call(reason)
@@ -111,17 +111,16 @@ def _text(points_to: PointsTo, reason: Reason) -> str:
             return use_by(op, None)
 
 
-def _text_of_call(reason: Reason) -> str:
-    callee = (
-        reason.callee if reason.evidence is None else reason.evidence.points_to.graph.root.parent
-    )
+def _text_of_call(reason: EdgeReason) -> str:
+    evidence = reason.evidence
+    callee = reason.callee if evidence is None else evidence.points_to.graph.root.parent
     if not isinstance(callee, FuncOp):
         return "passed to a method, and the world is open"
     name = SymbolRefAttr(callee.sym_name)
-    if reason.cause is Cause.UNKNOWN_CODE:
+    if reason.cause is EdgeCause.UNKNOWN_CODE:
         why = "the analysis could not follow" if is_defined(callee) else "is unknown code"
         return f"passed to {name}, which {why}"
-    is_result = reason.evidence is not None and isinstance(reason.evidence.fact, Result)
+    is_result = evidence is not None and isinstance(evidence.fact, ResultFact)
     return f"returned by {name}" if is_result else f"passed to {name}"
 
 
@@ -133,7 +132,7 @@ def _cells(alias_class: Hashable) -> str:
     return str(alias_class) if isinstance(alias_class, SymbolRefAttr) else "an element"
 
 
-def _steps(points_to: PointsTo, reasons: list[Reason]) -> list[Step]:
+def _steps(points_to: PointsTo, reasons: list[EdgeReason]) -> list[Step]:
     steps: list[Step] = []
     pending = [(points_to, iter(reasons))]
     while pending and len(steps) < _MOST_STEPS:
@@ -147,10 +146,10 @@ def _steps(points_to: PointsTo, reasons: list[Reason]) -> list[Step]:
     return steps
 
 
-def _within_callee(evidence: Evidence) -> list[Reason]:
+def _within_callee(evidence: Evidence) -> list[EdgeReason]:
     points_to, fact = evidence
     starts = [node for node in points_to.nodes if image(points_to, node) == fact.value]
-    if not isinstance(fact, Link):
+    if not isinstance(fact, LinkFact):
         result = points_to.result_variables[fact.position]
         return _search(points_to, starts, lambda at: at is result, held=False)
     if fact.container == WORLD:
@@ -167,7 +166,7 @@ def _container(points_to: PointsTo, variable: PointsToVariable) -> Node | None:
     return None if variable.container is None else points_to.nodes[variable.container]
 
 
-def _search_for_leak(points_to: PointsTo, starts: Iterable[Node]) -> list[Reason]:
+def _search_for_leak(points_to: PointsTo, starts: Iterable[Node]) -> list[EdgeReason]:
     return _search(points_to, starts, lambda at: _container(points_to, at) == WORLD)
 
 
@@ -179,8 +178,8 @@ def _search(
     starts: Iterable[Node],
     is_goal: Callable[[PointsToVariable], bool],
     held: bool = True,
-) -> list[Reason]:
-    """Follow the nodes along edges. With `held`, also follow any node that comes to hold one."""
+) -> list[EdgeReason]:
+    """Follows the nodes to a goal. With `held`, it follows any node that comes to hold one too."""
     solver = points_to.solver
     loaded_from: dict[int, list[int]] = {}
     for container, loaded in solver.outside_edges if held else ():
@@ -190,13 +189,13 @@ def _search(
         around = post_order([] if index is None else [index], lambda i: loaded_from.get(i, ()))
         return ((i, source) for i in reversed(around) for source in solver.sources[i])
 
-    previous: dict[_State, tuple[_State, Reason | None] | None] = {}
+    previous: dict[_State, tuple[_State, EdgeReason | None] | None] = {}
     previous.update((state, None) for node in starts for state in entries(solver.indices[node]))
     queue = deque(previous)
     while queue:
         index, variable = state = queue.popleft()
         if is_goal(variable):
-            reasons: list[Reason | None] = []
+            reasons: list[EdgeReason | None] = []
             while (step := previous[state]) is not None:
                 state, reason = step
                 reasons.append(reason)

@@ -1,13 +1,13 @@
-"""One try at flattening a module. It edits only copies until it is committed.
+"""Tries to flatten a module, and edits only copies until the attempt is committed.
 
 A copy of a callee is kept only if scalar replacement removes the objects that stand for its
 arguments and results. So no run allocates more than it did.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
 from xdsl.dialects.builtin import SymbolRefAttr
@@ -18,7 +18,7 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.call_sites import CallSite, call_site, call_sites
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import WORLD, Kind
+from xdsl_escape.analysis.points_to.nodes import WORLD
 from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.explain.remarks import Remark
@@ -28,12 +28,8 @@ from xdsl_escape.passes.obj_flatten_calls._plan.conventions import (
     Refusal,
     result_layout,
 )
-from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import (
-    Convention,
-    receive_arguments,
-    replace_call,
-    send_results,
-)
+from xdsl_escape.passes.obj_flatten_calls._rewrite import signatures
+from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import FlatConvention
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
 from xdsl_escape.rewrite.editor import FunctionEditor
@@ -64,7 +60,7 @@ Barred: TypeAlias = dict[Port, int]
 
 @dataclass(frozen=True)
 class FlatteningPlan(VariantPlan):
-    """Its `calls` are yet to be redirected in an original, and have been in a copy."""
+    """The plan of one variant. Its `calls` have been redirected only if that is a copy."""
 
     remarks: Sequence[Remark] = ()
     failures: Sequence[Port] = ()
@@ -74,15 +70,15 @@ class Attempt:
     def __init__(
         self, analyses: Analyses, specialiser: Specialiser, most_cells: int, barred: Barred
     ):
-        self.plans: dict[Variant[Convention], FlatteningPlan] = {}
-        self.copies: dict[Variant[Convention], FuncOp] = {}
+        self.plans: dict[Variant[FlatConvention], FlatteningPlan] = {}
+        self.copies: dict[Variant[FlatConvention], FuncOp] = {}
         self._analyses = analyses
         self._program = analyses.program
         self._frames = analyses.frames
         self._specialiser = specialiser
         self._most_cells = most_cells
         self._barred = barred
-        self._pending: deque[Variant[Convention]] = deque()
+        self._pending: deque[Variant[FlatConvention]] = deque()
         self._results: dict[Port, Layout | Refusal] = {}
 
     def add(self, roots: Iterable[Region]) -> None:
@@ -93,12 +89,12 @@ class Attempt:
                 variant = self._pending.popleft()
                 self.plans[variant] = self._build(variant)
 
-    def spoilt(self) -> set[Variant[Convention]]:
-        """The copies that have failed, and all that would call them."""
+    def spoilt(self) -> set[Variant[FlatConvention]]:
+        """Returns the copies that have failed, and all that would call them."""
         return leading_to((v for v, plan in self.plans.items() if plan.failures), self.plans)
 
     def take_back_failures(self) -> list[Region]:
-        """Gives the originals that must be added again. The copies that have worked stay."""
+        """Discards the spoilt copies, and returns the originals that must be added again."""
         spoilt = self.spoilt()
         variants = [variant for variant in self.plans if variant in spoilt]
         for variant in variants:
@@ -113,9 +109,9 @@ class Attempt:
     def _plan(
         self, escapes: FunctionEscapes, wanted: ObjectSet, is_copy: bool = False
     ) -> FlatteningPlan:
-        """`wanted` are the objects that are themselves to be returned as fields."""
+        """Plans the calls of one function, which is itself to return `wanted` as fields."""
         points_to, caller = escapes.points_to, Caller(escapes)
-        flattened, remarks = dict[Operation, Variant[Convention]](), list[Remark]()
+        flattened, remarks = dict[Operation, Variant[FlatConvention]](), list[Remark]()
         calls = list(call_sites(points_to))
         # An object that escapes on every path has nothing to gain.
         gaining = wanted | (escapes.dying if calls else NO_OBJECTS)
@@ -123,7 +119,7 @@ class Attempt:
         def gains(value: SSAValue) -> bool:
             return is_reference(value.type) and bool(points_to.objects_of(value) & gaining)
 
-        def suits_frame(call: CallSite, variant: Variant[Convention]) -> bool:
+        def suits_frame(call: CallSite, variant: Variant[FlatConvention]) -> bool:
             signature = convention_of(variant).signature(call.callee.function_type)
             return jumps().allows(call.op, signature, is_draft=is_copy)
 
@@ -132,14 +128,13 @@ class Attempt:
             results = [
                 self._result(call.callee, r.index) if gains(r) else None for r in call.op.results
             ]
-            stays_whole = not any(_layouts(results)) and self._is_better_on_the_stack(
-                points_to, call
-            )
+            stays_whole = not any(_layouts(results)) and self._suits_the_stack(points_to, call)
             arguments = [
                 self._argument(caller, call, position) if gains(value) and not stays_whole else None
                 for position, value in enumerate(call.op.operands)
             ]
-            variant = Variant(call.callee.body, Convention(_layouts(arguments), _layouts(results)))
+            convention = FlatConvention(_layouts(arguments), _layouts(results))
+            variant = Variant(call.callee.body, convention)
             is_wanted = any(isinstance(choice, Layout) for choice in arguments + results)
             if is_made := is_wanted and suits_frame(call, variant) and self._has_copy(variant):
                 flattened[call.op] = variant
@@ -149,8 +144,8 @@ class Attempt:
                     remarks += _refusals(points_to, call, value, why)
         return FlatteningPlan(flattened, remarks)
 
-    def _is_better_on_the_stack(self, points_to: PointsTo, call: CallSite) -> bool:
-        """Objects that never escape can go on the stack, which takes no copy of a large callee."""
+    def _suits_the_stack(self, points_to: PointsTo, call: CallSite) -> bool:
+        """Returns whether the stack would do for the arguments, sparing a large callee's copy."""
         passed = union(map(points_to.objects_of, call.op.operands)) & ~points_to.outer
         is_large = self._analyses.inventory.size_of(call.callee) > _LARGE_CALLEE
         return is_large and not passed & points_to.outlasting
@@ -174,16 +169,13 @@ class Attempt:
         return self._results[port]
 
     def _site_of(self, function: FuncOp, shape: Shape) -> Operation | None:
-        """An op that makes what the function returns, perhaps in a callee."""
+        """Returns an op that makes what the function returns, perhaps in a callee."""
         seen = set[FuncOp]()
         while function not in seen and (escapes := self._program.of(function.body)) is not None:
             seen.add(function)
             points_to = escapes.points_to
-            alike = (
-                n
-                for n in points_to.members(points_to.returned)
-                if shape in points_to.shapes.get(n, ())
-            )
+            returned = points_to.members(points_to.returned)
+            alike = (node for node in returned if shape in points_to.shapes.get(node, ()))
             # A site comes before a call, which may only lead round a cycle.
             maker = min(alike, key=lambda node: node.kind, default=WORLD).op
             if maker is None or (call := call_site(points_to, maker)) is None:
@@ -191,8 +183,8 @@ class Attempt:
             function = call.callee
         return None
 
-    def _has_copy(self, variant: Variant[Convention]) -> bool:
-        """Makes one, with its new signature and its old body, if the limits allow."""
+    def _has_copy(self, variant: Variant[FlatConvention]) -> bool:
+        """Returns whether there is a copy. If limits allow, it makes one with the old body."""
         if variant not in self.copies:
             original = variant.function.function_type
             signature = convention_of(variant).signature(original)
@@ -205,10 +197,10 @@ class Attempt:
             self._pending.append(variant)
         return True
 
-    def _build(self, variant: Variant[Convention]) -> FlatteningPlan:
+    def _build(self, variant: Variant[FlatConvention]) -> FlatteningPlan:
         convention, root = convention_of(variant), self.copies[variant].body
         editor = FunctionEditor(root)
-        arguments = receive_arguments(editor, self.copies[variant], convention)
+        arguments = signatures.receive_arguments(editor, self.copies[variant], convention)
         must_go = {
             Port(variant.function, False, position): packed.sites
             for position, packed in arguments.items()
@@ -224,39 +216,33 @@ class Attempt:
             if layout is not None
         }
         plan = self._plan(escapes, union(returned.values()), is_copy=True)
-        makers = {
-            op: replace_call(editor, self._program.calls, op, self.copies[to], convention_of(to))
-            for op, to in plan.calls.items()
-        }
+        replace_call = partial(signatures.replace_call, editor, self._program.calls)
+        calls = plan.calls.items()
+        makers = {op: replace_call(op, self.copies[to], convention_of(to)) for op, to in calls}
         for port, nodes in returned.items():
             ops = (node.op for node in points_to.members(nodes) if node.op is not None)
             must_go[port] = [maker for op in ops for maker in makers.get(op, [op])]
         for op, meaning in points_to.graph.meanings.items():
             if isinstance(meaning, Returns):
-                send_results(editor, op, convention, arguments.values())
+                signatures.send_results(editor, op, convention, arguments.values())
         editor.finish()
 
         self._analyses.note_edit(root)
         ScalarReplacement(ObjPartialSROAPass(materialize="never"), self._analyses, root).run()
         original = self._program.of(variant.root)
-        if original is not None and not self._frames.jumps(original.points_to.graph).are_kept_in(
-            root
-        ):
+        if original and not self._frames.jumps(original.graph).are_kept_in(root):
             return replace(plan, failures=list(must_go))
         left = (port for port, ops in must_go.items() if any(map(root.is_ancestor, ops)))
         return replace(plan, failures=list(left))
 
 
-def _refusals(
-    points_to: PointsTo, call: CallSite, value: SSAValue, why: Refusal
-) -> Iterator[Remark]:
+def _refusals(points_to: PointsTo, call: CallSite, value: SSAValue, why: Refusal) -> list[Remark]:
     step = Step(call.op, f"passed to {SymbolRefAttr(call.callee.sym_name)}")
-    for node in points_to.members(points_to.objects_of(value)):
-        if node.op is not None and node.kind is Kind.SITE:
-            yield Remark(node.op, NAME, False, f"is {step.text} whole: {why.value}", [step])
+    sites = points_to.sites(points_to.objects_of(value))
+    return [Remark(op, NAME, False, f"is {step.text} whole: {why.value}", [step]) for op in sites]
 
 
-def convention_of(variant: Variant[Convention]) -> Convention:
+def convention_of(variant: Variant[FlatConvention]) -> FlatConvention:
     assert variant.context is not None
     return variant.context
 

@@ -1,4 +1,4 @@
-"""Carries out what the searches found in one function."""
+"""Replaces loads by their sources and copies by their originals, and erases dead stores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from xdsl_escape.analysis.cfg.doubts import Doubts
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
 from xdsl_escape.analysis.frames.pressure import Room
 from xdsl_escape.passes.obj_forward._plan.copies import NeedlessCopy
-from xdsl_escape.passes.obj_forward._plan.loads import Blank, Carried, Phi, Source
+from xdsl_escape.passes.obj_forward._plan.loads import Carried, Phi, Source, Unwritten, phis_behind
 from xdsl_escape.rewrite.checks import leave_checks
-from xdsl_escape.rewrite.editing import erase, erase_unreachable_blocks
+from xdsl_escape.rewrite.editing import erase, erase_unreachable_blocks, replace_uses
 from xdsl_escape.rewrite.frames import mark_decisions
 from xdsl_escape.semantics.constants import blank_op
 from xdsl_escape.support.graphs import post_order
@@ -25,7 +25,6 @@ class ForwardingPlan:
     stores: Sequence[Operation]
     copies: Sequence[NeedlessCopy]
     doubts: Doubts
-    """The checks that some of those ops must leave."""
     room: Room | None
 
     def __bool__(self) -> bool:
@@ -37,42 +36,34 @@ def rewrite(plan: ForwardingPlan) -> None:
     erase_unreachable_blocks(plan.graph)
     leave_checks(plan.doubts)
     mark_decisions(plan.room)
-    parameters = _add_parameters(_merges_in(list(plan.loads.values())))
+    parameters = _add_parameters(phis_behind(plan.loads.values()))
     replacements: dict[SSAValue, SSAValue] = {
         **{op.results[0]: _value(s, op, op, parameters) for op, s in plan.loads.items()},
         **{needless.copy: needless.original for needless in plan.copies},
     }
     # A replacement may itself be replaced, so that one is settled first.
+    settled: dict[SSAValue, SSAValue] = {}
     for old in post_order(replacements, lambda v: [replacements[v]] if v in replacements else []):
         if (new := replacements.get(old)) is not None:
-            new = replacements[old] = replacements.get(new, new)
-            name = new.name_hint
-            old.replace_all_uses_with(new)
-            new.name_hint = name or old.name_hint
+            settled[old] = settled.get(new, new)
+    replace_uses(settled)
     copying = (op for needless in plan.copies for op in (needless.copy.op, *needless.ops))
     erase([*plan.loads, *plan.stores, *copying], {})
 
 
-def _merges_in(sources: Sequence[Source]) -> list[Phi]:
-    def merges(sources: Sequence[Source]) -> list[Phi]:
-        return [source.merge for source in sources if isinstance(source, Carried)]
-
-    return post_order(merges(sources), lambda merge: merges(merge.inputs))
-
-
-def _add_parameters(merges: Sequence[Phi]) -> dict[Carried, SSAValue]:
+def _add_parameters(phis: Sequence[Phi]) -> dict[Carried, SSAValue]:
     parameters: dict[Carried, SSAValue] = {}
     by_junction: dict[Junction, list[Phi]] = {}
-    for merge in merges:
-        by_junction.setdefault(merge.junction, []).append(merge)
-        loaded = merge.load.results[0]
-        for receiver in merge.junction.receivers:
-            parameter = parameters[Carried(merge, receiver)] = receiver.append(loaded.type)
+    for phi in phis:
+        by_junction.setdefault(phi.junction, []).append(phi)
+        loaded = phi.load.results[0]
+        for receiver in phi.junction.receivers:
+            parameter = parameters[Carried(phi, receiver)] = receiver.append(loaded.type)
             parameter.name_hint = loaded.name_hint
     for junction, added in by_junction.items():
         for index, edge in enumerate(junction.edges):
             sender = edge.sender
-            values = [_value(m.inputs[index], m.load, sender.op, parameters) for m in added]
+            values = [_value(p.inputs[index], p.load, sender.op, parameters) for p in added]
             sender.send([*sender.values, *values])
     return parameters
 
@@ -82,7 +73,7 @@ def _value(
 ) -> SSAValue:
     if isinstance(source, Carried):
         return parameters[source]
-    if isinstance(source, Blank):
+    if isinstance(source, Unwritten):
         blank = blank_op(load.results[0].type, zeroed=source.zeroed)
         blank.location = load.location
         Rewriter.insert_op(blank, InsertPoint.before(user))

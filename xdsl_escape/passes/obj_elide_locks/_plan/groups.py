@@ -1,4 +1,4 @@
-"""Locks that need not pair up, on objects that no other thread can ever reach.
+"""Finds the locks on objects that no other thread can ever reach. They need not pair up.
 
     func.call @acquire(%p)       Both calls go to copies without their op,
     func.call @release(%p)       or neither does.
@@ -7,7 +7,6 @@ Ops that may lock one object form a *group*, and a group goes whole or not at al
 shows its callers the groups that touch what they can see, and each call is a member once for each.
 """
 
-from collections import deque
 from collections.abc import Collection, Container, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -16,31 +15,31 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.escape.program import ProgramEscapes
-from xdsl_escape.analysis.points_to.call_sites import call_site, call_sites
+from xdsl_escape.analysis.points_to.call_sites import call_site
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
-from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.analysis.points_to.nodes import WORLD, Kind, Node
+from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
-from xdsl_escape.passes.obj_elide_locks._plan import Elision
+from xdsl_escape.passes.obj_elide_locks._plan import Elision, solve_over_callers
 from xdsl_escape.semantics.vocabulary import Locks
 from xdsl_escape.support.graphs import strong_components
 
 
-class _Member(NamedTuple):
+class _LockingOp(NamedTuple):
     op: Operation
     inner: frozenset[Node] = frozenset()
-    """For a call: the callee's group."""
+    """The callee's group, if the op is a call."""
 
 
 @dataclass(frozen=True)
-class _Group:
-    members: list[_Member]
+class _LockGroup:
+    members: list[_LockingOp]
     sites: list[Operation]
     visible: frozenset[Node]
-    """The summary's names for its objects. With the world among them, it must stay."""
+    """The summary's names for its objects. With the world among them, the group must stay."""
 
 
-_Vertex: TypeAlias = _Member | Node
+_Vertex: TypeAlias = _LockingOp | Node
 
 
 class LockGroups:
@@ -51,30 +50,22 @@ class LockGroups:
         fixed: Collection[Region],
         unproved: Container[Operation],
     ):
-        """The functions in `fixed` cannot be copied. The `unproved` ops may fail, and so stay."""
+        """Finds the groups. The `fixed` functions cannot be copied, and `unproved` ops stay."""
         self._unproved = unproved
         self._program = program
         self._points_to = points_to
         self._fixed = fixed
-        self._groups: dict[Region, list[_Group]] = {root: [] for root in points_to}
-        callers: dict[Region, dict[Region, None]] = {}
-        for root, own in points_to.items():
-            for call in call_sites(own):
-                callers.setdefault(call.callee.body, {})[root] = None
+        self._groups: dict[Region, list[_LockGroup]] = {root: [] for root in points_to}
+        solve_over_callers(points_to, self._update)
 
-        # What a function shows only ever gains nodes and merges.
-        queue, waiting = deque(points_to), set(points_to)
-        while queue:
-            waiting.remove(root := queue.popleft())
-            before = set(self._shown(root))
-            self._groups[root] = self._find(points_to[root])
-            for caller in callers.get(root, ()) if set(self._shown(root)) != before else ():
-                if caller not in waiting:
-                    waiting.add(caller)
-                    queue.append(caller)
+    def _update(self, root: Region) -> bool:
+        """Returns whether the function shows something new. That only gains nodes and merges."""
+        before = set(self._shown(root))
+        self._groups[root] = self._find(self._points_to[root])
+        return set(self._shown(root)) != before
 
     def elision(self, root: Region, released: frozenset[Node]) -> Elision:
-        """`released` is the union of the groups that the caller drops."""
+        """Returns what can go if the caller drops the groups whose union is `released`."""
         going = [group for group in self._groups[root] if group.visible <= released]
         members = [member for group in going for member in group.members]
         contexts: dict[Operation, frozenset[Node]] = {}
@@ -91,7 +82,7 @@ class LockGroups:
     def _shown(self, root: Region) -> list[frozenset[Node]]:
         return [group.visible for group in self._groups[root] if group.visible]
 
-    def _find(self, points_to: PointsTo) -> list[_Group]:
+    def _find(self, points_to: PointsTo) -> list[_LockGroup]:
         neighbours: dict[_Vertex, list[_Vertex]] = {}
 
         def join(one: _Vertex, other: _Vertex) -> None:
@@ -108,31 +99,27 @@ class LockGroups:
                 names[node] = seen if summary is None else summary.name_of(seen)
                 join(node, names[node])
 
-        groups: list[_Group] = []
+        groups: list[_LockGroup] = []
         for component in strong_components(neighbours, neighbours.__getitem__):
             nodes = [vertex for vertex in component if isinstance(vertex, Node)]
-            groups.append(
-                _Group(
-                    [vertex for vertex in component if isinstance(vertex, _Member)],
-                    [node.op for node in nodes if node.op and node.kind is Kind.SITE],
-                    frozenset(name for n in nodes if (name := names.get(n, n)).op is None),
-                )
-            )
+            members = [vertex for vertex in component if isinstance(vertex, _LockingOp)]
+            sites = [node.op for node in nodes if node.op and node.kind is Kind.SITE]
+            visible = frozenset(name for n in nodes if (name := names.get(n, n)).op is None)
+            groups.append(_LockGroup(members, sites, visible))
         return groups
 
-    def _members(self, points_to: PointsTo) -> Iterator[tuple[_Member, ObjectSet]]:
-        """Each with some objects that it may lock."""
+    def _members(self, points_to: PointsTo) -> Iterator[tuple[_LockingOp, ObjectSet]]:
+        """Yields each op that locks, with some objects that it may lock."""
         world = points_to.world
-        for op, accesses in points_to.accesses.items():
-            locked = [access.nodes for access in accesses if Effect.LOCK in access.effect]
-            call = call_site(points_to, op) if locked else None
+        for op, accesses in points_to.locks.items():
+            locked, call = [access.nodes for access in accesses], call_site(points_to, op)
             if op in self._unproved:
-                yield from ((_Member(op), nodes | world) for nodes in locked)
+                yield from ((_LockingOp(op), nodes | world) for nodes in locked)
             elif call is not None and call.callee.body not in self._fixed:
                 for inner in self._shown(call.callee.body):
                     for node in sorted(inner):
                         objects = world if node == WORLD else call.binding.objects(node)
-                        yield _Member(op, inner), objects
+                        yield _LockingOp(op, inner), objects
             else:
-                can_go = isinstance(points_to.graph.meanings[op], Locks)
-                yield from ((_Member(op), nodes if can_go else nodes | world) for nodes in locked)
+                pin = NO_OBJECTS if isinstance(points_to.graph.meanings[op], Locks) else world
+                yield from ((_LockingOp(op), nodes | pin) for nodes in locked)

@@ -1,4 +1,7 @@
-"""Where the value of a load can be had without reading memory.
+"""Finds where the value of a load can be had without reading memory.
+
+    scf.if %c { store %x, %p[v] } else { store %y, %p[v] }
+    load %p[v]                                               is a new result of the scf.if
 
 A search runs backwards from the load along every path, and succeeds if each path meets a store, a
 load or the allocation of the cell before anything that may write it. Where paths bring different
@@ -8,7 +11,7 @@ values, their junction has to carry one more.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -21,19 +24,17 @@ from xdsl_escape.passes.obj_forward._plan.cells import (
     MOST_STEPS,
     STEPS_PER_SEGMENT,
     Cell,
-    Cells,
+    CellMap,
     Name,
-    is_defined_on_entry,
 )
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Receiver
-from xdsl_escape.semantics.vocabulary import CopiesAll
 from xdsl_escape.support.graphs import post_order
 
 
 @dataclass(frozen=True)
-class Blank:
+class Unwritten:
     """What a cell holds before it is written."""
 
     zeroed: bool
@@ -45,31 +46,30 @@ class Phi:
 
     junction: Junction
     load: Operation
-    """The first that needed it."""
+    """The first load that needed the value."""
     inputs: list[Source] = field(default_factory=list["Source"])
-    """One for each edge."""
     only: Source | None = None
     """The value that every edge brings, if the junction need not carry it."""
 
 
 class Carried(NamedTuple):
-    merge: Phi
+    phi: Phi
     receiver: Receiver
 
 
-Source: TypeAlias = SSAValue | Blank | Carried
+Source: TypeAlias = SSAValue | Unwritten | Carried
 
 
-def find_sources(cells: Cells, room: Room | None) -> dict[Operation, Source]:
-    """For each load that has one. It equates them in `cells`, so that chains of loads go too."""
+def find_sources(cells: CellMap, room: Room | None) -> dict[Operation, Source]:
+    """Returns the source of each load that has one, and equates the two so that chains go too."""
     sources: dict[Operation, Source] = {}
-    merges: dict[_Point, Phi] = {}
-    held = _Held(room)
+    phis: dict[_Point, Phi] = {}
+    held = _FrameUse(room)
     for segment, ops in cells.steps.items():
         for position, op in enumerate(ops):
             cells.rename(op)
             if isinstance(cells.graph.meanings[op], v.Reads | v.ReadsGlobal):
-                source = _Search(cells, sources, merges, held, op).run(segment, position)
+                source = _Search(cells, sources, phis, held, op).run(segment, position)
                 if source is not None:
                     sources[op] = source
                 if isinstance(source, SSAValue):
@@ -77,19 +77,23 @@ def find_sources(cells: Cells, room: Room | None) -> dict[Operation, Source]:
     return sources
 
 
+def phis_behind(sources: Iterable[Source]) -> list[Phi]:
+    def phis(sources: Iterable[Source]) -> list[Phi]:
+        return [source.phi for source in sources if isinstance(source, Carried)]
+
+    return post_order(phis(sources), lambda phi: phis(phi.inputs))
+
+
 def may_be_first_access(source: Source) -> bool:
-    """Otherwise every path has met an access of the same cell, and the load cannot fail."""
-
-    def inputs(one: Source) -> list[Source]:
-        return one.merge.inputs if isinstance(one, Carried) else []
-
-    return any(isinstance(one, Blank) for one in post_order([source], inputs))
+    """Returns whether some path has no earlier access to the cell, so that the load may fail."""
+    inputs = (one for phi in phis_behind([source]) for one in phi.inputs)
+    return any(isinstance(one, Unwritten) for one in (source, *inputs))
 
 
 _Point: TypeAlias = tuple[Junction, Name]
 
 
-class _Held:
+class _FrameUse:
     """The cells whose values forwarding makes the function hold across each op."""
 
     def __init__(self, room: Room | None):
@@ -111,14 +115,14 @@ class _Held:
 
 
 class _Search:
-    """Each method gives None where the value is not known."""
+    """The backward search from one load. Its methods return None where the value is unknown."""
 
     def __init__(
         self,
-        cells: Cells,
+        cells: CellMap,
         sources: dict[Operation, Source],
-        merges: dict[_Point, Phi],
-        held: _Held,
+        phis: dict[_Point, Phi],
+        held: _FrameUse,
         load: Operation,
     ):
         self._held = held
@@ -126,35 +130,33 @@ class _Search:
         """The calls that it has passed, and the first op of each segment that it has left."""
         self._cells = cells
         self._sources = sources
-        self._settled = merges
+        self._settled = phis
         self._load = load
         self._type: Attribute = load.results[0].type
         self._steps_left = MOST_STEPS
-        self._merges: dict[_Point, Phi] = {}
+        self._phis: dict[_Point, Phi] = {}
         self._pending: list[tuple[Phi, Edge, Cell]] = []
 
     def run(self, segment: Segment, position: int) -> Source | None:
         if (found := self._before(segment, position, self._cells.accessed[self._load])) is None:
             return None
-        # Breadth first, and so each merge gets its inputs in the order of its edges.
-        for merge, edge, cell in self._pending:
+        # Breadth first, and so each phi gets its inputs in the order of its edges.
+        for phi, edge, cell in self._pending:
             end = len(self._cells.steps[edge.source])
             if (source := self._before(edge.source, end, cell)) is None:
                 return None
             # Round a loop that leaves the cell alone, the search comes back to its own load.
-            merge.inputs.append(found if source is self._load.results[0] else source)
-        _drop_needless(list(self._merges.values()))
+            phi.inputs.append(found if source is self._load.results[0] else source)
+        _drop_needless(list(self._phis.values()))
         # Carried round a loop, an object would look older to every later pass, and gain nothing.
-        looping = (merge for merge in self._merges.values() if merge.junction.is_loop_header)
-        if is_reference(self._type) and any(merge.only is None for merge in looping):
+        looping = (phi for phi in self._phis.values() if phi.junction.is_loop_header)
+        if is_reference(self._type) and any(phi.only is None for phi in looping):
             return None
         found = _simplest(found)
-        is_free = isinstance(found, Blank) or (
-            isinstance(found, SSAValue) and not takes_room(found)
-        )
-        if not is_free and not self._held.admit(self._crossed):
+        is_held = takes_room(found) if isinstance(found, SSAValue) else isinstance(found, Carried)
+        if is_held and not self._held.admit(self._crossed):
             return None
-        self._settled.update(self._merges)
+        self._settled.update(self._phis)
         return found
 
     def _before(self, segment: Segment, end: int, cell: Cell) -> Source | None:
@@ -166,15 +168,15 @@ class _Search:
             if segment.ops:
                 self._crossed[segment.ops[0]] = found.name
             if isinstance(segment.origin, Junction):
-                return self._merge(segment, segment.origin, found)
-            if segment.origin is None or any(is_defined_on_entry(p, segment) for p in found.parts):
+                return self._phi_at(segment, segment.origin, found)
+            if segment.origin is None or any(map(segment.defines_on_entry, found.parts)):
                 return None
             segment, cell = segment.origin, found
             end = len(self._cells.steps[segment])
         return None
 
     def _within(self, segment: Segment, end: int, cell: Cell) -> Source | Cell | None:
-        """The cell, as it is named at the top of the segment, if nothing there touches it."""
+        """Returns the source in the segment, or else the cell as it is named at its top."""
         cells, meanings, ops = self._cells, self._cells.graph.meanings, self._cells.steps[segment]
         definers = [part.owner for part in cell.parts]
         for position in range(end - 1, -1, -1):
@@ -188,7 +190,7 @@ class _Search:
                 return self._value(meaning.value if is_store else op.results[0])
             if meaning is None or isinstance(meaning, v.Calls | v.Dispatches):
                 self._crossed[op] = cell.name
-            if op in definers or isinstance(meaning, CopiesAll):
+            if op in definers or isinstance(meaning, v.CopiesAll):
                 if not isinstance(found := self._across(op, meaning, cell), Cell):
                     return found
                 cell, definers = found, [part.owner for part in found.parts]
@@ -197,21 +199,21 @@ class _Search:
         return cell
 
     def _across(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> Source | Cell | None:
-        """For an op that copies, or that defines a part of the cell's name."""
+        """Steps back over an op that copies, or that defines a part of the cell's name."""
         cells, base = self._cells, cell.name.base
-        if isinstance(meaning, CopiesAll) and cells.name_of(meaning.target) is base:
+        if isinstance(meaning, v.CopiesAll) and cells.name_of(meaning.target) is base:
             return cells.moved(cell, meaning.source)
         if base is None or base.owner is not op:
             if cells.may(Effect.WRITE, op, cell):
                 return None
             # Whatever the index, a fresh array that nothing has written is blank there.
-            return cell if isinstance(meaning, CopiesAll) else cell.unnamed()
+            return cell if isinstance(meaning, v.CopiesAll) else cell.unnamed()
         match meaning:
             case v.Clones(original):
                 return cells.moved(cell, original)
             case v.Allocates(contents=None):
                 read = cells.graph.meanings[self._load]
-                return Blank(read.zeroed) if isinstance(read, v.Reads) else None
+                return Unwritten(read.zeroed) if isinstance(read, v.Reads) else None
             case v.Allocates(shape, contents=contents) if shape and contents and cell.place:
                 position = shape.positions.get(cell.place)
                 return None if position is None else self._value(contents[position])
@@ -222,29 +224,29 @@ class _Search:
         if value.type != self._type:
             return None
         source = self._sources.get(value.owner) if isinstance(value.owner, Operation) else None
-        return source if isinstance(source, SSAValue | Blank) else value
+        return source if isinstance(source, SSAValue | Unwritten) else value
 
-    def _merge(self, segment: Segment, junction: Junction, cell: Cell) -> Source | None:
+    def _phi_at(self, segment: Segment, junction: Junction, cell: Cell) -> Source | None:
         if junction.opaque or not junction.edges or segment.receiver is None:
             return None
         point = junction, cell.name
-        merge = self._settled.get(point) or self._merges.get(point)
-        if merge is None:
+        phi = self._settled.get(point) or self._phis.get(point)
+        if phi is None:
             self._steps_left -= len(junction.edges)
             if self._steps_left < 0:
                 return None
-            merge = self._merges[point] = Phi(junction, self._load)
+            phi = self._phis[point] = Phi(junction, self._load)
             for edge in junction.edges:
                 if (sent := self._as_sent(cell, segment, edge)) is None:
                     return None
-                self._pending.append((merge, edge, sent))
-        elif merge.load.results[0].type != self._type:
+                self._pending.append((phi, edge, sent))
+        elif phi.load.results[0].type != self._type:
             return None
-        return Carried(merge, segment.receiver)
+        return Carried(phi, segment.receiver)
 
     def _as_sent(self, cell: Cell, segment: Segment, edge: Edge) -> Cell | None:
-        """The cell's name at the other end of an edge."""
-        renamed = [part for part in cell.parts if is_defined_on_entry(part, segment)]
+        """Returns the cell's name at the other end of an edge."""
+        renamed = [part for part in cell.parts if segment.defines_on_entry(part)]
         if not renamed:
             return cell
         sent = dict(zip(segment.parameters, edge.sender.values, strict=True))
@@ -263,34 +265,34 @@ class _Search:
 
 
 def _simplest(source: Source) -> Source:
-    only = source.merge.only if isinstance(source, Carried) else None
+    only = source.phi.only if isinstance(source, Carried) else None
     return source if only is None else only
 
 
-def _drop_needless(merges: list[Phi]) -> None:
-    """Each is taken to have one input until it shows two. The set of those only grows."""
-    merges.sort(key=lambda merge: merge.junction.segments[0].index)
-    unseen, needed = set(merges), set[Phi]()
-    changed = bool(merges)
+def _drop_needless(phis: list[Phi]) -> None:
+    """Sets `only`. Each phi is taken to have one input until it shows two, and then stays."""
+    phis.sort(key=lambda phi: phi.junction.segments[0].index)
+    unseen, needed = set(phis), set[Phi]()
+    changed = bool(phis)
     while changed:
         changed = False
-        for merge in merges:
-            if merge in needed:
+        for phi in phis:
+            if phi in needed:
                 continue
-            seen = (s for s in merge.inputs if not (isinstance(s, Carried) and s.merge in unseen))
+            seen = (s for s in phi.inputs if not (isinstance(s, Carried) and s.phi in unseen))
             first, *others = map(_simplest, seen)
-            only = None if any(o != first for o in others) or _is_hidden(first, merge) else first
-            changed |= merge in unseen or only != merge.only
-            merge.only = only
-            unseen.discard(merge)
+            only = None if any(o != first for o in others) or _is_hidden(first, phi) else first
+            changed |= phi in unseen or only != phi.only
+            phi.only = only
+            unseen.discard(phi)
             if only is None:
-                needed.add(merge)
-    for merge in merges:
-        merge.inputs = list(map(_simplest, merge.inputs))
+                needed.add(phi)
+    for phi in phis:
+        phi.inputs = list(map(_simplest, phi.inputs))
 
 
-def _is_hidden(source: Source, merge: Phi) -> bool:
-    """A value leaves a region only by way of a result."""
-    if (op := merge.junction.owner) is None or isinstance(source, Blank):
+def _is_hidden(source: Source, phi: Phi) -> bool:
+    """Returns whether the source lies in the phi's region op, which only results can leave."""
+    if (op := phi.junction.owner) is None or isinstance(source, Unwritten):
         return False
     return op.is_ancestor(source.receiver.owner if isinstance(source, Carried) else source.owner)

@@ -1,7 +1,8 @@
-"""What a function's own code says about copying it into another."""
+"""Surveys what a function's own code says about copying it into another."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TypeGuard
 
 from xdsl.dialects import func, llvm, memref, scf
@@ -28,11 +29,11 @@ class Body:
     affine_symbols: AffineSymbols = field(default_factory=AffineSymbols)
     nesting: int = 0
     frame_cells: int = 0
-    """Of its stack objects and allocas."""
+    """The number of cells in its stack objects and allocas."""
     allocas: list[Operation] = field(default_factory=list[Operation])
-    """Each gives one buffer of a fixed size in a call, so the caller can make it on entry."""
+    """The allocas that give one buffer of a fixed size per call, which a caller can hoist."""
     obstacle: str | None = None
-    """Why it cannot be inlined anywhere."""
+    """The reason why it cannot be inlined anywhere, if there is one."""
 
 
 def survey(function: func.FuncOp) -> Body:
@@ -53,34 +54,29 @@ def survey(function: func.FuncOp) -> Body:
             body.obstacle = "it defines a symbol"
         elif isinstance(op, FRAME_OPS):
             _add_alloca(body, op, looping)
-        elif (
-            isinstance(meaning := describe(op), Allocates | Clones)
-            and meaning.placement is Placement.STACK
-        ):
+        elif isinstance(meaning := describe(op), Allocates | Clones):
             shape = meaning.shape if isinstance(meaning, Allocates) else None
-            body.frame_cells += _CELLS_OF_A_COPY if shape is None else max(shape.size, 1)
+            if meaning.placement is Placement.STACK:
+                body.frame_cells += _CELLS_OF_A_COPY if shape is None else max(shape.size, 1)
     return body
 
 
 def _leaves_for_good(terminator: Operation) -> bool:
-    return isinstance(terminator, func.ReturnOp | obj.ExitOp) or isinstance(
-        describe(terminator), Unreachable
-    )
+    is_exit = isinstance(terminator, func.ReturnOp | obj.ExitOp)
+    return is_exit or isinstance(describe(terminator), Unreachable)
 
 
 def _add_alloca(body: Body, op: Operation, looping: dict[Region, set[Block]]) -> None:
-    """An alloca lasts until its function returns, so in a caller's loop it would pile up."""
-    meaning, runs_once, around = describe(op), True, op
-    while not isinstance(around, func.FuncOp):
-        block, region, parent = around.parent, around.parent_region(), around.parent_op()
+    """Adds an alloca, or an obstacle if it would pile up in a caller's loop."""
+    meaning, runs_once = describe(op), True
+    for inner, parent in pairwise([op, *ancestors(op)]):
+        block, region = inner.parent, inner.parent_region()
         assert region is not None
-        assert parent is not None
         if isinstance(parent, memref.AllocaScopeOp):
             return
         if region not in looping:
             looping[region] = set(LoopForest.of_blocks(region).innermost)
         runs_once &= block not in looping[region] and isinstance(parent, (*_NOT_LOOPS, func.FuncOp))
-        around = parent
     if runs_once and not op.operands and isinstance(meaning, Allocates) and meaning.shape:
         body.allocas.append(op)
         body.frame_cells += max(meaning.shape.size, 1)
@@ -93,22 +89,22 @@ def is_call(op: Operation) -> TypeGuard[func.CallOp | obj.InvokeOp]:
 
 
 def calls_among(ops: Iterable[Operation]) -> Iterator[func.CallOp | obj.InvokeOp]:
-    """At any depth, except where names mean something else or another function starts."""
+    """Yields the calls at any depth, except within another function or symbol table."""
     pending = list(ops)[::-1]
     while pending:
         op = pending.pop()
         if is_call(op):
             yield op
-        elif (
-            op.regions
-            and not isinstance(op, func.FuncOp)
-            and not op.has_trait(SymbolTable, value_if_unregistered=False)
-        ):
+        elif op.regions and not _starts_a_scope(op):
             pending += reversed(children(op))
 
 
+def _starts_a_scope(op: Operation) -> bool:
+    return isinstance(op, func.FuncOp) or op.has_trait(SymbolTable, value_if_unregistered=False)
+
+
 def ancestors(op: Operation) -> list[Operation]:
-    """Inner ones first, up to and with its function."""
+    """Returns the ops around this one, from the innermost out to its function."""
     found: list[Operation] = []
     while not isinstance(op, func.FuncOp) and (parent := op.parent_op()) is not None:
         found.append(op := parent)
@@ -116,9 +112,8 @@ def ancestors(op: Operation) -> list[Operation]:
 
 
 def is_in_cold_region(op: Operation) -> bool:
-    """A quick look, for code that has no flow graph yet."""
+    """Returns whether the op looks cold, for code that has no flow graph yet."""
     around = (op, *ancestors(op))
     starts = (outer.parent.first_op for outer in around[:-1] if outer.parent is not None)
-    return any(isinstance(outer, obj.GuardOp) for outer in around) or any(
-        isinstance(start, obj.ColdOp) for start in starts
-    )
+    is_in_guard = any(isinstance(outer, obj.GuardOp) for outer in around)
+    return is_in_guard or any(isinstance(start, obj.ColdOp) for start in starts)

@@ -21,24 +21,16 @@ _HIGHEST = 1e30
 _DEEPEST_LOOP = 6
 
 
-def local_frequencies(graph: FlowGraph) -> dict[Operation, float]:
-    """For each time that the graph's root runs."""
-    frequencies: dict[Operation, float] = {}
-    for segment in graph.segments:
-        frequencies.update(dict.fromkeys(segment.ops, _frequency(graph, segment)))
-    return frequencies
-
-
-def _frequency(graph: FlowGraph, segment: Segment) -> float:
+def local_frequency(graph: FlowGraph, segment: Segment) -> float:
+    """Returns how often the segment runs each time that the graph's root does."""
     return 0 if segment.cold else TRIPS ** min(graph.loop_forest.depth(segment), _DEEPEST_LOOP)
 
 
 class Frequencies:
-    """As the functions were when it was made."""
+    """The frequencies of functions and calls, as the functions were when it was made."""
 
     def __init__(self, functions: Sequence[FuncOp], graphs: SoundGraphs, calls: CallGraph):
         self.of_calls: dict[Operation, float] = {}
-        """Calls and invokes."""
         self._entered: dict[Callee, float] = {}
         sites = {function: list(_calls_in(function, graphs, calls)) for function in functions}
         onward: dict[Callee, list[tuple[Callee, float]]] = {}
@@ -76,4 +68,4 @@ def _calls_in(
     if (graph := graphs.graph_of(function.body)) is not None:
         for op, segment in graph.calls.items():
             if (callee := calls.callee(op, graph.meanings[op])) is not None:
-                yield op, callee, _frequency(graph, segment)
+                yield op, callee, local_frequency(graph, segment)

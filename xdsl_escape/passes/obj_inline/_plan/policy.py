@@ -1,4 +1,4 @@
-"""Whether one call is to be inlined, and if not, why."""
+"""Decides whether one call is to be inlined, and if not, says why."""
 
 from __future__ import annotations
 
@@ -32,13 +32,13 @@ _SHARE_FOR_LARGE_CALLEES = 0.6
 _ALLOWANCE_FOR_CHURN = 4
 
 
-class Call(NamedTuple):
+class DirectCall(NamedTuple):
     op: CallOp
     caller: FuncOp
     callee: FuncOp
 
 
-class Policy:
+class InliningPolicy:
     def __init__(
         self,
         options: ObjInlinePass,
@@ -61,8 +61,8 @@ class Policy:
             self._full_sizes[function] = size + sum(self._full_sizes[to] - 2 for to in small)
         self._too_rare = self._rarest_small_calls(frequencies)
 
-    def is_worthwhile_anyway(self, call: Call) -> bool:
-        """Whether to inline it without asking what that would free."""
+    def is_worthwhile_anyway(self, call: DirectCall) -> bool:
+        """Returns whether to inline the call without asking what that would free."""
         ledger, size = self._ledger, self._ledger.sizes[call.callee]
         if ledger.is_named_once(call.callee):
             together = ledger.sizes[call.caller] + size
@@ -75,8 +75,8 @@ class Policy:
             )
         return wanted and self._prohibition(call) is None and self._obstacle(call) is None
 
-    def refusal(self, call: Call, allocations: float, *, churns: bool) -> str | None:
-        """For a call that keeps an allocation alive."""
+    def refusal(self, call: DirectCall, allocations: float, *, churns: bool) -> str | None:
+        """Returns why not to inline a call that keeps an allocation alive, or None to inline it."""
         if (prohibition := self._prohibition(call)) is not None:
             return prohibition
         options, size = self._options, self._ledger.sizes[call.callee]
@@ -85,9 +85,8 @@ class Policy:
             allowance = options.max_freeing_size * (_ALLOWANCE_FOR_CHURN if churns else 1)
             if is_large and size > allowance:
                 return f"it has {size} ops, and max-freeing-size is {options.max_freeing_size}"
-            if not self._ledger.budget.affords(
-                size - 2, _SHARE_FOR_LARGE_CALLEES if is_large else 1
-            ):
+            share = _SHARE_FOR_LARGE_CALLEES if is_large else 1
+            if not self._ledger.budget.affords(size - 2, share):
                 return f"the module would grow past max-growth={options.max_growth}"
         largest = _LARGEST_CALLER
         if churns or allocations >= TRIPS:
@@ -111,16 +110,14 @@ class Policy:
             self._frame_cells[function] += added_frame_cells
 
     def _rarest_small_calls(self, frequencies: Frequencies) -> set[Operation]:
-        """Those that are cold, and those for which the more frequent ones leave no room."""
+        """Returns the small calls that are cold, or for which more frequent ones leave no room."""
         rarest: set[Operation] = set()
-        growth = 0
+        growth, budget = 0, self._ledger.budget
         for op, frequency in sorted(frequencies.of_calls.items(), key=lambda call: -call[1]):
             callee = self._cycles.callee_of(op)
             if callee is not None and self._is_small(callee):
                 growth += 0 if self._ledger.is_named_once(callee) else self._full_sizes[callee] - 2
-                if not (
-                    frequency and self._ledger.budget.affords(growth, _SHARE_FOR_SMALL_CALLEES)
-                ):
+                if not frequency or not budget.affords(growth, _SHARE_FOR_SMALL_CALLEES):
                     rarest.add(op)
         return rarest
 
@@ -132,7 +129,7 @@ class Policy:
         size = max(self._full_sizes[function], self._ledger.sizes.get(function, 0))
         return size <= self._options.max_size
 
-    def _prohibition(self, call: Call) -> str | None:
+    def _prohibition(self, call: DirectCall) -> str | None:
         if is_no_inline(call.callee) or "no_inline" in call.op.attributes:
             return "it is marked no_inline"
         if call.callee is call.caller or call.callee in self._cycles.breakers:
@@ -142,8 +139,9 @@ class Policy:
             return f"it may be recursive, and max-recursion is {limit}"
         return None
 
-    def _obstacle(self, call: Call) -> str | None:
-        body, root = self.body(call.callee), root_of(call.op)
+    def _obstacle(self, call: DirectCall) -> str | None:
+        op, caller, callee = call
+        body, root = self.body(callee), root_of(op)
         if body.obstacle is not None:
             return body.obstacle
         if not self.is_sound(root) or not self.is_sound(call.callee.body):
@@ -154,9 +152,7 @@ class Policy:
         if not body.affine_symbols.stay_valid_at(call.op, call.callee):
             return "its affine ops would have operands that are no valid symbols"
         frames = self._analyses.frames
-        if why := frames.obstacle_to_inlining(
-            call.caller, call.callee, body.frame_cells, self._analyses
-        ):
+        if why := frames.obstacle_to_inlining(caller, callee, body.frame_cells, self._analyses):
             return why
         if not body.frame_cells:
             return None

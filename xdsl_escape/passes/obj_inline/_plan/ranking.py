@@ -1,4 +1,4 @@
-"""Which calls get the budget first: those that free the most allocations for each op they add."""
+"""Ranks calls for the budget: first those that free the most allocations for each added op."""
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum, auto
@@ -13,16 +13,14 @@ from xdsl_escape.passes.obj_inline._plan.gains import Freed, Gains
 _SHARE_THAT_IS_CHURN = 0.01
 
 
-class _Evidence(IntEnum):
+class _Basis(IntEnum):
     MEASURED = auto()
     GUESSED = auto()
     NEVER_RAN = auto()
 
 
 class Rank(NamedTuple):
-    """The least comes first."""
-
-    evidence: _Evidence
+    basis: _Basis
     ops_per_allocation: float
 
 
@@ -33,9 +31,9 @@ class Ranking:
 
     def rank(self, gains: Gains, freed: Freed, size: int) -> Rank:
         if count := self._count(gains, freed):
-            return Rank(_Evidence.MEASURED, size / count)
-        evidence = _Evidence.GUESSED if count is None else _Evidence.NEVER_RAN
-        return Rank(evidence, size / gains.allocations(freed))
+            return Rank(_Basis.MEASURED, size / count)
+        basis = _Basis.GUESSED if count is None else _Basis.NEVER_RAN
+        return Rank(basis, size / gains.allocations(freed))
 
     def churns(self, gains: Gains, freed: Freed) -> bool:
         count = self._count(gains, freed)

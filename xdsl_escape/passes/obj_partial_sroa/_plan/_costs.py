@@ -1,20 +1,21 @@
-"""The cost model: demote whatever the policy forbids, or that would grow code for nothing.
+"""The cost model demotes whatever the policy forbids, or would grow code for nothing.
 
 Everything turns on *gains*, the points where being virtual saves something. No branch is guessed
 to be rare or common: a path is cold only if it is a side exit or says so.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from collections.abc import Set as AbstractSet
 
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.cfg.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.frames.pressure import Room
-from xdsl_escape.passes.obj_partial_sroa._plan._solver import Solver
+from xdsl_escape.analysis.worklist import until_stable
+from xdsl_escape.passes.obj_partial_sroa._plan._solver import StateSolver
 from xdsl_escape.passes.obj_partial_sroa._plan._state import State
-from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Reason
+from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Pin
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Built, Cause, Trace
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import VirtualSlot, values_added_by
 from xdsl_escape.semantics.control import RunsRegions
@@ -24,19 +25,19 @@ from xdsl_escape.support.graphs import post_order
 _Stretch = Segment | Edge
 
 
-def demote_unprofitable(solver: Solver) -> None:
-    ledger, before = _Ledger(solver), solver.demotions.count
-    ledger.note_needs()
-    ledger.enforce_policy()
-    ledger.pin_escaping_sites()
-    ledger.bar_useless_tags()
+def demote_unprofitable(solver: StateSolver) -> None:
+    model, before = _CostModel(solver), solver.demotions.count
+    model.note_needs()
+    model.enforce_policy()
+    model.pin_escaping_sites()
+    model.bar_useless_tags()
     # What has just been demoted may have made room for the rest.
     if solver.room is not None and solver.demotions.count == before:
-        ledger.fit_frame(solver.room)
+        model.fit_frame(solver.room)
 
 
-class _Ledger:
-    def __init__(self, solver: Solver):
+class _CostModel:
+    def __init__(self, solver: StateSolver):
         self._solver = solver
         self._demotions = solver.demotions
         self._traces: dict[_Stretch, Trace] = {
@@ -51,14 +52,14 @@ class _Ledger:
         self._builds = [
             (stretch, slot, cause)
             for stretch, trace in self._traces.items()
-            for slot, cause in trace.builds
+            for slot, cause, _ in trace.builds
             if cause is not Cause.IN_PLACE
         ]
         self._gains = [(at, slot) for at, trace in self._traces.items() for slot in trace.gains]
         self._built = self._origins(slot for _, slot, _ in self._builds)
 
     def _origins(self, slots: Iterable[VirtualSlot]) -> list[Operation]:
-        """The sites whose objects may be in these slots."""
+        """Returns the sites whose objects may be in these slots."""
         return post_order((slot.site for slot in slots), lambda site: self._feeders[site])
 
     def note_needs(self) -> None:
@@ -82,11 +83,13 @@ class _Ledger:
             for stretch, slot, _ in self._builds
             if allowed == "never" or (allowed == "exits" and not _segment(stretch).in_exit)
         )
-        self._demotions.pin(self._origins(forbidden), Reason.POLICY)
-        for site in self._built:
-            meaning = self._solver.graph.meanings[site]
-            if isinstance(meaning, Allocates | Clones) and meaning.placement is not Placement.HEAP:
-                self._demotions.pin([site], Reason.IMMOVABLE)
+        self._demotions.pin(self._origins(forbidden), Pin.POLICY)
+        off_heap = (site for site in self._built if self._placement(site) is not Placement.HEAP)
+        self._demotions.pin(off_heap, Pin.IMMOVABLE)
+
+    def _placement(self, site: Operation) -> Placement:
+        meaning = self._solver.graph.meanings[site]
+        return meaning.placement if isinstance(meaning, Allocates | Clones) else Placement.HEAP
 
     def pin_escaping_sites(self) -> None:
         gaining = set(self._origins(slot for _, slot in self._gains))
@@ -94,32 +97,28 @@ class _Ledger:
         copies = Counter(slot.site for _, slot, _ in self._builds)
         for site in self._built:
             if site not in gaining:
-                self._demotions.pin([site], Reason.ALWAYS_ESCAPES)
+                self._demotions.pin([site], Pin.ALWAYS_ESCAPES)
             elif site not in warm and copies[site] > 1:
-                self._demotions.pin([site], Reason.NEARLY_ALWAYS_ESCAPES)
+                self._demotions.pin([site], Pin.NEARLY_ALWAYS_ESCAPES)
 
     def fit_frame(self, room: Room) -> None:
-        """Pin the largest objects until the rest fit. One on the stack is in the frame anyway."""
-        meanings, demotions = self._solver.graph.meanings, self._demotions
+        """Pins the largest objects until the rest fit. One on the stack is in the frame anyway."""
+        demotions = self._demotions
 
-        def counts(slot: VirtualSlot) -> bool:
-            meaning = meanings[slot.site]
-            is_in_frame = (
-                isinstance(meaning, Allocates | Clones) and meaning.placement is Placement.STACK
-            )
-            return demotions.is_virtual(slot.site) and not is_in_frame
+        def counts(site: Operation) -> bool:
+            return demotions.is_virtual(site) and self._placement(site) is not Placement.STACK
 
         for op, crowd in (one for trace in self._traces.values() for one in trace.crowds):
-            slots = sorted(filter(counts, crowd), key=lambda slot: slot.shape.size)
+            slots = sorted((s for s in crowd if counts(s.site)), key=lambda slot: slot.shape.size)
             values = values_added_by(slots)
             while not room.grants(op, values):
                 values -= values_added_by([largest := slots.pop()])
                 sites = list(filter(demotions.is_virtual, self._origins([largest])))
-                demotions.pin(sites, Reason.FRAME)
+                demotions.pin(sites, Pin.FRAME)
                 room.left_in_memory.update(sites)
 
     def bar_useless_tags(self) -> None:
-        """A tag pays only if its object can still reach a warm gain. Else it is built anyway."""
+        """Bars the tagged objects that can reach no warm gain, as they are built anyway."""
         built = {site for site in self._built if self._demotions.is_virtual(site)}
         if not built:
             return
@@ -132,29 +131,26 @@ class _Ledger:
                 self._demotions.bar(junction, wasted, Bar.USELESS_TAG)
 
     def _useful_slots(self) -> dict[Junction, AbstractSet[VirtualSlot]]:
-        """Those from which a warm gain can be reached. It works backwards, and sets only grow."""
+        """Returns the slots that can reach a warm gain. It works backwards, and sets only grow."""
         solver, segments = self._solver, self._solver.graph.segments
         at_top = {segment: set[VirtualSlot]() for segment in segments}
 
         def through(junction: Junction) -> AbstractSet[VirtualSlot]:
             return set[VirtualSlot]().union(*(at_top[segment] for segment in junction.segments))
 
-        pending = set(segments)
-        while pending:
-            for segment in filter(pending.__contains__, reversed(segments)):
-                pending.remove(segment)
-                after = set[VirtualSlot]().union(
-                    *(at_top[follower] for follower in segment.followers)
-                )
-                for edge in segment.edges:
-                    arriving = self._arriving(edge, through(edge.target))
-                    after |= self._useful_before(edge, arriving, solver.visits[segment].path.state)
-                useful = self._useful_before(segment, after, solver.visits[segment].entry)
-                if useful != at_top[segment]:
-                    # Sharing equal sets keeps the memory down.
-                    alike = (at_top[to] for to in segment.successors() if at_top[to] == useful)
-                    at_top[segment] = next(alike, useful)
-                    pending.update(segment.predecessors())
+        def visit(segment: Segment) -> Iterator[Segment]:
+            after = set[VirtualSlot]().union(*(at_top[to] for to in segment.followers))
+            for edge in segment.edges:
+                arriving = self._arriving(edge, through(edge.target))
+                after |= self._useful_before(edge, arriving, solver.visits[segment].path.state)
+            useful = self._useful_before(segment, after, solver.visits[segment].entry)
+            if useful != at_top[segment]:
+                # Sharing equal sets keeps the memory down.
+                alike = (at_top[to] for to in segment.successors() if at_top[to] == useful)
+                at_top[segment] = next(alike, useful)
+                yield from segment.predecessors()
+
+        until_stable(reversed(segments), visit)
         return {
             j: at_top[j.segments[0]] if len(j.segments) == 1 else through(j) for j in solver.merges
         }
@@ -172,7 +168,7 @@ class _Ledger:
         return after.intersection(entry.slots)
 
     def _arriving(self, edge: Edge, joined: AbstractSet[VirtualSlot]) -> set[VirtualSlot]:
-        """The slots of the edge that end up in these."""
+        """Returns the slots of the edge that end up in the `joined` ones."""
         arrival = self._solver.arrivals[edge]
         moves = arrival.moves or {}
         stayed = (arrival.path.state.slots.keys() & joined).difference(moves)
@@ -186,7 +182,7 @@ class _Ledger:
     def _only_if_loop_is_skipped(
         self, header: Junction, slots: AbstractSet[VirtualSlot]
     ) -> set[VirtualSlot]:
-        """Those that the first trip round a loop always builds, if the loop is meant to run.
+        """Returns the slots that a loop's first trip always builds, if the loop is meant to run.
 
         %a = alloc_array %c8
         scf.for %i = ... { store_element %x, %a[%i] }
@@ -206,7 +202,7 @@ class _Ledger:
         if isinstance(loop, RunsRegions) and loop.always_loops:
             return lost
         builds = (build for trace in traces for build in trace.builds)
-        return lost.intersection(slot for slot, cause in builds if cause is Cause.RUN_TIME_INDEX)
+        return lost.intersection(slot for slot, cause, _ in builds if cause is Cause.RUN_TIME_INDEX)
 
 
 def _segment(stretch: _Stretch) -> Segment:

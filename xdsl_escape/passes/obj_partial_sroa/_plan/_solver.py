@@ -1,4 +1,4 @@
-"""The forward dataflow: one worklist, in reverse post-order.
+"""Solves the forward dataflow over states, with one worklist in reverse post-order.
 
 A loop header keeps all that it has ever merged, so its state only grows, and `StateMerge` reports a
 site before it can add slots without end. Any other junction is merged afresh from its edges.
@@ -14,22 +14,13 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph, Junction, Segment
 from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.analysis.frames.pressure import Room
+from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
 from xdsl_escape.passes.obj_partial_sroa._plan._merge import Moves, StateMerge, handover
 from xdsl_escape.passes.obj_partial_sroa._plan._state import NOTHING, SlotPool, State
 from xdsl_escape.passes.obj_partial_sroa._plan._transfer import transfer
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Bar, Demotions
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Path, untaggable
-from xdsl_escape.passes.obj_partial_sroa._plan.steps import (
-    EdgePlan,
-    OpPlan,
-    ReplacementPlan,
-    SegmentPlan,
-)
-from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
-    Holder,
-    VirtualSlot,
-    values_added_by,
-)
+from xdsl_escape.passes.obj_partial_sroa._plan.variables import VirtualSlot, values_added_by
 from xdsl_escape.rewrite.ssa import Variable
 from xdsl_escape.semantics import is_reference
 
@@ -43,7 +34,7 @@ class Visit:
 
     entry: State
     path: Path
-    plan: SegmentPlan
+    plan: s.SegmentPlan
 
 
 @dataclass
@@ -52,11 +43,10 @@ class Arrival:
 
     path: Path
     moves: Moves | None = None
-    """None until it is merged."""
 
 
 class _Turn(NamedTuple):
-    """When a segment is visited. A nest of region loops is settled before what follows it.
+    """The time of a visit. A nest of region loops is settled before what follows it.
 
     Its loops all go round together, or each would go round again for every one outside it. A loop
     of blocks may be listed round the rest of the function, so it waits for the next sweep.
@@ -69,7 +59,7 @@ class _Turn(NamedTuple):
 
 
 def _nests(graph: FlowGraph) -> list[int]:
-    """For each segment, the first of the outermost region loop around it, or else itself."""
+    """Returns the first segment of the outermost region loop around each, or else itself."""
     nests = list(range(len(graph.segments)))
     for header in (j for j in graph.junctions if j.owner is not None and j.is_loop_header):
         first, last = header.segments[0].index, max(edge.source.index for edge in header.edges)
@@ -78,7 +68,7 @@ def _nests(graph: FlowGraph) -> list[int]:
     return nests
 
 
-class Solver:
+class StateSolver:
     def __init__(
         self, graph: FlowGraph, liveness: Liveness, demotions: Demotions, room: Room | None
     ):
@@ -120,7 +110,7 @@ class Solver:
                     heapq.heappush(pending, _Turn(sweep + (to <= index), nests[to], 0, to))
 
     def _visit(self, segment: Segment) -> bool:
-        """Whether the state at its end has changed."""
+        """Runs over the segment, and returns whether the state at its end has changed."""
         origin = segment.origin
         if isinstance(origin, Junction):
             entry = self._merge(origin)
@@ -135,7 +125,7 @@ class Solver:
             self._receive(path, origin, segment)
         path.forget(self._liveness.lost_entering(segment))
         entry_steps = path.take_steps()
-        plans: list[OpPlan] = []
+        plans: list[s.OpPlan] = []
         for op in segment.ops:
             uses, dying = self._liveness.uses.get(op, ()), self._liveness.dying.get(op, ())
             if plan := transfer(path, op, self.graph.meanings[op], uses, dying):
@@ -147,7 +137,7 @@ class Solver:
                 if is_new or op in self.room.calls:
                     self._note_crowd(path, op, self.room)
         path.collect()
-        self.visits[segment] = Visit(entry, path, SegmentPlan(entry_steps, plans))
+        self.visits[segment] = Visit(entry, path, s.SegmentPlan(entry_steps, plans))
         return previous is None or previous.path.state != path.state
 
     def _note_crowd(self, path: Path, op: Operation, room: Room) -> None:
@@ -178,10 +168,7 @@ class Solver:
             for value in sent:
                 path.escape(value)
         if sent:
-            sources: dict[Holder, Holder] = {
-                variable: sent[position] for position, variable in self._carried[junction].items()
-            }
-            path.move(sources)
+            path.move({variable: sent[i] for i, variable in self._carried[junction].items()})
         path.forget(self._liveness.lost_on(edge))
         path.collect()
         if junction.is_back_edge(edge):
@@ -210,8 +197,8 @@ class Solver:
                     arrival.moves = None
         return self.merges[junction].state
 
-    def plan(self) -> ReplacementPlan:
-        edges: dict[Edge, EdgePlan] = {}
+    def plan(self) -> s.ReplacementPlan:
+        edges: dict[Edge, s.EdgePlan] = {}
         dropped: dict[Junction, list[int]] = {}
         for junction, merge in self.merges.items():
             carried = self._carried[junction]
@@ -235,8 +222,7 @@ class Solver:
                     for position, value in enumerate(edge.sender.values)
                     if position in kept and value in tracked
                 }
-                sites = [slot.site for slot, _ in path.trace.builds + path.trace.moves]
-                edges[edge] = EdgePlan(steps, sent, sites)
-        return ReplacementPlan(
-            {segment: visit.plan for segment, visit in self.visits.items()}, edges, dropped
-        )
+                sites = [event[0].site for event in (*path.trace.builds, *path.trace.moves)]
+                edges[edge] = s.EdgePlan(steps, sent, sites)
+        segments = {segment: visit.plan for segment, visit in self.visits.items()}
+        return s.ReplacementPlan(segments, edges, dropped)

@@ -1,4 +1,4 @@
-"""What each kind of op does to a path.
+"""The transfer function says what each kind of op does to a path.
 
 Each rule is written for certain references, as in classical partial escape analysis, and
 `Path.split` extends it to the rest. Any op that no rule can settle takes `_run`: its operands
@@ -10,23 +10,15 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 
-from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from xdsl_escape.analysis.calls.functions import signature_of
 from xdsl_escape.analysis.cfg.doubts import is_evident
 from xdsl_escape.dialects.obj.failures import NEGATIVE_LENGTH, NULL
-from xdsl_escape.passes.obj_partial_sroa._plan._state import NOTHING, Targets
+from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
+from xdsl_escape.passes.obj_partial_sroa._plan._state import NOTHING, TargetSet
 from xdsl_escape.passes.obj_partial_sroa._plan.path import Cause, Path
-from xdsl_escape.passes.obj_partial_sroa._plan.steps import (
-    Call,
-    Check,
-    Load,
-    OpPlan,
-    Require,
-    Run,
-    Store,
-)
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
     FALSE,
     IRRELEVANT,
@@ -53,8 +45,8 @@ def transfer(
     meaning: v.Meaning | None,
     uses: Sequence[SSAValue],
     dying: Sequence[SSAValue],
-) -> OpPlan | None:
-    """Advance the path over the op. None if the op is not concerned with virtual objects."""
+) -> s.OpPlan | None:
+    """Advances the path over the op. Returns None if no virtual object concerns the op."""
     holders = path.state.holders
     creates = isinstance(meaning, v.Allocates) and path.demotions.is_virtual(op)
     if not creates and not any(value in holders for value in uses):
@@ -63,25 +55,25 @@ def transfer(
     sites = [slot.site for targets in given for slot in targets.slots]
     may_fork = isinstance(meaning, v.Selects) or any(targets.is_tagged for targets in given)
     with path.narrowed_to([*uses, *op.results]) if may_fork else nullcontext():
-        _Rules(op, uses, dying).apply(path, meaning)
+        _Transfer(op, uses, dying).apply(path, meaning)
 
     state = path.state
     bound: dict[SSAValue, Source] = {}
     identities: dict[SSAValue, Source] = {}
     for result in op.results:
-        targets = state.targets(result) if result in state.holders else Targets()
+        targets = state.targets(result) if result in state.holders else TargetSet()
         if targets.slots:
             identities[result] = state.identity(result)
         else:
             bound[result] = state.real_value(result)
             if targets != NOTHING:
                 path.forget([result])
-    plan = OpPlan(op, path.take_steps(), bound, identities, sites)
+    plan = s.OpPlan(op, path.take_steps(), bound, identities, sites)
     path.forget(dying)
     return plan
 
 
-class _Rules:
+class _Transfer:
     def __init__(self, op: Operation, uses: Sequence[SSAValue], dying: Sequence[SSAValue]):
         self.op = op
         self.uses = uses
@@ -134,7 +126,7 @@ class _Rules:
             path.escape(value, cause)
         state = path.state
         operands = {value: state.real_value(value) for value in self.uses if value in state.holders}
-        path.steps.append(Run(self.op, operands))
+        path.steps.append(s.Run(self.op, operands))
 
     def _on(
         self,
@@ -144,7 +136,7 @@ class _Rules:
         accepts: Callable[[VirtualSlot], bool] = lambda slot: True,
         if_null: Callable[[Path], None] | None = None,
     ) -> None:
-        """Settle the op for each target. A slot that is not accepted, or null, is an error."""
+        """Settles the op for each target. A slot that is not accepted, or null, is an error."""
 
         def is_legal(target: VirtualSlot | None) -> bool:
             return if_null is not None if target is None else accepts(target)
@@ -177,28 +169,29 @@ class _Rules:
     def _rule_out(
         self, path: Path, reference: SSAValue, is_legal: Callable[[VirtualSlot | None], bool]
     ) -> bool:
-        """Fail for each target that is not legal. Whether any is an error that is reported."""
+        """Fails for each illegal target. Returns whether any of them is a reported error."""
         state, steps = path.state, len(path.steps)
         targets = state.targets(reference)
         if targets.outside == NOTHING.outside and r.Present(reference) in self._needs:
             is_present: Source = FALSE
             for slot in targets.slots:
                 is_present = Choice(state.tag(reference, slot), TRUE, is_present)
-            path.steps.append(Require(is_present, r.Report(NULL)))
+            path.steps.append(s.Require(is_present, r.Report(NULL)))
         for slot in targets.slots:
             if not is_legal(slot) and (report := self._report(reference, slot)) is not None:
-                path.steps.append(Require(Choice(state.tag(reference, slot), FALSE, TRUE), report))
+                is_another = Choice(state.tag(reference, slot), FALSE, TRUE)
+                path.steps.append(s.Require(is_another, report))
         return len(path.steps) > steps
 
     def _give_nothing(self, path: Path) -> None:
-        """For an op that has failed for certain."""
         for result in self.op.results:
             if is_reference(result.type):
                 path.point(result, NOTHING)
             path.assign(result, Blank(result.type))
 
     def _check(self, path: Path, reference: SSAValue) -> None:
-        self._on(path, reference, lambda arm, slot: None, lambda s: not self._report(reference, s))
+        report = self._report
+        self._on(path, reference, lambda arm, slot: None, lambda slot: not report(reference, slot))
 
     def _answer(self, path: Path, value: int | None) -> None:
         assert value is not None
@@ -212,9 +205,7 @@ class _Rules:
         moves: Callable[[Holder], dict[Holder, Holder]],
     ) -> None:
         def access(arm: Path, slot: VirtualSlot) -> None:
-            cell = slot.cell_at(place)
-            assert cell is not None
-            self._move(arm, slot, moves(cell))
+            self._move(arm, slot, moves(slot.cell_at(place)))
 
         self._on(path, reference, access, lambda slot: place in slot.shape.positions)
 
@@ -237,35 +228,34 @@ class _Rules:
         values: list[Scratch] = []
         for place, _ in pairs:
             if source is not None:
-                values.append(path.borrow(source.cells[source.shape.positions[place]]))
+                values.append(path.borrow(source.cell_at(place)))
             else:
                 values.append(Scratch(place.type, None))
                 reference = path.state.real_value(copy.source)
-                path.steps.append(Load(either.shape, reference, place, values[-1]))
+                path.steps.append(s.Load(either.shape, reference, place, values[-1]))
         writes = [(place, value) for (_, place), value in zip(pairs, values, strict=True)]
         if target is not None:
-            positions = target.shape.positions
-            self._move(path, target, {target.cells[positions[at]]: value for at, value in writes})
+            self._move(path, target, {target.cell_at(at): value for at, value in writes})
         else:
             for place, value in writes:
                 path.escape(value)
                 reference, real = map(path.state.real_value, (copy.target, value))
-                path.steps.append(Store(either.shape, reference, place, real))
+                path.steps.append(s.Store(either.shape, reference, place, real))
         path.forget(values)
 
     def _check_copy(self, path: Path) -> bool:
-        """With one end virtual and the range constant. False if the copy fails for certain."""
+        """Checks a constant range with one virtual end. Returns False if it fails for certain."""
         for need in self._needs:
             report = None
             if isinstance(need, r.NotNegative) and not is_evident(need):
                 report = r.Report(NEGATIVE_LENGTH, [need.length])
             elif isinstance(need, r.OfObject):
                 if (slot := path.slot_of(need.reference)) is None:
-                    path.steps.append(Check(need, path.state.real_value(need.reference)))
+                    path.steps.append(s.Check(need, path.state.real_value(need.reference)))
                 else:
                     report = need.failure(slot.shape)
             if report is not None:
-                path.steps.append(Require(FALSE, report))
+                path.steps.append(s.Require(FALSE, report))
                 return False
         return True
 
@@ -278,7 +268,7 @@ class _Rules:
             path.materialize(copy, Cause.IN_PLACE)
 
     def _alias(self, path: Path, reference: SSAValue) -> None:
-        def point(arm: Path, targets: Targets) -> None:
+        def point(arm: Path, targets: TargetSet) -> None:
             arm.point(self.result, targets)
             arm.assign(self.result, IRRELEVANT)
 
@@ -287,7 +277,7 @@ class _Rules:
             self._on(
                 path,
                 reference,
-                lambda arm, slot: point(arm, Targets.exactly(slot)),
+                lambda arm, slot: point(arm, TargetSet.exactly(slot)),
                 if_null=lambda arm: point(arm, NOTHING),
             )
         else:
@@ -327,7 +317,7 @@ class _Rules:
         def count(arm: Path, slot: VirtualSlot) -> None:
             if (depth := arm.state.slots[slot]) is None:
                 if (report := self._report(lock.reference, slot)) is not None:
-                    arm.steps.append(Require(NotZero(slot.lock_depth), report))
+                    arm.steps.append(s.Require(NotZero(slot.lock_depth), report))
                 arm.assign(slot.lock_depth, Sum(slot.lock_depth, lock.change))
             else:
                 arm.state.set_depth(slot, depth + lock.change)
@@ -338,7 +328,7 @@ class _Rules:
         self._on(path, lock.reference, count, lambda slot: lock.change > 0 or depths[slot] != 0)
 
     def _dispatch(self, path: Path, dispatch: v.Dispatches) -> None:
-        signature = FunctionType.from_lists(self.op.operand_types, self.op.result_types)
+        signature = signature_of(self.op)
         shapes = {slot.shape for slot in path.state.targets(dispatch.receiver).slots}
 
         def callee_of(slot: VirtualSlot) -> FuncOp | None:
@@ -356,7 +346,7 @@ class _Rules:
                 arm.escape(value)
             receiver = [Blank(dispatch.receiver.type)] if ignores_receiver else []
             arguments = [*receiver, *map(arm.state.real_value, passed)]
-            arm.steps.append(Call(callee, arguments, self.op.results))
+            arm.steps.append(s.CallMethod(callee, arguments, self.op.results))
 
         self._on(path, dispatch.receiver, call, lambda slot: callee_of(slot) is not None)
 

@@ -1,7 +1,9 @@
-"""A stretch of execution: a state, and the steps that keep the variables in line with it.
+"""A path is a stretch of execution: a state, and the steps that keep the variables in line.
 
 Maybe-virtual references need just one mechanism, `Path.split`: take each target in turn, do what
 a certain reference would, and join the outcomes like any other paths.
+
+    %v = obj.load %p[@Box::@v]      =>      %v = scf.if %p_virtual { %p_v } else { obj.load ... }
 """
 
 from __future__ import annotations
@@ -14,6 +16,7 @@ from typing import NamedTuple, TypeAlias
 
 from xdsl.ir import Operation
 
+from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
 from xdsl_escape.passes.obj_partial_sroa._plan._merge import Moves, StateMerge, handover
 from xdsl_escape.passes.obj_partial_sroa._plan._parts import part_around
 from xdsl_escape.passes.obj_partial_sroa._plan._state import (
@@ -22,19 +25,9 @@ from xdsl_escape.passes.obj_partial_sroa._plan._state import (
     Outside,
     SlotPool,
     State,
-    Targets,
+    TargetSet,
 )
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Demotions, Meeting, TooIntricate
-from xdsl_escape.passes.obj_partial_sroa._plan.steps import (
-    Arm,
-    Assign,
-    Branch,
-    Build,
-    Create,
-    Member,
-    Step,
-    Store,
-)
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import (
     IRRELEVANT,
     TRUE,
@@ -60,9 +53,8 @@ _MOST_SHARERS = 5
 
 class Cause(Enum):
     USE = auto()
-    """An op needs the real object."""
     MEETING = auto()
-    """Its site is barred where it is about to meet other references."""
+    """The object's site is barred where it is about to meet other references."""
     HELD = auto()
     """An object that refers to it is being built."""
     RUN_TIME_INDEX = auto()
@@ -73,7 +65,7 @@ class Cause(Enum):
 class Born(NamedTuple):
     slot: VirtualSlot
     surely: bool
-    """False within a split, whose other arms may have something else in the slot."""
+    """The birth is certain. Within a split, other arms may have something else in the slot."""
 
 
 class Built(NamedTuple):
@@ -82,6 +74,8 @@ class Built(NamedTuple):
     pointer: Scratch
 
 
+_Move = tuple[VirtualSlot, VirtualSlot]
+_Crowd = tuple[Operation, list[VirtualSlot]]
 Event: TypeAlias = Born | Built | Moves | Operation
 """An op comes after the events that it caused."""
 
@@ -90,17 +84,13 @@ Event: TypeAlias = Born | Built | Moves | Operation
 class Trace:
     """What became of objects along a path. The cost model reads this."""
 
-    builds: list[tuple[VirtualSlot, Cause]] = field(default_factory=list[tuple[VirtualSlot, Cause]])
+    builds: list[Built] = field(default_factory=list[Built])
     gains: list[VirtualSlot] = field(default_factory=list[VirtualSlot])
-    """Being virtual saved something here: the object, one that it held, a lock or a dispatch."""
-    moves: list[tuple[VirtualSlot, VirtualSlot]] = field(
-        default_factory=list[tuple[VirtualSlot, VirtualSlot]]
-    )
+    """The slots that saved something here: the object, one that it held, a lock or a dispatch."""
+    moves: list[_Move] = field(default_factory=list[_Move])
     log: list[Event] = field(default_factory=list[Event])
-    """In order, for `account`."""
-    crowds: list[tuple[Operation, list[VirtualSlot]]] = field(
-        default_factory=list[tuple[Operation, list[VirtualSlot]]]
-    )
+    """The events in order, for `account` to replay."""
+    crowds: list[_Crowd] = field(default_factory=list[_Crowd])
     """The objects that are virtual across an op, where their cells could grow the frame."""
 
 
@@ -109,14 +99,14 @@ class Path:
         self.state = state.copy()
         self.pool = pool
         self.demotions = demotions
-        self.steps: list[Step] = []
+        self.steps: list[s.Step] = []
         self.trace = Trace()
         self._released: list[VirtualSlot] = []
         self._depth = 0
         self._arms = [0]
-        """Of the whole split that it is in, so its forks share the list."""
+        """The number of arms in the whole split that the path is in. Its forks share the list."""
 
-    def take_steps(self) -> list[Step]:
+    def take_steps(self) -> list[s.Step]:
         steps, self.steps = self.steps, []
         return steps
 
@@ -124,29 +114,29 @@ class Path:
         return self.state.targets(holder).certain_slot
 
     def assign(self, holder: Holder, source: Source) -> None:
-        self.steps.append(Assign({holder: source}))
+        self.steps.append(s.Assign({holder: source}))
 
-    def point(self, holder: Holder, targets: Targets) -> None:
+    def point(self, holder: Holder, targets: TargetSet) -> None:
         if (old := self.state.holders.get(holder)) is not None:
             self._released += old.slots
         self.state.set_targets(holder, targets)
 
     def move(self, sources: Mapping[Holder, Holder]) -> None:
-        """Copy values, virtual or not, all at once."""
+        """Copies values, virtual or not, all at once."""
         values: dict[Holder, Source] = {}
-        pointers: dict[Holder, Targets] = {}
+        pointers: dict[Holder, TargetSet] = {}
         for holder, source in sources.items():
             values[holder] = self.state.real_value(source)
             if is_reference(holder.type):
                 targets = self.state.targets(source)
                 if (slot := targets.certain_slot) is not None:
-                    targets = Targets.exactly(slot)
+                    targets = TargetSet.exactly(slot)
                 elif targets.is_tagged:
                     values.update((slot.tag(holder), slot.tag(source)) for slot in targets.slots)
                 pointers[holder] = targets
         for holder, targets in pointers.items():
             self.point(holder, targets)
-        self.steps.append(Assign(values))
+        self.steps.append(s.Assign(values))
 
     def borrow(self, source: Holder) -> Scratch:
         scratch = Scratch(source.type, None)
@@ -162,7 +152,7 @@ class Path:
             self.collect()
 
     def collect(self) -> None:
-        """Drop the objects that nothing reaches. Each is an allocation saved."""
+        """Drops the objects that nothing reaches. Each is an allocation saved."""
         suspects, self._released = self._released, []
         if not all(map(self._is_obviously_settled, suspects)):
             dead = part_around(self.state, suspects).unreachable()
@@ -179,7 +169,7 @@ class Path:
         slot = self.pool.unused(site, shape, self.state.slots)
         self.state.set_depth(slot, 0)
         self.trace.log.append(Born(slot, not self._depth))
-        self.point(site.results[0], Targets.exactly(slot))
+        self.point(site.results[0], TargetSet.exactly(slot))
         values: dict[Holder, Source] = {slot.occupied: TRUE, site.results[0]: IRRELEVANT}
         if contents is None:
             values.update((cell, Blank(cell.type, shape.zeroed)) for cell in slot.cells)
@@ -187,12 +177,12 @@ class Path:
                 self.state.set_targets(link, NOTHING)
         else:
             self.move(dict(zip(slot.cells, contents, strict=True)))
-        self.steps += Assign(values), Create(slot, site.results[0], contents is None)
+        self.steps += s.Assign(values), s.Create(slot, site.results[0], contents is None)
         return slot
 
     @contextmanager
     def narrowed_to(self, holders: Iterable[Holder]) -> Generator[None]:
-        """For a while, see only these and what they are connected with. It makes splits cheap."""
+        """Hides for a while all that is not connected to the holders, to make splits cheap."""
         self.collect()
         whole, pool, part = self.state, self.pool, part_around(self.state, holders)
         self.state, self.pool = part.copy(), pool.within(part, whole)
@@ -206,7 +196,7 @@ class Path:
         body: Callable[[Path], None],
         accepts: Callable[[VirtualSlot | None], bool] = lambda target: True,
     ) -> None:
-        """Run `body` for each target, with the holder certain to refer to that slot or to none.
+        """Runs `body` for each target, with the holder certain to refer to that slot or to none.
 
         `accepts` is False of a slot, or of None for null, if that would be an error. The caller
         rules such cases out. There must be some other.
@@ -258,7 +248,7 @@ class Path:
         return arm
 
     def join(self, arms: Sequence[tuple[Source, Path, bool]], at: Meeting | None = None) -> None:
-        """Go on from wherever these forks, each with its condition and coldness, end."""
+        """Goes on from wherever these forks, each with its condition and coldness, end."""
         paths = [path for _, path, _ in arms]
         while True:
             merge = StateMerge(self.pool)
@@ -275,12 +265,12 @@ class Path:
             self.trace.moves += moved.items()
             self.trace.log.append(moved)
         self.state = merge.state.copy()
-        self.steps.append(Branch([Arm(when, path.steps, cold) for when, path, cold in arms]))
+        self.steps.append(s.Branch([s.Arm(when, path.steps, cold) for when, path, cold in arms]))
 
     def prepare_to_meet(self, meeting: Meeting | None) -> None:
         self.collect()
         barred = () if meeting is None else self.demotions.barred_at(meeting)
-        while barred and (slot := next((s for s in self.state.slots if s.site in barred), None)):
+        while barred and (slot := next((o for o in self.state.slots if o.site in barred), None)):
             self._evict(slot)
             self.collect()
 
@@ -299,12 +289,12 @@ class Path:
         self.join([(slot.occupied, occupied, False), (TRUE, empty, False)])
 
     def compact(self) -> None:
-        """Share a slot between objects that are never there at once.
+        """Shares a slot between objects that are never there at once.
 
         Without this, `best = c ? fresh : best` could need one more slot on each trip of a loop.
         """
         for holder in [h for h, targets in self.state.holders.items() if len(targets.slots) > 1]:
-            slots = self.state.holders.get(holder, Targets()).slots
+            slots = self.state.holders.get(holder, TargetSet()).slots
             if len({slot.shape for slot in slots}) == len(slots):
                 continue
             if self._exists(holder) and self._try_to_compact([holder]):
@@ -319,14 +309,13 @@ class Path:
         return not isinstance(holder, VirtualCell) or holder.slot in self.state.surely_occupied()
 
     def _ways_to(self, slots: Collection[VirtualSlot]) -> list[Holder]:
-        """The tagged holders that lead to these slots, each cell after the ways to its object."""
+        """Returns the tagged holders that lead to these slots, outer ones before their cells."""
         state = self.state
-        holders = post_order(
-            state.referrers(slots),
-            lambda holder: (
-                state.referrers([holder.slot]) if isinstance(holder, VirtualCell) else ()
-            ),
-        )
+
+        def ways_in(holder: Holder) -> list[Holder]:
+            return state.referrers([holder.slot]) if isinstance(holder, VirtualCell) else []
+
+        holders = post_order(state.referrers(slots), ways_in)
         return [holder for holder in holders if state.holders[holder].is_tagged]
 
     def _try_to_compact(self, holders: Sequence[Holder]) -> bool:
@@ -348,7 +337,7 @@ class Path:
         return True
 
     def escape(self, holder: Holder, cause: Cause = Cause.USE) -> None:
-        """Make the holder's object real, with all that it reaches."""
+        """Makes the holder's object real, with all that it reaches."""
 
         def make_real(path: Path) -> None:
             if (slot := path.slot_of(holder)) is not None:
@@ -357,17 +346,17 @@ class Path:
         self.split(holder, make_real)
 
     def materialize(self, root: VirtualSlot, cause: Cause) -> None:
-        """Build a surely occupied slot and all that it surely reaches, then what it may reach."""
+        """Builds a surely occupied slot and all that it surely reaches, then what it may reach."""
         state = self.state
         group = {slot: i for i, slot in enumerate(post_order([root], state.certain_links))}
         pointers = {slot: Scratch(slot.shape.reference_type, slot.name_hint) for slot in group}
-        recipe: list[Member] = []
+        recipe: list[s.Member] = []
         inputs: list[Source] = []
         unsettled: list[tuple[VirtualCell, Scratch]] = []
         for slot in group:
             links: list[int | None] = []
             for cell in slot.cells:
-                targets = state.holders.get(cell, Targets())
+                targets = state.holders.get(cell, TargetSet())
                 links.append(None if targets.certain_slot is None else group[targets.certain_slot])
                 if targets.is_tagged:
                     unsettled.append((cell, self.borrow(cell)))
@@ -376,17 +365,17 @@ class Path:
                     inputs.append(state.real_value(cell))
             if state.slots[slot] is None:
                 inputs.append(slot.lock_depth)
-            recipe.append(Member(slot.shape, tuple(links), state.slots[slot]))
-            why = cause if slot is root else Cause.HELD
-            self.trace.builds.append((slot, why))
-            self.trace.log.append(Built(slot, why, pointers[slot]))
+            recipe.append(s.Member(slot.shape, tuple(links), state.slots[slot]))
+            built = Built(slot, cause if slot is root else Cause.HELD, pointers[slot])
+            self.trace.builds.append(built)
+            self.trace.log.append(built)
 
-        self.steps.append(Build(tuple(recipe), inputs, list(pointers.values()), list(group)))
+        self.steps.append(s.Build(tuple(recipe), inputs, list(pointers.values()), list(group)))
         self._retire(pointers, Outside.ESCAPED)
         for cell, link in unsettled:
             self.escape(link, Cause.HELD)
             value = self.state.real_value(link)
-            self.steps.append(Store(cell.slot.shape, pointers[cell.slot], cell.place, value))
+            self.steps.append(s.Store(cell.slot.shape, pointers[cell.slot], cell.place, value))
             self.forget([link])
 
     def free(self, slot: VirtualSlot) -> None:
@@ -395,7 +384,7 @@ class Path:
         self._retire({slot: None}, Outside.NOTHING)
 
     def _retire(self, pointers: Mapping[VirtualSlot, Scratch | None], fate: Outside) -> None:
-        """Empty the slots, and give whoever refers to one of them its pointer instead."""
+        """Empties the slots, and gives whoever refers to one of them its pointer instead."""
         state = self.state
         state.remove(pointers)
         values: dict[Holder, Source] = {}
@@ -403,22 +392,18 @@ class Path:
             value = state.real_value(holder)
             for slot in state.holders[holder].slots:
                 if slot in pointers:
-                    pointer = pointers[slot]
-                    new = (
-                        Blank(holder.type)
-                        if pointer is None
-                        else View(pointer, slot.shape, holder.type)
-                    )
+                    real, type = pointers[slot], holder.type
+                    new = Blank(type) if real is None else View(real, slot.shape, type)
                     value = Choice(state.tag(holder, slot), new, value)
             values[holder] = value
             state.set_targets(holder, state.holders[holder].without(pointers, fate))
-        self.steps.append(Assign(values))
+        self.steps.append(s.Assign(values))
 
 
 def untaggable(
     merge: StateMerge, arrivals: Iterable[tuple[State, Moves]], demotions: Demotions
 ) -> set[Operation]:
-    """The sites whose objects this merge would tag against the demotions."""
+    """Returns the sites whose objects this merge would tag against the demotions."""
     tagged = merge.state.tagged_slots() if demotions.forbids_tags else ()
     return {
         slot.site
