@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.loops import LoopForest
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
@@ -24,7 +25,13 @@ class Program:
     """What is known about the whole module, once its control flow is flat."""
 
     def __init__(
-        self, module: ModuleOp, slots: Slots, *, checks: bool, tallied: Sequence[Operation]
+        self,
+        module: ModuleOp,
+        slots: Slots,
+        frame_zones: FrameZones,
+        *,
+        checks: bool,
+        tallied: Sequence[Operation],
     ):
         classes = [op for op in module.ops if isinstance(op, obj.ClassOp)]
         ops = [
@@ -35,6 +42,7 @@ class Program:
             for op in block.ops
         ]
         self.slots = slots
+        self.frame_zones = frame_zones
         self.cells = Cells(slots.all())
         self.checks = checks
         self.is_audited = any(isinstance(op, obj.AuditOp) for op in ops)

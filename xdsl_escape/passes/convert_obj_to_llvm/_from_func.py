@@ -41,7 +41,7 @@ def declare(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
         has_body=not op.is_declaration,
         variadic=signatures.is_variadic(op),
     )
-    if "no_inline" in op.attributes:
+    if "no_inline" in op.attributes or op in program.frame_zones.never_inlined:
         function.no_inline = UnitAttr()
     return function
 

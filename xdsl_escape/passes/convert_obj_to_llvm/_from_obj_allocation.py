@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.failures import NEGATIVE_LENGTH
 from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Rules
+from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FRAME_ZONE_BYTES
 from xdsl_escape.passes.convert_obj_to_llvm._from_obj import (
     dereference,
     element_of,
@@ -35,6 +36,9 @@ from xdsl_escape.support.layout import (
 )
 
 rules = Rules()
+
+_FRAME_ZONE_WORDS = 3
+"""The size of `%frame_zone` in early.ll."""
 
 
 @rules.lowers(obj.AllocOp, obj.MaterializeOp)
@@ -180,7 +184,11 @@ def _measure(b: Lowering, object: SSAValue) -> tuple[SSAValue, SSAValue]:
 
 @rules.lowers(obj.ZoneOpenOp)
 def lower_zone_open(b: Lowering, op: obj.ZoneOpenOp) -> SSAValue:
-    return b.runtime_value("zone_open", ptr)
+    if op.results[0] not in b.program.frame_zones.zones:
+        return b.runtime_value("zone_open", ptr)
+    record = b.slot(llvm.LLVMArrayType(_FRAME_ZONE_WORDS, ptr))
+    b.runtime("frame_zone_open", record, b.cleared_slot(FRAME_ZONE_BYTES), FRAME_ZONE_BYTES)
+    return record
 
 
 @rules.lowers(obj.ZoneReleaseOp)
@@ -190,4 +198,5 @@ def lower_zone_release(b: Lowering, op: obj.ZoneReleaseOp) -> None:
 
 @rules.lowers(obj.ZoneCloseOp)
 def lower_zone_close(b: Lowering, op: obj.ZoneCloseOp) -> None:
-    b.runtime("zone_close", b[op.zone])
+    is_in_frame = op.zone in b.program.frame_zones.zones
+    b.runtime("frame_zone_close" if is_in_frame else "zone_close", b[op.zone])

@@ -30,13 +30,12 @@ _LARGEST_SLOT_BYTES = 2**26
 class Slots:
     """Make it before control flow is flattened, so that it sees the lives that the passes saw."""
 
-    def __init__(self, module: ModuleOp):
+    def __init__(self, module: ModuleOp, program: ProgramEscapes):
         classes = (op for op in module.ops if isinstance(op, obj.ClassOp))
         self._largest_object_bytes = max(map(object_bytes, classes), default=0)
         self._slots: dict[Operation, Slot] = {}
         self.single_allocas: set[Operation] = set()
         """The `memref.alloca` ops in loops whose buffer is dead by the time that they run again."""
-        program = ProgramEscapes(with_evidence=False)
         for function in (op for op in module.ops if isinstance(op, func.FuncOp | llvm.FuncOp)):
             ops = list(nested_ops(function))
             rooms: dict[Operation, int] = {

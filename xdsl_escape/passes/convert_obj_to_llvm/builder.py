@@ -165,6 +165,12 @@ class Builder:
         self._prologue += [alloca, untyped := llvm.BitcastOp(alloca, ptr)]
         return untyped.result
 
+    def cleared_slot(self, size: int) -> SSAValue:
+        """Returns a slot that is zeroed on entry, so that no word of a dead frame shows in it."""
+        slot = self.slot(llvm.LLVMArrayType(size // WORD_BYTES, i64))
+        self._prologue.append(self._clearing(slot, size, volatile=True))
+        return slot
+
     def advance(self, pointer: SSAValue, count: Operand, type: Attribute = i8) -> SSAValue:
         if constant_of(count) == 0:
             return pointer
@@ -178,8 +184,16 @@ class Builder:
         self.emit(_naming(cell, llvm.StoreOp(value, pointer, alignment_of(value.type))))
 
     def clear(self, pointer: SSAValue, size: Operand, *, volatile: bool = False) -> None:
-        arguments = pointer, self.integer(0, i8), self.integer(size), self.integer(volatile, i1)
-        self.emit(llvm.CallIntrinsicOp("llvm.memset.p0.i64", arguments, []))
+        self.emit(self._clearing(pointer, size, volatile=volatile))
+
+    def _clearing(self, pointer: SSAValue, size: Operand, *, volatile: bool) -> Operation:
+        arguments = (
+            pointer,
+            self.integer(0, i8),
+            self.integer(size),
+            self.integer(int(volatile), i1),
+        )
+        return llvm.CallIntrinsicOp("llvm.memset.p0.i64", arguments, [])
 
     def move(self, *, source: SSAValue, target: SSAValue, size: Operand) -> None:
         arguments = target, source, self.integer(size), self.integer(0, i1)

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
+from xdsl_escape.analysis.escape.program import ProgramEscapes
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.failures import ASSUME_NO_ERRORS
 from xdsl_escape.passes.convert_obj_to_llvm import _from_arith as from_arith
@@ -20,6 +21,7 @@ from xdsl_escape.passes.convert_obj_to_llvm import _from_obj as from_obj
 from xdsl_escape.passes.convert_obj_to_llvm import _from_obj_allocation as from_obj_allocation
 from xdsl_escape.passes.convert_obj_to_llvm import _from_printf as from_printf
 from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Program
+from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm._unranked import take_argument
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
@@ -60,12 +62,13 @@ def lower_module(
         _refuse_attributes(module)
     for scope in [op for op in nested_ops(module) if isinstance(op, memref.AllocaScopeOp)]:
         _open_alloca_scope(scope)
-    slots = Slots(module)
+    escapes = ProgramEscapes(with_evidence=False)
+    slots, frame_zones = Slots(module, escapes), FrameZones(module, escapes)
     for op in module.ops:
         if isinstance(op, func.FuncOp | llvm.FuncOp):
             flatten(op.body)
 
-    program = Program(module, slots, checks=checks, tallied=tallied)
+    program = Program(module, slots, frame_zones, checks=checks, tallied=tallied)
     lowered = [_lower_symbol(program, op) for op in module.ops if not isinstance(op, obj.ClassOp)]
     define_roots(program, module)
     if program.needs_type_table:

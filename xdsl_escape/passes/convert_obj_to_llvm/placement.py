@@ -27,6 +27,8 @@ def allocate(b: Lowering, op: AllocatingOp, size: SSAValue, type_id: SSAValue) -
 def _memory_for(b: Lowering, op: AllocatingOp, size: SSAValue, type_id: SSAValue) -> SSAValue:
     if op.zone is not None:
         b.program.needs_type_table = True
+        if op.zone in b.program.frame_zones.zones:
+            return b.runtime_value("frame_zone_alloc", ptr, b[op.zone], size, type_id)
         is_padded = b.integer(int(_may_be_array(b)), i1)
         return b.runtime_value("zone_alloc", ptr, b[op.zone], size, type_id, is_padded)
     if op.stack is not None:

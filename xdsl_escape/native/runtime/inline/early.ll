@@ -236,6 +236,79 @@ slow:
   ret void
 }
 
+; A zone that starts in a frame: its cursor, its limit, and the real zone that follows or null.
+%frame_zone = type { ptr, ptr, ptr }
+
+define void @xdsl_escape_frame_zone_open(ptr %record, ptr %room, i64 %bytes) alwaysinline {
+entry:
+  ; The next objects here may be of other classes. Only this keeps their accesses after the last's.
+  call void asm sideeffect "", "r,~{memory}"(ptr %room) nounwind
+  %limit_field = getelementptr inbounds %frame_zone, ptr %record, i32 0, i32 1
+  %zone_field = getelementptr inbounds %frame_zone, ptr %record, i32 0, i32 2
+  %limit = getelementptr inbounds i8, ptr %room, i64 %bytes
+  store ptr %room, ptr %record
+  store ptr %limit, ptr %limit_field
+  store ptr null, ptr %zone_field
+  %counting = load i1, ptr @xdsl_escape_counting
+  br i1 %counting, label %open, label %done
+open:
+  %zone = call ptr @xdsl_escape_zone_open()
+  store ptr %zone, ptr %zone_field
+  br label %done
+done:
+  ret void
+}
+
+define nonnull ptr @xdsl_escape_frame_zone_alloc(ptr %record, i64 %bytes, i32 %type) alwaysinline {
+entry:
+  %limit_field = getelementptr inbounds %frame_zone, ptr %record, i32 0, i32 1
+  %zone_field = getelementptr inbounds %frame_zone, ptr %record, i32 0, i32 2
+  %cursor = load ptr, ptr %record
+  %limit = load ptr, ptr %limit_field
+  %known = load ptr, ptr %zone_field
+  %after = getelementptr i8, ptr %cursor, i64 %bytes
+  %fits = icmp ule ptr %after, %limit
+  br i1 %fits, label %bump, label %full, !prof !5
+bump:
+  store ptr %after, ptr %record
+  %header = zext i32 %type to i64
+  store i64 %header, ptr %cursor
+  call void @count_in_zone(ptr %known, i64 %bytes)
+  br label %done
+full:
+  ; No later object may be in the room, since it could refer to this one.
+  store ptr %limit, ptr %record
+  %is_open = icmp ne ptr %known, null
+  br i1 %is_open, label %overflow, label %open
+open:
+  %new = call ptr @xdsl_escape_zone_open()
+  store ptr %new, ptr %zone_field
+  br label %overflow
+overflow:
+  %zone = phi ptr [ %known, %full ], [ %new, %open ]
+  %outside = call ptr @xdsl_escape_zone_alloc(ptr %zone, i64 %bytes, i32 %type, i1 false)
+  br label %done
+done:
+  %object = phi ptr [ %cursor, %bump ], [ %outside, %overflow ]
+  %fields = getelementptr inbounds i8, ptr %object, i64 8
+  %rest = sub i64 %bytes, 8
+  call void @llvm.memset.p0.i64(ptr align 8 %fields, i8 0, i64 %rest, i1 false)
+  ret ptr %object
+}
+
+define void @xdsl_escape_frame_zone_close(ptr %record) alwaysinline {
+entry:
+  %zone_field = getelementptr inbounds %frame_zone, ptr %record, i32 0, i32 2
+  %zone = load ptr, ptr %zone_field
+  %is_open = icmp ne ptr %zone, null
+  br i1 %is_open, label %close, label %done
+close:
+  call void @xdsl_escape_zone_close(ptr %zone)
+  br label %done
+done:
+  ret void
+}
+
 define private void @count_in_zone(ptr %zone, i64 %bytes) alwaysinline {
   %counting = load i1, ptr @xdsl_escape_counting
   br i1 %counting, label %add, label %done
