@@ -16,8 +16,8 @@ from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 UNIT = 2**14
 """The length of an array of one unit, which takes 128 KiB."""
 MANY = 12
-ALLOWANCE = 2**16 + 2**14
-"""The unused room of a spare, and a frame's slots."""
+ALLOWANCE = 2**17 + 2**14
+"""The unused room of two spares, and a frame's slots."""
 
 PIPELINES = (
     "obj-optimize",

@@ -86,7 +86,7 @@ MUTANTS = (
     Mutant(
         "a shared object's locks can go",
         "obj-elide-locks",
-        "passes/obj_elide_locks/_plan/covered.py",
+        "passes/obj_elide_locks/_plan/_covered.py",
         "if is_private(objects, region.within) and",
         "if",
     ),

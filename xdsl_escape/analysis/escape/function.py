@@ -20,7 +20,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.analysis.escape._answers import Escape
-from xdsl_escape.analysis.escape.live_objects import LiveObjects
+from xdsl_escape.analysis.escape._live_objects import LiveObjects
 from xdsl_escape.analysis.escape.survival import survival
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL
 from xdsl_escape.analysis.points_to.graph import PointsTo

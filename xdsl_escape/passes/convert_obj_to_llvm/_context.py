@@ -9,13 +9,13 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.loops import LoopForest
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes._placement.slots import Slot
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, ptr
-from xdsl_escape.passes.placement.slots import Slot
 from xdsl_escape.support.errors import error_line
 from xdsl_escape.support.layout import field_offsets
 

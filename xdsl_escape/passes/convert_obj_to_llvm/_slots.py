@@ -18,7 +18,7 @@ from xdsl_escape.analysis.escape.program import ProgramEscapes
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
-from xdsl_escape.passes.placement.slots import Frame, Slot
+from xdsl_escape.passes._placement.slots import Frame, Slot
 from xdsl_escape.semantics.registry import known_integer
 from xdsl_escape.support.graphs import nested_ops
 from xdsl_escape.support.layout import array_bytes, object_bytes

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.placement.slots import Slot
+from xdsl_escape.passes._placement.slots import Slot
 
 TYPE_ID = "type id"
 LENGTH = "length"

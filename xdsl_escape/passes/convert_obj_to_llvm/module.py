@@ -21,11 +21,11 @@ from xdsl_escape.passes.convert_obj_to_llvm import _from_obj_allocation as from_
 from xdsl_escape.passes.convert_obj_to_llvm import _from_printf as from_printf
 from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Program
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
+from xdsl_escape.passes.convert_obj_to_llvm._type_table import define_type_table
 from xdsl_escape.passes.convert_obj_to_llvm._unranked import take_argument
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.c_interface import add_c_interface
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
-from xdsl_escape.passes.convert_obj_to_llvm.type_table import define_type_table
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.rewrite.control import flatten

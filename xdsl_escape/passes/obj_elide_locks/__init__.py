@@ -14,9 +14,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_elide_locks._plan.variants import plan_groups, plan_regions
 from xdsl_escape.passes.obj_elide_locks._rewrite import drop_locks
-from xdsl_escape.passes.options import PassWithLimits
 from xdsl_escape.rewrite.specialiser import Specialiser
 from xdsl_escape.semantics.vocabulary import Locks
 

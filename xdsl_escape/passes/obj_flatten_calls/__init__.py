@@ -21,10 +21,10 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, listening, record
+from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import all_can_send
 from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import replace_call
 from xdsl_escape.passes.obj_flatten_calls.attempt import NAME, Attempt, Barred, convention_of
-from xdsl_escape.passes.options import PassWithLimits
 from xdsl_escape.rewrite.dispatchers import add_dispatchers
 from xdsl_escape.rewrite.editor import FunctionEditor
 from xdsl_escape.rewrite.specialiser import Specialiser

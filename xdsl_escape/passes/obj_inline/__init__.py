@@ -13,8 +13,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_inline.driver import Inliner
-from xdsl_escape.passes.options import PassWithLimits
 
 __all__ = ["ObjInlinePass"]
 

@@ -15,6 +15,7 @@ from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, are_wanted, record
+from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
 from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
 from xdsl_escape.passes.obj_flatten_calls.attempt import Barred
@@ -24,7 +25,6 @@ from xdsl_escape.passes.obj_inline.driver import Inliner
 from xdsl_escape.passes.obj_optimize._scalar_replacer import ScalarReplacer
 from xdsl_escape.passes.obj_optimize._stack_first import needed_in_later_loops
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
-from xdsl_escape.passes.options import PassWithLimits
 from xdsl_escape.rewrite.budget import GrowthBudget
 from xdsl_escape.rewrite.functions import drop_unused_methods
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Meaning, Placement

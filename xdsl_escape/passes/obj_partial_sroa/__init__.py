@@ -17,8 +17,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_escape.analysis.cfg.flow_graph import root_regions
 from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
-from xdsl_escape.passes.options import PassWithLimits
 
 __all__ = ["ObjPartialSROAPass"]
 

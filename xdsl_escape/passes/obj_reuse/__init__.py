@@ -17,10 +17,10 @@ from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes._options import PassWithLimits
+from xdsl_escape.passes._placement.destination_passing import pass_destinations
 from xdsl_escape.passes.obj_reuse._plan import Reuse, ReusePlanner
 from xdsl_escape.passes.obj_reuse._rewrite import reuse_sites
-from xdsl_escape.passes.options import PassWithLimits
-from xdsl_escape.passes.placement.destination_passing import pass_destinations
 
 __all__ = ["ObjReusePass"]
 

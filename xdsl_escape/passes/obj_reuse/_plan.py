@@ -26,9 +26,9 @@ from xdsl_escape.analysis.points_to.nodes import UNDEFINED, Effect, Kind
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.internal import REFILL
-from xdsl_escape.passes.placement.generations import outliving_next_trip
-from xdsl_escape.passes.placement.retention import Retention, holding_much
-from xdsl_escape.passes.placement.sites import Site, results_in, sites_in
+from xdsl_escape.passes._placement.generations import outliving_next_trip
+from xdsl_escape.passes._placement.retention import Retention, holding_much
+from xdsl_escape.passes._placement.sites import Site, results_in, sites_in
 from xdsl_escape.semantics.memref import Buffer, is_plain
 from xdsl_escape.semantics.obj import Array, Instance
 from xdsl_escape.semantics.shape import Shape
@@ -52,6 +52,8 @@ class Reuse:
     escapes: Sequence[Operation] = ()
     frees: Sequence[Operation] = ()
     """If there are any, a buffer becomes spare when it is freed, and in no other way."""
+    may_have_slack: bool = False
+    """It may take a longer spare. An escape, or each level of a recursion, would keep the rest."""
     frees_latest: bool = True
     """They free no other buffer than the last that the site gave."""
 
@@ -88,13 +90,14 @@ class ReusePlanner:
             # Without this, every level of a recursion would hold a spare.
             recursions = [op for op, needed in recursive_calls.items() if not needed & site.node]
             drops = [*recursions, *(op for op, nodes in idle.items() if nodes & site.node)]
+            has_slack = not any(needed & site.node for needed in recursive_calls.values())
             if site.node & points_to.affected(Effect.FREE):
                 if not (frees := [f for f in _frees_of(escapes, site, heap) if f not in claimed]):
                     return "it is not freed here, apart from others"
                 claimed.update(frees)
                 others = union(points_to.objects_of(op.operands[0]) for op in frees) & ~site.node
                 is_latest = not others and not site.node & escapes.carried
-                return Reuse(site, shape, drops, frees=frees, frees_latest=is_latest)
+                return Reuse(site, shape, drops, (), (), frees, has_slack, is_latest)
             if not site.node & recurring:
                 is_idle = site.node & _recurring(escapes, {})
                 return _WOULD_LIE_IDLE if is_idle else "it escapes on every trip that is not cold"
@@ -108,7 +111,8 @@ class ReusePlanner:
                 return "earlier objects may still be needed when its op runs again"
             own = [op for op, nodes in leaks if nodes & site.node]
             # To forget a buffer that nothing frees would only leak it.
-            return Reuse(site, shape, drops if site.is_collected else (), earlier, own)
+            drops = drops if site.is_collected else []
+            return Reuse(site, shape, drops, earlier, own, may_have_slack=has_slack and not own)
 
         before = escapes.liveness.live_before(sites)
         decisions = {sites[op]: decide(sites[op], live) for op, live in before}

@@ -14,12 +14,12 @@ from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes._options import PassWithLimits
+from xdsl_escape.passes._placement.destination_passing import pass_destinations
 from xdsl_escape.passes.obj_stack_promote._plan import StackPlanner
 from xdsl_escape.passes.obj_stack_promote._plan.callers import dying_in_callers
 from xdsl_escape.passes.obj_stack_promote._rewrite import promote
 from xdsl_escape.passes.obj_stack_promote._rewrite.heapify import NAME
-from xdsl_escape.passes.options import PassWithLimits
-from xdsl_escape.passes.placement.destination_passing import pass_destinations
 from xdsl_escape.rewrite.dispatchers import add_dispatchers
 from xdsl_escape.rewrite.frames import bar_inlining
 

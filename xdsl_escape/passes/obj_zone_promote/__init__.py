@@ -21,9 +21,9 @@ from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_zone_promote._plan import ZonePlanner
 from xdsl_escape.passes.obj_zone_promote._rewrite import put_in_zones
-from xdsl_escape.passes.options import PassWithLimits
 from xdsl_escape.rewrite.specialiser import Specialiser
 
 __all__ = ["ObjZonePromotePass"]

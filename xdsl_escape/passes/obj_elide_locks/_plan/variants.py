@@ -16,9 +16,9 @@ from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Node
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.obj_elide_locks._plan import Elision
-from xdsl_escape.passes.obj_elide_locks._plan.balance import unproved_unlocks
-from xdsl_escape.passes.obj_elide_locks._plan.covered import Cover, CoveredLocks
-from xdsl_escape.passes.obj_elide_locks._plan.groups import LockGroups
+from xdsl_escape.passes.obj_elide_locks._plan._balance import unproved_unlocks
+from xdsl_escape.passes.obj_elide_locks._plan._covered import Cover, CoveredLocks
+from xdsl_escape.passes.obj_elide_locks._plan._groups import LockGroups
 from xdsl_escape.rewrite.specialiser import (
     Specialiser,
     Variant,

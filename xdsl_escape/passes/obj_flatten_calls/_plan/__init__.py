@@ -1,1 +1,1 @@
-"""Decides which arguments and results travel as fields, and which classes are passed."""
+"""Decides which arguments and results travel as fields."""

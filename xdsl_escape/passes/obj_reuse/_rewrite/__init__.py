@@ -6,8 +6,8 @@ from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.passes.obj_reuse._plan import Reuse
-from xdsl_escape.passes.obj_reuse._rewrite.buffers import reuse_buffer
-from xdsl_escape.passes.obj_reuse._rewrite.objects import reuse_object
+from xdsl_escape.passes.obj_reuse._rewrite._buffers import reuse_buffer
+from xdsl_escape.passes.obj_reuse._rewrite._objects import reuse_object
 from xdsl_escape.rewrite.editor import FunctionEditor
 
 

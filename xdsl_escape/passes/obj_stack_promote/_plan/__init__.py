@@ -23,11 +23,11 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.nodes import Kind, Node
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.obj_stack_promote._plan.deaths import deaths, uncleared_at
+from xdsl_escape.passes._placement.retention import Retention, holding_much
+from xdsl_escape.passes._placement.sites import Site, Sites, results_in, sites_in
+from xdsl_escape.passes._placement.tail_calls import barred_from_the_frame
+from xdsl_escape.passes.obj_stack_promote._plan._deaths import deaths, uncleared_at
 from xdsl_escape.passes.obj_stack_promote._plan.frame import FrameFitter, StackPlan
-from xdsl_escape.passes.placement.retention import Retention, holding_much
-from xdsl_escape.passes.placement.sites import Site, Sites, results_in, sites_in
-from xdsl_escape.passes.placement.tail_calls import barred_from_the_frame
 from xdsl_escape.semantics.custom import Custom
 from xdsl_escape.semantics.memref import is_plain
 from xdsl_escape.semantics.obj import Instance

@@ -14,9 +14,9 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.staleness import Staleness
 from xdsl_escape.analysis.points_to.nodes import Effect
 from xdsl_escape.analysis.points_to.sets import ObjectSet
+from xdsl_escape.passes._placement.sites import Site, Sites, sites_in
+from xdsl_escape.passes._placement.slots import Frame, Slot
 from xdsl_escape.passes.obj_stack_promote._plan.moves import Move, Moves
-from xdsl_escape.passes.placement.sites import Site, Sites, sites_in
-from xdsl_escape.passes.placement.slots import Frame, Slot
 from xdsl_escape.semantics.vocabulary import Frees, Placement
 from xdsl_escape.support.graphs import union
 

@@ -18,7 +18,7 @@ from xdsl_escape.analysis.escape.staleness import Staleness
 from xdsl_escape.analysis.escape.survival import survival
 from xdsl_escape.analysis.points_to.nodes import Kind, Node
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
-from xdsl_escape.passes.placement.sites import Site, Sites
+from xdsl_escape.passes._placement.sites import Site, Sites
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.shape import Place
 from xdsl_escape.support.graphs import union

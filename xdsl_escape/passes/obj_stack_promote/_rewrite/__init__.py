@@ -8,10 +8,10 @@ from xdsl.rewriter import Rewriter
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes._placement.sites import Site
 from xdsl_escape.passes.obj_stack_promote._plan.frame import StackPlan
+from xdsl_escape.passes.obj_stack_promote._rewrite._slots import Placer, SlotState
 from xdsl_escape.passes.obj_stack_promote._rewrite.heapify import NAME, Heapifier
-from xdsl_escape.passes.obj_stack_promote._rewrite.slots import Placer, SlotState
-from xdsl_escape.passes.placement.sites import Site
 from xdsl_escape.rewrite.editor import FunctionEditor
 
 

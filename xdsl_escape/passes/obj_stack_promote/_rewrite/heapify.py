@@ -20,8 +20,8 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.points_to.reasons import Need, use_by
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes._placement.sites import Site, Sites
 from xdsl_escape.passes.obj_stack_promote._plan.moves import Move
-from xdsl_escape.passes.placement.sites import Site, Sites
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.editor import FunctionEditor, Local
 from xdsl_escape.semantics.control import RunsRegions

@@ -18,6 +18,8 @@ from xdsl_escape.analysis.points_to.nodes import Node
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
 from xdsl_escape.dialects.obj.internal import REFILL
+from xdsl_escape.passes._placement.sites import sites_in
+from xdsl_escape.passes._placement.tail_calls import outlasting_a_jump
 from xdsl_escape.passes.obj_zone_promote._plan.lifetimes import (
     Group,
     Switch,
@@ -25,8 +27,6 @@ from xdsl_escape.passes.obj_zone_promote._plan.lifetimes import (
     switches_of,
     whole_calls,
 )
-from xdsl_escape.passes.placement.sites import sites_in
-from xdsl_escape.passes.placement.tail_calls import outlasting_a_jump
 from xdsl_escape.rewrite.specialiser import Variant, VariantPlan, calling_only, leading_to
 from xdsl_escape.semantics.vocabulary import Placement
 from xdsl_escape.support.graphs import union

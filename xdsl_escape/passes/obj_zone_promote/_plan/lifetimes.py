@@ -25,7 +25,7 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.recursion import Recursion
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
-from xdsl_escape.passes.placement.generations import outliving_next_trip
+from xdsl_escape.passes._placement.generations import outliving_next_trip
 from xdsl_escape.semantics.vocabulary import Returns
 from xdsl_escape.support.graphs import union
 

@@ -13,7 +13,7 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.cfg.flow_graph import Edge, Junction, Segment
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
-from xdsl_escape.passes.placement.sites import Site, Sites
+from xdsl_escape.passes._placement.sites import Site, Sites
 from xdsl_escape.semantics.vocabulary import Returns, Unreachable
 from xdsl_escape.support.graphs import union
 

@@ -29,7 +29,7 @@ from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.placement.sites import most_bytes
+from xdsl_escape.passes._placement.sites import most_bytes
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics.memref import Buffer
 from xdsl_escape.semantics.obj import Array

@@ -9,8 +9,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.cfg.doubts import is_evident
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.internal import REFILL
+from xdsl_escape.passes._placement.sites import Site
 from xdsl_escape.passes.obj_reuse._plan import SPARE_BYTES, Reuse
-from xdsl_escape.passes.placement.sites import Site
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.checks import emit_checks
 from xdsl_escape.rewrite.editor import FunctionEditor
@@ -28,8 +28,8 @@ def refill(builder: Builder, site: Site) -> Operation:
 
 
 def slack_of(builder: Builder, reuse: Reuse, element_bytes: int) -> SSAValue:
-    """Returns how many elements of a spare may go unused. An escape would take them along."""
-    return builder.index(0 if reuse.escapes else SPARE_BYTES // max(element_bytes, 1))
+    """Returns how many elements of a spare may go unused."""
+    return builder.index(SPARE_BYTES // max(element_bytes, 1) if reuse.may_have_slack else 0)
 
 
 def has_room(builder: Builder, length: SSAValue, room: SSAValue, slack: SSAValue) -> SSAValue:
@@ -93,7 +93,8 @@ def _renew(builder: Builder, reuse: Reuse, old: SSAValue, room: SSAValue) -> Seq
 
     def grow(builder: Builder) -> list[SSAValue]:
         # Extra room keeps a length that grows on every trip from allocating on every trip.
-        extra = builder.insert(arith.MinUIOp(room, slack)).result
+        most = builder.select(has_spare, slack, builder.index(0))
+        extra = builder.insert(arith.MinUIOp(room, most)).result
         length = builder.insert(arith.MaxUIOp(op.length, builder.add(op.length, extra))).result
         array = refill(builder, site)
         array.operands[0] = length

@@ -10,8 +10,8 @@ from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
+from xdsl_escape.passes._placement.sites import Site
 from xdsl_escape.passes.obj_stack_promote._plan import OVERSIZE, longest_that_fits
-from xdsl_escape.passes.placement.sites import Site
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.editor import FunctionEditor, Local
 from xdsl_escape.semantics.custom import Custom

@@ -10,7 +10,7 @@ from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.passes.obj_reuse._plan import Reuse
-from xdsl_escape.passes.obj_reuse._rewrite.objects import has_room, refill, slack_of
+from xdsl_escape.passes.obj_reuse._rewrite._objects import has_room, refill, slack_of
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.editor import FunctionEditor
 from xdsl_escape.semantics.vocabulary import Returns
