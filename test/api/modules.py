@@ -49,6 +49,11 @@ func.func @last_dropped() -> !obj.ref {
 }
 """
 
+ARRAYS = """func.func @array(%n: index) -> !obj.ref {
+  %array = obj.alloc_array %n : i8
+  func.return %array : !obj.ref
+}"""
+
 MANY = 1_000_000
 """Enough boxes for several collections, which would reuse a box that they did not see."""
 

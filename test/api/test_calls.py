@@ -6,9 +6,9 @@ import math
 import weakref
 
 import pytest
-from native.programs import each_collector, needs_boehm, parse, read, run
+from native.programs import each_collector, each_real_collector, needs_boehm, parse, read, run
 
-from api.modules import BOXES, MANY, in_new_python, jit
+from api.modules import ARRAYS, BOXES, MANY, in_new_python, jit
 from xdsl_escape import api
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 
@@ -107,6 +107,10 @@ def test_the_module_is_compiled_as_it_is_and_left_alone():
         "lock_acquisitions": 0,
         "zone_allocations": 0,
         "peak_zone_bytes": 0,
+        "collections": 0,
+        "collected_bytes": 0,
+        "peak_live_bytes": 0,
+        "pause_nanoseconds": 0,
     }
 
 
@@ -134,6 +138,23 @@ def test_python_and_globals_keep_objects_alive(gc):
         program["churn"](MANY)
         assert list(map(program["unbox"], boxes)) == list(range(200))
         assert program["unbox"](program["fetch"]()) == 77
+
+
+def test_an_object_that_python_drops_makes_room_under_a_limit():
+    with jit(ARRAYS, heap_limit=2**23) as program:
+        kept = [program["array"](2**20) for _ in range(7)]
+        with pytest.raises(api.Error, match=r"^error: out of memory: .* limited to 8388608 bytes$"):
+            program["array"](2**20)
+        kept.clear()
+        assert all(program["array"](2**20) for _ in range(100))
+
+
+def test_a_reference_may_outlive_its_program():
+    with jit(BOXES) as program:
+        box = program["box"](1)
+    watched = weakref.ref(box)
+    del box
+    assert watched() is None
 
 
 @needs_boehm
@@ -175,7 +196,7 @@ def test_a_callback_reads_what_an_exit_rebuilt(gc):
 
 
 @each_collector
-@pytest.mark.parametrize("other_gc", ["none", pytest.param("boehm", marks=needs_boehm)])
+@pytest.mark.parametrize("other_gc", ["builtin", pytest.param("boehm", marks=needs_boehm)])
 def test_programs_coexist(gc, other_gc):
     first, second = jit(BOXES, gc=gc), jit(BOXES, gc=other_gc)
     first["keep"](box := first["box"](1))
@@ -188,10 +209,10 @@ def test_programs_coexist(gc, other_gc):
     assert second["unbox"](second["fetch"]()) == 2
 
 
-@needs_boehm
-def test_the_command_can_fork_after_the_collector_has_started():
-    with jit(BOXES, gc="boehm"):
-        assert run(read("roots.mlir"), arguments=[MANY], gc="boehm").output == b"7777777"
+@each_real_collector
+def test_the_command_can_fork_after_the_collector_has_started(gc):
+    with jit(BOXES, gc=gc):
+        assert run(read("roots.mlir"), arguments=[MANY], gc=gc).output == b"7777777"
 
 
 def test_closing_waits_for_the_running_call():

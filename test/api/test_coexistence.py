@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from native.programs import each_collector, needs_boehm, needs_cc, parse
+from native.programs import each_collector, each_real_collector, needs_boehm, needs_cc, parse
 
 from api.modules import BOXES, MANY, in_new_python
 from xdsl_escape import api
@@ -29,7 +29,7 @@ def test_programs_may_lie_far_apart():
         module, programs, pages = parse({TOTAL!r}), [], []
         for number in range(100):
             programs.append(api.jit(module))
-            # Single free pages between the arenas tempt a linker to scatter the sections.
+            # Single free pages between the programs tempt a linker to scatter the sections.
             pages += (mmap.mmap(-1, mmap.PAGESIZE) for _ in range(8))
             if number % 3 == 2:
                 pages[-20].close(), pages[-12].close()
@@ -78,43 +78,38 @@ def test_a_closed_program_leaves_little_of_llvm_behind():
     assert int(printed) < 20_000
 
 
-@needs_boehm
-def test_there_may_be_more_roots_than_libgc_has_room_for():
-    printed = in_new_python("""
-        import ctypes, mmap
-        from api.modules import BOXES, MANY, jit
-        from xdsl_escape.native.jit.guest_image import _Roots
-        from xdsl_escape.native.jit.host import host_for
-
-        program, count = jit(BOXES, gc="boehm"), 10_000
-        # Each page stands for the globals of a program, which would take too long to compile.
-        pages = mmap.mmap(-1, 2 * count * mmap.PAGESIZE)
-        cells = [ctypes.c_size_t.from_buffer(pages, 2 * n * mmap.PAGESIZE) for n in range(count)]
-        roots = [_Roots(host_for("boehm")) for _ in cells]
-        box, fields = program["box"], []
-        for number, (cell, root) in enumerate(zip(cells, roots)):
-            root._add(ctypes.addressof(cell), 8)
-            reference = box(number)
-            cell.value = reference._identity[1]
-        for root in roots[::2]:
-            root.release()
-        program["churn"](3 * MANY)
-        kept = [ctypes.c_int64.from_address(cell.value + 8).value for cell in cells]
-        print(kept[1::2] == [*range(1, count, 2)], kept[::2] == [*range(0, count, 2)])
-    """)
-    assert printed == "True False\n"
-
-
-@needs_boehm
-def test_programs_keep_their_roots_as_others_close():
+@each_real_collector
+def test_programs_keep_their_roots_as_others_close(gc):
     module = parse(BOXES)
-    programs = [api.jit(module, gc="boehm") for _ in range(5)]
+    programs = [api.jit(module, gc=gc) for _ in range(5)]
     for number, program in enumerate(programs):
         program["keep"](program["box"](number))
     for program in programs[::2]:
         program.close()
     programs[1]["churn"](3 * MANY)
     assert [program["unbox"](program["fetch"]()) for program in programs[1::2]] == [1, 3]
+
+
+def test_each_program_collects_its_own_heap():
+    busy, idle = (api.jit(parse(BOXES), count=True) for _ in range(2))
+    box = idle["box"](4)
+    busy["churn"](MANY)
+    assert busy.counters()["collections"] > 0 == idle.counters()["collections"]
+    assert idle["unbox"](box) == 4
+
+
+def test_a_closed_program_gives_its_heap_back():
+    printed = in_new_python("""
+        from api.modules import BOXES, jit
+        def mapped_mebibytes():
+            return int(open("/proc/self/statm").read().split()[0]) >> 8
+        program = jit(BOXES, gc="none")
+        program["churn"](2**22)
+        while_open = mapped_mebibytes()
+        program.close()
+        print(while_open - mapped_mebibytes())
+    """)
+    assert int(printed) >= 64
 
 
 OTHER_LIBRARY = """

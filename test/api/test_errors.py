@@ -142,7 +142,10 @@ func.func @takes(%buffer: memref<1xi8>) {
         (BOXES, {"externals": {"box": print}}, "@box has a body"),
         (BUFFERS, {"externals": {"python": print}}, "takes or gives memref<1xi8>"),
         ("llvm.func @labs(i64) -> i64", {"externals": {"labs": abs}}, "declare it with func.func"),
-        (BOXES, {"gc": "mine"}, "gc is 'none' or 'boehm'"),
+        (BOXES, {"gc": "mine"}, "gc is 'builtin', 'boehm' or 'none', not 'mine'"),
+        (BOXES, {"heap_limit": 0}, "a heap limit is from 1 to"),
+        (BOXES, {"heap_limit": "64M"}, "bytes, not '64M'"),
+        (BOXES, {"heap_limit": 2**30, "gc": "boehm"}, "set GC_MAXIMUM_HEAP_SIZE"),
         (BOXES, {"libraries": ["./missing.so"]}, "cannot load the library"),
         ('"test.op"() : () -> ()', {}, r"test\.mlir:1:1: error: cannot lower test\.op"),
     ],
@@ -165,19 +168,60 @@ def test_what_cannot_be_called():
         jit(NESTING, externals={"python": 1})
 
 
-def test_little_room_for_an_arena():
-    printed = in_new_python("""
+def within_address_space(mebibytes, script):
+    """Returns what the script prints, in a Python that may map so much more than it has."""
+    return in_new_python(f"""
         import resource
         from api.modules import BOXES, api, jit
         import xdsl_escape.native.jit.guest
         pages = int(open("/proc/self/statm").read().split()[0])
-        limit = pages * resource.getpagesize() + 2**28
+        limit = pages * resource.getpagesize() + {mebibytes} * 2**20
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
-        program = jit(BOXES)
-        print(program["unbox"](program["box"](7)))
+        {script}
+    """)
+
+
+def test_a_heap_that_the_system_refuses_is_an_error():
+    script = """
+        program = jit(BOXES, gc="none")
+        box = program["box"](7)
         try:
             program["churn"](2**28)
         except api.Error as error:
             print(error)
-    """)
-    assert printed.startswith("7\nerror: out of memory: --gc none never collects")
+        print(program["unbox"](box))"""
+    error, seven = within_address_space(128, script).splitlines()
+    assert error.startswith("error: out of memory: the system refuses the heap")
+    assert seven == "7"
+
+
+def test_many_programs_fit_in_little_address_space():
+    script = """
+        programs = [jit(BOXES) for _ in range(20)]
+        print(sum(program["unbox"](program["box"](1)) for program in programs))"""
+    assert within_address_space(128, script) == "20\n"
+
+
+FAILING_IN_A_ZONE = """obj.class @Node { obj.field @next : !obj.ref }
+func.func @fail(%n: index, %ok: i1) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %null = obj.null
+  %zone = obj.zone_open
+  %large = obj.alloc_array zone(%zone) %n : i64
+  %list = scf.for %i = %c0 to %n step %c1 iter_args(%rest = %large) -> (!obj.ref) {
+    %node = obj.materialize zone(%zone) @Node(%rest : !obj.ref)
+    scf.yield %node : !obj.ref
+  }
+  cf.assert %ok, "no"
+  obj.zone_close %zone
+  func.return
+}"""
+
+
+def test_a_failed_call_leaks_no_zone():
+    with jit(FAILING_IN_A_ZONE, heap_limit=2**20, count=True) as program:
+        for _ in range(500):
+            with pytest.raises(api.Error, match=r"no$"):
+                program["fail"](5000, False)
+        assert program.counters()["collections"] > 10

@@ -16,7 +16,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @dataclass(frozen=True)
 class Machine:
-    options: tuple[str, ...] = ("--gc", "none")
+    options: tuple[str, ...] = ()
     cc: str = "cc"
     emulator: tuple[str, ...] = ()
 
@@ -49,7 +49,7 @@ class Machine:
 def _emulated(architecture):
     triple = f"{architecture}-linux-gnu"
     emulator = (f"qemu-{architecture}", "-L", f"/usr/{triple}")
-    machine = Machine(("--gc", "none", "--target", triple), f"{triple}-gcc", emulator)
+    machine = Machine(("--target", triple), f"{triple}-gcc", emulator)
     is_missing = not (shutil.which(machine.cc) and shutil.which(emulator[0]))
     mark = pytest.mark.skipif(is_missing, reason=f"needs {machine.cc} and {emulator[0]}")
     return pytest.param(machine, id=architecture, marks=mark)

@@ -88,9 +88,9 @@ def test_a_stack_overflow_is_reported(tmp_path, written, machine):
 
 @needs_boehm
 @pytest.mark.parametrize(("name", "argument"), [("roots", "2000000"), ("threads", "20000")])
-def test_the_default_collector_is_boehm(tmp_path, run, name, argument):
+def test_it_may_use_libgc(tmp_path, run, name, argument):
     source, program = INPUTS / f"{name}.mlir", tmp_path / "program"
-    assert main(["build", str(source), "-p", "", "-o", str(program)]) == 0
+    assert main(["build", str(source), "-p", "", "--gc", "boehm", "-o", str(program)]) == 0
     assert b"GC_malloc" in program.read_bytes()
     assert HOST.execute(program, argument) == run(source, argument, options=["--gc", "boehm"])
 

@@ -2,7 +2,7 @@
 
 import pytest
 from api.modules import BOXES, in_new_python
-from native.programs import each_collector, needs_boehm, needs_cc
+from native.programs import each_collector, each_real_collector, needs_boehm, needs_cc
 
 from building.machines import HOST, each_machine
 from xdsl_escape.cli import main
@@ -41,7 +41,7 @@ def test_a_reference_lives_until_its_last_release(tmp_path):
 
 
 @each_machine
-def test_the_same_host_works_without_a_collector(tmp_path, machine):
+def test_so_it_does_under_the_default_collector(tmp_path, machine):
     assert machine.run_with_c(tmp_path, BOXES, KEEPER) == "000"
 
 
@@ -58,6 +58,50 @@ def test_a_released_object_is_collected(tmp_path):
       printf("%lu", GC_get_heap_size() >> 20);
     }}"""
     assert int(HOST.run_with_c(tmp_path, BOXES, c, "--gc", "boehm", cc=["-lgc"])) < 16
+
+
+@each_machine
+def test_a_hosts_globals_and_stacks_are_roots(tmp_path, machine, monkeypatch):
+    c = f"""{PRELUDE}
+    #include <unistd.h>
+    static void *volatile kept[100];
+    static int ready[2], done[2];
+    static __attribute__((noinline)) void fill(void) {{
+      for (long i = 0; i < 100; i++) kept[i] = box(i);
+    }}
+    static void *block_in_c(void *unused) {{
+      char byte = 0;
+      void *held = box(42);
+      return (void *)(write(ready[1], &byte, 1) + read(done[0], &byte, 1) + unbox(held));
+    }}
+    int main(void) {{
+      pthread_t thread;
+      char byte = 0;
+      long sum = pipe(ready) + pipe(done);
+      void *result;
+      fill();
+      pthread_create(&thread, 0, block_in_c, 0);
+      sum += read(ready[0], &byte, 1);
+      churn(300);
+      sum += write(done[1], &byte, 1) + pthread_join(thread, &result);
+      for (long i = 0; i < 100; i++) sum += unbox(kept[i]);
+      printf("%ld %ld", sum, (long)result);
+    }}"""
+    monkeypatch.setenv("XDSL_ESCAPE_COLLECT_EVERY", "3")
+    assert machine.run_with_c(tmp_path, BOXES, c) == "4952 44"
+
+
+def test_a_released_object_makes_room_under_a_limit(tmp_path):
+    c = f"""{PRELUDE}
+    int main(void) {{
+      void **boxes = calloc(1000, sizeof *boxes);
+      for (long i = 0; i < 1000000; i++) {{
+        xdsl_escape_release(boxes[i % 1000]);
+        boxes[i % 1000] = xdsl_escape_retain(box(i));
+      }}
+      printf("%ld", unbox(boxes[0]));
+    }}"""
+    assert HOST.run_with_c(tmp_path, BOXES, c, "--heap-limit", "1M") == "999000"
 
 
 CALLED_BACK = f"""{BOXES}
@@ -92,12 +136,12 @@ long in_threads(long (*given)(long)) {
 """
 
 
-@needs_boehm
-def test_a_thread_that_calls_by_address_is_attached(tmp_path, capfd):
+@each_real_collector
+def test_a_thread_that_calls_by_address_is_attached(tmp_path, capfd, gc):
     (source := tmp_path / "in.mlir").write_text(CALLED_BACK)
     (c := tmp_path / "threads.c").write_text(IN_THREADS)
     library = HOST.compile(tmp_path / "threads.so", "-shared", "-fPIC", c)
-    assert main(["run", str(source), "--gc", "boehm", "--link", str(library)]) == 0
+    assert main(["run", str(source), "--gc", gc, "--link", str(library)]) == 0
     assert capfd.readouterr().out == "133\n"
 
 
@@ -154,7 +198,7 @@ def test_a_linked_library_may_retain(tmp_path, capfd, retaining, gc):
 def test_a_library_may_retain_for_a_collector_that_python_starts_later(retaining):
     printed = in_new_python(f"""
         from api.modules import jit
-        for gc in ("none", "boehm"):
+        for gc in ("none", "builtin", "boehm"):
             print(jit({LENDER!r}, gc=gc, libraries=[{retaining!r}])["main"]())
     """)
-    assert printed.split() == ["499500"] * 2
+    assert printed.split() == ["499500"] * 3

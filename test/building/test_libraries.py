@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from native.programs import needs_boehm, needs_cc
+from native.programs import each_collector, each_real_collector, needs_boehm, needs_cc
 
 from building.machines import HOST, INPUTS, each_machine
 from xdsl_escape.cli import main
@@ -41,9 +41,9 @@ def test_the_main_of_a_library_may_take_a_buffer(tmp_path):
     assert "main T" in subprocess.check_output(["nm", "-gP", code], text=True)
 
 
-@needs_boehm
-def test_python_loads_a_library(tmp_path):
-    library = HOST.build(STACK, tmp_path / "s.so", "--emit", "shared", "--gc", "boehm")
+@each_real_collector
+def test_python_loads_a_library(tmp_path, gc):
+    library = HOST.build(STACK, tmp_path / "s.so", "--emit", "shared", "--gc", gc)
     script = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).main(ctypes.c_int64(12)))"
     assert HOST.execute(sys.executable, "-c", script, library) == (0, "12\n", "")
 
@@ -55,11 +55,11 @@ def test_only_public_functions_and_the_hosts_calls_are_exported(tmp_path, produc
     code = HOST.build(STACK, tmp_path / "code", "--emit", product)
     listing = subprocess.check_output(["nm", "-gP", "--defined-only", code], text=True)
     names = {line.split()[0] for line in listing.splitlines() if not line.startswith("_")}
-    for_the_host = {"xdsl_escape_retain", "xdsl_escape_release"}
+    for_the_host = {"xdsl_escape_retain", "xdsl_escape_release", "xdsl_escape_retained"}
     assert names == {"box", "unbox", "push", "pop", *entry_names, *for_the_host}
 
 
-@pytest.mark.parametrize("gc", ["none", pytest.param("boehm", marks=needs_boehm)])
+@each_collector
 def test_a_program_and_a_library_each_have_their_runtime(tmp_path, gc):
     library = HOST.build(STACK, tmp_path / "s.so", "--emit", "shared", "--gc", gc)
     (source := tmp_path / "user.mlir").write_text("""
@@ -74,7 +74,7 @@ def test_a_program_and_a_library_each_have_their_runtime(tmp_path, gc):
     assert HOST.execute(program, "3") == (0, "3\n", "")
 
 
-@pytest.mark.parametrize("gc", ["none", pytest.param("boehm", marks=needs_boehm)])
+@each_collector
 def test_a_thread_of_c_calls_back_into_a_program(tmp_path, gc):
     (source := tmp_path / "program.mlir").write_text(f"""{STACK.read_text()}
     func.func private @push_in_thread()
@@ -106,8 +106,8 @@ def test_a_function_that_would_replace_one_of_libc_is_refused(tmp_path, capfd, n
 
 def test_a_function_may_share_its_name_with_a_private_one_of_the_runtime(tmp_path):
     source = tmp_path / "names.mlir"
-    source.write_text("func.func @started(%n: i32) -> i32 { func.return %n : i32 }")
-    (host := tmp_path / "host.c").write_text("int started(int); int main() { return started(4); }")
+    source.write_text("func.func @collect(%n: i32) -> i32 { func.return %n : i32 }")
+    (host := tmp_path / "host.c").write_text("int collect(int); int main() { return collect(4); }")
     code = HOST.build(source, tmp_path / "names.o", "--emit", "obj")
     assert HOST.execute(HOST.compile(tmp_path / "host", host, code))[0] == 4
 

@@ -27,6 +27,10 @@ COUNTS = {
     "lock_acquisitions": 1,
     "zone_allocations": 0,
     "peak_zone_bytes": 0,
+    "collections": 0,
+    "collected_bytes": 0,
+    "peak_live_bytes": 0,
+    "pause_nanoseconds": 0,
 }
 
 

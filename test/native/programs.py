@@ -18,7 +18,9 @@ INPUTS = Path(__file__).parent / "Inputs"
 
 needs_boehm = pytest.mark.skipif(not ctypes.util.find_library("gc"), reason="needs libgc")
 needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
-each_collector = pytest.mark.parametrize("gc", ["none", pytest.param("boehm", marks=needs_boehm)])
+_REAL_COLLECTORS = ["builtin", pytest.param("boehm", marks=needs_boehm)]
+each_real_collector = pytest.mark.parametrize("gc", _REAL_COLLECTORS)
+each_collector = pytest.mark.parametrize("gc", [*_REAL_COLLECTORS, "none"])
 each_level = pytest.mark.parametrize("optimize", [True, False], ids=["O3", "O0"])
 
 

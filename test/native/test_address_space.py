@@ -5,7 +5,7 @@ import subprocess
 
 from building.machines import EXAMPLES, HOST
 
-from native.programs import each_collector, needs_cc
+from native.programs import INPUTS, each_collector, needs_cc
 
 
 def run_within(mebibytes, *command):
@@ -18,6 +18,12 @@ def run_within(mebibytes, *command):
 
 @needs_cc
 @each_collector
-def test_the_stack_and_the_arena_shrink_to_fit(tmp_path, gc):
+def test_the_stack_shrinks_to_fit(tmp_path, gc):
     program = HOST.build(EXAMPLES / "point.mlir", tmp_path / "program", "--gc", gc)
     assert run_within(800, program, "4") == (0, "6\n", "")
+
+
+@needs_cc
+def test_a_program_allocates_far_more_than_it_may_map(tmp_path):
+    program = HOST.build(INPUTS / "roots.mlir", tmp_path / "program", "-p", "")
+    assert run_within(128, program, "30000000") == (0, "7777777", "")

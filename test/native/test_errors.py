@@ -57,17 +57,17 @@ def test_a_huge_frame_cannot_step_over_the_guard():
     assert "stack overflow" in failure(text, arguments=[3 * 2**29])
 
 
-def test_the_arena_has_a_cap():
+def test_a_heap_without_a_collector_has_a_cap():
     text = """obj.global @kept : !obj.ref
     func.func @main(%n: index) {
       %array = obj.alloc_array %n : i8
       obj.store_global %array, @kept : !obj.ref
       func.return
     }"""
-    message = failure(text, arguments=[2**33])
+    message = failure(text, arguments=[2**33], gc="none")
     cap = int(re.search(r"--gc none never collects, and stops at (\d+) MiB", message)[1]) << 20
-    assert run(text, arguments=[cap - 16], count=True).counters.heap_bytes == cap
-    assert failure(text, arguments=[cap + 2**20]) == message
+    assert run(text, arguments=[cap - 64], gc="none", count=True).counters.heap_bytes == cap - 48
+    assert failure(text, arguments=[cap], gc="none") == message
 
 
 @each_collector

@@ -1,8 +1,11 @@
-"""Long loops over stack, reused and zone objects take no more memory than short ones."""
+"""Long loops over stack, reused and zone objects take no more memory than short ones.
+
+They run without a collector, which would hide a leak.
+"""
 
 import pytest
 
-from native.programs import each_collector, each_level, parse
+from native.programs import each_level, parse
 from xdsl_escape import native
 from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 
@@ -92,19 +95,19 @@ ON_THE_HEAP = f"""%pair = obj.alloc @Pair
     {KEEP_THE_OLD}"""
 
 
-def growth_in_kibibytes(body, iterations, pipeline="obj-verify", **options):
+def growth_in_kibibytes(body, iterations, pipeline="obj-verify", gc="none", **options):
     module = parse(HARNESS.replace("BODY", body))
     apply_passes(new_context(), module, parse_passes(pipeline))
-    total, before, after = native.run(module, "main", [1000, iterations], **options).results
+    outcome = native.run(module, "main", [1000, iterations], gc=gc, **options)
+    total, before, after = outcome.results
     assert total == iterations
     return after - before
 
 
-@each_collector
 @each_level
 @pytest.mark.parametrize("home", BODIES)
-def test_a_long_loop_takes_no_more_memory(home, optimize, gc):
-    assert growth_in_kibibytes(BODIES[home], ITERATIONS, gc=gc, optimize=optimize) < 2048
+def test_a_long_loop_takes_no_more_memory(home, optimize):
+    assert growth_in_kibibytes(BODIES[home], ITERATIONS, optimize=optimize) < 2048
 
 
 @each_level
@@ -117,3 +120,7 @@ def test_the_passes_make_a_loop_flat(pipeline, optimize):
 
 def test_growth_would_be_seen():
     assert growth_in_kibibytes(ON_THE_HEAP, ITERATIONS // 10) > 50_000
+
+
+def test_the_default_collector_keeps_the_heap_flat():
+    assert growth_in_kibibytes(ON_THE_HEAP, ITERATIONS, gc="builtin") < 8192

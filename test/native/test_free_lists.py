@@ -15,9 +15,12 @@ CHAINS = read("chains.mlir")
 each_starter = pytest.mark.parametrize("starter", [[], ["host"]], ids=["ours", "host's"])
 
 
-def build(source, output, product, *options):
+def build(source, output, product):
     assert (
-        main(["build", str(source), "-p", "", "--emit", product, "-o", str(output), *options]) == 0
+        main(
+            ["build", str(source), "-p", "", "--emit", product, "-o", str(output), "--gc", "boehm"]
+        )
+        == 0
     )
     return output
 
@@ -82,24 +85,3 @@ def test_the_heap_grows_with_what_is_alive(host):
 def test_a_heap_that_cannot_grow_is_collected(host, monkeypatch):
     monkeypatch.setenv("GC_MAXIMUM_HEAP_SIZE", "12M")
     assert host("busy")[1] <= 12
-
-
-@pytest.mark.parametrize(("gc", "is_inlined"), [("boehm", True), ("none", False)])
-def test_only_what_llvm_keeps_is_inlined(tmp_path, gc, is_inlined):
-    (source := tmp_path / "in.mlir").write_text("""obj.class @Box { obj.field @value : i64 }
-    func.func @local(%n: i64) -> i64 {
-      %box = obj.materialize @Box(%n : i64)
-      %value = obj.load %box[@Box::@value] : i64
-      func.return %value : i64
-    }
-    func.func @given(%n: i64) -> !obj.ref {
-      %box = obj.materialize @Box(%n : i64)
-      func.return %box : !obj.ref
-    }""")
-    text = build(source, tmp_path / "out.ll", "llvm", "--gc", gc).read_text()
-    local, given = (
-        text.partition(f" @{name}(")[2].partition("\n}")[0] for name in ("local", "given")
-    )
-    assert "ret i64" in local
-    assert "alloc" not in local
-    assert ("@xdsl_escape_owned_lists" in given) == is_inlined

@@ -8,19 +8,15 @@ from xdsl_escape.dialects import obj
 
 HOMES = read("homes.mlir")
 
-FILLING = 2**22 - 24 - 16
-"""The length of the array of bytes that fills a zone after one pair."""
-
 CALLS = [
     ("capacities", (8,)),
     *(("heapify", (depth, depth)) for depth in (0, 1, 511, 600)),
     ("reuse", (9, 2, 0)),
     ("reuse", (9, 0, 0)),
     ("fill_zone", (1, 300)),
-    ("fill_zone", (FILLING, 2)),
-    ("fill_zone", (FILLING + 1, 2)),
-    ("fill_zone", (FILLING - 48, 4)),
-    ("fill_zone", (FILLING // 2 - 100, 20)),
+    # These are at the edges of a tag's size, of a block's share and of a block.
+    *(("fill_zone", (length, 20)) for length in (1976, 1984, 8152, 8160, 2**15, 2**23)),
+    ("fill_zone", (100, 5000)),
     ("overlapping_zones", (70,)),
 ]
 
@@ -31,9 +27,10 @@ def test_engines_agree(entry, arguments, gc):
     assert run(HOMES, entry, arguments, gc=gc, count=True) == interpret(HOMES, entry, arguments)
 
 
-def test_a_zone_that_turns_an_object_away_takes_no_more():
-    counters = run(HOMES, "fill_zone", (FILLING + 1, 5), count=True).counters
-    assert counters.zone_allocations == 2  # The first pair of each round.
+@pytest.mark.parametrize(("entry", "arguments"), CALLS)
+def test_forced_collections_change_nothing(entry, arguments):
+    outcome = run(HOMES, entry, arguments, count=True, collect_every=2)
+    assert outcome == interpret(HOMES, entry, arguments)
 
 
 @pytest.mark.parametrize("depth", [0, 3, 511, 600])
@@ -51,7 +48,7 @@ def test_a_reused_array_cannot_have_a_negative_length():
 
 @pytest.mark.parametrize(
     ("entry", "arguments"),
-    [("capacities", (8,)), ("heapify", (2, 2)), ("fill_zone", (FILLING - 48, 4))],
+    [("capacities", (8,)), ("heapify", (2, 2))],
 )
 def test_what_reaches_the_heap_is_tallied(entry, arguments):
     def tallies(engine):

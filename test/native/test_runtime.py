@@ -4,7 +4,15 @@ import subprocess
 
 import pytest
 
-from native.programs import INPUTS, each_collector, failure, needs_boehm, needs_cc, read, run
+from native.programs import (
+    INPUTS,
+    each_collector,
+    each_real_collector,
+    failure,
+    needs_cc,
+    read,
+    run,
+)
 
 
 def in_a_loop(body, declarations=""):
@@ -43,7 +51,7 @@ TOUCH_ARRAY = "%one = func.call @touch_array(%array, %cell) : (!obj.ref, index) 
 TOUCH_BUFFER = "%one = func.call @touch(%buffer, %cell) : (memref<1024xindex>, index) -> index"
 
 ROUNDS = 600_000
-"""Enough rounds of 8 KiB to fill the stack, or the arena, unless memory is used again."""
+"""Enough rounds of 8 KiB to fill the stack, or the heap, unless memory is used again."""
 
 REUSING = {
     "stack array": f"%array = obj.alloc_array stack %size : index {TOUCH_ARRAY}",
@@ -65,13 +73,15 @@ REUSING = {
 
 @pytest.mark.parametrize("kind", REUSING)
 def test_a_loop_runs_in_bounded_memory(kind):
-    assert run(in_a_loop(REUSING[kind], TOUCH), arguments=[ROUNDS]).results == (ROUNDS,)
+    assert run(
+        in_a_loop(REUSING[kind], TOUCH), arguments=[ROUNDS], gc="none", heap_limit=2**20
+    ).results == (ROUNDS,)
 
 
-@needs_boehm
-def test_boehm_collects_and_clears():
+@each_real_collector
+def test_it_collects_and_clears(gc):
     text = in_a_loop(f"%array = obj.alloc_array %size : index {TOUCH_ARRAY}", TOUCH)
-    assert run(text, arguments=[ROUNDS], gc="boehm").results == (ROUNDS,)
+    assert run(text, arguments=[ROUNDS], gc=gc).results == (ROUNDS,)
 
 
 @each_collector
@@ -117,8 +127,8 @@ def test_c_takes_a_memref_and_prints_in_order(library):
 
 
 @needs_cc
-@needs_boehm
-def test_the_collector_sees_what_a_library_keeps(library):
+@each_real_collector
+def test_the_collector_sees_what_a_library_keeps(library, gc):
     text = (
         read("roots.mlir")
         + """
@@ -133,7 +143,7 @@ def test_the_collector_sees_what_a_library_keeps(library):
       func.return %value : index
     }"""
     )
-    assert run(text, "lend", [2_000_000], gc="boehm", libraries=[library]).results == (2_000_000,)
+    assert run(text, "lend", [2_000_000], gc=gc, libraries=[library]).results == (2_000_000,)
 
 
 def test_llvm_ops_run_as_they_are():

@@ -13,12 +13,13 @@ from random_programs.generator import Case, generate
 from random_programs.mutants import MUTANTS, SOURCE
 from random_programs.oracle import Success, check
 from xdsl_escape.dialects import obj
+from xdsl_escape.support.heap_options import HeapOptions
 
 
 @pytest.mark.parametrize("seed", [pytest.param(0, marks=needs_boehm), *range(1, 40)])
 def test_seed(seed):
-    gc = "none" if seed % 4 == 2 else None if seed else "boehm"
-    verdict = check(generate(seed), native=gc, seconds=120)
+    heap = HeapOptions("builtin" if seed else "boehm", collect_every=3)
+    verdict = check(generate(seed), native=heap if seed % 4 == 2 or not seed else None, seconds=120)
     command = f"python -m random_programs --start {seed} --count 1 --native 1"
     assert isinstance(verdict, Success), f"{verdict}\nTo shrink it, run in test/: {command}"
 

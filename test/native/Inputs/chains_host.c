@@ -15,7 +15,7 @@ static void *work(void *wrong) {
   return NULL;
 }
 
-/* In each wave, another thread comes to own the inlined lists. */
+/* In each wave, new threads take over the places of the last. */
 static void threads(void) {
   pthread_t started[4];
   long wrong[4] = {0};

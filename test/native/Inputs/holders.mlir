@@ -66,7 +66,7 @@ func.func @reused(%n: index) -> index {
   func.return %sum : index
 }
 
-// A list that spans several chunks. In the second round they have been spares.
+// A list that takes several spans. The second round starts in what the first has left.
 func.func @zone(%n: index) -> index {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -94,19 +94,7 @@ func.func @zone(%n: index) -> index {
   func.return %result : index
 }
 
-// The converse: these hold a mebibyte each, and then let go. They give the bytes still in use.
-func.func private @GC_gcollect()
-func.func private @GC_get_heap_size() -> index
-func.func private @GC_get_free_bytes() -> index
-
-func.func private @in_use() -> index {
-  func.call @GC_gcollect() : () -> ()
-  %heap = func.call @GC_get_heap_size() : () -> index
-  %free = func.call @GC_get_free_bytes() : () -> index
-  %bytes = arith.subi %heap, %free : index
-  func.return %bytes : index
-}
-
+// The converse: these hold a mebibyte each, and then let go. They end in @in_use, which a test adds.
 func.func private @burden(%array: !obj.ref) attributes {no_inline} {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -168,4 +156,109 @@ func.func @after_many_zones(%n: index) -> index {
   }
   %bytes = func.call @in_use() : () -> index
   func.return %bytes : index
+}
+
+func.func @after_lifetime_end(%n: index) -> index {
+  %array = obj.alloc_array stack(4096) %n : !obj.ref
+  func.call @burden(%array) : (!obj.ref) -> ()
+  obj.lifetime_end %array
+  %bytes = func.call @in_use() : () -> index
+  func.return %bytes : index
+}
+
+func.func private @weigh_down(%link: !obj.ref, %n: index) attributes {no_inline} {
+  %array = obj.alloc_array %n : !obj.ref
+  func.call @burden(%array) : (!obj.ref) -> ()
+  obj.store %array, %link[@Link::@next] : !obj.ref
+  func.return
+}
+
+// One object is ended where its class shows, and the others where only their headers tell.
+func.func @after_any_lifetime_end(%n: index) -> index {
+  %null = obj.null
+  %plain = obj.alloc stack @Link
+  %hidden = obj.alloc stack @Link
+  %array = obj.alloc_array stack(4096) %n : !obj.ref
+  func.call @weigh_down(%plain, %n) : (!obj.ref, index) -> ()
+  func.call @weigh_down(%hidden, %n) : (!obj.ref, index) -> ()
+  func.call @burden(%array) : (!obj.ref) -> ()
+  obj.lifetime_end %plain
+  func.call @end(%hidden) : (!obj.ref) -> ()
+  func.call @end(%array) : (!obj.ref) -> ()
+  func.call @end(%null) : (!obj.ref) -> ()
+  %bytes = func.call @in_use() : () -> index
+  func.return %bytes : index
+}
+
+func.func private @end(%object: !obj.ref) {
+  obj.lifetime_end %object
+  func.return
+}
+
+func.func private @empty(%link: !obj.ref) attributes {no_inline} {
+  %null = obj.null
+  obj.store %null, %link[@Link::@next] : !obj.ref
+  obj.store_global %link, @litter : !obj.ref
+  func.return
+}
+
+func.func @after_heapify(%n: index) -> index {
+  %old = obj.alloc stack @Link
+  func.call @weigh_down(%old, %n) : (!obj.ref, index) -> ()
+  %new = obj.heapify %old
+  func.call @empty(%new) : (!obj.ref) -> ()
+  %bytes = func.call @in_use() : () -> index
+  func.return %bytes : index
+}
+
+// The zone is still open, and all its objects are dead.
+func.func @in_an_open_zone(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zone = obj.zone_open
+  scf.for %i = %c0 to %n step %c1 {
+    %link = obj.alloc zone(%zone) @Link
+    func.call @weigh_down(%link, %c1) : (!obj.ref, index) -> ()
+  }
+  %bytes = func.call @in_use() : () -> index
+  obj.zone_close %zone
+  func.return %bytes : index
+}
+
+// The address of each array is only a number in a live object.
+func.func @with_numbers(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %null = obj.null
+  %numbers = obj.alloc_array %n : i64
+  obj.store_global %numbers, @litter : !obj.ref
+  scf.for %i = %c0 to %n step %c1 {
+    %array = obj.alloc_array %c1 : !obj.ref
+    func.call @burden(%array) : (!obj.ref) -> ()
+    %pointer = builtin.unrealized_conversion_cast %array : !obj.ref to !llvm.ptr
+    %number = llvm.ptrtoint %pointer : !llvm.ptr to i64
+    obj.store_element %number, %numbers[%i] : i64
+  }
+  %bytes = func.call @in_use() : () -> index
+  %still = obj.load_global @litter : !obj.ref
+  %length = obj.length %still
+  %sum = arith.addi %bytes, %length : index
+  func.return %sum : index
+}
+
+// This one lets go of nothing, to show that the measure would tell.
+func.func @while_held(%n: index) -> index {
+  %array = obj.alloc_array stack(4096) %n : !obj.ref
+  func.call @burden(%array) : (!obj.ref) -> ()
+  %bytes = func.call @in_use() : () -> index
+  func.call @look(%array) : (!obj.ref) -> ()
+  func.return %bytes : index
+}
+
+func.func private @look(%array: !obj.ref) attributes {no_inline} {
+  %c0 = arith.constant 0 : index
+  %first = obj.load_element %array[%c0] : !obj.ref
+  %length = obj.length %first
+  printf.print_format "{}", %length : index
+  func.return
 }

@@ -1,4 +1,4 @@
-// The ops that the placement passes write, and zones at their cap. Each entry stands alone.
+// The ops that the placement passes write, and zones of many sizes. Each entry stands alone.
 obj.class @Pair {
   obj.field @value : index
   obj.field @next : !obj.ref
@@ -92,7 +92,7 @@ func.func @reuse(%long: index, %short: index, %unlocks: i1) {
   func.return
 }
 
-// Twice over: a pair, an array, its copy, and then pairs. The second zone takes the first's chunks.
+// Twice over: a pair, an array, its copy, and then pairs. The second zone takes the first's memory.
 func.func @fill_zone(%bytes: index, %pairs: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

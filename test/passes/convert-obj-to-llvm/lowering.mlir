@@ -88,5 +88,5 @@ func.func @cold_case(%n: i32) {
   func.return
 }
 
-// CHECK: llvm.func @xdsl_escape_alloc(i64, i32) -> (!llvm.ptr {llvm.noalias})
+// CHECK: llvm.func @xdsl_escape_alloc(i64, i32, i1) -> (!llvm.ptr {llvm.noalias})
 // CHECK-SAME: "allockind"

@@ -8,8 +8,8 @@
 
 An object there needs no tag, and the pointer stays in a register. But the collector scans a frame
 whole, dead objects and all. So the room must never hold a reference that leads out of it: each
-object may refer only to older ones of the zone, which are in the room too. A queue does not qualify,
-since its dead head would keep every later node alive.
+object may refer only to older ones of the zone, which are in the room too. A queue does not
+qualify, since its dead head would keep every later node alive.
 """
 
 from collections import defaultdict
@@ -74,7 +74,7 @@ def _is_plain_instance(op: Operation) -> bool:
 
 
 def _fitting(escapes: FunctionEscapes, zones: Sequence[obj.ZoneOpenOp]) -> list[obj.ZoneOpenOp]:
-    """Returns the zones in loops whose objects lead only to the room, and die before it is reused."""
+    """Returns the zones in loops whose objects lead only to the room, and die before its reuse."""
     points_to = escapes.points_to
     looping = {op for segment in escapes.graph.loop_forest.innermost for op in segment.ops}
     needed = escapes.live.needed_at(looping.intersection(zones))

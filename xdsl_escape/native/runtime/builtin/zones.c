@@ -44,19 +44,19 @@ static void *take_whole_block(Mutator *mutator, size_t) {
   return memory_of(block);
 }
 
-static void *take_block_or_hole(Mutator *mutator, size_t bytes) {
-  void *block = take_whole_block(mutator, bytes);
+// Holes come first, or a survivor from each zone of a recursion would hold on to a block.
+static void *take_hole_or_block(Mutator *mutator, size_t bytes) {
+  void *block = mutator->program->heap->recycled ? NULL : take_whole_block(mutator, bytes);
   return block ? block : find_shared_hole(mutator, bytes);
 }
 
-// A zone makes do with the holes that there are, until it has grown to want whole blocks.
 static Prefix *take_span(Mutator *mutator, size_t least, size_t wanted) {
   Heap *heap = mutator->program->heap;
   bool wants_block = wanted > LARGEST_IN_BLOCK;
-  char *span = obtain(mutator, wants_block ? take_block_or_hole : find_shared_hole, least);
+  char *span = obtain(mutator, wants_block ? take_hole_or_block : find_shared_hole, least);
   size_t bytes = BLOCK_BYTES;
   if (span == heap->shared_lane.cursor && span != heap->shared_lane.limit) {
-    bytes = smaller(smaller(wanted, BLOCK_BYTES / 2), heap->shared_lane.limit - span);
+    bytes = smaller(smaller(wanted, BLOCK_BYTES - GRANULE_BYTES), heap->shared_lane.limit - span);
     cut_shared(heap, bytes);
   }
   *(Prefix *)span = (Prefix){.bytes = bytes};
