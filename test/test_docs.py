@@ -1,4 +1,4 @@
-"""The README and the docs say what the code does. docs/testing.md lists the conventions."""
+"""The README and the docs say what the code does. CONTRIBUTING.md lists the conventions."""
 
 import ast
 import dataclasses
@@ -22,9 +22,10 @@ from xdsl_escape.dialects.obj import Obj
 from xdsl_escape.universe import UNIVERSE
 
 ROOT = Path(__file__).parents[1]
+SOURCE = ROOT / "xdsl_escape"
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
-    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 FENCE = re.compile(r"^(?:<!-- printed by: ([^\n]*) -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)
 
@@ -128,7 +129,7 @@ def test_ci_runs_the_readme_test_command():
 
 
 def test_the_dialect_page_has_every_op_and_type():
-    in_tables = "\n".join(re.findall(r"^\|[^|]*", PAGES["docs/dialect.md"], re.M))
+    in_tables = "\n".join(re.findall(r"^\|[^|]*", PAGES["docs/manual/dialect.md"], re.M))
     names = {definition.name for definition in (*Obj.operations, *Obj.attributes)}
     assert set(re.findall(r"\bobj\.\w+", in_tables)) == names
 
@@ -136,8 +137,10 @@ def test_the_dialect_page_has_every_op_and_type():
 @pytest.mark.parametrize("name", UNIVERSE.all_passes)
 def test_a_pass_has_a_section_with_its_options_and_defaults(name):
     pass_class = UNIVERSE.all_passes[name]()
-    assert f"`{pass_class.__name__}`" in PAGES["docs/passes.md"]
-    documented = re.findall(r"^\| `(.+?)` \| `(.*?)` \|", sections("docs/passes.md")[name], re.M)
+    section = sections("docs/manual/passes.md")[name]
+    assert f"`{pass_class.__name__}`" in section
+    assert pass_class.__module__ == f"xdsl_escape.passes.{name.replace('-', '_')}"
+    documented = re.findall(r"^\| `(.+?)` \| `(.*?)` \|", section, re.M)
     assert dict(documented) == {
         option.name.replace("_", "-"): str(option.default).lower()
         for option in dataclasses.fields(pass_class)
@@ -153,17 +156,23 @@ def test_a_command_is_documented_with_its_options(command, capsys):
     assert [option for option in sorted(options) if f"`{option}" not in pages] == []
 
 
+def links(page):
+    """The path from the root, and the anchor, of each link within the repository."""
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", FENCE.sub("", PAGES[page])):
+        yield os.path.normpath(Path(page).parent / file) if file else page, anchor
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", FENCE.sub("", PAGES[page])):
-        target = os.path.normpath(Path(page).parent / file) if file else page
+    for target, anchor in links(page):
         assert (ROOT / target).exists()
         assert not anchor or anchor in sections(target)
 
 
-def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\((docs/[\w-]+\.md)\)", sections("README.md")["documentation"]))
-    assert listed == PAGES.keys() - {"README.md"}
+def test_the_readme_or_an_index_lists_every_page():
+    indexes = [page for page in PAGES if page.endswith("README.md")]
+    listed = {target for index in indexes for target, _ in links(index)}
+    assert PAGES.keys() - listed <= {"README.md"}
 
 
 def imported_names(path):
@@ -175,28 +184,47 @@ def imported_names(path):
 
 
 def test_imports_follow_the_table_of_layers():
-    rows = re.findall(
-        r"^\| `(\w+)` \|.*\|(.*)\|$", sections("docs/architecture.md")["layers"], re.M
-    )
+    rows = re.findall(r"^\| `(\w+)` \|(.*)\|$", sections("docs/architecture.md")["layers"], re.M)
     allowed = {layer: {layer, *re.findall(r"\w+", others)} for layer, others in rows}
-    source = ROOT / "xdsl_escape"
-    assert allowed.keys() == {path.parent.name for path in source.glob("*/__init__.py")}
+    assert allowed.keys() == {path.parent.name for path in SOURCE.glob("*/__init__.py")}
     violations = [
         f"{path.relative_to(ROOT)} imports {name}"
         for layer in allowed
-        for path in (source / layer).rglob("*.py")
+        for path in (SOURCE / layer).rglob("*.py")
         for name in imported_names(path)
         if name.startswith("xdsl_escape.") and name.split(".")[1] in allowed.keys() - allowed[layer]
     ]
     assert violations == []
 
 
-def test_only_the_escape_analysis_knows_its_solver():
-    source = ROOT / "xdsl_escape"
-    users = {
-        path.parent.relative_to(source).as_posix()
-        for path in source.rglob("*.py")
-        if any("points_to.solver" in name for name in imported_names(path))
-        or "flows.solver" in path.read_text()
+def test_an_underscore_marks_each_module_that_only_its_own_package_imports():
+    imports = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): [
+            *imported_names(path)
+        ]
+        for path in SOURCE.rglob("*.py")
     }
-    assert users == {"analysis/points_to"}
+    public = {"xdsl_escape.dialects.obj", "xdsl_escape.analysis.escape"}
+    public |= {load().__module__ for load in UNIVERSE.all_passes.values()}
+
+    def is_within(name, package):
+        return f"{name}.".startswith(f"{package}.")
+
+    def is_misnamed(module):
+        package, _, name = module.rpartition(".")
+        outside = (names for user, names in imports.items() if not is_within(user, package))
+        is_shared = any(is_within(one, module) for names in outside for one in names)
+        return name.startswith("_") == is_shared
+
+    nested = sorted(module for module in imports.keys() - public if module.count(".") > 1)
+    assert [*filter(is_misnamed, nested)] == []
+
+
+def test_only_the_escape_analysis_knows_its_solver():
+    users = {
+        path.parent.relative_to(SOURCE).as_posix()
+        for path in SOURCE.rglob("*.py")
+        if any("points_to.solver" in name for name in imported_names(path))
+        or "points_to.solver" in path.read_text()
+    }
+    assert users == {"analysis/points_to", "analysis/escape"}

@@ -1,1 +1,1 @@
-"""Differential testing on seeded random programs. See docs/testing.md."""
+"""Differential testing on seeded random programs. See CONTRIBUTING.md."""
