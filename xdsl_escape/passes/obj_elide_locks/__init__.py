@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._options import PassWithLimits
-from xdsl_escape.passes.obj_elide_locks._plan.variants import plan_groups, plan_regions
+from xdsl_escape.passes.obj_elide_locks._plan import plan_elisions
 from xdsl_escape.passes.obj_elide_locks._rewrite import drop_locks
 from xdsl_escape.rewrite.specialiser import Specialiser
 from xdsl_escape.semantics.vocabulary import Locks
@@ -38,10 +38,8 @@ class ObjElideLocksPass(PassWithLimits):
 
 def elide_locks(options: ObjElideLocksPass, analyses: Analyses) -> bool:
     """Applies the pass, and returns whether anything changed."""
-    changed = False
-    for plan in (plan_regions, plan_groups):
-        if analyses.has(lambda meaning: isinstance(meaning, Locks)):
-            specialiser = Specialiser(analyses, options.max_growth)
-            rewrite = partial(drop_locks, analyses.program.calls, options.name)
-            changed |= bool(specialiser.apply(plan(specialiser, analyses), "unlocked", rewrite))
-    return changed
+    if not analyses.has(lambda meaning: isinstance(meaning, Locks)):
+        return False
+    specialiser = Specialiser(analyses, options.max_growth)
+    rewrite = partial(drop_locks, analyses.program.calls, options.name)
+    return bool(specialiser.apply(plan_elisions(specialiser, analyses), "unlocked", rewrite))

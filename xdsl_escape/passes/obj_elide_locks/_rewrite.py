@@ -10,7 +10,7 @@ from xdsl_escape.analysis.calls.dispatch import Dispatch
 from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, record
-from xdsl_escape.passes.obj_elide_locks._plan.variants import ElisionPlan
+from xdsl_escape.passes.obj_elide_locks._plan import ElisionPlan
 from xdsl_escape.rewrite.checks import leave_checks
 from xdsl_escape.rewrite.dispatch import redirect, replace_by_calls
 from xdsl_escape.rewrite.specialiser import Specialised

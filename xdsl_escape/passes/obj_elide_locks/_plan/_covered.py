@@ -8,8 +8,9 @@ A caller can vouch for either condition, which gives its callee a `Cover`.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
@@ -19,7 +20,6 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.graph import Binding
 from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
-from xdsl_escape.passes.obj_elide_locks._plan import Elision
 from xdsl_escape.passes.obj_elide_locks._plan._regions import LockRegion, LockRegions
 from xdsl_escape.semantics.vocabulary import Locks
 from xdsl_escape.support.graphs import post_order, union
@@ -41,6 +41,15 @@ class Cover:
     def __and__(self, other: "Cover") -> "Cover":
         wholly = self.wholly_private & other.wholly_private
         return Cover(self.private & other.private, wholly, self.held & other.held)
+
+
+class Elision(NamedTuple):
+    """The locks that can go from one function, under one cover."""
+
+    ops: Sequence[Operation]
+    calls: Mapping[tuple[Operation, FuncOp], Cover]
+    """The cover that a call gives its callee, or an invoke one of its targets."""
+    sites: Sequence[Operation]
 
 
 class CoveredLocks:
