@@ -165,7 +165,7 @@ def _call_first() -> Iterator[str]:
 
 
 def lent_objects(ops: int) -> str:
-    """Unknown code looks at every object, so each must be given a home."""
+    """Unknown code looks at every object, so each must be placed in memory."""
 
     def body() -> Iterator[str]:
         for i in range(count := ops // 6):

@@ -46,12 +46,12 @@ from xdsl_escape.explain.report import (
     Note,
     Verdict,
 )
-from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass
-from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches
 from xdsl_escape.support.graphs import nested_ops
+
+_FLATTENING, _ZONES = "obj-flatten-calls", "obj-zone-promote"
 
 _IDLE = Decision("explain", False, "no public function leads to this copy; unknown code may")
 
@@ -145,7 +145,7 @@ class Verdicts:
 
     def _flattenings(self, site: Origin) -> list[Event]:
         events = _latest_events(self._done[site])
-        return [event for event in events if event.remark.pass_name == ObjFlattenCallsPass.name]
+        return [event for event in events if event.remark.pass_name == _FLATTENING]
 
     def _allocation(
         self, site: Origin, survivors: Sequence[Survivor], facts: SiteFacts
@@ -229,7 +229,7 @@ class Verdicts:
         text = f"is released to the heap for {cause.name}"
         # The input may have zones of its own.
         passes = {e.remark.pass_name for e in survivor.history.events} if survivor.history else ()
-        name = ObjZonePromotePass.name if ObjZonePromotePass.name in passes else "explain"
+        name = _ZONES if _ZONES in passes else "explain"
         decision = Decision(name, True, text, (path,))
         at = self._provenance.link(Step(cause, text)).point
         return CopyVerdict("heap", context.function, context.inlined_at, at, (decision,))
@@ -267,7 +267,7 @@ def _is_done_in_place(event: Event) -> bool:
 
 
 def _replaces(event: Event) -> bool:
-    return event.remark.replaces or event.remark.pass_name == ObjFlattenCallsPass.name
+    return event.remark.replaces or event.remark.pass_name == _FLATTENING
 
 
 def _lost(loss: Loss) -> CopyVerdict:

@@ -14,7 +14,6 @@ from xdsl_escape.explain._provenance import Origin, Provenance
 from xdsl_escape.explain._subjects import function_name, is_allocation, is_guard
 from xdsl_escape.explain._verdicts import Loss, SiteFacts, Verdicts
 from xdsl_escape.explain.report import Explanation
-from xdsl_escape.passes.convert_obj_to_llvm import ConvertObjToLLVMPass
 from xdsl_escape.semantics import describe
 from xdsl_escape.support.graphs import nested_ops
 
@@ -44,7 +43,7 @@ class Recorder:
 
     @contextmanager
     def watching(self, module_pass: ModulePass) -> Generator[None]:
-        if isinstance(module_pass, ConvertObjToLLVMPass):
+        if module_pass.name == "convert-obj-to-llvm":
             # The lowering leaves every allocation where it is, but in a form that says nothing.
             self._settle()
         if self._report is not None:

@@ -59,7 +59,7 @@ def holding_much(points_to: PointsTo, nodes: ObjectSet) -> ObjectSet:
         return inf if bytes is None or not depth else bytes + contents(node, bytes, depth)
 
     def contents(node: Node, bytes: float, depth: int) -> float:
-        stored = NO_OBJECTS if _holds_only_numbers(points_to, node) else points_to.stored_in(node)
+        stored = NO_OBJECTS if holds_only_numbers(points_to, node) else points_to.stored_in(node)
         held = [with_contents(one, depth - 1) for one in points_to.members(stored)]
         return max(held) * bytes / WORD_BYTES if held else 0
 
@@ -71,7 +71,7 @@ def holding_much(points_to: PointsTo, nodes: ObjectSet) -> ObjectSet:
     return union(filter(holds_much, points_to.each(nodes)))
 
 
-def _holds_only_numbers(points_to: PointsTo, node: Node) -> bool:
+def holds_only_numbers(points_to: PointsTo, node: Node) -> bool:
     """The points-to graph does not tell one type of element from another."""
     if node.kind is Kind.SITE and isinstance(node.op, obj.AllocArrayOp):
         return not is_reference(node.op.element_type)

@@ -38,7 +38,7 @@ class Site:
         return isinstance(self.shape, Buffer)
 
     def can_be_named_by(self, reference_type: Attribute) -> bool:
-        """The flows ignore types: in a copy, a buffer's cell seems to hold the objects too."""
+        """Points-to ignores types: in a copy, a buffer's cell seems to hold the objects too."""
         return type(reference_type) is type(self.result.type)
 
 

@@ -27,7 +27,7 @@ from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.internal import REFILL
 from xdsl_escape.passes._placement.generations import outliving_next_trip
-from xdsl_escape.passes._placement.retention import Retention, holding_much
+from xdsl_escape.passes._placement.retention import Retention, holding_much, holds_only_numbers
 from xdsl_escape.passes._placement.sites import Site, results_in, sites_in
 from xdsl_escape.semantics.memref import Buffer, is_plain
 from xdsl_escape.semantics.obj import Array, Instance
@@ -233,6 +233,8 @@ def _has_run_time_lengths(site: Site) -> bool:
 def _is_left_for_a_zone(escapes: FunctionEscapes, node: ObjectSet) -> bool:
     """What a reused object holds counts as escaped, so no zone could take it, here or above."""
     points_to, owner = escapes.points_to, escapes.graph.root.parent
+    if holds_only_numbers(points_to, *points_to.members(node)):
+        return False
     has_callers = isinstance(owner, FuncOp) and not is_public(owner)
     lost = points_to.outer | points_to.leaked if has_callers else points_to.outlasting
     held = points_to.members(points_to.contents(node) & ~lost)
