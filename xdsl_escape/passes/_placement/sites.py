@@ -1,4 +1,4 @@
-"""What the placements need to know of a heap allocation."""
+"""Describes an allocation as the placement passes need to know it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Site:
     node: ObjectSet
     shape: Shape | None
     bytes: int | None
-    """The most that it takes, or None if only run time tells."""
+    """The size of its largest object, or None if only run time tells."""
 
     @property
     def result(self) -> SSAValue:
@@ -30,7 +30,7 @@ class Site:
 
     @property
     def is_collected(self) -> bool:
-        """Otherwise the program frees it, and cannot compare it."""
+        """Whether the collector frees it. If not, the program does, and cannot compare it."""
         return self.result.type == obj.ref
 
     @property
@@ -64,7 +64,7 @@ def sites_in(points_to: PointsTo, placement: Placement) -> Iterator[Site]:
 
 
 def results_in(points_to: PointsTo) -> Iterator[tuple[Operation, ObjectSet, Shape]]:
-    """Each call whose fresh results are all of one shape, with their node."""
+    """Yields each call whose fresh results are all of one shape, with their node."""
     for call in call_sites(points_to):
         node = Node(Kind.RETURNED, call.op)
         if bit := points_to.set_of(node):
@@ -74,7 +74,7 @@ def results_in(points_to: PointsTo) -> Iterator[tuple[Operation, ObjectSet, Shap
 
 
 def most_bytes(points_to: PointsTo, nodes: ObjectSet) -> int | None:
-    """The size of the largest of their objects, or None if only run time tells."""
+    """Returns the size of the largest of their objects, or None if only run time tells."""
     sizes: list[int] = []
     for node in points_to.members(nodes):
         if (shapes := points_to.settled_shapes(node)) is None:

@@ -1,4 +1,9 @@
-"""Which stack objects can share a slot, because no two of them are ever needed at once."""
+"""Lets stack objects share a slot, if no two of them are ever needed at once.
+
+    %a = obj.alloc stack @Pair             One slot serves both, since nothing
+    func.call @use(%a)                     needs %a once %b is made.
+    %b = obj.alloc stack @Triple
+"""
 
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
@@ -29,7 +34,7 @@ class Frame:
         self._needed = escapes.live.needed_at(sites)
 
     def add(self, site: Operation, bytes: int, kind: Hashable, budget: int | None = None) -> bool:
-        """Whether it was given a slot, without the frame growing past the budget."""
+        """Gives the site a slot unless that would pass the budget, and returns whether it did."""
         node, conflicts = self._points_to.made[site], self._needed[site]
         # Liveness knows nothing of what others can reach.
         if node & self._points_to.outlasting:
