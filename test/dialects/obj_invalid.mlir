@@ -290,7 +290,7 @@ func.func @f(%x: i64) -> i64 {
 
 // -----
 
-// CHECK: each block of obj.guard must end in obj.exit, a branch or ub.unreachable
+// CHECK: each block of obj.guard must end in obj.exit, obj.throw, a branch or ub.unreachable
 func.func @f(%ok: i1) {
   obj.guard %ok else { "test.termop"() : () -> () }
   func.return
@@ -298,7 +298,7 @@ func.func @f(%ok: i1) {
 
 // -----
 
-// CHECK: each block of obj.scope must end in obj.exit, a branch or ub.unreachable
+// CHECK: each block of obj.scope must end in obj.exit, obj.throw, a branch or ub.unreachable
 func.func @f() {
   obj.scope { "test.termop"() : () -> () }
   func.return

@@ -1,4 +1,4 @@
-"""The `obj` dialect: garbage-collected objects and arrays, monitors and side exits."""
+"""The `obj` dialect: garbage-collected objects and arrays, monitors, side exits and exceptions."""
 
 from xdsl.ir import Dialect
 
@@ -13,7 +13,7 @@ from xdsl_escape.dialects.obj._access import (
     StoreOp,
 )
 from xdsl_escape.dialects.obj._checks import CheckOp, RequireOp
-from xdsl_escape.dialects.obj._control import ColdOp, ExitOp, GuardOp, ScopeOp
+from xdsl_escape.dialects.obj._control import CatchOp, ColdOp, ExitOp, GuardOp, ScopeOp, ThrowOp
 from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp, MethodOp
 from xdsl_escape.dialects.obj._references import (
     InstanceOfOp,
@@ -42,6 +42,7 @@ __all__ = [
     "AllocArrayOp",
     "AllocOp",
     "AuditOp",
+    "CatchOp",
     "CheckOp",
     "ClassOp",
     "ColdOp",
@@ -75,6 +76,7 @@ __all__ = [
     "StoreElementOp",
     "StoreGlobalOp",
     "StoreOp",
+    "ThrowOp",
     "UnlockOp",
     "ZoneCloseOp",
     "ZoneOpenOp",

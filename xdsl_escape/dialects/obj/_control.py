@@ -1,4 +1,4 @@
-"""Side exits. None of these ops declares its effects, so stock passes keep them."""
+"""Side exits and exceptions. None of these ops declares its effects, so stock passes keep them."""
 
 from collections.abc import Sequence
 
@@ -10,12 +10,15 @@ from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
     region_def,
+    result_def,
     traits_def,
     var_operand_def,
     var_result_def,
 )
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
+
+from xdsl_escape.dialects.obj._types import RefType, ref
 
 
 def _verify_ends_in_exits(op: Operation) -> None:
@@ -24,9 +27,11 @@ def _verify_ends_in_exits(op: Operation) -> None:
         raise VerifyException(f"{op.name} needs a region that starts with no arguments")
     for block in region.blocks:
         last = block.last_op
-        if last is None or not (isinstance(last, ExitOp | ub.UnreachableOp) or last.successors):
+        leaves = isinstance(last, ExitOp | ThrowOp | ub.UnreachableOp)
+        if last is None or not (leaves or last.successors):
             raise VerifyException(
-                f"each block of {op.name} must end in obj.exit, a branch or ub.unreachable"
+                f"each block of {op.name} must end in obj.exit, obj.throw, a branch "
+                "or ub.unreachable"
             )
 
 
@@ -66,12 +71,34 @@ class ScopeOp(IRDLOperation):
         _verify_ends_in_exits(self)
 
 
+@irdl_op_definition
+class CatchOp(IRDLOperation):
+    """A scope whose last result is the object thrown within it, or null if an exit left it.
+
+    After a throw, its other results are like fresh fields.
+    """
+
+    name = "obj.catch"
+
+    res = var_result_def()
+    exception = result_def(RefType)
+    body = region_def()
+
+    assembly_format = "(`->` type($res)^)? $body attr-dict"
+
+    def __init__(self, result_types: Sequence[Attribute], body: Region):
+        super().__init__(result_types=[result_types, ref], regions=[body])
+
+    def verify_(self) -> None:
+        _verify_ends_in_exits(self)
+
+
 _CROSSABLE = (GuardOp, scf.IfOp, scf.ForOp, scf.WhileOp, scf.IndexSwitchOp, scf.ExecuteRegionOp)
 
 
 @irdl_op_definition
 class ExitOp(IRDLOperation):
-    """Leaves the nearest scope, or else the function, with these values. It unlocks nothing."""
+    """Leaves the nearest scope, catch or function, with these values. It unlocks nothing."""
 
     name = "obj.exit"
 
@@ -84,12 +111,12 @@ class ExitOp(IRDLOperation):
     def __init__(self, *arguments: SSAValue):
         super().__init__(operands=[arguments])
 
-    def target(self) -> ScopeOp | func.FuncOp:
+    def target(self) -> ScopeOp | CatchOp | func.FuncOp:
         """Returns the op that this exit leaves."""
         parent = self.parent_op()
         while isinstance(parent, _CROSSABLE):
             parent = parent.parent_op()
-        if not isinstance(parent, ScopeOp | func.FuncOp):
+        if not isinstance(parent, ScopeOp | CatchOp | func.FuncOp):
             crossed = "the top level" if parent is None else parent.name
             raise VerifyException(
                 f"misplaced exit: it leaves an obj.scope or func.func, and cannot cross {crossed}"
@@ -99,12 +126,47 @@ class ExitOp(IRDLOperation):
     def verify_(self) -> None:
         target = self.target()
         expected = tuple(
-            target.result_types if isinstance(target, ScopeOp) else target.function_type.outputs
+            target.function_type.outputs if isinstance(target, func.FuncOp) else target.res.types
         )
         if tuple(self.operand_types) != expected:
             raise VerifyException(
                 f"exit gives ({', '.join(map(str, self.operand_types))}), "
                 f"but its {target.name} gives ({', '.join(map(str, expected))})"
+            )
+
+
+@irdl_op_definition
+class ThrowOp(IRDLOperation):
+    """Throws an object to the nearest catch, here or in a caller. It unlocks nothing."""
+
+    name = "obj.throw"
+
+    exception = operand_def(RefType)
+
+    traits = traits_def(IsTerminator())
+
+    assembly_format = "$exception attr-dict"
+
+    def __init__(self, exception: SSAValue):
+        super().__init__(operands=[exception])
+
+    @staticmethod
+    def destination(op: Operation) -> Operation | None:
+        """Returns the op around `op` that stops whatever is thrown at `op`.
+
+        That is a catch, the function, or an op that nothing is thrown out of.
+        """
+        parent = op.parent_op()
+        while isinstance(parent, (*_CROSSABLE, ScopeOp)):
+            parent = parent.parent_op()
+        return parent
+
+    def verify_(self) -> None:
+        destination = self.destination(self)
+        if not isinstance(destination, CatchOp | func.FuncOp):
+            crossed = "the top level" if destination is None else destination.name
+            raise VerifyException(
+                f"misplaced throw: it leaves an obj.catch or func.func, and cannot cross {crossed}"
             )
 
 
