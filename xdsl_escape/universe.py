@@ -31,6 +31,7 @@ UNIVERSE = Universe(
         "obj-forward": _lazy_pass("obj_forward", "ObjForwardPass"),
         "obj-inline": _lazy_pass("obj_inline", "ObjInlinePass"),
         "obj-lower-control": _lazy_pass("obj_lower_control", "ObjLowerControlPass"),
+        "obj-lower-exceptions": _lazy_pass("obj_lower_exceptions", "ObjLowerExceptionsPass"),
         "obj-optimize": _lazy_pass("obj_optimize", "ObjOptimizePass"),
         "obj-partial-sroa": _lazy_pass("obj_partial_sroa", "ObjPartialSROAPass"),
         "obj-reuse": _lazy_pass("obj_reuse", "ObjReusePass"),

@@ -20,7 +20,7 @@ from xdsl_escape.analysis.escape import Alias, Effect, Escape, EscapeAnalysis
 from xdsl_escape.checking._publications import Publications, Publishing, Reached, is_reference
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.behaviour import Registers, Step
-from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
+from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment, Throw
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.values import Object, ProgramFailed, Storage, Value, identity_of
 from xdsl_escape.support.errors import UserError, position_of
@@ -139,18 +139,23 @@ class _Witness:
 
     def leave(self, op: Operation) -> None:
         self.before(op)
-        frame, published = self._frames.pop(), self.publications.published
+        frame, published = self._frames[-1], self.publications.published
         results = list(map(frame.value_of, op.operands))
-        outside = self._reach([*frame.given.values(), *results])
-        for object, value in frame.private.items():
-            frame.require(object not in published, "a private object reaches a global", value)
-            frame.require(object not in outside, "a private object outlasts its call", value)
+        self.close(results)
         for position in self._summary(frame.function).fresh_results:
             if (object := identity_of(results[position])) is not None:
                 others = [*frame.given.values(), *results[:position], *results[position + 1 :]]
                 is_new = self._births.get(object, -1) >= frame.born_before
                 is_shared = object in published or object in self._reach(others)
                 frame.require(is_new and not is_shared, "a result is not fresh", frame.function)
+
+    def close(self, handed_back: Sequence[Value]) -> None:
+        """Ends the innermost call, which gives its caller these results or this exception."""
+        frame, published = self._frames.pop(), self.publications.published
+        outside = self._reach([*frame.given.values(), *handed_back])
+        for object, value in frame.private.items():
+            frame.require(object not in published, "a private object reaches a global", value)
+            frame.require(object not in outside, "a private object outlasts its call", value)
 
     def _see(self, values: Iterable[SSAValue]) -> None:
         frame = self._frames[-1]
@@ -213,11 +218,24 @@ class _Watched(Publishing):
 
         return watched
 
+    def unwind(self, op: Operation) -> Leave:
+        leave = super().unwind(op)
+
+        def watched(registers: Registers) -> Segment | Call | Return | Throw:
+            thrown, transfer = self.machine.thrown, leave(registers)
+            if thrown is not None and isinstance(transfer, Throw):
+                self._witness.close(thrown[:1])
+            return transfer
+
+        return watched
+
     def control_flow(self, op: Operation) -> Leave | None:
         if (leave := super().control_flow(op)) is None:
             return None
 
-        def watched(registers: Registers) -> Segment | Call | Return:
+        def watched(registers: Registers) -> Segment | Call | Return | Throw:
+            if isinstance(op, obj.ThrowOp):
+                self._witness.before(op)
             transfer = leave(registers)
             if isinstance(transfer, Call):
                 self._witness.call(op)

@@ -15,9 +15,10 @@ from xdsl_escape import interpreter
 from xdsl_escape.checking._graphs import Interpreted, graph_difference
 from xdsl_escape.checking._native_memory import NativeMemory
 from xdsl_escape.checking._publications import Publications, Publishing
+from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.failures import ASSUME_NO_ERRORS, keeps_errors
 from xdsl_escape.interpreter.behaviour import Registers
-from xdsl_escape.interpreter.code import Call, Leave, Return, Segment
+from xdsl_escape.interpreter.code import Call, Leave, Return, Segment, Throw
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.values import CannotInterpret, ProgramFailed, Trap
 from xdsl_escape.support.errors import UserError
@@ -164,7 +165,8 @@ def _quote(line: bytes | None) -> str:
 
 
 def _is_kept(failure: ProgramFailed) -> bool:
-    return isinstance(failure.op, cf.AssertOp) or keeps_errors(failure.op)
+    is_written = isinstance(failure.op, cf.AssertOp | obj.ThrowOp | obj.UncaughtOp)
+    return is_written or keeps_errors(failure.op)
 
 
 def cause_of(error: UserError | str) -> str:
@@ -200,7 +202,7 @@ class _Metered(Publishing):
             return None
         run = self._run
 
-        def counted(registers: Registers) -> Segment | Call | Return:
+        def counted(registers: Registers) -> Segment | Call | Return | Throw:
             run.jumps += 1
             if run.jumps > run.most_jumps:
                 raise Trap(f"it has run {_SLOWDOWN} times as long as the original")

@@ -6,9 +6,9 @@ from functools import cache
 from xdsl.dialects import func
 
 from xdsl_escape.interpreter.behaviour import Registers
-from xdsl_escape.interpreter.code import Call, Code, Segment
+from xdsl_escape.interpreter.code import Call, Code, Segment, Throw
 from xdsl_escape.interpreter.machine import Machine
-from xdsl_escape.interpreter.translation import Translator
+from xdsl_escape.interpreter.translation import Translator, uncaught
 from xdsl_escape.interpreter.values import UNDEFINED, Lifespan, Limitation, Trap, Value, observed
 
 MAX_CALL_DEPTH = 1_000_000
@@ -50,6 +50,13 @@ def execute(
                     )
                 code = code_of(transfer.callee(registers))
                 registers, segment = _open_frame(code, transfer.arguments(registers)), code.entry
+            elif isinstance(transfer, Throw):
+                _close_frame(code, registers)
+                if not callers:
+                    raise uncaught(machine)
+                code, registers, call = callers.pop()
+                stack_values -= len(registers)
+                segment = call.unwind
             else:
                 results = transfer.results(registers)
                 _close_frame(code, registers)

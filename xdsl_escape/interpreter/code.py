@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 
 from xdsl_escape.interpreter.behaviour import Reader, Registers, Step
 
-Leave: TypeAlias = Callable[[Registers], "Segment | Call | Return"]
+Leave: TypeAlias = Callable[[Registers], "Segment | Call | Return | Throw"]
 
 
 @dataclass(slots=True, eq=False)
@@ -30,11 +30,18 @@ class Call:
     arguments: Reader
     results: slice
     resume: Segment
+    unwind: Segment
+    """Where the caller goes on if the callee throws."""
 
 
 @dataclass(frozen=True, slots=True)
 class Return:
     results: Reader
+
+
+@dataclass(frozen=True, slots=True)
+class Throw:
+    """The end of a call by the machine's exception."""
 
 
 @dataclass(frozen=True, slots=True)

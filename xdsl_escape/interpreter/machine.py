@@ -7,7 +7,14 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.interpreter.values import CannotInterpret, Lifespan, RuntimeType, Storage, Value
+from xdsl_escape.interpreter.values import (
+    CannotInterpret,
+    Lifespan,
+    Object,
+    RuntimeType,
+    Storage,
+    Value,
+)
 from xdsl_escape.support.attributes import refusal_of
 from xdsl_escape.support.outcome import Counters, Tally
 
@@ -28,6 +35,8 @@ class Machine:
         }
         self.globals: dict[Operation, Value] = {}
         """The value of each global, which is set when an op that names it is first translated."""
+        self.thrown: tuple[Object, Operation] | None = None
+        """The exception that is on its way to a catch, and the op that threw it."""
         self.addresses: dict[Storage, int] = {}
         self._shapes: dict[obj.ClassOp | Attribute, RuntimeType] = {}
 

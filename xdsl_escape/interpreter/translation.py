@@ -10,6 +10,7 @@ from xdsl.dialects import arith, cf, func, memref, scf, ub
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj import failures
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
 from xdsl_escape.interpreter import (
     _arith_ops,
@@ -19,11 +20,22 @@ from xdsl_escape.interpreter import (
     memref_ops,
     obj_ops,
 )
-from xdsl_escape.interpreter.behaviour import Registers, Step, bind, reader
-from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
+from xdsl_escape.interpreter.behaviour import Reader, Registers, Step, bind, reader
+from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment, Throw
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import integer_format
-from xdsl_escape.interpreter.values import UNDEFINED, Lifespan, Limitation, Trap, observed
+from xdsl_escape.interpreter.values import (
+    UNDEFINED,
+    Lifespan,
+    Limitation,
+    Object,
+    ProgramFailed,
+    Reported,
+    Trap,
+    alive,
+    initial_value,
+    observed,
+)
 from xdsl_escape.support.attributes import BAD_STEP, is_unsigned, refusal_of
 
 _BEHAVIOURS = {
@@ -165,7 +177,7 @@ class Translator:
                 return self.switch(
                     op.arg, op.cases.get_values(), cases, self.into(op.default_region)
                 )
-            case scf.ExecuteRegionOp() | obj.ScopeOp():
+            case scf.ExecuteRegionOp() | obj.ScopeOp() | obj.CatchOp():
                 return self.into(op.regions[0])
             case scf.ForOp():
                 return self.iterate(op, op.iter_args, first=True)
@@ -185,6 +197,12 @@ class Translator:
                 return self.either(op.condition, self.past(op), self.into(op.body))
             case obj.ExitOp() if isinstance(scope := op.target(), obj.ScopeOp):
                 return self.past(scope, op.arguments)
+            case obj.ExitOp() if isinstance(catch := op.target(), obj.CatchOp):
+                return self.past_catch(catch, reader(self.registers_of(op.arguments)), lambda: None)
+            case obj.ThrowOp():
+                return self.throw(op)
+            case obj.UncaughtOp():
+                return _reporting(self.register_of(op.exception))
             case obj.ExitOp() | func.ReturnOp():
                 return _always(Return(reader(self.registers_of(op.arguments))))
             case func.CallOp():
@@ -202,7 +220,48 @@ class Translator:
 
     def call(self, op: Operation, callee: Callable[[Registers], func.FuncOp]) -> Leave:
         arguments, results = reader(self.registers_of(op.operands)), self.span_of(op.results)
-        return _always(Call(callee, arguments, results, self.after(op)))
+        unwind = Segment(ops=[op])
+        unwind.leave = self.unwind(op)
+        return _always(Call(callee, arguments, results, self.after(op), unwind))
+
+    def throw(self, op: obj.ThrowOp) -> Leave:
+        machine, source, unwind = self.machine, self.register_of(op.exception), self.unwind(op)
+
+        def start(registers: Registers) -> Segment | Call | Return | Throw:
+            machine.thrown = alive(observed(registers[source])), op
+            return unwind(registers)
+
+        return start
+
+    def unwind(self, op: Operation) -> Leave:
+        """Returns where the machine's exception goes from a throw, or from a call that it ended."""
+        machine, destination = self.machine, obj.ThrowOp.destination(op)
+        if isinstance(destination, func.FuncOp):
+            return _always(Throw())
+
+        def stop(_: Registers) -> Segment:
+            raise uncaught(machine)
+
+        def take() -> Object:
+            assert machine.thrown is not None
+            (exception, _), machine.thrown = machine.thrown, None
+            return exception
+
+        if not isinstance(destination, obj.CatchOp):
+            return stop
+        blanks = [initial_value(type) for type in destination.res.types]
+        return self.past_catch(destination, lambda _: blanks, take)
+
+    def past_catch(
+        self, catch: obj.CatchOp, read: Reader, exception: Callable[[], Object | None]
+    ) -> _Jump:
+        segment, results = self.after(catch), self.span_of(catch.results)
+
+        def move(registers: Registers) -> Segment:
+            registers[results] = (*read(registers), exception())
+            return segment
+
+        return move
 
     def to_block(self, block: Block, values: Sequence[SSAValue]) -> _Jump:
         return _jump(self.start_of(block), self.registers_of(values), self.span_of(block.args))
@@ -264,6 +323,25 @@ class Translator:
         return advance
 
 
+def uncaught(machine: Machine) -> ProgramFailed:
+    """Returns the error for the machine's exception, which has got to where nothing catches it."""
+    assert machine.thrown is not None
+    exception, throw = machine.thrown
+    return ProgramFailed(_cause_of(exception), throw)
+
+
+def _cause_of(exception: Object) -> str:
+    origin = exception.shape.origin
+    return failures.uncaught(origin.symbol if isinstance(origin, obj.ClassOp) else None)
+
+
+def _reporting(source: int) -> Leave:
+    def report(registers: Registers) -> Segment:
+        raise Reported(_cause_of(alive(observed(registers[source]))))
+
+    return report
+
+
 def _defined_with(value: SSAValue | Operation) -> Sequence[SSAValue | Operation]:
     if isinstance(value, Operation):
         return (value,)
@@ -295,7 +373,7 @@ def _jump(segment: Segment, sources: Sequence[int], targets: slice) -> _Jump:
     return move
 
 
-def _always(transfer: Call | Return) -> Leave:
+def _always(transfer: Call | Return | Throw) -> Leave:
     return lambda _: transfer
 
 

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from xdsl_escape.rewrite.control import flatten
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 
 __all__ = ["ObjLowerControlPass"]
 
@@ -19,6 +20,7 @@ class ObjLowerControlPass(ModulePass):
     name = "obj-lower-control"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_exceptions(op)
         modules = [op]
         while modules:
             for member in modules.pop().ops:

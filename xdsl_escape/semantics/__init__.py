@@ -7,5 +7,15 @@ from xdsl_escape.semantics.registry import describe, is_reference, known_integer
 __all__ = ["describe", "is_reference", "known_integer"]
 
 # Importing a module registers its models.
-for _dialect in ("_affine", "_cf", "_func", "_printf", "_scf", "arith", "memref", "obj"):
+for _dialect in (
+    "_affine",
+    "_cf",
+    "_exceptions",
+    "_func",
+    "_printf",
+    "_scf",
+    "arith",
+    "memref",
+    "obj",
+):
     import_module(f"{__name__}.{_dialect}")

@@ -288,7 +288,7 @@ def _scope(op: obj.ScopeOp) -> RunsRegions:
 @model(obj.ExitOp)
 def _exit(op: obj.ExitOp) -> Exits | v.Returns:
     target = op.target()
-    return Exits(Trailing(op), target) if isinstance(target, obj.ScopeOp) else v.Returns()
+    return v.Returns() if isinstance(target, FuncOp) else Exits(Trailing(op), target)
 
 
 @model(obj.ColdOp)

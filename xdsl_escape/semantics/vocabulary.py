@@ -165,6 +165,13 @@ class Returns(Meaning):
 
 
 @dataclass(frozen=True)
+class Throws(Meaning):
+    """The op throws an object. Only class flow meets one, as passes lower exceptions first."""
+
+    reference: SSAValue
+
+
+@dataclass(frozen=True)
 class Dispatches(Meaning):
     """The op calls the receiver's method with all the op's operands."""
 
@@ -211,7 +218,7 @@ class Checks(Meaning):
 
 @dataclass(frozen=True)
 class Unreachable(Meaning):
-    """A terminator that ends the program with an error, and touches no object or global."""
+    """An op that ends the program with an error, and touches no object or global."""
 
 
 @dataclass(frozen=True)

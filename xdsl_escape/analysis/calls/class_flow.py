@@ -53,6 +53,8 @@ class _SharedCells(Enum):
     """The elements of all arrays."""
     BUFFERS = auto()
     """The cells of every container that is not an `!obj.ref`."""
+    THROWN = auto()
+    """What any throw may hand to any catch."""
     GLOBALS = auto()
     """A trigger, which gets the unknown class once unknown code can reach the globals."""
 
@@ -79,6 +81,8 @@ class ClassFlow:
         """Solves the flow. Unknown code may call the entries, and use the named classes."""
         self.dispatched: set[FuncOp] = set()
         """The functions that an invoke, or unknown code, may reach as methods."""
+        self.exposed: set[FuncOp] = set()
+        """The functions that unknown code may call."""
         self._reached: set[FuncOp] = set()
         self._hierarchy = hierarchy
         self._graphs = graphs
@@ -197,6 +201,10 @@ class ClassFlow:
             case v.WritesGlobal(name, value):
                 if _is_object(value):
                     self._connect(self._variable(value), self._global(name))
+            case v.Throws(reference):
+                self._connect(self._variable(reference), self._variable(_SharedCells.THROWN))
+            case RunsRegions() if isinstance(op, obj.CatchOp):
+                self._connect(self._variable(_SharedCells.THROWN), self._variable(op.exception))
             case v.Allocates() | v.Frees() | RunsRegions():
                 self._escape(graph.uses(op))
             case None if not op.regions and op.next_op is not None and is_side_effect_free(op):
@@ -329,6 +337,7 @@ class ClassFlow:
             self._share(self._variable((function, position)))
 
     def _expose_function(self, function: FuncOp) -> None:
+        self.exposed.add(function)
         self._reach(function)
         if (entry := function.body.first_block) is not None:
             self._give_unknown(entry.args)

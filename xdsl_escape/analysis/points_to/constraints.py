@@ -77,7 +77,9 @@ class _Constraints:
                 self._give(junction.parameters, WORLD)
         for op, meaning in self._graph.meanings.items():
             # Most ops are arithmetic, and a shape never changes.
-            if not isinstance(meaning, v.Computes | v.Inspects | v.Asserts | v.Checks):
+            if not isinstance(
+                meaning, v.Computes | v.Inspects | v.Asserts | v.Checks | v.Unreachable
+            ):
                 self._add_op(op, meaning)
         self._solver.solve()
         return self._points_to

@@ -36,7 +36,7 @@ from xdsl_escape.dialects.obj.allocation import (
     ZoneOpenOp,
     ZoneReleaseOp,
 )
-from xdsl_escape.dialects.obj.internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp
+from xdsl_escape.dialects.obj.internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp, UncaughtOp
 
 __all__ = [
     "AllocArrayOp",
@@ -77,6 +77,7 @@ __all__ = [
     "StoreGlobalOp",
     "StoreOp",
     "ThrowOp",
+    "UncaughtOp",
     "UnlockOp",
     "ZoneCloseOp",
     "ZoneOpenOp",

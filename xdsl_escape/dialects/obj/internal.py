@@ -1,4 +1,4 @@
-"""Ops that only passes write. With no effects and no model, they are unknown code to any pass."""
+"""What only passes write. These ops declare no effects, and most are unknown code to any pass."""
 
 from typing import ClassVar
 
@@ -19,6 +19,23 @@ from xdsl_escape.dialects.obj._types import RefType, ref
 
 REFILL = "obj.refill"
 """Marks the allocation that a loop falls back on when it has no object to reuse."""
+
+THROWS = "obj.throws"
+"""Marks a function whose last `!obj.ref` result is an exception. It is only a hint."""
+
+
+@irdl_op_definition
+class UncaughtOp(IRDLOperation):
+    """Stops the program, with an error that names the class of an exception."""
+
+    name = "obj.uncaught"
+
+    exception = operand_def(RefType)
+
+    assembly_format = "$exception attr-dict"
+
+    def __init__(self, exception: SSAValue):
+        super().__init__(operands=[exception])
 
 
 @irdl_op_definition

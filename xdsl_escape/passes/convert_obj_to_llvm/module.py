@@ -12,6 +12,7 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.failures import ASSUME_NO_ERRORS
 from xdsl_escape.passes.convert_obj_to_llvm import _from_arith as from_arith
 from xdsl_escape.passes.convert_obj_to_llvm import _from_cf as from_cf
+from xdsl_escape.passes.convert_obj_to_llvm import _from_exceptions as from_exceptions
 from xdsl_escape.passes.convert_obj_to_llvm import _from_func as from_func
 from xdsl_escape.passes.convert_obj_to_llvm import _from_llvm as from_llvm
 from xdsl_escape.passes.convert_obj_to_llvm import _from_math as from_math
@@ -31,6 +32,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_g
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.rewrite.control import flatten
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.support.attributes import refusal_of
 from xdsl_escape.support.graphs import nested_ops
 
@@ -40,6 +42,7 @@ _MOST_NESTED_LOOPS = 64
 _RULES = {
     **from_arith.rules,
     **from_cf.rules,
+    **from_exceptions.rules,
     **from_func.rules,
     **from_llvm.rules,
     **from_math.rules,
@@ -60,6 +63,7 @@ def lower_module(
     """
     with blaming(module):
         _refuse_attributes(module)
+    lower_exceptions(module)
     for scope in [op for op in nested_ops(module) if isinstance(op, memref.AllocaScopeOp)]:
         _open_alloca_scope(scope)
     escapes = ProgramEscapes(with_evidence=False)

@@ -17,6 +17,7 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_elide_locks._plan import plan_elisions
 from xdsl_escape.passes.obj_elide_locks._rewrite import drop_locks
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.specialiser import Specialiser
 from xdsl_escape.semantics.vocabulary import Locks
 
@@ -33,6 +34,7 @@ class ObjElideLocksPass(PassWithLimits):
     """How many ops the copies of callees may total, as a percentage of the module's size."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_exceptions(op)
         elide_locks(self, Analyses(op))
 
 

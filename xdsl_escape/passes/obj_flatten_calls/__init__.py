@@ -27,6 +27,7 @@ from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import replace_cal
 from xdsl_escape.passes.obj_flatten_calls.attempt import NAME, Attempt, Barred, convention_of
 from xdsl_escape.rewrite.dispatchers import add_dispatchers
 from xdsl_escape.rewrite.editor import FunctionEditor
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.specialiser import Specialiser
 
 __all__ = ["ObjFlattenCallsPass"]
@@ -48,6 +49,7 @@ class ObjFlattenCallsPass(PassWithLimits):
     """How many ops the copies of callees may total, as a percentage of the module's size."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_exceptions(op)
         flatten_calls(self, Analyses(op), {})
 
 

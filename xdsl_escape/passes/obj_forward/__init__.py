@@ -25,6 +25,7 @@ from xdsl_escape.passes.obj_forward._plan.copies import find_needless_copies
 from xdsl_escape.passes.obj_forward._plan.loads import find_sources, may_be_first_access
 from xdsl_escape.passes.obj_forward._plan.stores import find_dead_stores
 from xdsl_escape.passes.obj_forward._rewrite import ForwardingPlan, rewrite
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.semantics import vocabulary as v
 
 __all__ = ["ObjForwardPass"]
@@ -39,6 +40,7 @@ class ObjForwardPass(ModulePass):
     name = "obj-forward"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_exceptions(op)
         forward_with(Analyses(op))
 
 

@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_inline.driver import Inliner
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 
 __all__ = ["ObjInlinePass"]
 
@@ -44,4 +45,5 @@ class ObjInlinePass(PassWithLimits):
     """A file that `xdsl-escape run --profile` wrote."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_exceptions(op)
         Inliner(self, Analyses(op)).run()

@@ -7,8 +7,8 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.obj_inline._plan.exits import exits_of, needs_a_scope
 from xdsl_escape.rewrite.editing import give_results, replace, split_after
+from xdsl_escape.semantics.exits import exits_of, needs_a_scope
 from xdsl_escape.support.graphs import nested_ops
 
 _HOLD_MANY_BLOCKS = (func.FuncOp, obj.ScopeOp, obj.GuardOp, scf.ExecuteRegionOp)

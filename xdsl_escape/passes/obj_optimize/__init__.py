@@ -26,6 +26,7 @@ from xdsl_escape.passes.obj_optimize._scalar_replacer import ScalarReplacer
 from xdsl_escape.passes.obj_optimize._stack_first import needed_in_later_loops
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.rewrite.budget import GrowthBudget
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.functions import drop_unused_methods
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Meaning, Placement
 from xdsl_escape.support.steps import report_parts
@@ -63,6 +64,8 @@ class ObjOptimizePass(PassWithLimits):
 
 def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[str]:
     """Names each step once it has run, so that `check` can blame one."""
+    if lower_exceptions(module):
+        yield "obj-lower-exceptions"
     analyses = Analyses(module)
     replacer, rounds = ScalarReplacer(analyses), _Rounds(analyses)
 

@@ -19,6 +19,7 @@ from xdsl_escape.analysis.cfg.flow_graph import root_regions
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 
 __all__ = ["ObjPartialSROAPass"]
 
@@ -45,6 +46,7 @@ class ObjPartialSROAPass(PassWithLimits):
     """Keep every object, and assert at run time that each load gives what would replace it."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_exceptions(op)
         analyses = Analyses(op)
         for root in root_regions(op):
             ScalarReplacement(self, analyses, root).run()

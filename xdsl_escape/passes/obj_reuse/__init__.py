@@ -21,6 +21,7 @@ from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes._placement.destination_passing import pass_destinations
 from xdsl_escape.passes.obj_reuse._plan import Reuse, ReusePlanner
 from xdsl_escape.passes.obj_reuse._rewrite import reuse_sites
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 
 __all__ = ["ObjReusePass"]
 
@@ -38,6 +39,7 @@ class ObjReusePass(PassWithLimits):
     """How many objects one allocation may take turns with."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_exceptions(op)
         reuse_objects(self, Analyses(op))
 
 

@@ -21,6 +21,7 @@ from xdsl_escape.passes.obj_stack_promote._plan.callers import dying_in_callers
 from xdsl_escape.passes.obj_stack_promote._rewrite import promote
 from xdsl_escape.passes.obj_stack_promote._rewrite.heapify import NAME
 from xdsl_escape.rewrite.dispatchers import add_dispatchers
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.frames import bar_inlining
 
 __all__ = ["ObjStackPromotePass"]
@@ -48,6 +49,7 @@ class ObjStackPromotePass(PassWithLimits):
     """How many ops the copies of callees may total, as a percentage of the module's size."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_exceptions(op)
         promote_to_stack(self, Analyses(op))
 
 

@@ -24,6 +24,7 @@ from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_zone_promote._plan import ZonePlanner
 from xdsl_escape.passes.obj_zone_promote._rewrite import put_in_zones
+from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.specialiser import Specialiser
 
 __all__ = ["ObjZonePromotePass"]
@@ -39,6 +40,7 @@ class ObjZonePromotePass(PassWithLimits):
     """How many ops the copies of callees may total, as a percentage of the module's size."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_exceptions(op)
         promote_to_zones(self, Analyses(op))
 
 

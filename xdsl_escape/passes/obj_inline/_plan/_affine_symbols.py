@@ -13,8 +13,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from xdsl_escape.analysis.frames.pressure import is_constant
-from xdsl_escape.passes.obj_inline._plan.exits import needs_a_scope
 from xdsl_escape.semantics.affine_uses import is_affine
+from xdsl_escape.semantics.exits import needs_a_scope
 
 
 class AffineSymbols:

@@ -1,10 +1,20 @@
-"""Finds the ways out of a function or an `obj.scope`."""
+"""Finds the ways out of a *frame*: a function, an `obj.scope` or an `obj.catch`."""
 
 from xdsl.dialects import func
 from xdsl.ir import Operation
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.support.graphs import children
+
+_FRAMES = (obj.ScopeOp, obj.CatchOp, func.FuncOp)
+
+
+def frame_of(op: Operation) -> Operation:
+    """Returns the op that an exit in this place would leave."""
+    while not isinstance(parent := op.parent_op(), _FRAMES):
+        assert parent is not None
+        op = parent
+    return parent
 
 
 def exits_of(owner: Operation) -> list[Operation]:
@@ -14,7 +24,7 @@ def exits_of(owner: Operation) -> list[Operation]:
         op = pending.pop()
         if isinstance(op, obj.ExitOp | func.ReturnOp):
             exits.append(op)
-        elif op.regions and not isinstance(op, obj.ScopeOp):
+        elif op.regions and not isinstance(op, _FRAMES):
             pending += children(op)
     return exits
 
