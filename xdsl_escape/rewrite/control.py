@@ -29,13 +29,23 @@ _ScfOp = scf.IfOp | scf.ForOp | scf.WhileOp | scf.IndexSwitchOp | scf.ExecuteReg
 _Structured = _ScfOp | obj.ScopeOp | obj.GuardOp
 
 
-def flatten(body: Region) -> None:
-    """Turns the body of a function into a graph of blocks."""
-    # Where an exit in each block leads. From the others it leaves the function.
+def flatten_scope(scope: obj.ScopeOp) -> None:
+    """Turns a scope, and all within it, into blocks of the region around it."""
+    rest = split_after(scope)
+    replace_uses(dict(zip(scope.results, rest.args, strict=True)))
+    flatten(scope.body, rest)
+    entry = scope.body.blocks[0]
+    scope.body.move_blocks_before(rest)
+    _end_with(scope, cf.BranchOp(entry))
+
+
+def flatten(body: Region, end: Block | None = None) -> None:
+    """Turns a region into a graph of blocks. Its exits go to `end`, or else return."""
+    # Where an exit in each block leads, if not to the end.
     exits_to: dict[Block, Block | None] = {}
     block = body.first_block
     while block is not None:
-        scope_end = exits_to.get(block)
+        scope_end = exits_to.get(block, end)
         if isinstance(exit := block.last_op, obj.ExitOp):
             values = exit.arguments
             replace(exit, cf.BranchOp(scope_end, *values) if scope_end else func.ReturnOp(*values))

@@ -20,6 +20,7 @@ from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj.internal import THROWS
 from xdsl_escape.dialects.obj.symbols import remember
 from xdsl_escape.rewrite.budget import GrowthBudget
 from xdsl_escape.rewrite.builder import inserting
@@ -96,6 +97,8 @@ def _define(name: str, invoke: obj.InvokeOp, dispatch: Dispatch) -> FuncOp:
     assert dispatch.otherwise is not None
     function = FuncOp(name, invoke.signature, visibility="private")
     function.location = invoke.location
+    if (hint := dispatch.otherwise.attributes.get(THROWS)) is not None:
+        function.attributes[THROWS] = hint
     with inserting(InsertPoint.at_end(function.body.block), invoke.location) as builder:
         untested = builder.nested()
         callee = SymbolRefAttr(dispatch.otherwise.sym_name)

@@ -25,6 +25,7 @@ from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.hints import isa
 
+from xdsl_escape.dialects.obj.internal import THROWS
 from xdsl_escape.semantics.registry import has_model
 from xdsl_escape.semantics.vocabulary import Calls, Dispatches, Meaning
 from xdsl_escape.support.graphs import nested_ops
@@ -42,6 +43,12 @@ def is_defined(function: FuncOp) -> bool:
 
 def is_no_inline(function: FuncOp) -> bool:
     return "no_inline" in function.attributes
+
+
+def thrown_position(function: Operation | None) -> int | None:
+    """Returns which result of a function is said to be an exception, and so nearly always null."""
+    hint = None if function is None else function.attributes.get(THROWS)
+    return hint.value.data if isinstance(hint, IntegerAttr) else None
 
 
 def uncaptured_arguments(declaration: FuncOp) -> Sequence[int]:

@@ -36,6 +36,12 @@ def find_doubts(graph: FlowGraph, ops: Iterable[Operation]) -> Doubts:
     return _Prover(graph).doubts(asked) if asked else {}
 
 
+def unproved(graph: FlowGraph, asked: Doubts) -> Doubts:
+    """Returns what is not known to hold at each op, of requirements that the op does not check."""
+    left = {op: own for op, by in asked.items() if (own := [n for n in by if not is_evident(n)])}
+    return _Prover(graph, are_checked=False).doubts(left) if left else {}
+
+
 def is_evident(need: r.Requirement) -> bool:
     """Returns whether the definitions of its operands prove the requirement."""
     match need:
@@ -61,8 +67,10 @@ def defined_as(value: SSAValue) -> v.Meaning | None:
 
 
 class _Prover:
-    def __init__(self, graph: FlowGraph):
+    def __init__(self, graph: FlowGraph, *, are_checked: bool = True):
         self._graph = graph
+        self._are_checked = are_checked
+        """The requirements that are asked about hold after their ops."""
         self._here = range(0)
         """The positions, in a pre-order of the tree, of all that the current segment dominates."""
         self._known: dict[Hashable, range] = {}
@@ -84,7 +92,7 @@ class _Prover:
                 elif op in asked:
                     if left := [need for need in asked[op] if not self._is_proved(need)]:
                         doubts[op] = left
-                    self._learn_all(left)
+                    self._learn_all(left if self._are_checked else ())
                 elif r.can_fail(op) and not subjects.isdisjoint(map(self._name, op.operands)):
                     self._learn_all(r.requirements_of(op))
         # Code that no path leads to has no place in the tree.

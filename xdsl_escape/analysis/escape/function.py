@@ -111,13 +111,17 @@ class FunctionEscapes:
 
     @cached_property
     def dying(self) -> ObjectSet:
-        """The fresh nodes whose object may be dropped on some path, not escaped."""
-        return union(map(self.dying_in, self.graph.segments))
+        """The fresh nodes whose object may be dropped on some path, not escaped.
+
+        What a callee throws is left out: it seems to be dropped wherever nothing was thrown.
+        """
+        return union(map(self.dying_in, self.graph.segments)) & ~self.points_to.from_throws
 
     @cached_property
     def dying_warm(self) -> ObjectSet:
         """The same, where the place in which it is dropped is not cold."""
-        return union(self.dying_in(segment) for segment in self.graph.segments if not segment.cold)
+        warm = (segment for segment in self.graph.segments if not segment.cold)
+        return union(map(self.dying_in, warm)) & ~self.points_to.from_throws
 
     def dying_in(self, segment: Segment) -> ObjectSet:
         """Returns the fresh nodes whose object may die on the way in or within, unescaped."""

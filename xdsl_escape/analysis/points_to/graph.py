@@ -9,6 +9,7 @@ from typing import NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from xdsl_escape.analysis.calls.functions import thrown_position
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Segment
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, AliasClasses
@@ -204,6 +205,22 @@ class PointsTo:
     def returned(self) -> ObjectSet:
         """The nodes that the results may be, without what they hold."""
         return union(self.results.values())
+
+    @cached_property
+    def given(self) -> ObjectSet:
+        """The same, without the result that is an exception."""
+        thrown = thrown_position(self.graph.root.parent)
+        return union(nodes for position, nodes in self.results.items() if position != thrown)
+
+    @cached_property
+    def only_thrown(self) -> ObjectSet:
+        """The objects that outlast the function only by way of its exception."""
+        return self.outlasting & ~self.exposed & ~self.reach(self.given)
+
+    @cached_property
+    def from_throws(self) -> ObjectSet:
+        """The nodes for what callees throw, which most calls never make."""
+        return self.set_of(*(node for node in self.nodes if node.kind is Kind.THROWN))
 
     @cached_property
     def outlasting(self) -> ObjectSet:

@@ -16,6 +16,8 @@ class Kind(IntEnum):
     """The fresh objects of one allocation."""
     RETURNED = auto()
     """The fresh objects that one call gives as results."""
+    THROWN = auto()
+    """The fresh objects that only the exception from one call leads to."""
     HELD = auto()
     """The fresh objects that one call leaves within its results or arguments."""
 
@@ -66,6 +68,7 @@ NULL = Node(Kind.NULL)
 UNDEFINED = Node(Kind.UNDEFINED)
 VIEW = Node(Kind.VIEW)
 RETURNED = Node(Kind.RETURNED)
+THROWN = Node(Kind.THROWN)
 HELD = Node(Kind.HELD)
 
 FIXED_NODES = (WORLD, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)

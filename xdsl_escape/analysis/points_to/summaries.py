@@ -4,8 +4,8 @@
       %tail = obj.load %list[@L::@tail]           load: argument 0 --tail--> LOADED
       obj.store %x, %tail[@N::@item]              link: LOADED --item--> argument 1
 
-Objects that the function makes appear as `RETURNED` or `HELD`, or as the world if they leak. A
-`LOADED` node is a mere variable, which the loads define. So it is sound to merge any two of them.
+Objects that the function makes appear as `RETURNED`, `HELD` or `THROWN`, or as the world if they
+leak. A `LOADED` node is a mere variable, which the loads define. So it is sound to merge any two.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from xdsl.dialects.func import FuncOp
 
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import HELD, NULL, RETURNED, WORLD, Effect, Node
+from xdsl_escape.analysis.points_to.nodes import HELD, NULL, RETURNED, THROWN, WORLD, Effect, Node
 from xdsl_escape.analysis.points_to.sets import AliasClassSet, ObjectSet
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.support.graphs import bits
@@ -110,7 +110,9 @@ def image(points_to: PointsTo, node: Node) -> Node | None:
     own = points_to.set_of(node)
     if own & points_to.leaked:
         return WORLD
-    if own & points_to.returned:
+    if own & points_to.only_thrown:
+        return THROWN
+    if own & points_to.given:
         return RETURNED
     return HELD if own & points_to.outlasting else None
 

@@ -21,7 +21,7 @@ REFILL = "obj.refill"
 """Marks the allocation that a loop falls back on when it has no object to reuse."""
 
 THROWS = "obj.throws"
-"""Marks a function whose last `!obj.ref` result is an exception. It is only a hint."""
+"""Gives the position of the result of a function that is an exception. It is only a hint."""
 
 
 @irdl_op_definition

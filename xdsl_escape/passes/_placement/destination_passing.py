@@ -18,7 +18,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from xdsl_escape.analysis.calls.functions import may_run_a_body
+from xdsl_escape.analysis.calls.functions import may_run_a_body, thrown_position
 from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
@@ -138,14 +138,15 @@ def _feasible(plans: _Plans) -> _Plans:
 
 def _plan_callee(escapes: FunctionEscapes, shape: Shape, *, may_go_unused: bool) -> DestinationPlan:
     """No run may make two objects that could be the result."""
-    points_to, filling = escapes.points_to, escapes.points_to.returned
+    points_to, filling = escapes.points_to, escapes.points_to.given
     if may_go_unused:
         private = (
             node for node in points_to.members(filling) if image(points_to, node) == RETURNED
         )
         filling = points_to.set_of(*private)
     calls, sites = dict[Operation, Variant[Shape]](), list[Operation]()
-    if len(points_to.results) != 1 or _made_again(escapes, filling):
+    results = points_to.results.keys() - {thrown_position(escapes.graph.root.parent)}
+    if len(results) != 1 or _made_again(escapes, filling):
         return _IMPOSSIBLE
     for node in points_to.members(filling):
         if node.op is None or list(points_to.settled_shapes(node) or ()) != [shape]:

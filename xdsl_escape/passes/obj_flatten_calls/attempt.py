@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
-from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.builtin import IntegerAttr, SymbolRefAttr, i64
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
+from xdsl_escape.analysis.calls.functions import thrown_position
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.call_sites import CallSite, call_site, call_sites
@@ -21,6 +22,7 @@ from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import WORLD
 from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
+from xdsl_escape.dialects.obj.internal import THROWS
 from xdsl_escape.explain.remarks import Remark
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import (
     Caller,
@@ -174,7 +176,7 @@ class Attempt:
         while function not in seen and (escapes := self._program.of(function.body)) is not None:
             seen.add(function)
             points_to = escapes.points_to
-            returned = points_to.members(points_to.returned)
+            returned = points_to.members(points_to.given)
             alike = (node for node in returned if shape in points_to.shapes.get(node, ()))
             # A site comes before a call, which may only lead round a cycle.
             maker = min(alike, key=lambda node: node.kind, default=WORLD).op
@@ -194,6 +196,9 @@ class Attempt:
                 return False
             copy = self.copies[variant] = self._specialiser.copy(variant, "flat").function
             copy.function_type, copy.arg_attrs, copy.res_attrs = signature, None, None
+            if (thrown := thrown_position(copy)) is not None:
+                position = convention_of(variant).position_of(thrown)
+                copy.attributes[THROWS] = IntegerAttr(position, i64)
             self._pending.append(variant)
         return True
 

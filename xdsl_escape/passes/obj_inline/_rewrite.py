@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import cf, func, scf
+from xdsl.dialects import func
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.rewrite.editing import give_results, replace, split_after
+from xdsl_escape.rewrite.editing import give_results, replace
+from xdsl_escape.rewrite.scopes import open_scope
 from xdsl_escape.semantics.exits import exits_of, needs_a_scope
 from xdsl_escape.support.graphs import nested_ops
-
-_HOLD_MANY_BLOCKS = (func.FuncOp, obj.ScopeOp, obj.GuardOp, scf.ExecuteRegionOp)
 
 
 def hoist(allocas: Sequence[Operation], caller: func.FuncOp) -> None:
@@ -57,24 +56,6 @@ def open_scopes(function: func.FuncOp) -> bool:
     scopes = [op for op in nested_ops(function) if isinstance(op, obj.ScopeOp)]
     # Last first: splitting a block moves all that follows the split.
     for scope in reversed(scopes):
-        if needs_a_scope(scope):
-            continue
-        exits = exits_of(scope)
-        if isinstance(scope.parent_op(), _HOLD_MANY_BLOCKS):
-            _splice(scope, exits)
-        elif scope.results:  # Without one, xDSL prints an execute_region that it cannot parse.
-            for exit in exits:
-                replace(exit, scf.YieldOp(*exit.operands))
-            replace(scope, scf.ExecuteRegionOp(scope.result_types, scope.detach_region(0)))
+        if not needs_a_scope(scope):
+            open_scope(scope, exits_of(scope))
     return bool(scopes)
-
-
-def _splice(scope: obj.ScopeOp, exits: Sequence[Operation]) -> None:
-    head, tail = scope.parent, split_after(scope)
-    assert head is not None
-    for exit in exits:
-        replace(exit, cf.BranchOp(tail, *exit.operands))
-    entry = scope.body.blocks[0]
-    scope.body.move_blocks_before(tail)
-    give_results(scope, tail.args)
-    Rewriter.inline_block(entry, InsertPoint.at_end(head))

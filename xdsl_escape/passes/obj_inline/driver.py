@@ -52,6 +52,7 @@ class _Candidate(NamedTuple):
     rank: Rank
     call: DirectCall
     gains: Gains
+    is_cold: bool
 
 
 class Inliner:
@@ -139,10 +140,10 @@ class Inliner:
             if self._is_in_use(function)
             for candidate in self._analyse(function, points_to)
         ]
-        for _, call, gains in sorted(candidates, key=lambda candidate: candidate.rank):
-            pending = [call]
+        for _, call, gains, is_cold in sorted(candidates, key=lambda candidate: candidate.rank):
+            pending = [(call, is_cold)]
             while pending and self._is_in_use(call.caller):
-                pending += reversed(self._inline_to_free(pending.pop(), gains))
+                pending += reversed(self._inline_to_free(*pending.pop(), gains))
 
     def _roots_to_analyse(self, function: FuncOp) -> list[Region]:
         roots = dict.fromkeys(
@@ -168,22 +169,23 @@ class Inliner:
                     self._unresolved[op] = function
             elif (call := self._as_call(op, function)) is not None:
                 calls = [call]
-            # On a cold path, partial SROA can make the object for the call.
-            for call in () if segment.cold else calls:
-                if (freed := self._freed_by(call, gains)) is not None:
+            for call in calls:
+                if (freed := self._freed_by(call, gains, is_cold=segment.cold)) is not None:
                     size = self._ledger.sizes[call.callee]
                     rank = self._ranking.rank(gains, freed, size)
-                    candidates.append(_Candidate(rank, call, gains))
+                    candidates.append(_Candidate(rank, call, gains, segment.cold))
         return candidates
 
-    def _freed_by(self, call: DirectCall, gains: Gains) -> Freed | None:
+    def _freed_by(self, call: DirectCall, gains: Gains, *, is_cold: bool) -> Freed | None:
         if self.cycles.is_recursive_method(call.callee) and call.op.operands:
-            return gains.freed_receivers(call.op)
-        return gains.freed_by(call.op, call.callee)
+            return None if is_cold else gains.freed_receivers(call.op)
+        return gains.freed_by_cold(call.op) if is_cold else gains.freed_by(call.op, call.callee)
 
-    def _inline_to_free(self, call: DirectCall, gains: Gains) -> list[DirectCall]:
-        """Inlines the call if that may free an object. Returns the warm calls that it brings."""
-        if (freed := self._freed_by(call, gains)) is None:
+    def _inline_to_free(
+        self, call: DirectCall, is_cold: bool, gains: Gains
+    ) -> list[tuple[DirectCall, bool]]:
+        """Inlines the call if that may free an object. Returns those it brings, and if cold."""
+        if (freed := self._freed_by(call, gains, is_cold=is_cold)) is None:
             return []
         churns = self._ranking.churns(gains, freed)
         refusal = self._policy.refusal(call, gains.allocations(freed), churns=churns)
@@ -192,7 +194,7 @@ class Inliner:
                 self._refusals[call] = refusal, gains.sites(freed)
             return []
         brought = self._settle(call.caller, self._inline(call, gains), gains)
-        return [inner for inner in brought if not is_in_cold_region(inner.op)]
+        return [(inner, is_cold or is_in_cold_region(inner.op)) for inner in brought]
 
     def _test_for_classes(self) -> None:
         unresolved, self._unresolved = self._unresolved, {}

@@ -33,9 +33,10 @@ from xdsl_escape.analysis.cfg.doubts import is_evident
 from xdsl_escape.analysis.throws import Carried, Throws
 from xdsl_escape.dialects import obj
 from xdsl_escape.rewrite.builder import Builder, Constants, inserting
-from xdsl_escape.rewrite.editing import give_results, replace
+from xdsl_escape.rewrite.editing import replace
 from xdsl_escape.rewrite.exceptions._handlers import mark_cold
 from xdsl_escape.rewrite.exceptions._signatures import Signatures, add_results, carried_types
+from xdsl_escape.rewrite.scopes import inline_straight, is_straight
 from xdsl_escape.semantics.exits import exits_of, frame_of
 from xdsl_escape.semantics.requirements import Present
 from xdsl_escape.support.errors import Position, find_position
@@ -87,12 +88,8 @@ class Paths:
         if self._reporter is not None:
             _fill_reporter(self._reporter, list(self._sites))
         for catch in self._throws.catches:
-            block, ends = catch.body.blocks[0], exits_of(catch)
-            if not keep_scopes and block.next_block is None and ends == [block.last_op]:
-                values = tuple(ends[0].operands)
-                Rewriter.erase_op(ends[0])
-                Rewriter.inline_block(block, InsertPoint.before(catch))
-                give_results(catch, values)
+            if not keep_scopes and is_straight(catch, exits_of(catch)):
+                inline_straight(catch)
             else:
                 self.replaced[catch] = obj.ScopeOp(catch.result_types, catch.detach_region(0))
                 replace(catch, self.replaced[catch])

@@ -17,11 +17,13 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     DictionaryAttr,
     FunctionType,
+    IntegerAttr,
     ModuleOp,
     StringAttr,
     SymbolRefAttr,
     UnitAttr,
     i32,
+    i64,
 )
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region
@@ -104,7 +106,7 @@ class Signatures:
     def _extend(self, function: FuncOp, carrier: FuncOp, carried: Carried) -> None:
         inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
         carrier.function_type = FunctionType.from_lists(inputs, (*outputs, *carried_types(carried)))
-        carrier.attributes[THROWS] = UnitAttr()
+        carrier.attributes[THROWS] = IntegerAttr(len(outputs), i64)
         if carrier.res_attrs is not None:
             carrier.res_attrs = ArrayAttr([*carrier.res_attrs, *[DictionaryAttr({})] * carried])
         self._carriers[function, carried] = carrier

@@ -16,10 +16,13 @@ from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
 from xdsl_escape.rewrite.checks import leave_checks
 from xdsl_escape.rewrite.editing import erase, erase_unreachable_blocks
 from xdsl_escape.rewrite.simplify._sweep import Sweep
+from xdsl_escape.rewrite.simplify._threading import thread_null_tests
 from xdsl_escape.semantics.control import Branches
 
 # One sweep follows a chain of any length. Only a loop, or a path that it cut, calls for another.
 _MOST_SWEEPS = 8
+# Guards are threaded first, then scopes give way to branches, and then those are threaded.
+_MOST_THREADINGS = 4
 
 
 def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:
@@ -30,11 +33,13 @@ def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:
     changed = bool(graph.unreachable)
     erase_unreachable_blocks(graph)
     for _ in range(_MOST_SWEEPS):
+        for _ in range(_MOST_THREADINGS):
+            if not thread_null_tests(graph):
+                break
+            changed, graph = True, _without_unreachable_blocks(graphs, root)
         if not (sweep := Sweep(graph)).run():
             break
-        changed = True
-        graph = graphs.rebuilt(root)
-        erase_unreachable_blocks(graph)
+        changed, graph = True, _without_unreachable_blocks(graphs, root)
         if not sweep.may_find_more:
             break
     dead = find_dead_code(graph)
@@ -44,6 +49,11 @@ def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:
         graphs.note_edit(root)
         return True
     return changed
+
+
+def _without_unreachable_blocks(graphs: SoundGraphs, root: Region) -> FlowGraph:
+    erase_unreachable_blocks(graph := graphs.rebuilt(root))
+    return graph
 
 
 def _merge_blocks(graph: FlowGraph) -> bool:

@@ -39,6 +39,10 @@ class FlatConvention:
             _spread(self.results, original.outputs) + written,
         )
 
+    def position_of(self, result: int) -> int:
+        """Returns where the values of one of the original results start."""
+        return sum(len(packing.types_of(one)) if one else 1 for one in self.results[:result])
+
 
 class Packed(NamedTuple):
     """An object that stands for some values."""

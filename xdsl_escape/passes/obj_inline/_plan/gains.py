@@ -13,10 +13,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
-from xdsl_escape.passes.obj_inline._plan.frequencies import local_frequency
+from xdsl_escape.passes.obj_inline._plan.frequencies import TRIPS, local_frequency
 from xdsl_escape.passes.obj_inline._plan.rare_escapes import RareEscapes
 from xdsl_escape.semantics import describe, is_reference
-from xdsl_escape.semantics.vocabulary import Clones, WritesGlobal
+from xdsl_escape.semantics.vocabulary import Clones, Inspects, WritesGlobal
 from xdsl_escape.support.graphs import union
 
 # The default of obj-partial-sroa's `max-cells`.
@@ -43,11 +43,22 @@ class Gains:
     def freed_by(self, call: Operation, callee: FuncOp) -> Freed | None:
         taken = union(map(self._objects, call.operands))
         given = union(map(self._objects, call.results)) & ~self._sites
-        if nodes := self._freeable(taken | given):
+        thrown = self.points_to.from_throws
+        if nodes := self._freeable((taken | given) & ~thrown) | given & thrown & self._handled:
             return Freed(nodes)
         is_private = any(is_reference(r.type) and not _is_published(r, call) for r in call.results)
         is_freed = is_private and self._rare_escapes.rarely_leaks_result(callee)
         return Freed(NO_OBJECTS, callee, call) if is_freed else None
+
+    def freed_by_cold(self, call: Operation) -> Freed | None:
+        """Returns the exceptions that a cold call fills in or reads, if they are handled here.
+
+        Any other object can be made for the call by partial SROA, at no cost to warm paths.
+        """
+        nodes = union(map(self._objects, call.operands)) & self._sites
+        nodes |= union(map(self._objects, call.results)) & ~self._sites
+        nodes &= self._made_cold & self._replaceable & ~self.points_to.from_throws
+        return Freed(nodes) if nodes and (nodes := nodes & self._handled) else None
 
     def freed_receivers(self, call: Operation) -> Freed | None:
         """Returns the receivers, if following them from field to field comes to an end."""
@@ -70,7 +81,8 @@ class Gains:
 
     def allocations(self, freed: Freed) -> float:
         """Returns a guess at how many objects are freed, which is at least one."""
-        graph, nodes = self.points_to.graph, self.points_to.members(freed.nodes)
+        graph = self.points_to.graph
+        nodes = self.points_to.members(freed.nodes & ~self.points_to.from_throws)
         makers = filter(None, dict.fromkeys([freed.call, *(node.op for node in nodes)]))
         segments = map(graph.segment_of.get, makers)
         runs = sum(1 if at is None else local_frequency(graph, at) for at in segments)
@@ -85,6 +97,22 @@ class Gains:
         nodes &= self._replaceable
         escaping = nodes & self.points_to.outlasting
         return nodes & ~escaping | escaping & self._avoidable if escaping else nodes
+
+    @cached_property
+    def _made_cold(self) -> ObjectSet:
+        return self.points_to.made_by(s for s in self.points_to.graph.segments if s.cold)
+
+    @cached_property
+    def _handled(self) -> ObjectSet:
+        """The nodes that are made often, and that die here or have their class tested here.
+
+        A handler that tests for a class throws any other again, so those seem to be returned.
+        """
+        points_to, graph = self.points_to, self.points_to.graph
+        meanings = graph.meanings.values()
+        tested = union(self._objects(m.reference) for m in meanings if isinstance(m, Inspects))
+        often = graph.segments if self._frequency >= TRIPS else graph.loop_forest.innermost
+        return points_to.made_by(often) & (~points_to.outlasting | tested & ~points_to.exposed)
 
     @cached_property
     def _avoidable(self) -> ObjectSet:

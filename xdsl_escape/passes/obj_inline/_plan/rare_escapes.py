@@ -49,7 +49,7 @@ class RareEscapes:
 
     def sites_returned_by(self, function: FuncOp) -> list[Operation]:
         points_to = self._points_to_of(function)
-        return [] if points_to is None else self.sites(points_to, points_to.returned)
+        return [] if points_to is None else self.sites(points_to, points_to.given)
 
     def sites(self, points_to: PointsTo, nodes: ObjectSet) -> list[Operation]:
         """Returns the allocations behind these nodes, which for a call lie in its callee."""
@@ -76,8 +76,8 @@ class RareEscapes:
                 node.position for node in points_to.members(spared) if node.kind is Kind.ARGUMENT
             ]
             callees = _separate_callees(points_to)
-            passes_on = points_to.returned & outer and not self._rare_leakers.isdisjoint(callees)
-            if passes_on or points_to.returned & points_to.leaked & spared & ~outer:
+            passes_on = points_to.given & outer and not self._rare_leakers.isdisjoint(callees)
+            if passes_on or points_to.given & points_to.leaked & spared & ~outer:
                 self._rare_leakers.add(function)
 
     def _points_to_of(self, function: FuncOp) -> PointsTo | None:

@@ -93,7 +93,7 @@ class ZonePlanner:
             if call.op in points_to.made and not escapes.graph.segment_of[call.op].cold
             if not jumps.would_lose(call.op)
         ]
-        from_calls = union(points_to.made[call.op] for call in calls)
+        from_calls = union(points_to.made[call.op] for call in calls) & ~points_to.from_throws
         if not (candidates := union(sites.values()) | from_calls):
             return ZonePlan({}, escapes, {}, NO_OBJECTS, (), ())
         context = variant.context or frozenset()
