@@ -42,14 +42,15 @@ class Carried(IntEnum):
     OBJECT_AND_SITE = 2
 
 
-def has_exceptions(module: ModuleOp) -> bool:
-    return any(type(op) is obj.ThrowOp or type(op) is obj.CatchOp for op in nested_ops(module))
+def has_exceptions(top: Operation) -> bool:
+    return any(type(op) is obj.ThrowOp or type(op) is obj.CatchOp for op in nested_ops(top))
 
 
 class Throws:
     """The throws of one module, without those of the modules within it."""
 
-    def __init__(self, module: ModuleOp):
+    def __init__(self, module: ModuleOp, *, may_all_be_caught: bool = False):
+        """With `may_all_be_caught`, every function that throws hands its exception back."""
         inventory, hierarchy = Inventory(module), Hierarchy(module)
         ops = [op for part in inventory.parts() for op in part.ops if type(op) in _CONCERNED]
         ops = [op for op in ops if enclosing_module(op) is module]
@@ -87,7 +88,7 @@ class Throws:
         }
         """The throwing functions that unknown code may call."""
         calls = {op: callees[op] for op in ops if callees.get(op) in throwing}
-        self._carried = self._conventions(calls, throwing)
+        self._carried = self._conventions(calls, throwing, throwing if may_all_be_caught else ())
         self.calls = {op: callee for op, callee in calls.items() if callee in self._carried}
         """The calls and invokes that may be handed an exception."""
         self.functions = [op for op in ops if isinstance(op, FuncOp) and op in self._carried]
@@ -115,10 +116,10 @@ class Throws:
         return set(post_order((op for op in left if isinstance(op, FuncOp)), callers.__getitem__))
 
     def _conventions(
-        self, calls: dict[Operation, Callee], throwing: set[Callee]
+        self, calls: dict[Operation, Callee], throwing: set[Callee], caught: Iterable[Callee]
     ) -> dict[Callee, Carried]:
         below = defaultdict[Callee, list[Callee]](list)
-        under_catch: list[Callee] = []
+        under_catch: list[Callee] = [*caught]
         under_none: list[Callee] = [*self.entries]
         for op, callee in calls.items():
             if isinstance(destination := self._destinations[op], FuncOp):

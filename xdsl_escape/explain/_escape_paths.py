@@ -283,8 +283,10 @@ def _arrival(stop: _Stop, call: Operation) -> Step:
     points_to, objects = stop
     function = points_to.graph.root.parent
     caller = _name(function) if isinstance(function, FuncOp) else "its caller"
-    is_result = any(node.kind is Kind.RETURNED for node in points_to.members(objects))
-    text = f"received by {caller}" + ("" if is_result else " inside another object")
+    kinds = {node.kind for node in points_to.members(objects)}
+    text = f"received by {caller}" + ("" if Kind.RETURNED in kinds else " inside another object")
+    if kinds == {Kind.THROWN}:
+        text = f"thrown into {caller}"
     return Step(call, text if objects & points_to.outlasting else f"{text}, and goes no further up")
 
 

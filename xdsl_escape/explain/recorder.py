@@ -8,6 +8,8 @@ from xdsl.ir import Operation, OpResult, Use
 from xdsl.passes import ModulePass
 from xdsl.traits import IsTerminator, is_side_effect_free
 
+from xdsl_escape.analysis.escape.lowered import LoweredCopy
+from xdsl_escape.analysis.throws import has_exceptions
 from xdsl_escape.explain import remarks as _remarks
 from xdsl_escape.explain._escape_paths import EscapePaths
 from xdsl_escape.explain._provenance import Origin, Provenance
@@ -24,16 +26,19 @@ class Recorder:
     def __init__(self, module: ModuleOp):
         self._module = module
         self._provenance = provenance = Provenance(module)
-        paths = EscapePaths(module)
+        copy = LoweredCopy(module) if has_exceptions(module) else None
+        paths = EscapePaths(module if copy is None else copy.module)
 
         def origins(ops: Sequence[Operation]) -> list[Origin]:
             return list(filter(None, map(provenance.origin_of, ops)))
 
-        self._sites = {
-            origin: SiteFacts(
-                origins(paths.locks(origin.op.results[0])),
-                origins(paths.returned_with(origin.op)),
+        def facts_of(site: Operation) -> SiteFacts:
+            return SiteFacts(
+                origins(paths.locks(site.results[0])), origins(paths.returned_with(site))
             )
+
+        self._sites = {
+            origin: facts_of(origin.op if copy is None else copy.op(origin.op))
             for origin in provenance.origins
             if is_allocation(origin.op)
         }
@@ -78,7 +83,10 @@ class Recorder:
 
     def _settle(self) -> Explanation:
         if self._report is None:
-            verdicts = Verdicts(self._module, self._provenance, self._losses)
+            # A copy has the same marks, so it tells the same story.
+            module = self._module
+            module = LoweredCopy(module).module if has_exceptions(module) else module
+            verdicts = Verdicts(module, self._provenance, self._losses)
             self._report = verdicts.report(self._sites, self._guards)
         return self._report
 

@@ -93,6 +93,8 @@ def _describe(summary: ArgumentSummary) -> str:
 def _described(fate: Fate) -> Iterator[str]:
     if fate.leaks:
         yield "leaks"
+    if fate.thrown:
+        yield "thrown"
     yield from (f"to result {position}" for position in sorted(fate.results))
     yield from (f"into argument {position}" for position in sorted(fate.stored_in))
 

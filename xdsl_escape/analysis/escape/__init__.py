@@ -4,9 +4,10 @@ Every answer is safe: where nothing is known, it is "may", or the widest escape 
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from xdsl_escape.analysis.escape._answers import (
     Alias,
@@ -19,10 +20,12 @@ from xdsl_escape.analysis.escape._answers import (
 from xdsl_escape.analysis.escape._mod_ref import mod_ref
 from xdsl_escape.analysis.escape._summary import summarise, summarise_unknown
 from xdsl_escape.analysis.escape.function import FunctionEscapes
+from xdsl_escape.analysis.escape.lowered import LoweredCopy
 from xdsl_escape.analysis.escape.program import ProgramEscapes
 from xdsl_escape.analysis.points_to import reasons
 from xdsl_escape.analysis.points_to.nodes import EVERY_EFFECT, Effect
 from xdsl_escape.analysis.points_to.reasons import Step
+from xdsl_escape.analysis.throws import has_exceptions
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import AccessesCell, Aliases
 from xdsl_escape.support.graphs import union
@@ -45,15 +48,20 @@ class EscapeAnalysis:
 
     def __init__(self) -> None:
         self._program = ProgramEscapes()
+        self._copies: dict[Operation, LoweredCopy | None] = {}
+        """The stand-in for each module that has exceptions, and None for any other."""
 
     def escape(self, reference: SSAValue) -> Escape:
         """Returns the widest escape state of any object that the reference may refer to."""
+        reference = self._value(reference)
         if (escapes := self._escapes(reference)) is None:
             return Escape.GLOBAL
         return escapes.state(escapes.points_to.objects_of(reference))
 
     def reason(self, reference: SSAValue) -> Sequence[Step]:
         """Returns the escape path behind the state, which is empty if it was so from the start."""
+        if (copy := self._copy_around(reference.owner)) is not None:
+            return copy.original_steps(self.reason(copy.value(reference)))
         if (escapes := self._escapes(reference)) is None:
             return ()
         objects = escapes.points_to.objects_of(reference)
@@ -67,6 +75,11 @@ class EscapeAnalysis:
 
     def lifetime(self, allocation: Operation) -> Lifetime | None:
         """Returns the lifetime of what an allocation or a call makes, or None if none is known."""
+        if (copy := self._copy_around(allocation)) is not None:
+            if (life := self.lifetime(copy.op(allocation))) is None:
+                return None
+            blocks = map(copy.original_blocks, (life.escapes_in, life.dies_in))
+            return Lifetime(life.outlives_iteration, *blocks)
         escapes = self._program.around(allocation)
         if escapes is None or not (made := escapes.points_to.made.get(allocation)):
             return None
@@ -78,6 +91,7 @@ class EscapeAnalysis:
 
     def alias(self, first: SSAValue, second: SSAValue) -> Alias:
         """Returns whether two references that are in scope together may refer to one object."""
+        first, second = self._value(first), self._value(second)
         escapes, other = self._escapes(first), self._escapes(second)
         if _without_casts(first) is _without_casts(second):
             return Alias.MUST
@@ -106,6 +120,7 @@ class EscapeAnalysis:
 
     def mod_ref(self, op: Operation, reference: SSAValue) -> Effect:
         """Returns what the op, with its regions and callees, may do to the object itself."""
+        op, reference = self._op(op), self._value(reference)
         escapes = self._escapes(reference)
         if escapes is None or op not in escapes.graph.meanings:
             return EVERY_EFFECT
@@ -113,14 +128,32 @@ class EscapeAnalysis:
 
     def summary(self, function: FuncOp) -> Summary:
         """Returns what a call to the function may do. A declaration is unknown code."""
+        own_results = len(function.function_type.outputs)
+        function = cast(FuncOp, self._op(function))
         escapes, facts = self._program.of(function.body), self._program.summary(function)
         if escapes is None or facts is None:
             return summarise_unknown(function)
-        return summarise(function, facts, escapes.points_to)
+        return summarise(function, facts, escapes.points_to, own_results)
 
     def invalidate(self, function: FuncOp) -> None:
-        """Forgets a function that has been edited, and its callers, but nothing else."""
+        """Forgets an edited function and its callers, or a whole module that has exceptions."""
         self._program.invalidate(function)
+        top = function.get_toplevel_object()
+        if isinstance(top, Operation) and (self._copies.get(top) or has_exceptions(function)):
+            self._program, self._copies = ProgramEscapes(), {}
+
+    def _copy_around(self, node: Operation | Block) -> LoweredCopy | None:
+        if not isinstance(top := node.get_toplevel_object(), Operation):
+            return None
+        if top not in self._copies:
+            self._copies[top] = LoweredCopy(top) if has_exceptions(top) else None
+        return self._copies[top]
+
+    def _op(self, op: Operation) -> Operation:
+        return op if (copy := self._copy_around(op)) is None else copy.op(op)
+
+    def _value(self, value: SSAValue) -> SSAValue:
+        return value if (copy := self._copy_around(value.owner)) is None else copy.value(value)
 
     def _escapes(self, reference: SSAValue) -> FunctionEscapes | None:
         if not is_reference(reference.type):

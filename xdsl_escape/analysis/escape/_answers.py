@@ -16,7 +16,7 @@ class Escape(IntEnum):
     CALLEE = auto()
     """A callee can reach the object, but nothing can once the function returns."""
     CALLER = auto()
-    """The object is returned, stored in what the caller can reach, or came from the caller.
+    """The object is returned, thrown, stored in what the caller can reach, or came from there.
 
     Whether it is then shared with other threads is up to the caller.
     """
@@ -53,6 +53,8 @@ class Fate:
     stored_in: frozenset[int]
     """The positions of the arguments that may come to reach one of the objects."""
     effects: Effect
+    thrown: bool = False
+    """An exception that leaves the call may be, or reach, one of the objects."""
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,10 @@ def summarise_unknown(function: FuncOp) -> Summary:
     return Summary({i: summary_of(i) for i in arguments}, frozenset(), EVERY_EFFECT)
 
 
-def summarise(function: FuncOp, facts: PointsToSummary, points_to: PointsTo) -> Summary:
+def summarise(
+    function: FuncOp, facts: PointsToSummary, points_to: PointsTo, own_results: int
+) -> Summary:
+    """Returns the summary. Any result after the function's own stands for an exception."""
     results, uses = facts.results, facts.uses
     stored_in = defaultdict[Node, list[Node]](list)
     for link in facts.links:
@@ -49,11 +52,13 @@ def summarise(function: FuncOp, facts: PointsToSummary, points_to: PointsTo) -> 
         entered = {container for node in around for container in stored_in[node]}
         # What has leaked is at the mercy of whatever is done to the world.
         affected = own | (around & {WORLD})
+        given = {fact.position for fact in results if fact.value in around}
         return Fate(
             leaks=WORLD in around,
-            results=frozenset(fact.position for fact in results if fact.value in around),
+            results=frozenset(position for position in given if position < own_results),
             stored_in=frozenset(node.position for node in entered if node.position >= 0),
             effects=_total(use for use in uses if use.node in affected),
+            thrown=own_results in given,
         )
 
     def summary_of(position: int) -> ArgumentSummary:
@@ -61,9 +66,10 @@ def summarise(function: FuncOp, facts: PointsToSummary, points_to: PointsTo) -> 
         contents = {node for node in named if node.position == position} - itself
         return ArgumentSummary(fate(itself, set()), fate(contents, itself))
 
+    outputs = _positions(function.function_type.outputs.data[:own_results])
     return Summary(
         {i: summary_of(i) for i in _positions(function.function_type.inputs)},
-        frozenset(filter(points_to.is_fresh_result, _positions(function.function_type.outputs))),
+        frozenset(filter(points_to.is_fresh_result, outputs)),
         _total(use for use in uses if not use.node.kind.is_fresh),
     )
 

@@ -8,13 +8,15 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_escape.analysis.calls.functions import is_defined
+from xdsl_escape.analysis.calls.functions import is_defined, thrown_position
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import WORLD, Node
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.solver import EdgeCause, EdgeReason, PointsToVariable
 from xdsl_escape.analysis.points_to.summaries import Evidence, LinkFact, ResultFact, image
+from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.semantics.constants import is_nothing
 from xdsl_escape.support.graphs import post_order
 
 # Chains through callees can double at each level.
@@ -78,7 +80,7 @@ def use_by(op: Operation, meaning: v.Meaning | None) -> str:
         case v.Dispatches(method=method):
             return f'passed to the method "{method}"'
         case v.Returns():
-            return "returned"
+            return _way_out(op)
         case v.WritesGlobal(name):
             return f"stored in the global {name}"
         case v.Writes(reference, alias_class=alias_class):
@@ -122,6 +124,19 @@ def _text_of_call(reason: EdgeReason) -> str:
         return f"passed to {name}, which {why}"
     is_result = evidence is not None and isinstance(evidence.fact, ResultFact)
     return f"returned by {name}" if is_result else f"passed to {name}"
+
+
+def _way_out(exit: Operation) -> str:
+    """Returns how an object leaves by an op that may also be a lowered throw."""
+    function = exit
+    while not isinstance(function, FuncOp) and (parent := function.parent_op()) is not None:
+        function = parent
+    if (position := thrown_position(function)) is None:
+        return "returned"
+    objects = [is_reference(value.type) and not is_nothing(value) for value in exit.operands]
+    if not any(objects[position : position + 1]):
+        return "returned"
+    return "thrown" if sum(objects) == 1 else "returned or thrown"
 
 
 def _label(value: SSAValue) -> str:

@@ -29,25 +29,29 @@ class Lowered:
         self.ops: dict[Operation, Operation] = {}
         """The exit for each throw, the scope for each catch, and who has each function's body."""
         self.values: dict[SSAValue, SSAValue] = {}
+        self.sources: dict[Operation, Operation] = {}
+        """The throw, call or scope whose exception each new exit takes."""
 
 
-def lower_exceptions(module: ModuleOp, *, keep_scopes: bool = False) -> Lowered | None:
+def lower_exceptions(module: ModuleOp, *, for_analysis: bool = False) -> Lowered | None:
     """Lowers the module in place, or returns None if it has nothing to lower.
 
-    A catch around straight code leaves no scope, unless `keep_scopes` asks for one.
+    With `for_analysis`, each catch leaves a scope, and even an exception that nothing can catch
+    is handed from caller to caller.
     """
     if not has_exceptions(module):
         return None
     lowered = Lowered()
     for one in [op for op in nested_ops(module) if isinstance(op, ModuleOp)]:
-        throws = Throws(one)
+        throws = Throws(one, may_all_be_caught=for_analysis)
         mark_handlers_cold(throws.catches)
         signatures = Signatures(one, throws)
         paths = Paths(throws, signatures)
         paths.rewrite()
         lowered.ops |= signatures.rewrite(paths.stop_at_boundary)
-        paths.finish(keep_scopes=keep_scopes)
+        paths.finish(keep_scopes=for_analysis)
         lowered.ops |= paths.replaced
-        for catch in throws.catches if keep_scopes else ():
+        lowered.sources |= paths.sources
+        for catch in throws.catches if for_analysis else ():
             lowered.values.update(zip(catch.results, lowered.ops[catch].results, strict=True))
     return lowered

@@ -49,6 +49,7 @@ class Paths:
     def __init__(self, throws: Throws, signatures: Signatures):
         self._throws, self._signatures = throws, signatures
         self.replaced: dict[Operation, Operation] = {}
+        self.sources: dict[Operation, Operation] = {}
         self._carriers: dict[Operation, Carried] = {
             **{function: throws.carried_by(function) for function in throws.functions},
             **dict.fromkeys(throws.catches, Carried.OBJECT),
@@ -144,6 +145,7 @@ class Paths:
             types = frame.result_types[:-carried]
         blanks = [_blank(builder, type) for type in types]
         self._complete.add(exit := builder.insert(obj.ExitOp(*blanks, *thrown[:carried])))
+        self.sources[exit] = at
         return exit
 
     def _carry_through(self, op: Operation, carried: Carried) -> None:
