@@ -15,11 +15,20 @@ def test_deep_recursion(run):
     assert run(RECURSION, 100_000).results == (100_000,)
 
 
-@pytest.mark.parametrize("limit", ["MAX_CALL_DEPTH", "MAX_STACK_VALUES"])
-def test_runaway_recursion_stops(run, monkeypatch, limit):
-    monkeypatch.setattr(execution, limit, 1234)
-    with pytest.raises(UserError, match=r"stack overflow.* 1234 "):
-        run(RECURSION, -1)
+def test_runaway_recursion_stops(run):
+    with pytest.raises(UserError, match=r"stack overflow.* \d+ nested calls"):
+        run("func.func @main() { func.call @main() : () -> ()\n func.return }")
+
+
+def shrink_the_stack(monkeypatch, values):
+    """To fill the real stack would take hundreds of megabytes."""
+    monkeypatch.setattr(execution, "MAX_STACK_VALUES", values)
+
+
+def test_recursion_stops_when_its_frames_hold_too_much(run, monkeypatch):
+    shrink_the_stack(monkeypatch, 1234)
+    with pytest.raises(UserError, match=r"stack overflow.* 1234 values"):
+        run(RECURSION, 1000)
 
 
 def test_nesting_beyond_the_recursion_limit():

@@ -2,8 +2,10 @@
 
 import cProfile
 import gc
-import pstats
+import re
 from dataclasses import replace
+from functools import cache
+from unittest.mock import patch
 
 import large_programs
 import pytest
@@ -13,10 +15,27 @@ from random_programs.oracle import Success, check, parse
 from xdsl_escape import api
 from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
-from xdsl_escape.passes.obj_partial_sroa._plan import _parts as parts
 
 # The shapes of whole programs, which take fewer rounds below these sizes.
 SMALLEST_WITH_EVERY_STAGE = {"node_classes": 1000, "nested_closures": 1000, "many_functions": 2000}
+
+
+def calls_made_by(action):
+    with cProfile.Profile(subcalls=False) as profile:
+        action()
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+def program(kind, ops):
+    with patch.multiple(large_programs, NESTING=8, LIVE_OBJECTS=ops // 10):
+        return large_programs.program(kind, ops)
+
+
+@cache
+def calls_per_op(kind, ops, pipeline):
+    module = parse(program(kind, ops))
+    size = len(list(module.walk()))
+    return calls_made_by(lambda: api.optimize(module, pipeline)) / size
 
 
 @pytest.mark.parametrize(
@@ -27,32 +46,24 @@ SMALLEST_WITH_EVERY_STAGE = {"node_classes": 1000, "nested_closures": 1000, "man
         ("nested_loops", "obj-zone-promote"),
     ],
 )
-def test_work_grows_with_the_input(kind, pipeline, monkeypatch):
-    monkeypatch.setattr(large_programs, "NESTING", 8)
-
-    def calls_per_op(ops):
-        monkeypatch.setattr(large_programs, "LIVE_OBJECTS", ops // 10)
-        module = parse(large_programs.program(kind, ops))
-        size = len(list(module.walk()))
-        with cProfile.Profile() as profile:
-            api.optimize(module, pipeline)
-        return pstats.Stats(profile).total_calls / size
-
-    calls_per_op(120)  # Imports.
+def test_work_grows_with_the_input(kind, pipeline):
+    api.optimize(parse(program(kind, 120)), pipeline)  # This makes the imports.
     small = SMALLEST_WITH_EVERY_STAGE.get(kind, 300)
-    assert calls_per_op(4 * small) < 1.2 * calls_per_op(small)
+    assert calls_per_op(kind, 4 * small, pipeline) < 1.2 * calls_per_op(kind, small, pipeline)
 
 
-@pytest.mark.parametrize("kind", SMALLEST_WITH_EVERY_STAGE)
-def test_optimising_takes_a_few_times_the_work_of_reading(kind):
+@pytest.mark.parametrize(("kind", "small"), SMALLEST_WITH_EVERY_STAGE.items())
+def test_optimising_takes_a_few_times_the_work_of_reading(kind, small):
     """The bound is loose, as the passes make cheaper calls than the parser does."""
-    with cProfile.Profile() as reading:
-        module = parse(large_programs.program(kind, 3000))
-        module.verify()
+    text = program(kind, small)
+    size = len(list(parse(text).walk()))
+
+    def read():
+        (module := parse(text)).verify()
         str(module)
-    with cProfile.Profile() as optimising:
-        api.optimize(module)
-    assert pstats.Stats(optimising).total_calls < 8 * pstats.Stats(reading).total_calls
+
+    # The larger program is the one that the test above has measured already.
+    assert calls_per_op(kind, 4 * small, "obj-optimize") < 8 * calls_made_by(read) / size
 
 
 @pytest.mark.parametrize("kind", ["call_chain", "call_cycle"])
@@ -118,14 +129,20 @@ def test_copies_of_callees_do_not_compound_over_the_rounds():
     assert len(list(module.walk())) < 4 * size
 
 
-def with_pipeline(seed, *passes):
-    return replace(generate(seed), passes=passes)
+def among_bystanders(text, count):
+    """Gives the main function of a random program objects that are live all through it."""
+    made = "".join(f"%by{i} = obj.alloc @Box\n" for i in range(count))
+    read = "".join(f"%of{i} = obj.load %by{i}[@Box::@real] : f64\n" for i in range(count))
+    body = re.search(r"@body\(.*?\{\n(.*?)^  func.return", text, re.M | re.S)
+    return text[: body.start(1)] + made + body[1] + read + text[body.end(1) :]
 
 
 @pytest.mark.parametrize("seed", range(200, 210))
-def test_small_states_can_be_cut_into_parts_too(seed, monkeypatch):
-    monkeypatch.setattr(parts, "_FEWEST_HOLDERS", 0)
-    verdict = check(with_pipeline(seed, "obj-partial-sroa"), native=None, seconds=120)
+def test_objects_are_replaced_rightly_among_many_bystanders(seed):
+    """Only a large state is cut into parts, and random programs seldom have one."""
+    case = generate(seed)
+    case = replace(case, text=among_bystanders(case.text, 40), passes=("obj-partial-sroa",))
+    verdict = check(case, native=None, seconds=120)
     assert isinstance(verdict, Success), verdict
 
 
