@@ -112,7 +112,7 @@ func.func @tangled_with_a_shared_one(%c: i1) {
   func.return
 }
 
-// A known miss: nothing proves that the unlock of %either cannot fail.
+// KNOWN MISS: nothing proves that the unlock of %either cannot fail.
 // CHECK-LABEL: @tangled_with_a_private_one(
 // CHECK:       obj.unlock %either
 // CHECK:       func.return

@@ -377,7 +377,7 @@ func.func @buffer_copied_sometimes(%n: index, %x: i64, %c: i1) -> i64 {
   func.return %v : i64
 }
 
-// The dealloc also serves the path that makes no copy.
+// KNOWN MISS: the copy stays, since the dealloc also serves the path that makes no copy.
 // CHECK-LABEL: @buffer_freed_after_join(
 // CHECK:       memref.copy
 func.func @buffer_freed_after_join(%n: index, %c: i1) {

@@ -25,7 +25,7 @@ func.func @constant_indices(%x: i64) -> (i64, i64) {
   func.return %first, %second : i64, i64
 }
 
-// Any element may be meant.
+// KNOWN MISS: an index that is only known at run time keeps even a short array in memory.
 // CHECK-LABEL: @run_time_index(
 // CHECK-NEXT:  %a = obj.materialize_array [%x, %x]
 // CHECK-NEXT:  %v = obj.load_element %a[%i]

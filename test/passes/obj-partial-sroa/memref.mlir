@@ -177,7 +177,7 @@ func.func @alloca_stays(%c: i1, %x: i64) {
   func.return
 }
 
-// A view has no model, so the load must see a store through it.
+// KNOWN MISS: a view has no model, so the buffer stays. The load must see a store through it.
 // CHECK-LABEL: @view(
 // CHECK:       %m = memref.alloc() : memref<2xi64>
 // CHECK-NEXT:  %tail = memref.subview %m

@@ -72,7 +72,7 @@ func.func @outlives_the_callee(%data: !obj.ref, %n: index) {
   func.return
 }
 
-// The box is dead if the other is chosen, and nothing says so.
+// KNOWN MISS: the box is dead if the other is chosen, but nothing says so, and it gets no slot.
 // CHECK-LABEL: @perhaps_chosen(
 // CHECK:       %box = obj.materialize @Box
 func.func @perhaps_chosen(%data: !obj.ref, %n: index, %c: i1) {

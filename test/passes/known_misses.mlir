@@ -1,0 +1,175 @@
+// RUN: xdsl-opt -p obj-optimize,obj-verify %s | filecheck %s
+
+// Each function pins an optimisation that is missed. A pass that learns it changes the test.
+
+obj.class @Link {
+  obj.field @item : !obj.ref
+  obj.field @next : !obj.ref
+}
+obj.class @Box { obj.field @v : index }
+obj.class @Short { obj.method "make" = @make_short }
+obj.class @Long {
+  obj.field @inner : !obj.ref
+  obj.method "make" = @make_long
+}
+obj.global @kept : !obj.ref
+
+func.func private @list(%n: index) -> !obj.ref attributes {no_inline} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %null = obj.null
+  %list = scf.for %i = %c0 to %n step %c1 iter_args(%rest = %null) -> (!obj.ref) {
+    %box = obj.materialize @Box(%i : index)
+    %link = obj.materialize @Link(%box, %rest : !obj.ref, !obj.ref)
+    scf.yield %link : !obj.ref
+  }
+  func.return %list : !obj.ref
+}
+
+func.func private @second_item(%list: !obj.ref) -> !obj.ref attributes {no_inline} {
+  %next = obj.load %list[@Link::@next] : !obj.ref
+  %item = obj.load %next[@Link::@item] : !obj.ref
+  func.return %item : !obj.ref
+}
+
+// A zone takes all of this list, unlike those of the next two tests.
+// EXEC: (5) allocates 0
+func.func @plain_list(%n: index) -> index {
+  %list = func.call @list(%n) : (index) -> !obj.ref
+  %item = func.call @second_item(%list) : (!obj.ref) -> !obj.ref
+  %v = obj.load %item[@Box::@v] : index
+  func.return %v : index
+}
+
+func.func private @publish_item(%list: !obj.ref, %n: index) attributes {no_inline} {
+  %c1 = arith.constant 1 : index
+  %last = scf.for %i = %c1 to %n step %c1 iter_args(%link = %list) -> (!obj.ref) {
+    %next = obj.load %link[@Link::@next] : !obj.ref
+    scf.yield %next : !obj.ref
+  }
+  %item = obj.load %last[@Link::@item] : !obj.ref
+  obj.store_global %item, @kept : !obj.ref
+  func.return
+}
+
+// KNOWN MISS: one item is published, and all the others stay on the heap with it.
+// EXEC: (5) allocates 5
+func.func @one_item_published(%n: index) {
+  %list = func.call @list(%n) : (index) -> !obj.ref
+  func.call @publish_item(%list, %n) : (!obj.ref, index) -> ()
+  func.return
+}
+
+func.func private @make_short(%self: !obj.ref, %n: index) -> !obj.ref attributes {no_inline} {
+  %list = func.call @list(%n) : (index) -> !obj.ref
+  func.return %list : !obj.ref
+}
+
+func.func private @make_long(%self: !obj.ref, %n: index) -> !obj.ref attributes {no_inline} {
+  %twice = arith.addi %n, %n : index
+  %inner = obj.load %self[@Long::@inner] : !obj.ref
+  %list = obj.invoke "make"(%inner, %twice) : (!obj.ref, index) -> !obj.ref
+  func.return %list : !obj.ref
+}
+
+// KNOWN MISS: an invoke with several targets is given no zone, and the one in @make_long stays.
+// EXEC: (5) allocates 40
+func.func @several_targets(%n: index) -> index {
+  %short = obj.alloc @Short
+  %long = obj.materialize @Long(%short : !obj.ref)
+  %longer = obj.materialize @Long(%long : !obj.ref)
+  %list = obj.invoke "make"(%longer, %n) : (!obj.ref, index) -> !obj.ref
+  %item = func.call @second_item(%list) : (!obj.ref) -> !obj.ref
+  %v = obj.load %item[@Box::@v] : index
+  func.return %v : index
+}
+
+func.func private @search(%box: !obj.ref, %depth: index, %when: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %v = obj.load %box[@Box::@v] : index
+  %rare = arith.cmpi eq, %v, %when : index
+  scf.if %rare {
+    obj.store_global %box, @kept : !obj.ref
+  }
+  %deeper = arith.cmpi ne, %depth, %c0 : index
+  scf.if %deeper {
+    %less = arith.subi %depth, %c1 : index
+    func.call @search(%box, %less, %when) : (!obj.ref, index, index) -> ()
+    func.call @search(%box, %less, %when) : (!obj.ref, index, index) -> ()
+  }
+  func.return
+}
+
+// KNOWN MISS: no box is kept, but a recursive callee might keep any, so each is allocated.
+// EXEC: (5, 99) allocates 5
+func.func @rarely_kept_by_a_recursion(%n: index, %when: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %box = obj.materialize @Box(%i : index)
+    func.call @search(%box, %n, %when) : (!obj.ref, index, index) -> ()
+  }
+  func.return
+}
+
+// KNOWN MISS: only the latest list is needed, but all stay in one zone until the call ends.
+// CHECK-LABEL: @state_replaced(
+// CHECK:       obj.zone_open
+// CHECK:       scf.for
+// CHECK-NOT:   obj.zone_close
+// CHECK:       func.call @list.zoned
+// CHECK-NOT:   obj.zone_close
+// CHECK:       func.call @second_item
+// CHECK:       obj.zone_close
+func.func @state_replaced(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %state = obj.alloc @Link
+  scf.for %i = %c0 to %n step %c1 {
+    %list = func.call @list(%n) : (index) -> !obj.ref
+    obj.store %list, %state[@Link::@next] : !obj.ref
+  }
+  %item = func.call @second_item(%state) : (!obj.ref) -> !obj.ref
+  %v = obj.load %item[@Box::@v] : index
+  func.return %v : index
+}
+
+// KNOWN MISS: a small function is not inlined into itself, which would halve its calls.
+// CHECK-LABEL: @triangle(
+// CHECK:       arith.subi
+// CHECK-NOT:   arith.subi
+// CHECK:       func.call @triangle(
+func.func @triangle(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %more = arith.cmpi ne, %n, %c0 : index
+  obj.guard %more else { obj.exit %c0 : index }
+  %less = arith.subi %n, %c1 : index
+  %below = func.call @triangle(%less) : (index) -> index
+  %sum = arith.addi %below, %n : index
+  func.return %sum : index
+}
+
+func.func private @with_scratch(%i: index) -> index attributes {no_inline} {
+  %c0 = arith.constant 0 : index
+  %scratch = memref.alloc() : memref<100000xindex>
+  memref.store %i, %scratch[%c0] : memref<100000xindex>
+  memref.store %c0, %scratch[%i] : memref<100000xindex>
+  %v = memref.load %scratch[%c0] : memref<100000xindex>
+  memref.dealloc %scratch : memref<100000xindex>
+  func.return %v : index
+}
+
+// KNOWN MISS: the buffer is too large for a frame, and the loop does not lend one to its callee.
+// EXEC: (5) allocates 5
+func.func @large_scratch_in_a_callee(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %c0) -> (index) {
+    %v = func.call @with_scratch(%i) : (index) -> index
+    %more = arith.addi %sum, %v : index
+    scf.yield %more : index
+  }
+  func.return %total : index
+}
