@@ -12,15 +12,14 @@ def _rarely_escape(w):
         branch(w, one_in(w, 4), lambda: w.choose([publish, publish, lend, call])(w))
 
 
-def _build(w):
-    seed = pick(w, Slot(ANY, w.life)) if w.chance(0.5) else w.define("obj.null", ANY)
+def build(w, seed):
     for builder in (w.choose(["@list", "@tree"]), *["@prefix"] * w.chance(0.3)):
         text = f"func.call {builder}({below(w, 3)}, {seed}) : (index, {REF}) -> {REF}"
         seed = w.define(text, NODE, seed.life)
     return seed
 
 
-def _sum(w, root):
+def observe_sum(w, root):
     depth = w.constant(4, "index")
     observe(w, w.define(f"func.call @sum({root}, {depth}) : ({REF}, index) -> i64", INT))
 
@@ -30,11 +29,11 @@ def structure(w):
 
     def iteration(w, carried, slots):
         w.scope += carried
-        root = _build(w)
+        root = build(w, pick(w, Slot(ANY, w.life)) if w.chance(0.5) else w.define("obj.null", ANY))
         _rarely_escape(w)
         w.statements(1)
         for value in (root, *carried):
-            _sum(w, value)
+            observe_sum(w, value)
         return pick_all(w, slots, 0)
 
     if w.chance(0.25):

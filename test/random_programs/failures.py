@@ -53,7 +53,8 @@ def null_access(w):
 
 def _with_bad_number(w, wrong, right, use):
     """`use` gets a constant on a rare path, or a number that is only known at run time."""
-    wrong, right = w.constant(wrong, "index"), w.constant(right, "index")
+    wrong = w.constant(wrong, "index") if isinstance(wrong, int) else wrong
+    right = w.constant(right, "index")
     if w.chance(0.5):
         branch(w, _rarely(w), lambda: use(wrong))
     else:
@@ -73,7 +74,8 @@ def bad_index(w):
         if w.chance(0.5):
             touch(w, loaded)
 
-    _with_bad_number(w, w.choose([-1, 3, 4, 1000]), 1, access)
+    length = w.temporary(f"obj.length {array}")
+    _with_bad_number(w, w.choose([-1, 3, length, 1000]), 1, access)
 
 
 def bad_range(w):

@@ -5,15 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from random_programs import accesses, churn, control, failures, graphs, resources
+from random_programs import (
+    accesses,
+    churn,
+    control,
+    failures,
+    graphs,
+    passing,
+    placement,
+    resources,
+)
 from random_programs.functions import Functions, unknown_attributes
 from random_programs.kinds import ANY, CONTAINERS, NODE
 from random_programs.pipelines import pipeline
 from random_programs.writer import Style
 
-PRELUDE, STRUCTURES, MONITORS = (
+PRELUDE, *CALLEES = (
     (Path(__file__).parent / "Inputs" / f"{name}.mlir").read_text(encoding="utf-8")
-    for name in ("prelude", "structures", "monitors")
+    for name in ("prelude", "structures", "monitors", "passing")
 )
 
 # Functions of the prelude, with the arguments that they do not keep.
@@ -73,6 +82,13 @@ def generate(seed):
     style = _style(random)
     if may_fail := seed % 3 == 2:
         style.statements.update(random.sample(list(failures.STATEMENTS.items()), 2))
+    if seed % 12 == 8:
+        # The commonest errors would otherwise end few runs.
+        style.statements.update({failures.null_access: 15, failures.bad_index: 15})
+    if is_for_placement := seed % 3 == 1:
+        style.statements.update(random.sample(list(placement.STATEMENTS.items()), 3))
+    if seed % 6 == 3:
+        style.statements.update(passing.STATEMENTS)
     functions = Functions(random, style)
     # Most faults show in a small program, which takes a fifth of the time.
     is_large = random.random() < 0.1
@@ -82,13 +98,13 @@ def generate(seed):
     prelude = _with_methods(_with_unknown_code(PRELUDE, random, style), functions.methods)
     if not is_large:
         prelude = re.sub(r".*call @look_around.*\n", "", prelude)
-    text = _without_dead_code("\n".join([*functions.texts, STRUCTURES, MONITORS, prelude]))
+    text = _without_dead_code("\n".join([*functions.texts, *CALLEES, prelude]))
     attributes = ["obj.open_world"] if random.random() < 0.15 else []
     if not may_fail and seed % 5 == 0:
         attributes.append("obj.assume_no_errors")
     if attributes:
         text = f"builtin.module attributes {{{', '.join(attributes)}}} {{\n{text}}}\n"
-    return Case(text, pipeline(random), seed)
+    return Case(text, pipeline(random, after_placement=is_for_placement), seed)
 
 
 def _without_dead_code(text):

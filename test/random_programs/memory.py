@@ -61,6 +61,7 @@ CONSTANTS = f"""
   %many = arith.constant {MANY} : index
   %null = obj.null
   %large = arith.muli %unit, %many : index
+  %half = arith.divui %unit, %c2 : index
 """
 
 
@@ -71,7 +72,7 @@ class Program:
         self._numbers = count()
 
     def text(self):
-        body = self.statements(self.random.choice([2, 3, 4]))
+        body = self.statements(self.random.choice([1, 2, 3, 4]))
         main = f"func.func @main(%unit: index) {{{CONSTANTS}{body}\nfunc.return\n}}"
         return "\n".join([PRELUDE, *self.functions, main])
 
@@ -201,7 +202,7 @@ def small_ones_kept(p):
     return f"""
       scf.for {i} = %c0 to %many step %c1 {{
         {odd} = arith.index_cast {i} : index to i1
-        {length} = arith.select {odd}, %c2, %large : index
+        {length} = arith.select {odd}, %c2, {p.random.choice(["%half", "%large"])} : index
         {array} = obj.alloc_array {length} : i64
         func.call @touch({array}) : (!obj.ref) -> ()
         scf.if {odd} {{
@@ -212,6 +213,26 @@ def small_ones_kept(p):
       }}
       {kept} = obj.null
       obj.store_global {kept}, @latest : !obj.ref"""
+
+
+def short_one_at_each_level(p):
+    """A long array is followed by a short one, which is needed while the next level runs."""
+    name = p.new("@recurse")
+    body = f"""
+      %deeper = arith.cmpi ne, %depth, %c0 : index
+      scf.for %trip = %c0 to %c2 step %c1 {{
+        %is_last = arith.cmpi eq, %trip, %c1 : index
+        %length = arith.select %is_last, %c2, %half : index
+        %array = obj.alloc_array %length : i64
+        %go = arith.andi %deeper, %is_last : i1
+        scf.if %go {{
+          %less = arith.subi %depth, %c1 : index
+          func.call {name}(%unit, %less) : (index, index) -> ()
+        }}
+        func.call @touch(%array) : (!obj.ref) -> ()
+      }}"""
+    p.function("%depth: index", body, name)
+    return f"func.call {name}(%unit, %many) : (index, index) -> ()"
 
 
 def twice(p):
@@ -227,6 +248,7 @@ STATEMENTS = (
     dropped_by_the_callee,
     one_of_two,
     small_ones_kept,
+    short_one_at_each_level,
     twice,
 )
 
@@ -243,13 +265,18 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m random_programs.memory")
     parser.add_argument("--start", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many seeds")
-    options, failures = parser.parse_args(), 0
+    parser.add_argument("--max-failures", type=int, default=10, help="stop after this many")
+    options, passed, failures = parser.parse_args(), 0, 0
     for seed in range(options.start, options.start + options.count):
         pipeline, bytes = excess(seed)
         if bytes > ALLOWANCE:
             print(f"seed {seed}: {pipeline} keeps {bytes} more bytes alive", flush=True)
             failures += 1
-    print(f"{options.count - failures} passed, {failures} failed")
+        else:
+            passed += 1
+        if failures == options.max_failures:
+            break
+    print(f"{passed} passed, {failures} failed")
     return 1 if failures else 0
 
 

@@ -41,12 +41,16 @@ PASSES = {
     "obj-reuse": (2, {"max-generations": [1, 2, 8]}),
     "obj-zone-promote": (2, {"max-growth": [0, 20, 1000]}),
 }
+_PLACEMENTS = ("obj-stack-promote", "obj-reuse", "obj-zone-promote")
 
 
-def pipeline(random):
+def pipeline(random, *, after_placement):
+    """After placement, the passes meet ops that no front end writes, such as a zone's release."""
     names = list(PASSES)
     weights = [PASSES[name][0] for name in names]
     chosen = random.choices(names, weights, k=random.choice([1, 2, 2, 3, 4]))
+    if after_placement:
+        chosen = random.sample(_PLACEMENTS, random.choice([1, 2])) + chosen[:2]
     return tuple(_with_options(random, name) for name in chosen)
 
 

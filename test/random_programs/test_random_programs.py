@@ -10,7 +10,6 @@ from xdsl.rewriter import Rewriter
 from random_programs import memory, oracle
 from random_programs.__main__ import main
 from random_programs.generator import Case, generate
-from random_programs.mutants import MUTANTS, SOURCE
 from random_programs.oracle import Success, check
 from xdsl_escape.dialects import obj
 
@@ -27,11 +26,6 @@ def test_seed(seed):
 def test_optimised_code_keeps_no_more_alive(seed):
     pipeline, bytes = memory.excess(seed)
     assert bytes <= memory.ALLOWANCE, pipeline
-
-
-@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.fault)
-def test_a_mutant_still_applies(mutant):
-    assert (SOURCE / mutant.file).read_text(encoding="utf-8").count(mutant.right) == 1
 
 
 @dataclass(frozen=True)

@@ -96,3 +96,11 @@ func.func private @append(%array: !obj.ref, %x: i64) -> !obj.ref {
   obj.store_element %x, %grown[%length] : i64
   func.return %grown : !obj.ref
 }
+
+// Puts %count + 1 new nodes behind %node.
+func.func private @grow(%node: !obj.ref, %count: index) {
+  %rest = obj.load %node[@Node::@next] : !obj.ref
+  %longer = func.call @list(%count, %rest) : (index, !obj.ref) -> !obj.ref
+  obj.store %longer, %node[@Node::@next] : !obj.ref
+  func.return
+}
