@@ -44,19 +44,19 @@ static void *take_whole_block(Mutator *mutator, size_t) {
   return memory_of(block);
 }
 
-static void *take_block_or_hole(Mutator *mutator, size_t bytes) {
-  void *block = take_whole_block(mutator, bytes);
+// Holes come first, or a survivor from each zone of a recursion would hold on to a block.
+static void *take_hole_or_block(Mutator *mutator, size_t bytes) {
+  void *block = mutator->program->heap->recycled ? NULL : take_whole_block(mutator, bytes);
   return block ? block : find_shared_hole(mutator, bytes);
 }
 
-// A zone makes do with the holes that there are, until it has grown to want whole blocks.
 static Prefix *take_span(Mutator *mutator, size_t least, size_t wanted) {
   Heap *heap = mutator->program->heap;
   bool wants_block = wanted > LARGEST_IN_BLOCK;
-  char *span = obtain(mutator, wants_block ? take_block_or_hole : find_shared_hole, least);
+  char *span = obtain(mutator, wants_block ? take_hole_or_block : find_shared_hole, least);
   size_t bytes = BLOCK_BYTES;
   if (span == heap->shared_lane.cursor && span != heap->shared_lane.limit) {
-    bytes = smaller(smaller(wanted, BLOCK_BYTES / 2), heap->shared_lane.limit - span);
+    bytes = smaller(smaller(wanted, BLOCK_BYTES - GRANULE_BYTES), heap->shared_lane.limit - span);
     cut_shared(heap, bytes);
   }
   *(Prefix *)span = (Prefix){.bytes = bytes};
@@ -64,7 +64,7 @@ static Prefix *take_span(Mutator *mutator, size_t least, size_t wanted) {
   return (Prefix *)span;
 }
 
-static void grow(Mutator *mutator, Zone *zone, size_t bytes) {
+static void grow_zone(Mutator *mutator, Zone *zone, size_t bytes) {
   size_t least = larger(sizeof(Prefix) + bytes + SPAN_SLACK, LEAST_SPAN_BYTES);
   size_t wanted = zone->limit ? SPAN_GROWTH * zone->span->bytes : FIRST_SPAN_BYTES;
   Prefix *span = take_span(mutator, least, larger(wanted, least));
@@ -91,7 +91,7 @@ void *allocate_in_zone(Program *program, Zone *zone, size_t bytes, uint32_t type
     own(zone, (Prefix *)object - 1);
   } else {
     if (!zone->limit || (size_t)(zone->limit - zone->cursor) < bytes)
-      grow(mutator, zone, bytes);
+      grow_zone(mutator, zone, bytes);
     zone->stray_bytes = MOST_STRAY_BYTES;
     object = place_object(zone->cursor, bytes, type);
     zone->cursor += bytes;
