@@ -26,6 +26,7 @@ def _options(argv):
     add = parser.add_argument
     add("--start", type=int, default=0, help="the first seed")
     add("--count", type=int, default=100, help="how many seeds")
+    add("--step", type=int, default=1, help="from each seed to the next")
     add("--native", type=int, default=10, help="one seed in this many runs natively too; 0: none")
     add("--gc", choices=COLLECTORS, default="builtin", help="the collector of native code")
     add("--collect-every", type=int, default=3, metavar="N", help="force collections; 0: never")
@@ -80,7 +81,7 @@ def _write(path, case, failure):
 
 def main(argv=None):
     options = _options(argv)
-    seeds = range(options.start, options.start + options.count)
+    seeds = range(options.start, options.start + options.count * options.step, options.step)
     successes, failures = [], 0
     with ProcessPoolExecutor(options.jobs, get_context("fork")) as pool:
         for seed, verdict in zip(seeds, pool.map(partial(_try, options), seeds), strict=True):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from random_programs import accesses, control
+from random_programs import accesses, control, exceptions
 from random_programs.expressions import any_slots, pick_all
 from random_programs.helpers import BORROWED, ROLES
 from random_programs.kinds import ANY, BOX, HOLDER, INT, LEAF, NODE, PAIR
@@ -24,7 +24,8 @@ def _not_kept(signature):
 
 
 class Functions:
-    def __init__(self, random, style):
+    def __init__(self, random, style, *, throws=False):
+        self.throws = throws
         self.random = random
         self.style = style
         self.texts = []
@@ -34,8 +35,11 @@ class Functions:
 
     def add_helpers(self, count):
         makers = [self._role, self._free_form, self._cycle, self._method, self._evaluator]
+        weights = [5, 6, 2, 3, 2] if self.throws else [12, 3, 1, 2, 2]
         for number in range(count):
-            self._callees += self.random.choices(makers, [12, 3, 1, 2, 2])[0](number)
+            self._callees += self.random.choices(makers, weights)[0](number)
+            if self.throws and self.random.random() < 0.25:
+                self._callees.append(self._forwarder(number, self._callees[-1]))
 
     def add_body(self, budget):
         body = Signature("@body", [Slot(NODE)], [Slot(INT), Slot(ANY)])
@@ -62,6 +66,13 @@ class Functions:
         signature = self._signature(f"@helper{number}")
         self._fill(self._writer(signature, self.random.choice([1, 3, 6])))
         return [signature]
+
+    def _forwarder(self, number, callee):
+        w = self._writer(replace(callee, name=f"@forward{number}"))
+        w.parameters = w.values_for(callee.parameters)
+        w.scope += w.parameters
+        self._finish(w, exceptions.hand_on(w, callee))
+        return w.signature
 
     def _cycle(self, number):
         """Two functions that call each other."""
@@ -104,6 +115,8 @@ class Functions:
             accesses.allocate(w)
         if first is not None:
             first(w)
+        if self.throws and w.chance(0.5):
+            exceptions.throw(w)
         while w.budget > 0:
             w.statement()
         # Late reads see what went wrong earlier, and keep objects live across all of it.
@@ -116,7 +129,10 @@ class Functions:
         w.line(f"func.return {typed(results)}")
         visibility = "" if is_helper and w.chance(0.15) else "private "
         attributes = "attributes {no_inline} " if is_helper and w.chance(0.3) else ""
-        if is_helper and w.chance(self.style.unknown_share):
+        # No exception passes through unknown code.
+        if throws := self.throws and exceptions.may_throw(w.lines):
+            w.lines[:] = (line.replace("%unknown", "%known") for line in w.lines)
+        if is_helper and not throws and w.chance(self.style.unknown_share):
             attributes = f"attributes {{{unknown_attributes(w.random, _not_kept(signature))}}} "
         header = (
             f"func.func {visibility}{signature.name}({declared(w.parameters)}) "

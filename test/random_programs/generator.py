@@ -9,6 +9,7 @@ from random_programs import (
     accesses,
     churn,
     control,
+    exceptions,
     failures,
     graphs,
     passing,
@@ -89,7 +90,10 @@ def generate(seed):
         style.statements.update(random.sample(list(placement.STATEMENTS.items()), 3))
     if seed % 6 == 3:
         style.statements.update(passing.STATEMENTS)
-    functions = Functions(random, style)
+    if throws := seed % 13 in (9, 11, 12):
+        style.statements.update(exceptions.STATEMENTS)
+        style.statements[accesses.call] = max(style.statements[accesses.call], 4)
+    functions = Functions(random, style, throws=throws)
     # Most faults show in a small program, which takes a fifth of the time.
     is_large = random.random() < 0.1
     helpers = random.randint(2, 8) if is_large else random.randint(1, 3)
@@ -98,13 +102,15 @@ def generate(seed):
     prelude = _with_methods(_with_unknown_code(PRELUDE, random, style), functions.methods)
     if not is_large:
         prelude = re.sub(r".*call @look_around.*\n", "", prelude)
+    if throws and random.random() < 0.85:
+        prelude = exceptions.with_a_last_catch(prelude)
     text = _without_dead_code("\n".join([*functions.texts, *CALLEES, prelude]))
     attributes = ["obj.open_world"] if random.random() < 0.15 else []
     if not may_fail and seed % 5 == 0:
         attributes.append("obj.assume_no_errors")
     if attributes:
         text = f"builtin.module attributes {{{', '.join(attributes)}}} {{\n{text}}}\n"
-    return Case(text, pipeline(random, after_placement=is_for_placement), seed)
+    return Case(text, pipeline(random, after_placement=is_for_placement, throws=throws), seed)
 
 
 def _without_dead_code(text):

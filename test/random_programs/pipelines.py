@@ -44,14 +44,16 @@ PASSES = {
 _PLACEMENTS = ("obj-stack-promote", "obj-reuse", "obj-zone-promote")
 
 
-def pipeline(random, *, after_placement):
+def pipeline(random, *, after_placement, throws):
     """After placement, the passes meet ops that no front end writes, such as a zone's release."""
     names = list(PASSES)
     weights = [PASSES[name][0] for name in names]
     chosen = random.choices(names, weights, k=random.choice([1, 2, 2, 3, 4]))
     if after_placement:
         chosen = random.sample(_PLACEMENTS, random.choice([1, 2])) + chosen[:2]
-    return tuple(_with_options(random, name) for name in chosen)
+    passes = tuple(_with_options(random, name) for name in chosen)
+    # Every pass does this first, so on its own it serves to tell whose fault a failure is.
+    return ("obj-lower-exceptions", *passes) if throws and random.random() < 0.3 else passes
 
 
 def _with_options(random, name):
