@@ -47,9 +47,9 @@ def call(
     mode = Mode.WRAPPING if scope.mode is Mode.WRAPPING else Mode.CHECKED
     types = result_types(callee, mode)
     if virtual:
-        results = emit.add(obj.InvokeOp(mode.symbol(callee.node.name), operands, types))
+        results = emit.call(obj.InvokeOp(mode.symbol(callee.node.name), operands, types))
     else:
-        results = emit.add(func.CallOp(mode.symbol(callee.name), operands, types))
+        results = emit.call(func.CallOp(mode.symbol(callee.name), operands, types))
     if mode is Mode.CHECKED:
         scope.checked_callees += _targets(scope, callee, arguments[0]) if virtual else [callee]
         emit.speculate(lambda: results[-1])

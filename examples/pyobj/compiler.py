@@ -49,6 +49,8 @@ def _compile(file: str, entry_name: str, mode: Mode) -> Compiled:
     declarations = Declarations(tree)
     entry = _entry(declarations, entry_name)
     points = ResumePoints()
+    if mode is Mode.SPECULATIVE and declarations.first_exception is not None:
+        raise Rejected(declarations.first_exception, "speculative code may not use exceptions")
 
     # Wrapping code is all compiled, so that all is checked. Speculation takes only what it calls.
     first = declarations.functions if mode is Mode.WRAPPING else [entry]
@@ -87,6 +89,7 @@ def _function(
     inputs = [type.ir for type in function.parameters.values()]
     results = result_types(function, mode)
     emit = Emitter(file, function.node, inputs, results)
+    emit.checks_throw = declarations.first_exception is not None
     scope = Scope(declarations, function, mode, emit)
     if mode is Mode.SPECULATIVE:
         emit.on_overflow = lambda: points.leave_for_python(scope)

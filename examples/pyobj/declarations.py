@@ -2,6 +2,7 @@
 
 import ast
 
+from . import exceptions
 from .model import (
     NONE,
     SCALARS,
@@ -29,8 +30,10 @@ def check_not_built_in(node: ast.AST, name: str) -> None:
 
 class Declarations:
     def __init__(self, tree: ast.Module):
-        self.names: dict[str, Declaration] = {}
-        self.classes: list[Class] = []
+        self.first_exception = exceptions.first_use(tree)
+        built_in = {} if self.first_exception is None else exceptions.built_in_classes()
+        self.names: dict[str, Declaration] = {**built_in}
+        self.classes: list[Class] = [*built_in.values()]
         self.functions: list[Function] = []  # Methods too.
         self._rebound = global_names(tree)
         # Classes first, since an annotation may name one that comes later.

@@ -1,4 +1,4 @@
-"""Rewrites `for` and multiple assignment into simpler Python.
+"""Rewrites `for`, multiple assignment and `except` clauses into simpler Python.
 
     for i in range(a, b):           next.1, stop.2 = a, b
         body                        while next.1 < stop.2:
@@ -26,6 +26,8 @@ def desugar(tree: ast.Module) -> None:
 class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
         self._numbers = count(1)
+        # The name that each `except` clause around gives, and the hidden one that stands for it.
+        self._caught: list[tuple[str | None, str]] = []
 
     def visit_For(self, node: ast.For) -> list[ast.stmt]:
         self.generic_visit(node)
@@ -53,6 +55,7 @@ class _Rewriter(ast.NodeTransformer):
         return [ast.copy_location(statement, node) for statement in (*setup, loop)]
 
     def visit_Assign(self, node: ast.Assign) -> ast.stmt | list[ast.stmt]:
+        self.generic_visit(node)
         match node.targets, node.value:
             case [ast.Tuple(targets)], ast.Tuple(values) if len(targets) == len(values):
                 saved = sources = [self._hidden("value") for _ in values]
@@ -65,6 +68,41 @@ class _Rewriter(ast.NodeTransformer):
         for target, name in zip(targets, sources, strict=True):
             statements.append(ast.Assign([target], ast.Name(name, ast.Load())))
         return [ast.copy_location(statement, node) for statement in statements]
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.ExceptHandler:
+        """Each clause has a variable of its own, which nothing after the clause can name."""
+        self._caught.append((node.name, hidden := self._hidden(node.name or "caught")))
+        self.generic_visit(node)
+        self._caught.pop()
+        node.name = hidden
+        return node
+
+    def visit_Name(self, node: ast.Name) -> ast.Name:
+        for written, hidden in reversed(self._caught):
+            if written == node.id:
+                if not isinstance(node.ctx, ast.Load):
+                    raise Rejected(node, f"`{written}` is a caught exception, so it is fixed")
+                return ast.copy_location(ast.Name(hidden, ast.Load()), node)
+        return node
+
+    def visit_Raise(self, node: ast.Raise) -> ast.Raise:
+        self.generic_visit(node)
+        match node.exc:
+            case None if not self._caught:
+                raise Rejected(node, "a bare `raise` must be in an `except` clause")
+            case None:
+                node.exc = ast.copy_location(ast.Name(self._caught[-1][1], ast.Load()), node)
+            case ast.Call(_, [ast.Constant(str())]):
+                node.exc.args = []  # There are no strings, so a message is dropped.
+        return node
+
+    def visit_Try(self, node: ast.Try) -> ast.Try:
+        # A bare `raise` in `finally` would mean the exception in flight, which has no variable.
+        for inner in (each for statement in node.finalbody for each in ast.walk(statement)):
+            if isinstance(inner, ast.Raise) and inner.exc is None:
+                raise Rejected(inner, "a bare `raise` in `finally` is outside the subset")
+        self.generic_visit(node)
+        return node
 
     def _hidden(self, hint: str) -> str:
         """A name that no program can spell."""

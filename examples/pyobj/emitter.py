@@ -43,6 +43,9 @@ class Path:
 # A place in the code that is yet to be emitted: the paths that lead there.
 Label = list[Path]
 
+# Carries an exception to where the paths to its handler meet.
+_THROWN = "thrown.value"
+
 
 def constant_attribute(number: float) -> IntegerAttr | FloatAttr:
     if isinstance(number, float):
@@ -60,6 +63,10 @@ class Emitter:
         self.results = results
         # Emits the way out for when an integer outgrows 64 bits. Without one, integers wrap.
         self.on_overflow: Callable[[], None] | None = None
+        # Whether a failed check throws, or stops the program with a fuller message.
+        self.checks_throw = False
+        # Where an exception goes within this function, innermost last.
+        self.handlers: list[Label] = []
         self._file = StringAttr(file)
         self._node = node
 
@@ -112,13 +119,46 @@ class Emitter:
         self.add(obj.ExitOp(*(self.constant(zeros[type]) for type in self.results)))
 
     def check(self, holds: SSAValue, error: str) -> None:
-        """Stops the program where Python would raise. Passes keep such a check unless it holds."""
+        """Fails where Python would raise. Passes keep such a check unless it holds."""
 
         def fail() -> None:
             self.add(cf.AssertOp(self.constant(False), error))
             self.abandon()
 
-        self.guard(holds, fail)
+        if self.checks_throw:
+            self._throw_unless(holds, lambda: self(obj.AllocOp(error.partition(":")[0])))
+        else:
+            self.guard(holds, fail)
+
+    def throw(self, exception: SSAValue) -> None:
+        """A handler in the same function is only a branch away."""
+        if self.handlers:
+            self.path.variables[_THROWN] = exception
+            self.jump(self.handlers[-1])
+        else:
+            self.finish(obj.ThrowOp(exception))
+
+    def call(self, op: Operation) -> Sequence[SSAValue]:
+        """Adds a call. Under a handler it gets a catch of its own, and a branch to that handler."""
+        if not self.handlers:
+            return self.add(op)
+        body = Region(Block([self.locate(op), self.locate(obj.ExitOp(*op.results))]))
+        *results, exception = self.add(obj.CatchOp(op.result_types, body))
+        self._throw_unless(self.is_none(exception), lambda: exception)
+        return results
+
+    def enter_handler(self, handler: Label) -> SSAValue | None:
+        """Goes on from where an exception has arrived, and gives it, if any can."""
+        self.enter(handler)
+        return self.path.variables.pop(_THROWN) if self.reachable else None
+
+    def _throw_unless(self, holds: SSAValue, exception: Callable[[], SSAValue]) -> None:
+        fine, failed = Label(), Label()
+        self.branch(holds, fine, failed)
+        self.enter(failed)
+        self.add(obj.ColdOp())
+        self.throw(exception())
+        self.enter(fine)
 
     def speculate(self, fits: Callable[[], SSAValue]) -> None:
         if self.on_overflow is not None:

@@ -10,6 +10,7 @@ from xdsl_escape.dialects import obj
 
 from . import calls, lists, operators
 from .emitter import Label
+from .exceptions import is_exception
 from .model import (
     BOOL,
     INT,
@@ -17,6 +18,7 @@ from .model import (
     Function,
     List,
     Literal,
+    Type,
     Value,
     common_type,
     expect,
@@ -34,6 +36,11 @@ class Place(NamedTuple):
 
     load: Callable[[], Value]
     store: Callable[[Value], object]
+
+
+def _is_built_in(base: Type) -> bool:
+    """Whether the `__init__` that a class has is that of a built-in exception."""
+    return isinstance(base, Class) and is_exception(base) and "__init__" not in base.methods
 
 
 class Expressions:
@@ -201,6 +208,8 @@ class Expressions:
                 raise Rejected(node, f"`{name}` is not a function or class of this file")
             case ast.Attribute(ast.Call(ast.Name("super"), [], [])) as member, arguments:
                 receiver = self._super(member)
+                if member.attr == "__init__" and not arguments and _is_built_in(receiver.type):
+                    return self._literal(node, None)
                 method = calls.method_of(member, receiver)
                 return calls.call(scope, node, method, [receiver, *self._values(arguments)])
             case ast.Attribute(inner, name) as member, arguments if name != "__init__":

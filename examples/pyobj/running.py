@@ -1,5 +1,6 @@
 """Runs a compiled program natively, and finishes it in Python if its speculation fails."""
 
+import re
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -29,7 +30,7 @@ class Executable:
         compiled: Compiled,
         pipeline: str = "obj-optimize",
         *,
-        gc: Literal["none", "boehm"] = "none",
+        gc: Literal["builtin", "boehm", "none"] = "builtin",
         count: bool = False,
         on_handover: Callable[[Handover], object] = lambda handover: None,
     ):
@@ -48,8 +49,11 @@ class Executable:
         try:
             result = self.program[self._compiled.entry.name](*arguments)
         except api.Error as error:
-            # Our checks end in `cf.assert`, whose message already names the Python exception.
-            raise api.Error(str(error).replace("assertion failed: ", "", 1)) from None
+            # What follows these words already names the Python exception.
+            text = re.sub(
+                "assertion failed: |uncaught exception of class @", "", str(error), count=1
+            )
+            raise api.Error(text) from None
         return self._finish(self._handovers.pop()) if self._handovers else result
 
     def _finish(self, handover: Handover) -> int | float:

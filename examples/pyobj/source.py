@@ -56,7 +56,8 @@ def is_filler(statement: ast.stmt) -> bool:
 
 def assigned_names(node: ast.AST) -> set[str]:
     names = (name for name in ast.walk(node) if isinstance(name, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    caught = (each.name for each in ast.walk(node) if isinstance(each, ast.ExceptHandler))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)} | {*filter(None, caught)}
 
 
 def global_names(node: ast.AST) -> set[str]:

@@ -1,17 +1,18 @@
 """Statements, once `desugar` has left `while` as the only loop."""
 
 import ast
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.ir import SSAValue
 
 from xdsl_escape.dialects import obj
 
-from . import operators
+from . import exceptions, operators
 from .emitter import Label
 from .expressions import Expressions
-from .model import NONE, Value, expect
+from .model import NONE, Class, Value, expect
 from .scope import Mode, Scope
 from .source import Rejected, assigned_names, is_filler, unsupported
 
@@ -19,7 +20,15 @@ from .source import Rejected, assigned_names, is_filler, unsupported
 class _Loop(NamedTuple):
     repeat: Label
     leave: Label
-    locks_outside: int
+    cleanups_outside: int
+
+
+class _Cleanup(NamedTuple):
+    """An unlock or a `finally` block, which every way out of some statements must run."""
+
+    emit: Callable[[], object]
+    loops_outside: int
+    handlers_outside: int
 
 
 class Statements:
@@ -28,7 +37,7 @@ class Statements:
         self.emit = scope.emit
         self.expressions = Expressions(scope)
         self._loops: list[_Loop] = []
-        self._locks: list[SSAValue] = []
+        self._cleanups: list[_Cleanup] = []
 
     def function_body(self) -> None:
         function = self.scope.function
@@ -65,7 +74,7 @@ class Statements:
                 self._while(node)
             case ast.Break() | ast.Continue():
                 loop = self._loops[-1]
-                self._unlock(down_to=loop.locks_outside)
+                self._clean_up(down_to=loop.cleanups_outside)
                 emit.jump(loop.leave if isinstance(node, ast.Break) else loop.repeat)
             case ast.Return(value):
                 self._return(node, value)
@@ -75,6 +84,12 @@ class Statements:
                 emit.check(expressions.truth(test), "AssertionError")
             case ast.Assert(test, ast.Constant(str(message))):
                 emit.check(expressions.truth(test), f"AssertionError: {message}")
+            case ast.Raise(ast.expr() as exception, None):
+                self._raise(exception)
+            case ast.Try(finalbody=[]):
+                self._try(node)
+            case ast.Try(finalbody=last):
+                self._followed_by(lambda: self._block(last), lambda: self._try(node))
             case ast.Global():
                 pass
             case ast.While():
@@ -102,7 +117,7 @@ class Statements:
             if not (isinstance(node.test, ast.Constant) and node.test.value is True):
                 self.expressions.branch(node.test, body, leave)
                 self.emit.enter(body)
-            self._loops.append(_Loop(repeat, leave, len(self._locks)))
+            self._loops.append(_Loop(repeat, leave, len(self._cleanups)))
             self._block(node.body)
             self._loops.pop()
         self.emit.enter(leave)
@@ -114,8 +129,9 @@ class Statements:
         results = [] if type == NONE else [result]
         if self.scope.mode is Mode.CHECKED:
             results.append(emit.constant(True))
-        self._unlock(down_to=0)
-        emit.finish(func.ReturnOp(*results))
+        self._clean_up(down_to=0)
+        if emit.reachable:
+            emit.finish(func.ReturnOp(*results))
 
     def _locked(self, node: ast.expr, body: list[ast.stmt]) -> None:
         monitor = self.expressions.value(node)
@@ -123,12 +139,71 @@ class Statements:
             raise Rejected(node, f"expected an object or a list, not {monitor.type}")
         self.emit.check_not_none(monitor.ssa, "TypeError: None cannot be locked")
         self.emit.add(obj.LockOp(monitor.ssa))
-        self._locks.append(monitor.ssa)
-        self._block(body)
-        if self.emit.reachable:
-            self._unlock(down_to=len(self._locks) - 1)
-        self._locks.pop()
+        unlock = partial(obj.UnlockOp, monitor.ssa)
+        self._followed_by(lambda: self.emit.add(unlock()), lambda: self._block(body))
 
-    def _unlock(self, *, down_to: int) -> None:
-        for monitor in reversed(self._locks[down_to:]):
-            self.emit.add(obj.UnlockOp(monitor))
+    def _raise(self, node: ast.expr) -> None:
+        name = ast.unparse(node)
+        if name not in self.scope.locals and isinstance(
+            self.scope.declarations.names.get(name), Class
+        ):
+            node = ast.copy_location(ast.Call(node, [], []), node)
+        exception = self.expressions.value(node)
+        if not exceptions.is_exception(exception.type):
+            raise Rejected(node, f"expected an exception, not {exception.type}")
+        self.emit.check_not_none(exception.ssa, "TypeError: None cannot be raised")
+        self.emit.throw(exception.ssa)
+
+    def _try(self, node: ast.Try) -> None:
+        """All of the statement but `finally`."""
+        emit, after = self.emit, Label()
+        caught = [
+            exceptions.caught_classes(c, self.scope.declarations.names) for c in node.handlers
+        ]
+        handler = self._covered(lambda: self._block(node.body))
+        self._block(node.orelse)
+        emit.jump(after)
+        if (thrown := emit.enter_handler(handler)) is not None:
+            for clause, classes in zip(node.handlers, caught, strict=True):
+                with emit.at(clause):
+                    value = exceptions.narrow(emit, clause, thrown, classes, others := Label())
+                    self.scope.write(ast.Name(str(clause.name)), value)
+                self._block(clause.body)
+                emit.jump(after)
+                emit.enter(others)
+            emit.throw(thrown)
+        emit.enter(after)
+
+    def _covered(self, emit_body: Callable[[], None]) -> Label:
+        """Gives the paths by which an exception leaves the body."""
+        if not self.emit.checks_throw:
+            emit_body()
+            return Label()
+        self.emit.handlers.append(Label())
+        emit_body()
+        return self.emit.handlers.pop()
+
+    def _followed_by(self, cleanup: Callable[[], object], emit_body: Callable[[], None]) -> None:
+        emit, after = self.emit, Label()
+        self._cleanups.append(_Cleanup(cleanup, len(self._loops), len(emit.handlers)))
+        handler = self._covered(emit_body)
+        self._cleanups.pop()
+        if emit.reachable:
+            cleanup()
+        emit.jump(after)
+        if (thrown := emit.enter_handler(handler)) is not None:
+            cleanup()
+            if emit.reachable:
+                emit.throw(thrown)
+        emit.enter(after)
+
+    def _clean_up(self, *, down_to: int) -> None:
+        """Emits each cleanup for a jump, as if it stood outside the statements that it follows."""
+        outer = cleanups, loops, handlers = self._cleanups, self._loops, self.emit.handlers
+        for depth in reversed(range(down_to, len(cleanups))):
+            cleanup, self._cleanups = cleanups[depth], cleanups[:depth]
+            self._loops = loops[: cleanup.loops_outside]
+            self.emit.handlers = handlers[: cleanup.handlers_outside]
+            if self.emit.reachable:
+                cleanup.emit()
+        self._cleanups, self._loops, self.emit.handlers = outer

@@ -55,7 +55,7 @@ STATEMENTS = [
         "the step of a range must be an integer literal other than 0",
     ),
     ("with box: pass", 5, f"`with box:` {OUTSIDE}"),
-    ("raise ValueError", 5, f"`raise ValueError` {OUTSIDE}"),
+    ("del n", 5, f"`del n` {OUTSIDE}"),
     ("def inner() -> None: pass", 5, f"`def inner() -> None:` {OUTSIDE}"),
     ("break", 5, "'break' outside loop"),
     ("return", 5, "expected int, not None"),
