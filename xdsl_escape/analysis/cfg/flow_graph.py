@@ -15,7 +15,7 @@ counts as one opaque user of all that it takes from outside.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -274,11 +274,31 @@ class FlowGraph:
     def _mark_cold(self) -> None:
         marked = {op.parent for op, m in self.meanings.items() if isinstance(m, v.MarksCold)}
         failing = self._failing()
+        said = {s for s in self.segments if s.in_exit or s.block in marked or s in failing}
+        self._spread_cold(said, ())
+        if any(s.cold and s not in said for s in self.segments) and (ways := self._only_ways_out()):
+            self._spread_cold(said, ways)
+
+    def _spread_cold(self, said: Collection[Segment], sure: Collection[Segment]) -> None:
+        """Marks what is said to be cold, and what only that leads to, unless it is sure to run."""
+        passing_on, after_a_loop = set[Segment](), set[Segment]()
         for segment in self.segments:
-            if segment.in_exit or segment.block in marked or segment in failing:
-                segment.cold = True
-            elif earlier := [p.cold for p in segment.predecessors() if p.index < segment.index]:
-                segment.cold = all(earlier)
+            earlier = [p for p in segment.predecessors() if p.index < segment.index]
+            inherits = bool(earlier) and passing_on.issuperset(earlier)
+            segment.cold = inherits or segment in said
+            if segment.cold and (segment in sure or not after_a_loop.isdisjoint(earlier)):
+                after_a_loop.add(segment)
+            elif segment.cold:
+                passing_on.add(segment)
+
+    def _only_ways_out(self) -> set[Segment]:
+        """Returns the exits of each warm loop that has no warm one, as when a throw ends it."""
+        ways = set[Segment]()
+        for loop in (loop for loop in self.loop_forest.loops if not loop.header.cold):
+            inside = set(loop.nodes)
+            exits = [to for segment in inside for to in segment.successors() if to not in inside]
+            ways.update(exits if all(segment.cold for segment in exits) else ())
+        return ways
 
     def _failing(self) -> set[Segment]:
         """Returns the segments from which every path fails without going round a loop."""
