@@ -137,7 +137,7 @@ func.func @handler_publishes(%x: i64) attributes {no_inline} {
 }
 
 // A flattened field is written back when the callee throws, as when it returns.
-// CHECK-LABEL: func.func private @writes.flat(
+// CHECK-LABEL: func.func private @writes(%box_v: i64, %x: i64)
 // CHECK-SAME:    -> (!obj.ref, i64)
 // CHECK:           obj.exit %thrown, %x : !obj.ref, i64
 // CHECK:         func.return %null, %twice : !obj.ref, i64
@@ -159,7 +159,7 @@ func.func private @throws_it(%box: !obj.ref, %x: i64) attributes {no_inline} {
 }
 
 // A result is returned as its fields, and the exception beside them stays whole.
-// CHECK-LABEL: func.func private @boxes.flat(%x: i64) -> (i1, i64, !obj.ref)
+// CHECK-LABEL: func.func private @boxes(%x: i64) -> (i1, i64, !obj.ref)
 // CHECK-NOT:     @Box
 // CHECK:         func.return
 func.func private @boxes(%x: i64) -> !obj.ref attributes {no_inline} {
@@ -169,9 +169,9 @@ func.func private @boxes(%x: i64) -> !obj.ref attributes {no_inline} {
 }
 
 // CHECK-LABEL: func.func private @across_calls
-// CHECK:         func.call @writes.flat
-// CHECK:         func.call @throws_it(
-// CHECK:         func.call @boxes.flat
+// CHECK:         func.call @writes(%c0, %x)
+// CHECK:         func.call @throws_it(%two, %x)
+// CHECK:         func.call @boxes(%y)
 func.func private @across_calls(%x: i64) -> i64 attributes {no_inline} {
   %c1 = arith.constant 1 : i64
   %one = obj.alloc @Box
@@ -208,7 +208,7 @@ func.func private @list(%n: i64) -> !obj.ref attributes {no_inline} {
 // A zone closes on the way out with an exception, which is not in it.
 // CHECK-LABEL: func.func private @closes_its_zone
 // CHECK:         %[[ZONE:.*]] = obj.zone_open
-// CHECK:         func.call @list.zoned
+// CHECK:         func.call @list(%n, %[[ZONE]])
 // CHECK:         obj.guard
 // CHECK-NEXT:      obj.zone_close %[[ZONE]]
 // CHECK-NEXT:      obj.exit

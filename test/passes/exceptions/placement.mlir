@@ -44,7 +44,7 @@ func.func private @held_by_the_exception(%ok: i1) -> i64 {
 }
 
 // A callee that may throw still builds its result in its caller's slot.
-// CHECK-LABEL: func.func private @makes.in_place
+// CHECK-LABEL: func.func private @makes(%ok: i1, %slot: !obj.ref)
 // CHECK:           obj.alloc @Error
 // CHECK-NOT:     obj.alloc
 // CHECK:         func.return %slot
@@ -67,7 +67,7 @@ func.func private @makes_or_throws(%ok: i1) -> !obj.ref {
 }
 
 // CHECK-LABEL: func.func private @provides
-// CHECK:         func.call @makes.in_place
+// CHECK:         %slot = obj.materialize stack @Box
 // CHECK:         func.call @makes_or_throws(
 func.func private @provides(%n: i64, %ok: i1) {
   %c0 = arith.constant 0 : i64

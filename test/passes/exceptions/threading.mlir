@@ -84,7 +84,7 @@ func.func @another_side_exit(%ok: i1, %more: i1) -> !obj.ref {
 // CHECK-LABEL: func.func @past_a_branch
 // CHECK-NOT:     obj.same
 // CHECK-NOT:     obj.instance_of
-// CHECK:         "test.op"(%true)
+// CHECK:         %is = arith.constant true
 // CHECK-NOT:     obj.same
 // CHECK:         func.return %x
 func.func @past_a_branch(%ok: i1, %x: i64) -> i64 {

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
+from xdsl_escape.analysis.calls.functions import thrown_position
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes._options import PassWithLimits
@@ -74,8 +75,10 @@ def promote_to_stack(options: ObjStackPromotePass, analyses: Analyses) -> None:
             promote(analysed[function], plan)
             analyses.note_edit(function.body)
 
-    # In a cycle of calls, a result that is only sometimes fresh is worth a slot too.
+    # A result that is only sometimes fresh is worth a slot too: in a cycle of calls, or if it is
+    # null because its callee has thrown.
     if analyses.recursion.cycles:
         add_dispatchers(analyses, planner.would_suit_a_slot, options.max_growth)
+    if analyses.recursion.cycles or any(thrown_position(f) is not None for f in analysed):
         wanted = StackPlanner(options, analyses).results_sure_of_a_slot
         pass_destinations(analyses, wanted, NAME, options.max_growth, on_stack=True)

@@ -17,6 +17,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
+from xdsl_escape.analysis.calls.functions import thrown_position
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP
 from xdsl_escape.analysis.manager import Analyses
@@ -90,11 +91,16 @@ class StackPlanner:
     def results_sure_of_a_slot(
         self, function: FuncOp, escapes: FunctionEscapes
     ) -> dict[Operation, Shape]:
-        """Returns the calls in a recursion whose fresh result would stay in the frame for good."""
-        if function not in self._analyses.recursion.cycles:
+        """Returns the calls, in a recursion or that may throw, whose result would keep a slot."""
+        points_to, is_recursive = escapes.points_to, function in self._analyses.recursion.cycles
+        found = [
+            (op, node, shape)
+            for op, node, shape in results_in(points_to)
+            if is_recursive or thrown_position(points_to.callees(op)[0]) is not None
+            if self._is_small_instance(shape)
+        ]
+        if not found:
             return {}
-        points_to = escapes.points_to
-        found = [result for result in results_in(points_to) if self._is_small_instance(result[2])]
         nodes = union(node for _, node, _ in found) & ~points_to.outlasting
         # Such a slot gets no later turn in which it could be cleared.
         nodes &= ~holding_much(points_to, nodes)
