@@ -41,22 +41,12 @@ func.func @plain_list(%n: index) -> index {
   func.return %v : index
 }
 
-func.func private @publish_item(%list: !obj.ref, %n: index) attributes {no_inline} {
-  %c1 = arith.constant 1 : index
-  %last = scf.for %i = %c1 to %n step %c1 iter_args(%link = %list) -> (!obj.ref) {
-    %next = obj.load %link[@Link::@next] : !obj.ref
-    scf.yield %next : !obj.ref
-  }
-  %item = obj.load %last[@Link::@item] : !obj.ref
-  obj.store_global %item, @kept : !obj.ref
-  func.return
-}
-
-// KNOWN MISS: one item is published, and all the others stay on the heap with it.
+// KNOWN MISS: the links go in a zone, but all items stay on the heap with the one that is published.
 // EXEC: (5) allocates 5
 func.func @one_item_published(%n: index) {
   %list = func.call @list(%n) : (index) -> !obj.ref
-  func.call @publish_item(%list, %n) : (!obj.ref, index) -> ()
+  %item = func.call @second_item(%list) : (!obj.ref) -> !obj.ref
+  obj.store_global %item, @kept : !obj.ref
   func.return
 }
 
