@@ -40,7 +40,7 @@ MUTANTS = (
         "a rebuilt object is not locked again",
         _SROA,
         0,
-        "member.shape.lock(builder, objects[index])",
+        "for _ in range(depth): member.shape.lock(builder, objects[index])",
         "pass",
     ),
     Mutant(
@@ -205,8 +205,8 @@ MUTANTS = (
         "a lifetime is never ended",
         _MEMORY,
         0,
-        "builder.insert(obj.LifetimeEndOp(uncleared.get(builder)))",
-        "pass",
+        "list(deaths(escapes, Sites(site for site in plan.bytes if site.node & holders)))",
+        "[]",
     ),
     Mutant(
         "no dead object lingers",
@@ -270,7 +270,7 @@ MUTANTS = (
         "a zone is never released",
         _ZONES,
         0,
-        "builder.insert(obj.ZoneReleaseOp(variable.get(builder)))",
+        "for variable in turns: builder.insert(obj.ZoneReleaseOp(variable.get(builder)))",
         "pass",
     ),
     Mutant(
@@ -379,8 +379,8 @@ MUTANTS = (
         "an exact class test takes subclasses",
         _LOWERING,
         78,
-        "alias_class if op.exact is None else alias_class[:1]",
-        "alias_class",
+        "ids if op.exact is None else ids[:1]",
+        "ids",
     ),
     Mutant(
         "an index may equal the length",

@@ -20,7 +20,7 @@ from random_programs.snippets import Sources, read_sources
 SOURCE = Path(__file__).parents[2] / "xdsl_escape"
 
 # These show that the mutant is not valid code, and not that its fault was found.
-_BROKEN = re.compile(r"\b(Attribute|Import|Name|Type|UnboundLocal)Error at")
+_BROKEN = re.compile(r"\b(Attribute|Import|Indentation|Name|Syntax|Type|UnboundLocal)Error at")
 
 
 def first_failure(judge, package, start, count):

@@ -79,8 +79,11 @@ class Sources:
         if len(places := self.places(snippet)) != 1:
             raise LookupError(f"`{snippet}` is in {len(places)} places")
         ((file, node, renaming),) = places
+        new = renamed(parse_snippet(replacement), renaming)
+        if isinstance(node, ast.stmt) and isinstance(new, ast.expr):
+            new = ast.Expr(new)
         # A copy takes whatever its memo gives for a node.
-        memo = {id(node): renamed(parse_snippet(replacement), renaming)}
+        memo = {id(node): new}
         return file, deepcopy(self.trees[file], memo)
 
 

@@ -31,11 +31,10 @@ def test_a_mutant_applies_in_one_place(sources, right, wrong):
 @every_edit
 def test_a_mutant_survives_a_renaming_and_a_move(sources, right, wrong):
     """Every third name changes, in the file that has the mutant. It is laid out anew, too."""
-    ((file, _, renaming),) = sources.places(right)
-    kept = [name for name in names_in(parse_snippet(right)) if renaming[name] == name]
-    if len(kept) < len(renaming):
-        pytest.skip("it has followed a renaming already")
-    names = [(field, name) for field, name in kept if not hasattr(builtins, name)]
+    ((file, node, renaming),) = sources.places(right)
+    # The table may be one renaming behind already.
+    right, wrong = ast.unparse(node), ast.unparse(renamed(parse_snippet(wrong), renaming))
+    names = [(field, name) for field, name in names_in(node) if not hasattr(builtins, name)]
     changes = {(field, name): (field, f"new_{name}") for field, name in names[1::3]}
     assert changes
 
