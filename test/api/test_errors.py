@@ -172,8 +172,9 @@ def within_address_space(mebibytes, script):
     """Returns what the script prints, in a Python that may map so much more than it has."""
     return in_new_python(f"""
         import resource
-        from api.modules import BOXES, api, jit
+        from api.modules import BOXES, api, parse
         import xdsl_escape.native.jit.guest
+        module = parse(BOXES)
         pages = int(open("/proc/self/statm").read().split()[0])
         limit = pages * resource.getpagesize() + {mebibytes} * 2**20
         resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
@@ -183,7 +184,7 @@ def within_address_space(mebibytes, script):
 
 def test_a_heap_that_the_system_refuses_is_an_error():
     script = """
-        program = jit(BOXES, gc="none")
+        program = api.jit(module, gc="none")
         box = program["box"](7)
         try:
             program["churn"](2**28)
@@ -197,7 +198,7 @@ def test_a_heap_that_the_system_refuses_is_an_error():
 
 def test_many_programs_fit_in_little_address_space():
     script = """
-        programs = [jit(BOXES) for _ in range(20)]
+        programs = [api.jit(module) for _ in range(20)]
         print(sum(program["unbox"](program["box"](1)) for program in programs))"""
     assert within_address_space(128, script) == "20\n"
 

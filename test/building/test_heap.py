@@ -42,7 +42,7 @@ def test_the_environment_overrides_the_limit_of_the_build(tmp_path, monkeypatch)
     )
     for text in ("0", "-1", "1T", "1MB", "M", "1 ", "99999999999G"):
         monkeypatch.setenv("XDSL_ESCAPE_HEAP_LIMIT", text)
-        assert HOST.execute(program, "1") == (1, "", malformed + "\n")
+        assert HOST.execute(program, "1") == (1, "", f"error: {malformed}\n")
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,7 @@ def test_a_held_object_survives_forced_collections(holder, optimize, gc):
         ("after_heapify", 50),
         ("in_an_open_zone", 50),
         ("with_numbers", 50),
+        ("under_unused_slots", 50),
     ],
 )
 def test_what_has_ended_keeps_no_memory(entry, n, gc):

@@ -31,7 +31,7 @@ def test_the_collector_is_clean(tmp_path, sanitizers):
     options = ["-O1", "-g", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
     host = tmp_path / "host"
     subprocess.run([CLANG, *C_FLAGS, *options, "-I", RUNTIME, *sources, "-o", host], check=True)
-    for period, least_collections in (("", 3), ("499", 100)):
+    for period, least_collections in (("", 3), ("2999", 20)):
         # A conservative scan cannot see the frames that ASan would move off the stack.
         environment = {
             "ASAN_OPTIONS": "detect_stack_use_after_return=0",

@@ -13,7 +13,7 @@
 // RUN:   | %mlir-translate --mlir-to-llvmir | filecheck %s
 // RUN: xdsl-opt %S/../native/Inputs/buffers.mlir -p obj-optimize,convert-obj-to-llvm \
 // RUN:   | %mlir-translate --mlir-to-llvmir | filecheck %s
-// RUN: xdsl-opt %S/../native/Inputs/holders.mlir -p obj-optimize,convert-obj-to-llvm \
+// RUN: xdsl-opt %S/../native/Inputs/zones.mlir -p obj-optimize,convert-obj-to-llvm \
 // RUN:   | %mlir-translate --mlir-to-llvmir | filecheck %s --check-prefix HOMES
 
 // CHECK:      define {{.*}} @main(

@@ -262,3 +262,38 @@ func.func private @look(%array: !obj.ref) attributes {no_inline} {
   printf.print_format "{}", %length : index
   func.return
 }
+
+// It returns with the address of a dead array all over its frame.
+func.func private @litter_the_stack() attributes {no_inline} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %count = arith.constant 60 : index
+  %holder = obj.alloc_array %c1 : !obj.ref
+  func.call @burden(%holder) : (!obj.ref) -> ()
+  %slot = obj.alloc_array stack %count : !obj.ref
+  scf.for %i = %c0 to %count step %c1 {
+    obj.store_element %holder, %slot[%i] : !obj.ref
+  }
+  func.call @look(%slot) : (!obj.ref) -> ()
+  func.return
+}
+
+// Each level's slot lies where that frame was, and nearly all of it goes unused.
+func.func @under_unused_slots(%n: index) -> index attributes {no_inline} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %none = arith.shrui %c1, %n : index
+  %slot = obj.alloc_array stack(256) %none : !obj.ref
+  func.call @litter_the_stack() : () -> ()
+  %ends = arith.cmpi eq, %n, %c1 : index
+  %bytes = scf.if %ends -> (index) {
+    %found = func.call @in_use() : () -> index
+    scf.yield %found : index
+  } else {
+    %less = arith.subi %n, %c1 : index
+    %below = func.call @under_unused_slots(%less) : (index) -> index
+    scf.yield %below : index
+  }
+  func.call @burden(%slot) : (!obj.ref) -> ()
+  func.return %bytes : index
+}

@@ -18,7 +18,10 @@ from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, ptr
 from xdsl_escape.support.errors import error_line
-from xdsl_escape.support.layout import field_offsets
+from xdsl_escape.support.layout import WORD_BYTES, field_offsets, size_of
+
+_CLEARED_BYTES = 256
+_CLEARED_BYTES_WITH_LOOPS = 16384
 
 
 class Program:
@@ -115,6 +118,17 @@ class Lowering(Builder):
             if isinstance(type, VectorType):
                 raise Unsupported(f"it is not supported on {type}")
         return self.each(op.operands)
+
+    def data_slot(self, type: Attribute, alignment: int = WORD_BYTES) -> SSAValue:
+        """Returns a slot for objects or a buffer, which may stay partly or wholly unused.
+
+        The words of dead frames would show there, and keep what they point to alive. So it starts
+        as zero if that costs little beside the call. LLVM drops what is sure to be overwritten.
+        """
+        slot, size = self.slot(type, alignment), size_of(type)
+        if size <= (_CLEARED_BYTES_WITH_LOOPS if self.loop_forest.loops else _CLEARED_BYTES):
+            self.clear_on_entry(slot, size)
+        return slot
 
     def count_allocation(self, size: SSAValue) -> None:
         self.runtime("count_allocation", size)

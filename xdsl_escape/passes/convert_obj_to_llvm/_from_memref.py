@@ -57,7 +57,7 @@ def lower_alloca(b: Lowering, op: memref.AllocaOp) -> SSAValue:
     span, element_type = _span(b, type, sizes), lower_type(type.element_type)
     count = constant_of(span)
     if count is not None and _can_hoist(b, op, count * size_of(element_type)):
-        memory = b.slot(llvm.LLVMArrayType(count, element_type), _alignment(op))
+        memory = b.data_slot(llvm.LLVMArrayType(count, element_type), _alignment(op))
     else:
         memory = b.untyped(b.value(llvm.AllocaOp(span, element_type, _alignment(op))))
     return _describe(b, type, memory, sizes).pack(b)

@@ -5,7 +5,7 @@ heap object, even for a moment.
 """
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import i32
+from xdsl.dialects.builtin import i8, i32
 from xdsl.ir import Attribute, SSAValue
 
 from xdsl_escape.dialects import obj
@@ -187,7 +187,8 @@ def lower_zone_open(b: Lowering, op: obj.ZoneOpenOp) -> SSAValue:
     if op.results[0] not in b.program.frame_zones.zones:
         return b.runtime_value("zone_open", ptr)
     record = b.slot(llvm.LLVMArrayType(_FRAME_ZONE_WORDS, ptr))
-    b.runtime("frame_zone_open", record, b.cleared_slot(FRAME_ZONE_BYTES), FRAME_ZONE_BYTES)
+    room = b.data_slot(llvm.LLVMArrayType(FRAME_ZONE_BYTES, i8))
+    b.runtime("frame_zone_open", record, room, FRAME_ZONE_BYTES)
     return record
 
 

@@ -55,7 +55,7 @@ def _may_be_array(b: Lowering) -> bool:
 def _in_slot(b: Lowering, op: AllocatingOp, size: SSAValue) -> SSAValue:
     slot = b.program.slots[op]
     if slot not in b.slot_addresses:
-        b.slot_addresses[slot] = b.slot(llvm.LLVMArrayType(slot.bytes // WORD_BYTES, i64))
+        b.slot_addresses[slot] = b.data_slot(llvm.LLVMArrayType(slot.bytes // WORD_BYTES, i64))
     # The source of a copy may be in this very slot, as the last iteration's copy.
     if not isinstance(op, obj.CopyOp):
         b.clear(b.slot_addresses[slot], size)

@@ -165,11 +165,8 @@ class Builder:
         self._prologue += [alloca, untyped := llvm.BitcastOp(alloca, ptr)]
         return untyped.result
 
-    def cleared_slot(self, size: int) -> SSAValue:
-        """Returns a slot that is zeroed on entry, so that no word of a dead frame shows in it."""
-        slot = self.slot(llvm.LLVMArrayType(size // WORD_BYTES, i64))
-        self._prologue.append(self._clearing(slot, size, volatile=True))
-        return slot
+    def clear_on_entry(self, slot: SSAValue, size: int) -> None:
+        self._prologue.append(self._clearing(slot, size, volatile=False))
 
     def advance(self, pointer: SSAValue, count: Operand, type: Attribute = i8) -> SSAValue:
         if constant_of(count) == 0:

@@ -93,7 +93,7 @@ char *cut_shared(Heap *heap, size_t bytes) {
   char *cell = heap->shared_lane.cursor;
   heap->shared_lane.cursor += bytes;
   heap->allowance -= bytes;
-  block_of(cell)->free_bytes -= bytes;
+  block_of(cell)->free_bytes -= smaller(bytes, block_of(cell)->free_bytes);
   return cell;
 }
 

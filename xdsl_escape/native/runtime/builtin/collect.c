@@ -104,13 +104,11 @@ static NOINLINE void collect_below(Mutator *collecting, char *stack_bottom) {
   size_t used_bytes = heap->goal - heap->allowance;
   trim_dead(heap, 0);
   if (build_index(heap, &collection.index)) {
-    pthread_mutex_lock(&program->retained->lock);
     // Inside this call, no library comes or goes, and no stopped thread has the loader's lock.
     if (program->settings.scans_libraries)
       dl_iterate_phdr(mark_and_sweep, &collection);
     else
       mark_and_sweep(NULL, 0, &collection);
-    pthread_mutex_unlock(&program->retained->lock);
   }
   free_index(&collection.index);
   if (!collection.is_complete) {

@@ -89,6 +89,10 @@ void *allocate_in_zone(Program *program, Zone *zone, size_t bytes, uint32_t type
   if (bytes > LARGEST_IN_BLOCK) {
     object = place_large(mutator, bytes, type);
     own(zone, (Prefix *)object - 1);
+  } else if (!zone->limit && program->heap->picked_over && bytes <= MOST_STRAY_BYTES) {
+    // There are holes too small for a span, which a recursion of zones would otherwise never fill.
+    pthread_mutex_unlock(&program->lock);
+    return allocate_cell(mutator, bytes, type);
   } else {
     if (!zone->limit || (size_t)(zone->limit - zone->cursor) < bytes)
       grow_zone(mutator, zone, bytes);
