@@ -130,7 +130,6 @@ def test_an_anchor_does_not_stop_vectorisation(tmp_path):
 
 def test_an_array_is_kept_no_longer_than_its_last_access():
     text = """
-    obj.global @sink : i8
     func.func @main(%depth: index, %size: index) {
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
@@ -142,7 +141,7 @@ def test_an_array_is_kept_no_longer_than_its_last_access():
         %byte = obj.load_element %array[%c1] : i8
         %less = arith.subi %depth, %c1 : index
         func.call @main(%less, %size) : (index, index) -> ()
-        obj.store_global %byte, @sink : i8
+        printf.print_format "{}", %byte : i8
       }
       func.return
     }"""

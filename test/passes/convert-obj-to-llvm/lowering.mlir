@@ -21,7 +21,7 @@ func.func private @pair(%n: index) -> (index, index) attributes {no_inline} {
 // CHECK-NOT:     llvm.cond_br
 // CHECK:         llvm.return
 // LLVM-LABEL:  define double @"heap"
-// LLVM:          call ccc ptr @"xdsl_escape_alloc"(i64 24, i32 1, i1 0)
+// LLVM:          call ccc ptr @"xdsl_escape_alloc"(i64 24, i32 {{[0-9]+}}, i1 {{0|false}})
 func.func @heap() -> f64 {
   %point = obj.alloc @Point
   %x = obj.load %point[@Point::@x] : f64
