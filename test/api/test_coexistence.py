@@ -112,6 +112,32 @@ def test_a_closed_program_gives_its_heap_back():
     assert int(printed) >= 64
 
 
+@needs_cc
+def test_a_library_of_the_process_may_keep_a_reference_in_a_global(tmp_path):
+    library = str(tmp_path / "keeper.so")
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    c = "static void *held; void hold(void *box) { held = box; } void *give(void) { return held; }"
+    subprocess.run(command, input=c, text=True, check=True)
+    text = f"""{BOXES}
+    func.func private @hold(!obj.ref)
+    func.func private @give() -> !obj.ref
+    func.func @lend(%box: !obj.ref) {{ func.call @hold(%box) : (!obj.ref) -> () func.return }}
+    func.func @take() -> !obj.ref {{
+      %box = func.call @give() : () -> !obj.ref
+      func.return %box : !obj.ref
+    }}"""
+    printed = in_new_python(f"""
+        import ctypes
+        from api.modules import MANY, jit
+        ctypes.CDLL({library!r}, ctypes.RTLD_GLOBAL)
+        program = jit({text!r})
+        program["lend"](program["box"](7))
+        program["churn"](5 * MANY)
+        print(program["unbox"](program["take"]()))
+    """)
+    assert printed == "7\n"
+
+
 OTHER_LIBRARY = """
 #include <gc.h>
 static int freed;

@@ -96,7 +96,7 @@ def _field_readers(declaration: obj.ClassOp) -> list[Callable[[int], Value]]:
 
 
 def _reader(type: Attribute) -> Callable[[int], Value]:
-    """Of the cell at an address. It follows no pointer, since the cell may be undefined."""
+    """Returns a reader of one cell. It follows no pointer, since the cell may be undefined."""
     size = layout.size_of(type)
     if isa(type, IntegerType | IndexType):
         mask = integer_format(type).mask

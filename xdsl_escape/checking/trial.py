@@ -17,7 +17,7 @@ from xdsl_escape.support.outcome import Counters
 
 
 class Trial:
-    """Every failure is a `UserError`."""
+    """One pipeline's trial on one invocation. Every failure is a `UserError`."""
 
     def __init__(self, module: ModuleOp, invocation: Invocation, *, checks_verdicts: bool):
         """Runs the original. The module is then the caller's to optimise, through `judge`."""
@@ -47,7 +47,7 @@ class Trial:
     def judge(
         self, context: Context, passes: Sequence[ModulePass], apply: Callable[[], object]
     ) -> Counters:
-        """Gives the counts after `apply`, which runs these passes on the module."""
+        """Returns the counts after `apply`, which runs these passes on the module."""
 
         def compare(engine: Callable[[ModuleOp], Counters], where: str) -> Counters:
             try:
@@ -80,7 +80,7 @@ class Trial:
         return counters
 
     def _require_repeatable(self) -> None:
-        """An external function, such as a clock, may answer differently each time."""
+        """Refuses an original whose runs differ, as they may if it calls a clock."""
         if self.baseline.uninterpreted is not None:
             try:
                 self.baseline.run_natively(self._original)

@@ -27,7 +27,7 @@ def find_function(module: ModuleOp, name: str) -> func.FuncOp | None:
 
 
 def find_entry(module: ModuleOp, name: str) -> func.FuncOp:
-    """A function with a body that takes and gives only numbers."""
+    """Returns the function of that name, which must have a body and only numbers in its type."""
     symbol = SymbolRefAttr(name)
     entry = find_function(module, name)
     if entry is None:

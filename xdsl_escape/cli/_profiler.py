@@ -15,7 +15,7 @@ from xdsl_escape.support.outcome import Tally
 
 
 class Profiler:
-    """Make it before the pipeline runs."""
+    """The sites of one module. Make it before the pipeline runs."""
 
     def __init__(self, module: ModuleOp, path: str):
         self._module = module
@@ -33,7 +33,7 @@ class Profiler:
         return [op for op in ops if id(op.location) in self._sites]
 
     def write(self, tallies: Mapping[Operation, Tally]) -> None:
-        """A site that the pipeline removed is left out: nothing says how often it would run."""
+        """Writes the profile, without the sites that the pipeline removed and so left uncounted."""
         entries: dict[Site, Entry] = {}
         for op, tally in tallies.items():
             site = self._sites[id(op.location)]
@@ -43,5 +43,5 @@ class Profiler:
 
 
 def _may_use_the_heap(op: Operation) -> bool:
-    can_overflow = isinstance(op, AllocatingOp) and (op.zone or op.capacity) is not None
+    can_overflow = isinstance(op, AllocatingOp) and op.capacity is not None
     return can_overflow or isinstance(op, obj.HeapifyOp) or is_heap_allocation(op)

@@ -33,7 +33,7 @@ class ReportedError(UserError):
 
 
 def shared_file() -> BinaryIO:
-    """A file that a child can write and its parent can then read."""
+    """Returns a file that a child can write and its parent can then read."""
     # Not `os.memfd_create`, which portable builds of Python, such as conda's, leave out.
     return tempfile.TemporaryFile(buffering=0)
 
@@ -55,7 +55,7 @@ def redirected(descriptor: int, file: BinaryIO) -> Generator[None]:
 
 
 def run_in_child(work: Callable[[BinaryIO], None]) -> int:
-    """Gives the exit status, or a signal's number negated.
+    """Returns the child's exit status, or a signal's number negated.
 
     An exception in `work` is raised here, and so is whatever it writes to the file it is given.
     """

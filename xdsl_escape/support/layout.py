@@ -45,7 +45,7 @@ def buffer_bytes(element_type: Attribute, count: int) -> int:
 
 
 def field_offsets(class_op: ClassOp) -> list[int]:
-    """Where each of `class_op.all_fields()` starts."""
+    """Returns where each of `class_op.all_fields()` starts."""
     return _field_layout(class_op)[0]
 
 
@@ -55,22 +55,22 @@ def member_offsets(type: llvm.LLVMStructType) -> list[int]:
 
 
 def size_of(type: Attribute) -> int:
-    """The distance between two neighbours of this type."""
+    """Returns the distance between two neighbours of this type."""
     return _measure(type)[0]
 
 
 def alignment_of(type: Attribute) -> int:
-    """What an access may assume. Objects are aligned to a word, so it is never more."""
+    """Returns the alignment that an access may assume, which is at most an object's: a word."""
     return min(_measure(type)[1], WORD_BYTES)
 
 
 def natural_alignment(type: Attribute) -> int:
-    """What C assumes of a pointer to this type."""
+    """Returns the alignment that C assumes of a pointer to this type."""
     return _measure(type)[1]
 
 
 def splat_element(values: DenseIntOrFPElementsAttr) -> bytes | None:
-    """The bytes of an element, if all are alike. xDSL's own test makes an object of each."""
+    """Returns the bytes of an element if all are alike, without making an object of each."""
     if not (count := len(values)):
         return None
     data = values.data.data
@@ -86,7 +86,7 @@ def _field_layout(class_op: ClassOp) -> tuple[list[int], int]:
 
 
 def _measure(type: Attribute) -> tuple[int, int]:
-    """The size and alignment that LLVM gives to the lowered type."""
+    """Returns the size and alignment that LLVM gives to the lowered type."""
     if isinstance(type, IntegerType | AnyFloat):
         size = _round_up(type.bitwidth, 8) // 8
         alignment = min(_power_of_two(size), 16)
@@ -114,7 +114,7 @@ def _measure(type: Attribute) -> tuple[int, int]:
 
 
 def _pack(members: Iterable[tuple[int, int]], start: int) -> tuple[list[int], int]:
-    """The offset of each member, given its size and alignment, and where the last one ends."""
+    """Returns the offset of each member of a size and alignment, and where the last one ends."""
     offsets: list[int] = []
     end = start
     for size, alignment in members:

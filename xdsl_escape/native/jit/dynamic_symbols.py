@@ -27,7 +27,7 @@ _LARGEST_PAGE = 1 << 16
 
 
 def publish(addresses: Mapping[str, int]) -> None:
-    """The names last as long as the process, and so must the code."""
+    """Makes the names global symbols for as long as the process lasts, and so must the code."""
     with tempfile.NamedTemporaryFile(prefix="xdsl-escape-", suffix=".so") as file:
         file.write(_library(addresses))
         file.flush()
@@ -65,7 +65,7 @@ def _segment(kind: int, start: int, size: int, alignment: int) -> bytes:
 
 
 def _header() -> bytes:
-    """The machine and its ABI are those of Python's own executable."""
+    """Returns an ELF header with the machine and the ABI of Python's own executable."""
     with open("/proc/self/exe", "rb") as python:
         header = python.read(_HEADER.size)
     identity, _, machine, version, _, _, _, flags, *_ = _HEADER.unpack(header)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
+from xdsl_escape.dialects import obj
 from xdsl_escape.native.compile import compiler
 from xdsl_escape.native.compile.c_abi import CConvention
 from xdsl_escape.native.compile.marshalling import Marshaller
@@ -45,6 +46,9 @@ def compile_guest(
         for op in module.ops
         if isinstance(op, func.FuncOp | llvm.FuncOp) and op.sym_name.data in callbacks
     }
+    # The process may have loaded the library of a declared function, which could keep a reference.
+    in_c = (op for op in functions if op.is_declaration and op.sym_name.data not in callbacks)
+    scans_libraries = has_libraries or any(obj.ref in op.function_type.inputs for op in in_c)
 
     renamed = lower_module(module)
     translated = translate(module, compiler.host_machine())
@@ -60,7 +64,7 @@ def compile_guest(
             marshaller.define_entry(callee, entries[name], room[callee.name])
     for number, (name, marshaller) in enumerate(hosted.items()):
         marshaller.define_callback(translated.get_global(name), number)
-    define_settings(translated, Launcher.PYTHON, heap, count=count, scans_libraries=has_libraries)
+    define_settings(translated, Launcher.PYTHON, heap, count=count, scans_libraries=scans_libraries)
 
     linked = compiler.optimized_program(str(translated), gc=heap.gc, count=count)
     return GuestCode(compiler.emit(linked), public, entries, called_back)

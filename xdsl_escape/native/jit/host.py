@@ -1,4 +1,5 @@
-# pyright: reportMissingTypeStubs=false
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 """The runtime that programs in this process share: one for each collector, never unloaded.
 
 Threads keep its keys, destructors and signal handler for as long as they live, so it must outlast

@@ -1,8 +1,8 @@
 """Lets stack objects share a slot, if no two of them are ever needed at once.
 
-    %a = obj.alloc stack @Pair             One slot serves both, since nothing
-    func.call @use(%a)                     needs %a once %b is made.
-    %b = obj.alloc stack @Triple
+%a = obj.alloc stack @Pair             One slot serves both, since nothing
+func.call @use(%a)                     needs %a once %b is made.
+%b = obj.alloc stack @Triple
 """
 
 from collections.abc import Collection, Hashable

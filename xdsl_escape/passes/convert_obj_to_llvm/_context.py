@@ -68,19 +68,19 @@ class Program:
         self._helpers: dict[object, str] = {}
 
     def is_scanned(self, element_type: Attribute) -> bool:
-        """Whether the collector must scan a buffer of these."""
+        """Returns whether the collector must scan a buffer of these."""
         if element_type == i8:
             return self._views_bytes_as_references
         return self._may_hold_objects(element_type)
 
     def _may_hold_objects(self, type: Attribute) -> bool:
-        """A scanned buffer is not from `malloc`, so a module without objects is spared them."""
+        """Returns whether the type may lead to an object. A pointer may, if there are any."""
         if isinstance(type, llvm.LLVMPointerType):
             return bool(self.type_ids.classes or self.type_ids.arrays)
         return holds_references(type)
 
     def helper(self, stem: str, define: Callable[[str], None], variant: object = None) -> str:
-        """The name of a symbol that `define` adds to the module when it is first wanted."""
+        """Returns the name of a symbol that `define` adds to the module when it is first wanted."""
         if (stem, variant) not in self._helpers:
             self._helpers[stem, variant] = self.symbols.fresh(stem)
             define(self._helpers[stem, variant])
@@ -113,7 +113,7 @@ class Lowering(Builder):
         return [self[value] for value in values]
 
     def scalars(self, op: Operation) -> list[SSAValue]:
-        """The operands of an op whose rule does not extend to vectors."""
+        """Returns the operands of an op whose rule does not extend to vectors."""
         for type in op.operand_types:
             if isinstance(type, VectorType):
                 raise Unsupported(f"it is not supported on {type}")
@@ -141,7 +141,7 @@ class Lowering(Builder):
         return self.runtime_value("alloc", ptr, size, type_id, self.integer(int(is_padded), i1))
 
     def message(self, cause: str, *, has_numbers: bool = False) -> SSAValue:
-        """The line that reports an error at the current op, as `fail` takes it."""
+        """Returns the line that reports an error at the current op, as `fail` takes it."""
         place, cause = (text.replace("%", "%%") for text in (error_line("", self.op), cause))
         line = place + (cause.replace("{}", "%lld") if has_numbers else cause)
         # As the interpreter's error is shown. A null would end the message early.
@@ -155,7 +155,7 @@ class Lowering(Builder):
         self.enter(passed)
 
     def check(self, condition: Callable[[], SSAValue], cause: str, *numbers: Operand) -> None:
-        """Like `require`, unless checks are off."""
+        """Stops the program as `require` does, unless checks are off."""
         if self.program.checks:
             self.require(condition(), cause, *numbers)
 

@@ -31,7 +31,7 @@ class Descriptor:
 
     @classmethod
     def of(cls, b: Lowering, memref: SSAValue) -> Self:
-        """Whatever the type says is a constant."""
+        """Returns the memref's descriptor, with a constant for whatever its type says."""
         type, whole = ranked(memref.type), b[memref]
 
         def part(static: int | None, *position: int) -> SSAValue:
@@ -77,7 +77,7 @@ def ranked(type: Attribute) -> MemRefType:
 
 
 def mixed(b: Lowering, static: Sequence[int], dynamic: Sequence[SSAValue]) -> list[SSAValue]:
-    """A list of constants whose gaps are filled from operands of the source."""
+    """Returns a list of constants, with its gaps filled from operands of the source."""
     if static.count(DYNAMIC_INDEX) != len(dynamic):
         raise Unsupported("it needs one operand for each dynamic offset, size and stride")
     operands = iter(dynamic)

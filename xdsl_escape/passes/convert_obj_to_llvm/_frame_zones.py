@@ -34,7 +34,7 @@ _MOST_ZONES = 4
 
 
 class FrameZones:
-    """Make it before control flow is flattened."""
+    """The zones that start in a frame. Make it before control flow is flattened."""
 
     def __init__(self, module: ModuleOp, program: ProgramEscapes):
         self.zones: set[SSAValue] = set()

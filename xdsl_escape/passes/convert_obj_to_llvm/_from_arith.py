@@ -247,7 +247,7 @@ def lower_signed_to_float(b: Lowering, op: arith.SIToFPOp) -> SSAValue:
 
 @rules.lowers(arith.UIToFPOp)
 def lower_unsigned_to_float(b: Lowering, op: arith.UIToFPOp) -> SSAValue:
-    """The dialect has only the signed conversion."""
+    """Converts an unsigned integer by way of the signed conversion, the dialect's only one."""
     (value,), type = b.scalars(op), op.result.type
     if width_of(value.type) < 64:
         return b.value(llvm.SIToFPOp(b.resize(value, i64, signed=False), type))

@@ -14,7 +14,7 @@ rules = Rules()
 
 @rules.lowers(obj.ColdOp)
 def lower_cold(b: Lowering, op: obj.ColdOp) -> None:
-    """The branches that lead here carry the hint."""
+    """Emits nothing, since the branches that lead here carry the hint."""
 
 
 @rules.lowers(cf.AssertOp)
@@ -51,7 +51,7 @@ def lower_conditional(b: Lowering, op: cf.ConditionalBranchOp | llvm.CondBrOp) -
 
 @rules.lowers(cf.SwitchOp)
 def lower_switch(b: Lowering, op: cf.SwitchOp) -> None:
-    """The dialect has no switch, but LLVM rebuilds one from a chain of comparisons."""
+    """Emits a chain of comparisons. The dialect has no switch, and LLVM rebuilds one from it."""
     values: Sequence[int] = () if op.case_values is None else op.case_values.get_values()
     cold = b.cold
     warm_targets = sum(target not in cold for target in op.successors)

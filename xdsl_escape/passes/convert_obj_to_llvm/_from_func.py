@@ -23,7 +23,7 @@ rules = Rules()
 
 
 def declare(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
-    """The lowered function, without its body."""
+    """Returns the lowered function, without its body."""
     name = program.symbols.lowered(op.sym_name.data)
     if isinstance(op, llvm.FuncOp):
         copy = op.clone_without_regions()
@@ -47,7 +47,7 @@ def declare(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
 
 
 def receive(b: Builder, types: Sequence[Attribute]) -> list[SSAValue]:
-    """The arguments of these types of the source, put together from the parameters."""
+    """Returns the arguments of these types of the source, put together from the parameters."""
     parameters = iter(b.entry.args)
     arguments: list[SSAValue] = []
     for type in types:
@@ -57,7 +57,7 @@ def receive(b: Builder, types: Sequence[Attribute]) -> list[SSAValue]:
 
 
 def spread(b: Builder, value: SSAValue, type: Attribute) -> list[SSAValue]:
-    """The parameters that stand for a lowered value, which has this type in the source."""
+    """Returns the parameters that stand for a lowered value, which has this type in the source."""
     return [b.extract(value, *position) for position, _ in parameter_parts(type)]
 
 

@@ -59,7 +59,7 @@ def lower_address(b: Lowering, op: llvm.AllocaOp | llvm.AddressOfOp) -> SSAValue
     llvm.VectorFMinOp,
 )
 def lower_float_intrinsic(b: Lowering, op: Operation) -> SSAValue:
-    """`-t llvm` declares each of these once, for the first type that it meets."""
+    """Calls the intrinsic by its full name. `-t llvm` would declare it for only one type."""
     if not isinstance(op.result_types[0], AnyFloat):
         return copy(b, op)[0]
     return b.intrinsic(op.name.removeprefix("llvm.intr."), *b.each(op.operands))
@@ -98,5 +98,5 @@ def lower_unreachable(b: Lowering, op: ub.UnreachableOp) -> None:
 
 @rules.lowers(UnrealizedConversionCastOp)
 def lower_cast(b: Lowering, op: UnrealizedConversionCastOp) -> Sequence[SSAValue]:
-    """The driver refuses it unless both sides have the same types in LLVM."""
+    """Returns the inputs, which the driver refuses unless they have the results' types in LLVM."""
     return b.each(op.inputs)

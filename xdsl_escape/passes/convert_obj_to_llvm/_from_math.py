@@ -101,7 +101,7 @@ def lower_float_power(b: Lowering, op: math.FPowIOp) -> SSAValue:
 
 @rules.lowers(math.IPowIOp)
 def lower_integer_power(b: Lowering, op: math.IPowIOp) -> SSAValue:
-    """By squaring. A negative power is a quotient, so it is zero unless the base is 1 or -1."""
+    """Computes a power by squaring. A negative one is zero unless the base is 1 or -1."""
     base, exponent = b.scalars(op)
     is_negative = b.compare("slt", exponent, 0)
     # The base may be poison unless the power is negative, and `or` would not stop that.

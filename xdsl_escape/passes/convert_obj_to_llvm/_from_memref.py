@@ -64,7 +64,7 @@ def lower_alloca(b: Lowering, op: memref.AllocaOp) -> SSAValue:
 
 
 def _can_hoist(b: Lowering, op: memref.AllocaOp, size: int) -> bool:
-    """In a loop, one slot will do unless the buffer of an earlier trip may still be in use."""
+    """Returns whether one slot will do. In a loop, no earlier trip's buffer may be in use."""
     if op.parent_block() in b.loop_forest.innermost:
         return op in b.program.slots.single_allocas
     return size <= _LARGEST_HOISTED_BYTES
@@ -96,7 +96,7 @@ def _static_layout(type: MemRefType) -> tuple[int, list[int]]:
 
 
 def _span(b: Lowering, type: MemRefType, sizes: Sequence[SSAValue]) -> SSAValue:
-    """How many elements the memory must have room for."""
+    """Returns how many elements the memory must have room for."""
     if isinstance(type.layout, NoneAttr):
         return _saturating_product(b, sizes)
     offset, strides = _static_layout(type)
@@ -117,7 +117,7 @@ def _describe(
 
 
 def _saturating_product(b: Lowering, factors: Sequence[SSAValue]) -> SSAValue:
-    """A size that overflows must fail to be allocated, not wrap round to a small one."""
+    """Returns a product that cannot wrap round, so that too large a size fails to be allocated."""
     constants = [value % 2**64 for factor in factors if (value := constant_of(factor)) is not None]
     result = b.integer(min(prod(constants), _TOO_MANY))
     for factor in (factor for factor in factors if constant_of(factor) is None):
@@ -160,7 +160,7 @@ def _cell(b: Lowering, op: memref.LoadOp | memref.StoreOp) -> SSAValue:
 
 
 def _access_alignment(op: memref.LoadOp | memref.StoreOp, type: Attribute) -> int:
-    """A larger one than the type's is only a promise."""
+    """Returns the alignment of an access. A larger one than the type's is only a promise."""
     stated = op.attributes.get("alignment")
     if not isa(stated, IntegerAttr):
         return alignment_of(type)

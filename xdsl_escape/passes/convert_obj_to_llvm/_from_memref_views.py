@@ -25,7 +25,7 @@ rules = Rules()
 
 
 def _pointer(b: Lowering, buffer: SSAValue, which: int) -> SSAValue:
-    """The allocated or the aligned one."""
+    """Returns the allocated or the aligned pointer of a memref."""
     if is_unranked(buffer):
         return b.load(b.advance(b.extract(b[buffer], 1), which, ptr), ptr)
     return b.extract(b[buffer], which)
@@ -114,7 +114,7 @@ def lower_subview(b: Lowering, op: memref.SubviewOp) -> SSAValue:
 
 
 def _remaining_axes(sizes: Sequence[int], shape: Sequence[int]) -> list[int]:
-    """A subview may drop axes of size 1. Its type gives the stride of one that stays."""
+    """Returns the axes that a subview keeps. It may drop those of size 1."""
     axes: list[int] = []
     for axis, size in enumerate(sizes):
         is_needed = len(sizes) - axis <= len(shape) - len(axes)
@@ -134,7 +134,7 @@ def lower_view(b: Lowering, op: memref.ViewOp) -> SSAValue:
 
 
 def _groups(op: memref.CollapseShapeOp | memref.ExpandShapeOp) -> list[list[int]]:
-    """xDSL does not verify them. A memref of rank 0 has none."""
+    """Returns the groups of axes, which xDSL does not verify. A memref of rank 0 has none."""
     ranks = [ranked(value.type).get_num_dims() for value in (op.src, op.result)]
     narrow, wide = ranks if isinstance(op, memref.ExpandShapeOp) else reversed(ranks)
     groups = [[axis.value.data for axis in group] for group in op.reassociation]

@@ -28,7 +28,7 @@ _LARGEST_SLOT_BYTES = 2**26
 
 
 class Slots:
-    """Make it before control flow is flattened, so that it sees the lives that the passes saw."""
+    """The slots of a module. Make it before flattening, to see the lives that the passes saw."""
 
     def __init__(self, module: ModuleOp, program: ProgramEscapes):
         classes = (op for op in module.ops if isinstance(op, obj.ClassOp))
@@ -60,14 +60,14 @@ class Slots:
         return set(self._slots.values())
 
     def room(self, op: AllocatingOp) -> int:
-        """The size of the largest object that the op puts in its slot."""
+        """Returns the size of the largest object that the op puts in its slot."""
         if op.capacity is not None:
             return min(op.capacity.value.data, _LARGEST_SLOT_BYTES)
         bytes = self._copy_bytes(op) if isinstance(op, obj.CopyOp) else _constant_bytes(op)
         return bytes if bytes <= _LARGEST_SLOT_BYTES else 0
 
     def _copy_bytes(self, op: obj.CopyOp) -> int:
-        """Room for any object, or for the source if that is an array of constant length."""
+        """Returns room for any instance, or for a source that is an array of constant length."""
         origin, seen = op.source.owner, {op}
         while isinstance(origin, obj.CopyOp) and origin not in seen:  # Dead code may have a cycle.
             seen.add(origin)
@@ -83,7 +83,7 @@ def _is_at_start(op: Operation) -> bool:
 
 
 def _constant_bytes(op: AllocatingOp) -> int:
-    """An array whose length is unknown or negative is taken to be empty."""
+    """Returns the object's size. An array of unknown or negative length counts as empty."""
     if isinstance(op, obj.AllocArrayOp):
         return array_bytes(op.element_type, max(known_integer(op.length) or 0, 0))
     if isinstance(op, obj.MaterializeArrayOp):
@@ -93,7 +93,7 @@ def _constant_bytes(op: AllocatingOp) -> int:
 
 
 def _shared(escapes: FunctionEscapes, rooms: Mapping[Operation, int]) -> Iterable[Slot]:
-    """A frame is filled greedily, so this keeps to the order in which its budget was spent."""
+    """Returns the shared slots, filled in the order in which the frame's budget was spent."""
     made = escapes.points_to.made
     sites = [op for op in escapes.points_to.graph.meanings if op in rooms]
     frame = Frame(escapes, set(sites))

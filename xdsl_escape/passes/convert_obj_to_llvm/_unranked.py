@@ -78,7 +78,7 @@ def take_result(b: Lowering, source: SSAValue, lowered: SSAValue) -> SSAValue:
 
 
 def _outlasts_slot(b: Lowering, origin: SSAValue) -> bool:
-    """Whether the value may be used once its function has returned, or its op has run again.
+    """Returns whether the value may be used once its function has returned, or its op run again.
 
     A block's argument can be alive when the op runs again only if that block dominates the op's,
     and so comes no later in the order.
@@ -118,7 +118,7 @@ def _on_heap(b: Lowering, size: SSAValue) -> SSAValue:
 
 
 def _copy(b: Lowering, unranked: SSAValue, memory: SSAValue) -> SSAValue:
-    """An undefined memref, such as that of a new field, may be passed on. It points to null."""
+    """Returns the memref with its descriptor copied. An undefined one points to null."""
     descriptor = b.extract(unranked, 1)
     is_defined = b.compare("ne", b.value(llvm.PtrToIntOp(descriptor)), 0)
     b.move(source=descriptor, target=memory, size=b.select(is_defined, _bytes(b, unranked), 0))

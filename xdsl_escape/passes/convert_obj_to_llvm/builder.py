@@ -89,7 +89,7 @@ class Builder:
         return self.value(kind(self.integer(lhs, type), self.integer(rhs, type)))
 
     def add(self, lhs: Operand, rhs: Operand) -> SSAValue:
-        """Like `multiply`, it folds what static shapes leave to fold."""
+        """Returns the sum, folded if static shapes allow, as `multiply` does the product."""
         type = _common_type(lhs, rhs)
         match constant_of(lhs), constant_of(rhs):
             case int(left), int(right):
@@ -150,7 +150,7 @@ class Builder:
     # Memory
 
     def untyped(self, pointer: SSAValue) -> SSAValue:
-        """llvmlite remembers what an `alloca` or a global holds, and refuses any other access."""
+        """Returns the pointer for any access. llvmlite remembers the type of an `alloca`."""
         return self.value(llvm.BitcastOp(pointer, pointer.type))
 
     def address_of(self, symbol: str) -> SSAValue:
@@ -160,7 +160,7 @@ class Builder:
         return self.address_of(self.symbols.text(data))
 
     def slot(self, type: Attribute, alignment: int = WORD_BYTES) -> SSAValue:
-        """Memory in the frame: the same each time that this point is reached."""
+        """Returns memory in the frame, which is the same each time that this point is reached."""
         alloca = llvm.AllocaOp(self.integer(1), type, alignment)
         self._prologue += [alloca, untyped := llvm.BitcastOp(alloca, ptr)]
         return untyped.result
@@ -217,7 +217,7 @@ class Builder:
         return self.call(symbol, values, returns)
 
     def intrinsic(self, name: str, *arguments: SSAValue) -> SSAValue:
-        """One that is overloaded on its first argument and gives the same type."""
+        """Calls an intrinsic that is overloaded on its first argument and gives the same type."""
         type = arguments[0].type
         return self.value(llvm.CallIntrinsicOp(f"llvm.{name}.{type}", arguments, [type]))
 
@@ -253,7 +253,7 @@ class Builder:
 
     @contextmanager
     def repeat(self, count: SSAValue) -> Generator[SSAValue]:
-        """What is emitted inside runs for each index below `count`."""
+        """Makes what is emitted inside run for each index below `count`."""
         header, body, done = Block(arg_types=[count.type]), Block(), Block()
         self.jump(header, self.integer(0, count.type))
         (index,) = self.enter(header)
@@ -275,7 +275,7 @@ class Builder:
     def choose(
         self, condition: SSAValue, then: Callable[[], SSAValue], otherwise: Callable[[], SSAValue]
     ) -> SSAValue:
-        """Like `select`, but only the chosen side runs."""
+        """Returns one of two values, as `select` does, but computes only the chosen one."""
         self.branch(condition, then_block := Block(), other_block := Block())
         self.enter(then_block)
         value = then()

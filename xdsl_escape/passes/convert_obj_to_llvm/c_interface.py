@@ -39,7 +39,7 @@ def c_interface_name(op: Operation) -> str | None:
 
 
 def add_c_interface(symbols: Symbols, op: func.FuncOp, function: llvm.FuncOp) -> None:
-    """`function` is what `op` has become."""
+    """Adds the op's C interface if it asks for one. `function` is what the op has become."""
     if (name := c_interface_name(op)) is None:
         return
     if is_variadic(op):

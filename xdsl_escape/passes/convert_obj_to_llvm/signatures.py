@@ -108,7 +108,7 @@ def declare_function(
     has_body: bool,
     variadic: bool = False,
 ) -> llvm.FuncOp:
-    """The types are lowered, but for their signs."""
+    """Returns a function without a body. The given types are lowered, but for their signs."""
     signature = llvm.LLVMFunctionType(
         [*map(lower_type, parameters)], None if result is None else lower_type(result), variadic
     )
@@ -144,14 +144,14 @@ def _with_sign(lowered: Attribute, source: Attribute, attributes: _Attributes) -
 
 
 def _is_plain(type: Attribute) -> bool:
-    """Whether every target passes it as LLVM does."""
+    """Returns whether every target passes the type as LLVM does."""
     if isa(type, IntegerType):
         return type.signedness.data is Signedness.SIGNLESS and type.bitwidth <= 64
     return isinstance(type, AnyFloat | llvm.LLVMPointerType)
 
 
 def _extension(type: Attribute) -> DictionaryAttr:
-    """Targets differ on 32 bits, and agree on less."""
+    """Returns how an integer of under 32 bits is extended, on which all targets agree."""
     if not isa(type, IntegerType) or type.bitwidth >= 32:
         return DictionaryAttr({})
     name = "llvm.zeroext" if is_unsigned_type(type) else "llvm.signext"

@@ -46,11 +46,11 @@ class Symbols:
         return self.renamed.get(name, name)
 
     def declaration(self, name: str) -> Operation | None:
-        """The op of the source that has this name."""
+        """Returns the op of the source that has this name."""
         return self._declared.get(name)
 
     def fresh(self, stem: str) -> str:
-        """A name that nothing else has."""
+        """Returns a name that nothing else has."""
         stem = _UNSPELLABLE.sub("_", stem)
         while True:
             name = f"{stem}.{self._serials[stem]}"
@@ -74,7 +74,7 @@ class Symbols:
         return symbol
 
     def text(self, data: bytes) -> str:
-        """A constant global that holds these bytes."""
+        """Returns the name of a constant global that holds these bytes."""
         if data not in self._texts:
             value = (
                 StringAttr(data.decode())
@@ -95,7 +95,7 @@ def symbol_of(op: Operation) -> str | None:
 
 
 def _is_reserved(name: str, op: Operation) -> bool:
-    """Whether the runtime or LLVM would misread this symbol, or take it for one of their own."""
+    """Returns whether the runtime or LLVM would misread the symbol, or take it for their own."""
     if isinstance(op, llvm.FuncOp) and (op.body.first_block is None or name == REGISTER_ROOTS):
         return False  # It is one of theirs: the module has been lowered before.
     if isinstance(op, llvm.GlobalOp) and name == TYPES:
@@ -112,7 +112,7 @@ def _is_reserved(name: str, op: Operation) -> bool:
 
 
 def _allocator_properties() -> dict[str, Attribute | None]:
-    """What lets LLVM remove an allocation, as `mlir-translate` reads it."""
+    """Returns what lets LLVM remove an allocation, as `mlir-translate` reads it."""
     settings = {
         "allockind": str(0b10001),  # "alloc,zeroed"
         "allocsize": str(0xFFFFFFFF),  # The first argument, and no second.

@@ -53,7 +53,7 @@ def struct(*members: Attribute) -> llvm.LLVMStructType:
 
 
 def descriptor_type(rank: int) -> llvm.LLVMStructType:
-    """The allocated and aligned pointers, the offset, the sizes and the strides."""
+    """Returns a struct of the allocated and aligned pointers, the offset, sizes and strides."""
     extents = [llvm.LLVMArrayType(rank, i64)] * 2 if rank else []
     return struct(ptr, ptr, i64, *extents)
 
@@ -86,7 +86,7 @@ def lower_type(type: Attribute) -> Attribute:
 
 
 def lower_results(types: Sequence[Attribute]) -> Attribute | None:
-    """What a function with these results returns."""
+    """Returns the one result type of a function with these results, or None."""
     lowered = [lower_type(type) for type in types]
     if len(lowered) > 1:
         return struct(*lowered)
@@ -94,7 +94,7 @@ def lower_results(types: Sequence[Attribute]) -> Attribute | None:
 
 
 def parameter_parts(type: Attribute) -> list[tuple[Position, Attribute]]:
-    """The parameters that stand for one of this type. As in MLIR, a memref goes word by word."""
+    """Returns the parameters that stand for one of this type. A memref goes word by word."""
     lowered = lower_type(type)
     if isinstance(type, MemRefType | UnrankedMemRefType):
         return list(_leaves(lowered, ()))
