@@ -5,8 +5,8 @@
 
 #include "heap.h"
 
-// A larger heap asks for huge pages, since faults and TLB misses are much of its cost.
-enum { CHUNKS_OF_SMALL_PAGES = 2 };
+// Linux has had it since 6.1, and an older one refuses it.
+enum { COLLAPSE_TO_HUGE_PAGES = 25 };
 
 static Chunk *map_chunk(void) {
   char *mapped =
@@ -26,8 +26,11 @@ static bool add_chunk(Heap *heap) {
   Chunk *chunk = map_chunk();
   if (!chunk)
     return false;
-  if (++heap->chunk_count > CHUNKS_OF_SMALL_PAGES)
+  // A heap that outgrows one chunk asks for huge pages, which spare it faults and TLB misses.
+  if (heap->chunks)
     madvise(chunk, CHUNK_BYTES, MADV_HUGEPAGE);
+  if (heap->chunks && !heap->chunks->next)
+    madvise(heap->chunks, CHUNK_BYTES, COLLAPSE_TO_HUGE_PAGES);
   chunk->next = heap->chunks;
   heap->chunks = chunk;
   for (size_t i = CHUNK_BLOCKS; i-- > FIRST_BLOCK;) {
@@ -70,7 +73,6 @@ void trim_blocks(Heap *heap, size_t kept_bytes) {
   for (Chunk **link = &heap->chunks, *chunk; (chunk = *link);) {
     if (resident_bytes >= kept_bytes && is_unused(chunk)) {
       *link = chunk->next;
-      heap->chunk_count--;
       munmap(chunk, CHUNK_BYTES);
       continue;
     }

@@ -12,7 +12,7 @@ enum : size_t {
   // A program that keeps little goes round in memory that stays in the cache.
   LEAST_ALLOWANCE = 3 << 20,
   // Marking is most of the cost, and a small heap can afford to do it seldom.
-  SMALL_HEAP_FACTOR = 12,
+  SMALL_HEAP_FACTOR = 16,
   MOST_SMALL_HEAP_ALLOWANCE = 28 << 20,
   MOST_UNCOLLECTED_BYTES = 8ul << 30,
   WIPED_STACK_BYTES = 4 << 10,

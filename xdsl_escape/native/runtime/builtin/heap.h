@@ -75,7 +75,6 @@ enum { FIRST_MARK_ENTRIES = 2048 };
 
 typedef struct Heap {
   Chunk *chunks;
-  size_t chunk_count;
   Block *empty;
   Block *recycled;    // Blocks in which the last collection found holes.
   Block *picked_over; // Those in which the shared lane has left only small holes.
