@@ -67,6 +67,7 @@ def test_a_zone_at_each_level_of_a_recursion_takes_little(depth, n, mebibytes):
 def test_a_collection_may_interrupt_a_thread_anywhere_in_a_zone():
     outcome = run(ZONES, "threads", (3, 100_000), collect_every=25)
     assert outcome.results == (3 * 100_000 * 150,)
+    assert outcome.counters.collections >= 3000 // 25
 
 
 LOOP = """obj.class @Link { obj.field @next : !obj.ref }

@@ -126,6 +126,14 @@ func.func @in_frame(%rounds: index, %start: index) -> index {
   func.return %sum : index
 }
 
+func.func private @keep(%object: !obj.ref) attributes {no_inline} {
+  %old = obj.load_global @kept : !obj.ref
+  %same = obj.same %old, %object
+  scf.if %same { printf.print_format "two objects at one address" }
+  obj.store_global %object, @kept : !obj.ref
+  func.return
+}
+
 func.func private @work(%job: !obj.ref) {
   %n = arith.constant 25 : index
   %rounds = obj.load %job[@Node::@value] : index
@@ -154,9 +162,12 @@ func.func @threads(%count: index, %rounds: index) -> index {
     memref.store %thread, %threads[%i] : memref<?xi64>
     scf.yield %job : !obj.ref
   }
-  %many = arith.constant 300 : index
-  %c9 = arith.constant 9 : index
-  %litter = func.call @release(%many, %c9) : (index, index) -> index
+  %many = arith.constant 3000 : index
+  %long = arith.constant 300 : index
+  scf.for %i = %c0 to %many step %c1 {
+    %litter = obj.alloc_array %long : index
+    func.call @keep(%litter) : (!obj.ref) -> ()
+  }
   scf.for %i = %c0 to %count step %c1 {
     %thread = memref.load %threads[%i] : memref<?xi64>
     %status = func.call @pthread_join(%thread, %nothing) : (i64, !llvm.ptr) -> i32
