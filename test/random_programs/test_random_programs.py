@@ -23,14 +23,7 @@ def test_seed(seed):
     assert isinstance(verdict, Success), f"{verdict}\nTo shrink it, run in test/: {command}"
 
 
-idle_spare = pytest.mark.xfail(
-    strict=True, reason="each level of a recursion holds the spare of a bounded slot's fallback"
-)
-
-
-@pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[idle_spare] * (seed in (14, 19))) for seed in range(30)]
-)
+@pytest.mark.parametrize("seed", range(30))
 def test_optimised_code_keeps_no_more_alive(seed):
     pipeline, bytes = memory.excess(seed)
     assert bytes <= memory.ALLOWANCE, pipeline

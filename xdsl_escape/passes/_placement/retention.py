@@ -88,8 +88,13 @@ class Retention:
         self._program = program
         self._amounts: dict[Callee, _Amount] = {}
 
-    def lingering(self, escapes: FunctionEscapes, nodes: ObjectSet) -> dict[Operation, ObjectSet]:
-        """Returns each op that may allocate much, with the nodes that may be dead during it."""
+    def lingering(
+        self, escapes: FunctionEscapes, nodes: ObjectSet, *, is_spare: bool = False
+    ) -> dict[Operation, ObjectSet]:
+        """Returns each op that may allocate much, with the nodes that may be dead during it.
+
+        A slot is cleared once nothing needs its node. A spare stays, even for a trip that skips it.
+        """
         points_to, loops = escapes.points_to, escapes.graph.loop_forest.innermost
         suspects: dict[Operation, ObjectSet] = {}
         for op, amount in self._allocating(points_to) if nodes else ():
@@ -100,7 +105,7 @@ class Retention:
                 suspects[op] = nodes & ~points_to.made_by(loop.nodes)
         if not any(suspects.values()):
             return {}
-        surely_reached = _surely_reached(escapes)
+        surely_reached = _surely_reached(escapes, is_spare)
         for op, live in escapes.liveness.live_before(suspects):
             # A callee may drop its arguments, and go on for long.
             dying = escapes.liveness.dying.get(op, ()) if op in points_to.bindings else ()
@@ -147,16 +152,16 @@ class Retention:
         return max(amounts, default=_Amount.NONE)
 
 
-def _surely_reached(escapes: FunctionEscapes) -> Callable[[SSAValue], ObjectSet]:
+def _surely_reached(escapes: FunctionEscapes, is_spare: bool) -> Callable[[SSAValue], ObjectSet]:
     """Returns a query for the nodes whose object, if it is alive, a reference must lead to."""
     points_to, merged = escapes.points_to, dict[SSAValue, ObjectSet]()
 
     def named_by(value: SSAValue) -> ObjectSet:
-        objects = points_to.objects_of(value)
+        objects = points_to.nodes_of(value) if is_spare else points_to.objects_of(value)
         return objects if objects.bit_count() == 1 else merged.get(value, NO_OBJECTS)
 
     # A merge names an object if each edge sends that object, or comes from where it is not alive.
-    for segment in escapes.graph.segments:
+    for segment in () if is_spare else escapes.graph.segments:
         junction = segment.origin
         if isinstance(junction, Junction) and not junction.opaque:
             for position, parameter in enumerate(segment.parameters):

@@ -27,7 +27,12 @@ from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.internal import REFILL
 from xdsl_escape.passes._placement.generations import outliving_next_trip
-from xdsl_escape.passes._placement.retention import Retention, holding_much, holds_only_numbers
+from xdsl_escape.passes._placement.retention import (
+    SMALL_BYTES,
+    Retention,
+    holding_much,
+    holds_only_numbers,
+)
 from xdsl_escape.passes._placement.sites import Site, results_in, sites_in
 from xdsl_escape.semantics.memref import Buffer, is_plain
 from xdsl_escape.semantics.obj import Array, Instance
@@ -147,9 +152,11 @@ class ReusePlanner:
     ) -> dict[Operation, ObjectSet]:
         """Returns the ops that must not run beside an idle spare, with those spares' nodes."""
         points_to, graph = escapes.points_to, escapes.graph
-        large = union(node for node, bytes in sizes.items() if (bytes or inf) > SPARE_BYTES)
+        is_recursive = graph.root.parent in self._analyses.recursion.cycles
+        largest = SMALL_BYTES if is_recursive else SPARE_BYTES
+        large = union(node for node, bytes in sizes.items() if (bytes or inf) > largest)
         heavy = large | holding_much(points_to, union(sizes))
-        idle = self._retention.lingering(escapes, heavy)
+        idle = self._retention.lingering(escapes, heavy, is_spare=True)
         makers = {op for node in points_to.members(heavy) if (op := node.op) is not None}
         for maker, needed in escapes.live.needed_at(makers).items():
             node = points_to.made[maker] & heavy

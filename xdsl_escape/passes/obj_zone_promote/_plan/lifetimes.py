@@ -108,8 +108,8 @@ def switches_of(
                 yield Switch(op, Action.OPEN)
             was_open = bool(alive := alive | made)
             if alive & escapes.escaping_at(op):
-                # A call may add to the zone, and hand that out too.
-                yield Switch(cast(Operation, op.next_op) if made else op, Action.RELEASE)
+                # What the op itself makes and lets escape never dies here, so is in no group.
+                yield Switch(op, Action.RELEASE)
             if was_open and isinstance(escapes.graph.meanings[op], Returns):
                 yield Switch(op, Action.CLOSE)
         if was_open:
