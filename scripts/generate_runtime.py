@@ -34,7 +34,11 @@ _IR_FLAGS = (
     "-Xclang",
     "-disable-llvm-passes",
 )
-_TARGET_FLAGS = {"aarch64": ("-mno-outline-atomics",), "riscv64": ("-march=rv64gc", "-mno-relax")}
+_TARGET_FLAGS = {
+    "aarch64": ("-mno-outline-atomics",),
+    # Features beyond the target's own would be named in assembly, where GNU as 2.40 rejects them.
+    "riscv64": ("-march=rv64imafdc", "-mno-relax"),
+}
 
 
 def sources_digest() -> str:

@@ -37,9 +37,7 @@ def test_the_environment_overrides_the_limit_of_the_build(tmp_path, monkeypatch)
     assert HOST.execute(program, "10000") == (1, "", full.format(512 << 10))
     monkeypatch.setenv("XDSL_ESCAPE_HEAP_LIMIT", "1G")
     assert HOST.execute(program, "10000") == (0, f"{10000 * 9999}\n", "")
-    malformed = (
-        "error: XDSL_ESCAPE_HEAP_LIMIT must be a positive number, which may end in K, M or G"
-    )
+    malformed = "XDSL_ESCAPE_HEAP_LIMIT must be a positive number, which may end in K, M or G"
     for text in ("0", "-1", "1T", "1MB", "M", "1 ", "99999999999G"):
         monkeypatch.setenv("XDSL_ESCAPE_HEAP_LIMIT", text)
         assert HOST.execute(program, "1") == (1, "", f"error: {malformed}\n")

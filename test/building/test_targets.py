@@ -3,12 +3,14 @@
 import platform
 
 import pytest
+from llvmlite import binding
 from native.programs import INPUTS as PROGRAMS
 from native.programs import needs_cc
 
 from building.machines import EXAMPLES, FOREIGN, HOST, INPUTS
 from xdsl_escape.cli import main
 from xdsl_escape.native.compile import compiler
+from xdsl_escape.native.compile.runtime import generated_file
 from xdsl_escape.native.compile.target import Target
 
 POINT = EXAMPLES / "point.mlir"
@@ -80,8 +82,9 @@ def test_the_cpu_chooses_the_instructions(tmp_path):
 
 def test_jumps_are_padded_only_for_a_cpu_that_needs_it():
     machine = Target.named("x86_64-linux-gnu").machine(None)
+    runtime = generated_file("builtin.bc", machine.triple)
     before, padded, after = (
-        len(compiler.object_code(compiler.support_module("none", machine), machine, cpu))
+        len(compiler.object_code(binding.parse_bitcode(runtime), machine, cpu))
         for cpu in ("haswell", "skylake", "haswell")
     )
     assert before == after < padded

@@ -95,8 +95,36 @@ static void *work(void *given) {
   return given;
 }
 
+static atomic_int stage;
+
+// Stands still as inlined code would between its check of a zone's limit and its use of the cursor.
+static void *pause_in_zone(void *) {
+  Zone *volatile zone = xdsl_escape_zone_open_slowly();
+  make(zone, 512, ARRAY);
+  char *volatile cursor = zone->cursor;
+  for (stage = 1; stage != 2;)
+    usleep(100);
+  require(zone->limit > cursor);
+  return NULL;
+}
+
+static void check_that_only_a_busy_span_stays(void) {
+  Zone *volatile idle = xdsl_escape_zone_open_slowly();
+  make(idle, 512, ARRAY);
+  pthread_t thread;
+  require(!xdsl_escape_pthread_create(&thread, NULL, pause_in_zone, NULL));
+  while (stage != 1)
+    usleep(100);
+  for (uint64_t before = counters.collections; counters.collections == before;)
+    make(NULL, 1 << 16, ARRAY);
+  require(!idle->limit);
+  stage = 2;
+  require(!xdsl_escape_pthread_join(thread, NULL));
+}
+
 int main(void) {
   xdsl_escape_enter();
+  check_that_only_a_busy_span_stays();
   for (int wave = 0; wave < 2; wave++) {
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)

@@ -74,7 +74,7 @@ class Target:
             cpu, features = cpus.name_of(cpu), cpus.features_of(cpu)
         if self.architecture == "riscv64":
             # RV64GC with floats in registers, as its distributions have it.
-            features, abi = features or "+m,+a,+f,+d,+c", "lp64d"
+            features, abi = features or "+m,+a,+f,+d,+c,+zcd", "lp64d"
         with shared_file() as complaints:
             with redirected(2, complaints):
                 machine = binding.Target.from_triple(self.triple).create_target_machine(
