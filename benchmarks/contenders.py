@@ -16,7 +16,7 @@ from llvmlite.binding import ObjectFileRef
 from xdsl_escape import api, cli
 from xdsl_escape.api.pipeline import new_context
 from xdsl_escape.cli._reader import read_module
-from xdsl_escape.native.compile import cpus
+from xdsl_escape.native.compile import _cpus as cpus
 
 KERNELS = Path(__file__).parent / "kernels"
 PEERS = Path(__file__).parent / "peers"

@@ -20,7 +20,7 @@ SOURCES = [
     KEY,
     ROOT / "test" / "cli" / "explain.mlir",
     ROOT / "test" / "cli" / "explain-method.mlir",
-    ROOT / "test" / "cli" / "homes.mlir",
+    ROOT / "test" / "cli" / "placements.mlir",
     *(ROOT / "benchmarks" / "kernels" / f"{name}.mlir" for name in ("iterator", "value_of")),
     ROOT / "benchmarks" / "programs" / "two_escapes_in_loop.mlir",
 ]

@@ -25,7 +25,7 @@ _FORMAT = "xdsl-escape-profile"
 _VERSION = 1
 
 
-class Site(NamedTuple):
+class SiteKey(NamedTuple):
     """Names an allocation without relying on locations, which stock `xdsl-opt` does not have."""
 
     function: str
@@ -39,7 +39,7 @@ class Site(NamedTuple):
 
 
 class Entry(NamedTuple):
-    site: Site
+    site: SiteKey
     allocations: int
     bytes: int
 
@@ -49,15 +49,15 @@ def is_heap_allocation(op: Operation) -> bool:
     return isinstance(meaning, Allocates | Clones) and meaning.placement is Placement.HEAP
 
 
-def sites_of(module: ModuleOp) -> dict[Operation, Site]:
+def sites_of(module: ModuleOp) -> dict[Operation, SiteKey]:
     return {op: site for function in functions_of(module) for op, site in _sites_in(function)}
 
 
-def _sites_in(function: FuncOp) -> Iterable[tuple[Operation, Site]]:
+def _sites_in(function: FuncOp) -> Iterable[tuple[Operation, SiteKey]]:
     seen = Counter[tuple[str, str]]()
     for op in filter(is_heap_allocation, nested_ops(function)):
         key = _type_of(op), op.results[0].name_hint or ""
-        yield op, Site(function.sym_name.data, *key, seen[key], position_of(op) or "")
+        yield op, SiteKey(function.sym_name.data, *key, seen[key], position_of(op) or "")
         seen[key] += 1
 
 
@@ -73,12 +73,12 @@ def _type_of(op: Operation) -> str:
             return str(op.results[0].type)
 
 
-def _by_position(site: Site) -> Hashable:
+def _by_position(site: SiteKey) -> Hashable:
     """Returns a key without the file, whose path depends on where the command was run."""
     return (site.type, site.name, *site.position.split(":")[-2:]) if site.position else None
 
 
-_KEYS: Sequence[Callable[[Site], Hashable]] = (
+_KEYS: Sequence[Callable[[SiteKey], Hashable]] = (
     lambda site: site.position and (site.function, _by_position(site)),
     lambda site: (site.function, site.type, site.name, site.occurrence),
     # Earlier inlining may have moved it to another function.
@@ -130,7 +130,7 @@ def _entries(document: object) -> list[Entry]:
         raise ValueError(f"it has version {version}, and this release reads version {_VERSION}")
     return [
         Entry(
-            Site(
+            SiteKey(
                 _value(site, "function", str),
                 _value(site, "type", str),
                 _value(site, "name", str, ""),

@@ -50,11 +50,11 @@ class NativeMemory:
         """Of the globals, once the program has run."""
         ids = TypeIds([op for op in module.ops if isinstance(op, obj.ClassOp)], ())
         self._classes = {
-            alias_class[0]: (
+            id_range[0]: (
                 f"an object of class {op.symbol}",
                 [*zip(layout.field_offsets(op), _field_readers(op), strict=True)],
             )
-            for op, alias_class in ids.classes.items()
+            for op, id_range in ids.classes.items()
         }
 
     def root(self, name: str) -> Value:

@@ -20,7 +20,7 @@ from xdsl_escape.analysis.escape import Alias, Effect, Escape, EscapeAnalysis
 from xdsl_escape.checking._publications import Publications, Publishing, Reached, is_reference
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.behaviour import Registers, Step
-from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
+from xdsl_escape.interpreter.code import BasicBlock, Call, Code, Leave, Return
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.values import Object, ProgramFailed, Storage, Value, identity_of
 from xdsl_escape.support.errors import UserError, position_of
@@ -217,7 +217,7 @@ class _Watched(Publishing):
         if (leave := super().control_flow(op)) is None:
             return None
 
-        def watched(registers: Registers) -> Segment | Call | Return:
+        def watched(registers: Registers) -> BasicBlock | Call | Return:
             transfer = leave(registers)
             if isinstance(transfer, Call):
                 self._witness.call(op)

@@ -17,7 +17,7 @@ from xdsl_escape.checking._native_memory import NativeMemory
 from xdsl_escape.checking._publications import Publications, Publishing
 from xdsl_escape.dialects.obj.failures import ASSUME_NO_ERRORS, keeps_errors
 from xdsl_escape.interpreter.behaviour import Registers
-from xdsl_escape.interpreter.code import Call, Leave, Return, Segment
+from xdsl_escape.interpreter.code import BasicBlock, Call, Leave, Return
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.values import CannotInterpret, ProgramFailed, Trap
 from xdsl_escape.support.errors import UserError
@@ -200,7 +200,7 @@ class _Metered(Publishing):
             return None
         run = self._run
 
-        def counted(registers: Registers) -> Segment | Call | Return:
+        def counted(registers: Registers) -> BasicBlock | Call | Return:
             run.jumps += 1
             if run.jumps > run.most_jumps:
                 raise Trap(f"it has run {_SLOWDOWN} times as long as the original")

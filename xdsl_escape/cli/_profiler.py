@@ -6,7 +6,7 @@ from copy import copy
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.profile import Entry, Site, is_heap_allocation, profile_text, sites_of
+from xdsl_escape.analysis.profile import Entry, SiteKey, is_heap_allocation, profile_text, sites_of
 from xdsl_escape.cli._output import write_report
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
@@ -34,7 +34,7 @@ class Profiler:
 
     def write(self, tallies: Mapping[Operation, Tally]) -> None:
         """Writes the profile, without the sites that the pipeline removed and so left uncounted."""
-        entries: dict[Site, Entry] = {}
+        entries: dict[SiteKey, Entry] = {}
         for op, tally in tallies.items():
             site = self._sites[id(op.location)]
             _, allocations, size = entries.get(site, Entry(site, 0, 0))

@@ -6,7 +6,7 @@ from functools import cache
 from xdsl.dialects import func
 
 from xdsl_escape.interpreter.behaviour import Registers
-from xdsl_escape.interpreter.code import Call, Code, Segment
+from xdsl_escape.interpreter.code import BasicBlock, Call, Code
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.translation import Translator
 from xdsl_escape.interpreter.values import UNDEFINED, Lifespan, Limitation, Trap, Value, observed
@@ -38,7 +38,7 @@ def execute(
                 raise trap.at(segment.ops[segment.steps.index(step)]) from None
         try:
             transfer = segment.leave(registers)
-            if isinstance(transfer, Segment):
+            if isinstance(transfer, BasicBlock):
                 segment = transfer
             elif isinstance(transfer, Call):
                 callers.append((code, registers, transfer))

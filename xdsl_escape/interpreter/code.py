@@ -11,11 +11,11 @@ from xdsl.ir import Operation
 
 from xdsl_escape.interpreter.behaviour import Reader, Registers, Step
 
-Leave: TypeAlias = Callable[[Registers], "Segment | Call | Return"]
+Leave: TypeAlias = Callable[[Registers], "BasicBlock | Call | Return"]
 
 
 @dataclass(slots=True, eq=False)
-class Segment:
+class BasicBlock:
     """A run of steps without control flow. Blocks are cut at each call and each op with regions."""
 
     steps: list[Step] = field(default_factory=list[Step])
@@ -29,7 +29,7 @@ class Call:
     callee: Callable[[Registers], func.FuncOp]
     arguments: Reader
     results: slice
-    resume: Segment
+    resume: BasicBlock
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class Return:
 
 @dataclass(frozen=True, slots=True)
 class Code:
-    entry: Segment
+    entry: BasicBlock
     locals: Registers
     """The registers of a fresh frame that follow the arguments, with constants in place."""
     frame_life: int | None

@@ -20,7 +20,7 @@ from xdsl_escape.interpreter import (
     obj_ops,
 )
 from xdsl_escape.interpreter.behaviour import Registers, Step, bind, reader
-from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment
+from xdsl_escape.interpreter.code import BasicBlock, Call, Code, Leave, Return
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import integer_format
 from xdsl_escape.interpreter.values import UNDEFINED, Lifespan, Limitation, Trap, observed
@@ -32,7 +32,7 @@ _BEHAVIOURS = {
     for op_type, factory in dialect.BEHAVIOURS.items()
 }
 
-_Jump = Callable[[Registers], Segment]
+_Jump = Callable[[Registers], BasicBlock]
 
 
 class Translator:
@@ -45,9 +45,9 @@ class Translator:
         self.registers: dict[SSAValue | Operation, int] = {}
         """The register of each value. That of a function or `alloca_scope` holds a lifespan."""
         self.stack_objects: list[int] = []
-        self.starts: dict[Block, Segment] = {}
-        self.resumptions: dict[Operation, Segment] = {}
-        self.pending: list[tuple[Segment, Operation]] = []
+        self.starts: dict[Block, BasicBlock] = {}
+        self.resumptions: dict[Operation, BasicBlock] = {}
+        self.pending: list[tuple[BasicBlock, Operation]] = []
 
     def translate(self) -> Code:
         if self.function.body.first_block is None:
@@ -79,24 +79,24 @@ class Translator:
     def registers_of(self, values: Iterable[SSAValue]) -> list[int]:
         return [self.register_of(value) for value in values]
 
-    def start_of(self, block: Block) -> Segment:
+    def start_of(self, block: Block) -> BasicBlock:
         if block not in self.starts:
             self.starts[block] = self.segment_from(block.first_op)
         return self.starts[block]
 
-    def after(self, op: Operation) -> Segment:
+    def after(self, op: Operation) -> BasicBlock:
         if op not in self.resumptions:
             self.resumptions[op] = self.segment_from(op.next_op)
         return self.resumptions[op]
 
-    def segment_from(self, first: Operation | None) -> Segment:
+    def segment_from(self, first: Operation | None) -> BasicBlock:
         if first is None:
             raise Trap("a block has no terminator")
-        segment = Segment()
+        segment = BasicBlock()
         self.pending.append((segment, first))
         return segment
 
-    def fill(self, segment: Segment, first: Operation) -> None:
+    def fill(self, segment: BasicBlock, first: Operation) -> None:
         op = first
         try:
             while (leave := self.control_flow(op)) is None:
@@ -245,7 +245,7 @@ class Translator:
         # With this bit flipped, numbers are in the loop's order, and a sum need not wrap.
         sign = 0 if is_unsigned(loop) else integer_format(loop.lb.type).sign
 
-        def advance(registers: Registers) -> Segment:
+        def advance(registers: Registers) -> BasicBlock:
             if first:
                 observed(registers[upper])
                 observed(registers[stride])
@@ -282,12 +282,12 @@ def _allocation_scope(op: Operation) -> Operation:
     return op
 
 
-def _jump(segment: Segment, sources: Sequence[int], targets: slice) -> _Jump:
+def _jump(segment: BasicBlock, sources: Sequence[int], targets: slice) -> _Jump:
     if not sources:
         return lambda _: segment
     read = reader(sources)
 
-    def move(registers: Registers) -> Segment:
+    def move(registers: Registers) -> BasicBlock:
         # All are read before any is written: a back edge may permute its block's arguments.
         registers[targets] = read(registers)
         return segment
@@ -300,14 +300,14 @@ def _always(transfer: Call | Return) -> Leave:
 
 
 def _failure(trap: Trap) -> Leave:
-    def fail(_: Registers) -> Segment:
+    def fail(_: Registers) -> BasicBlock:
         raise trap
 
     return fail
 
 
 def _opening(life: int, jump: _Jump) -> _Jump:
-    def open_scope(registers: Registers) -> Segment:
+    def open_scope(registers: Registers) -> BasicBlock:
         registers[life] = Lifespan()
         return jump(registers)
 
@@ -315,7 +315,7 @@ def _opening(life: int, jump: _Jump) -> _Jump:
 
 
 def _closing(life: int, jump: _Jump) -> _Jump:
-    def close_scope(registers: Registers) -> Segment:
+    def close_scope(registers: Registers) -> BasicBlock:
         registers[life].ended = "its alloca_scope ended"
         return jump(registers)
 

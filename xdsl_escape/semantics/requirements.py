@@ -19,7 +19,7 @@ from xdsl_escape.semantics.registry import known_integer, known_integers
 from xdsl_escape.semantics.shape import Shape
 
 
-class Report(NamedTuple):
+class ErrorMessage(NamedTuple):
     """The message of an error, and the numbers that it shows."""
 
     cause: str
@@ -48,7 +48,7 @@ class OfObject(Requirement):
 
     reference: SSAValue
 
-    def failure(self, shape: Shape) -> Report | None:
+    def failure(self, shape: Shape) -> ErrorMessage | None:
         """Returns the error that an object of this shape may give, or None if there is none."""
         return None
 
@@ -62,11 +62,11 @@ class Present(OfObject):
 class InRange(OfObject):
     index: SSAValue
 
-    def failure(self, shape: Shape) -> Report | None:
+    def failure(self, shape: Shape) -> ErrorMessage | None:
         index = known_integer(self.index)
         if not isinstance(shape, Array) or (index is not None and 0 <= index < shape.length):
             return None
-        return Report(failures.OUT_OF_RANGE, (self.index, shape.length))
+        return ErrorMessage(failures.OUT_OF_RANGE, (self.index, shape.length))
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,11 @@ class Spans(OfObject):
     start: SSAValue
     count: SSAValue
 
-    def failure(self, shape: Shape) -> Report | None:
+    def failure(self, shape: Shape) -> ErrorMessage | None:
         known = known_integers((self.start, self.count))
         if not isinstance(shape, Array) or (known and 0 <= known[0] <= shape.length - known[1]):
             return None
-        return Report(failures.SPAN_OUT_OF_RANGE, (self.count, self.start))
+        return ErrorMessage(failures.SPAN_OUT_OF_RANGE, (self.count, self.start))
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,10 @@ class Answers(OfObject):
     def cause(self) -> str:
         return failures.no_method(self.method, self.signature)
 
-    def failure(self, shape: Shape) -> Report | None:
-        return Report(self.cause) if shape.method(self.method, self.signature) is None else None
+    def failure(self, shape: Shape) -> ErrorMessage | None:
+        return (
+            ErrorMessage(self.cause) if shape.method(self.method, self.signature) is None else None
+        )
 
 
 @dataclass(frozen=True)
@@ -106,17 +108,17 @@ class IsA(OfObject):
     def admits(self, class_op: obj.ClassOp) -> bool:
         return any(above in self.classes for above in class_op.lineage())
 
-    def failure(self, shape: Shape) -> Report | None:
+    def failure(self, shape: Shape) -> ErrorMessage | None:
         is_one = isinstance(shape, Instance) and self.admits(shape.class_op)
-        return None if is_one else Report(self.cause)
+        return None if is_one else ErrorMessage(self.cause)
 
 
 @dataclass(frozen=True)
 class Held(OfObject):
     """This thread holds the object's lock."""
 
-    def failure(self, shape: Shape) -> Report | None:
-        return Report(failures.NOT_HELD)
+    def failure(self, shape: Shape) -> ErrorMessage | None:
+        return ErrorMessage(failures.NOT_HELD)
 
 
 def _of_element(op: obj.LoadElementOp | obj.StoreElementOp) -> Sequence[Requirement]:

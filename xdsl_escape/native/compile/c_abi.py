@@ -22,15 +22,15 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.ir import Attribute
 
-from xdsl_escape.native.compile.compiler import FOREIGN_PREFIX
-from xdsl_escape.native.compile.instructions import instructions_of, repeat_parameter_attributes
-from xdsl_escape.native.compile.psabi import (
+from xdsl_escape.native.compile._psabi import (
     InMemory,
     Part,
     Passing,
     Platform,
     UnknownConventionError,
 )
+from xdsl_escape.native.compile.compiler import FOREIGN_PREFIX
+from xdsl_escape.native.compile.instructions import instructions_of, repeat_parameter_attributes
 from xdsl_escape.native.compile.threads import attach_function, needing_attachment
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX

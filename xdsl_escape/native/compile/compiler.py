@@ -14,8 +14,8 @@ from functools import cache
 from llvmlite import binding
 from llvmlite.binding.newpassmanagers import NewPassManager
 
-from xdsl_escape.native.compile import cpus
-from xdsl_escape.native.compile.anchors import anchored
+from xdsl_escape.native.compile import _cpus as cpus
+from xdsl_escape.native.compile._anchors import anchored
 from xdsl_escape.native.compile.runtime import inline_text
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError

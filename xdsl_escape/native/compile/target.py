@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from llvmlite import binding, ir
 
 from xdsl_escape.native.child import contents, redirected, shared_file
-from xdsl_escape.native.compile import cpus
+from xdsl_escape.native.compile import _cpus as cpus
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.layout import WORD_BYTES
 

@@ -16,9 +16,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_escape.native.child import libc
 from xdsl_escape.native.compile.marshalling import Marshaller
 from xdsl_escape.native.compile.runtime import COUNTERS
-from xdsl_escape.native.jit.guest_code import compile_guest
-from xdsl_escape.native.jit.libraries import open_libraries
-from xdsl_escape.native.jit.loaded_program import CallbackFailedError, LoadedProgram, NativeCounters
+from xdsl_escape.native.jit._guest_code import compile_guest
+from xdsl_escape.native.jit._libraries import open_libraries
+from xdsl_escape.native.jit._loaded_program import (
+    CallbackFailedError,
+    LoadedProgram,
+    NativeCounters,
+)
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.heap_options import HeapOptions

@@ -34,9 +34,9 @@ from xdsl_escape.native.compile.c_abi import CConvention
 from xdsl_escape.native.compile.marshalling import Marshaller
 from xdsl_escape.native.compile.runtime import COUNTERS, Launcher, define_constant, define_settings
 from xdsl_escape.native.compile.translate import translate
-from xdsl_escape.native.jit.host import shared_runtime
-from xdsl_escape.native.jit.libraries import open_libraries
-from xdsl_escape.native.jit.loaded_program import LoadedProgram, NativeCounters
+from xdsl_escape.native.jit._host import shared_runtime
+from xdsl_escape.native.jit._libraries import open_libraries
+from xdsl_escape.native.jit._loaded_program import LoadedProgram, NativeCounters
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError, error_line

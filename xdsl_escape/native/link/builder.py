@@ -19,9 +19,9 @@ from xdsl_escape.native.child import (
 )
 from xdsl_escape.native.compile.compiler import object_code
 from xdsl_escape.native.compile.target import Target
+from xdsl_escape.native.link._standalone import standalone_module
+from xdsl_escape.native.link._toolchain import Linker
 from xdsl_escape.native.link.command import EntryOp
-from xdsl_escape.native.link.standalone import standalone_module
-from xdsl_escape.native.link.toolchain import Linker
 from xdsl_escape.passes.convert_obj_to_llvm.c_interface import c_interface_name
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError

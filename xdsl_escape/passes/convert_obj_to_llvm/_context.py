@@ -12,7 +12,7 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.passes._placement.slots import Slot
 from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
-from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
+from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
@@ -24,7 +24,7 @@ _CLEARED_BYTES = 256
 _CLEARED_BYTES_WITH_LOOPS = 16384
 
 
-class Program:
+class ModuleFacts:
     """What is known about the whole module, once its control flow is flat."""
 
     def __init__(
@@ -87,11 +87,14 @@ class Program:
         return self._helpers[stem, variant]
 
 
-class Lowering(Builder):
+class Lowering(LLVMBuilder):
     """Builds a function from its source. `b[value]` is what a value of the source has become."""
 
     def __init__(
-        self, program: Program, source: func.FuncOp | llvm.FuncOp, parameters: Sequence[Attribute]
+        self,
+        program: ModuleFacts,
+        source: func.FuncOp | llvm.FuncOp,
+        parameters: Sequence[Attribute],
     ):
         super().__init__(program.symbols, parameters)
         self.program = program

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering
-from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
+from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.types import (
     Position,
     Unsupported,
@@ -48,10 +48,10 @@ class Descriptor:
         )
 
     @classmethod
-    def row_major(cls, b: Builder, memory: SSAValue, sizes: Sequence[SSAValue]) -> Self:
+    def row_major(cls, b: LLVMBuilder, memory: SSAValue, sizes: Sequence[SSAValue]) -> Self:
         return cls(memory, memory, b.integer(0), sizes, nested_strides(b, sizes, b.integer(1)))
 
-    def pack(self, b: Builder) -> SSAValue:
+    def pack(self, b: LLVMBuilder) -> SSAValue:
         parts: list[tuple[Position, SSAValue]] = [
             ((ALLOCATED,), self.allocated),
             ((ALIGNED,), self.aligned),
@@ -61,13 +61,15 @@ class Descriptor:
         parts += (((STRIDES, axis), stride) for axis, stride in enumerate(self.strides))
         return b.pack(descriptor_type(len(self.sizes)), parts)
 
-    def offset_of(self, b: Builder, indices: Sequence[SSAValue]) -> SSAValue:
+    def offset_of(self, b: LLVMBuilder, indices: Sequence[SSAValue]) -> SSAValue:
         offset = self.offset
         for index, stride in zip(indices, self.strides, strict=True):
             offset = b.add(offset, b.multiply(index, stride))
         return offset
 
-    def address(self, b: Builder, indices: Sequence[SSAValue], element_type: Attribute) -> SSAValue:
+    def address(
+        self, b: LLVMBuilder, indices: Sequence[SSAValue], element_type: Attribute
+    ) -> SSAValue:
         return b.advance(self.aligned, self.offset_of(b, indices), lower_type(element_type))
 
 
@@ -84,14 +86,16 @@ def mixed(b: Lowering, static: Sequence[int], dynamic: Sequence[SSAValue]) -> li
     return [b[next(operands)] if value == DYNAMIC_INDEX else b.integer(value) for value in static]
 
 
-def nested_strides(b: Builder, sizes: Sequence[SSAValue], innermost: SSAValue) -> list[SSAValue]:
+def nested_strides(
+    b: LLVMBuilder, sizes: Sequence[SSAValue], innermost: SSAValue
+) -> list[SSAValue]:
     strides = [innermost] if sizes else []
     for size in reversed(sizes[1:]):
         strides.append(b.multiply(strides[-1], size))
     return strides[::-1]
 
 
-def product(b: Builder, factors: Iterable[SSAValue]) -> SSAValue:
+def product(b: LLVMBuilder, factors: Iterable[SSAValue]) -> SSAValue:
     result = b.integer(1)
     for factor in factors:
         result = b.multiply(result, factor)

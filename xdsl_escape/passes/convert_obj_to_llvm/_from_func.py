@@ -7,9 +7,9 @@ from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
 from xdsl_escape.passes.convert_obj_to_llvm import signatures
-from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Program, Rules
+from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, ModuleFacts, Rules
 from xdsl_escape.passes.convert_obj_to_llvm._unranked import give_result, take_result
-from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
+from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.types import (
     Unsupported,
     lower_results,
@@ -22,7 +22,7 @@ from xdsl_escape.support.attributes import unlike_callee
 rules = Rules()
 
 
-def declare(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
+def declare(program: ModuleFacts, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
     """Returns the lowered function, without its body."""
     name = program.symbols.lowered(op.sym_name.data)
     if isinstance(op, llvm.FuncOp):
@@ -46,7 +46,7 @@ def declare(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
     return function
 
 
-def receive(b: Builder, types: Sequence[Attribute]) -> list[SSAValue]:
+def receive(b: LLVMBuilder, types: Sequence[Attribute]) -> list[SSAValue]:
     """Returns the arguments of these types of the source, put together from the parameters."""
     parameters = iter(b.entry.args)
     arguments: list[SSAValue] = []
@@ -56,7 +56,7 @@ def receive(b: Builder, types: Sequence[Attribute]) -> list[SSAValue]:
     return arguments
 
 
-def spread(b: Builder, value: SSAValue, type: Attribute) -> list[SSAValue]:
+def spread(b: LLVMBuilder, value: SSAValue, type: Attribute) -> list[SSAValue]:
     """Returns the parameters that stand for a lowered value, which has this type in the source."""
     return [b.extract(value, *position) for position, _ in parameter_parts(type)]
 

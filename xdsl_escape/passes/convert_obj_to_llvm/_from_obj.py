@@ -10,9 +10,9 @@ from xdsl.ir import Attribute, Block, SSAValue
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj import failures
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
-from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Program, Rules
+from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, ModuleFacts, Rules
 from xdsl_escape.passes.convert_obj_to_llvm._from_func import call
-from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder, Operand
+from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import GLOBAL, LENGTH, TYPE_ID
 from xdsl_escape.passes.convert_obj_to_llvm.types import (
     lower_parameters,
@@ -38,19 +38,19 @@ def dereference(b: Lowering, reference: SSAValue) -> SSAValue:
     return b[reference]
 
 
-def type_id_of(b: Builder, object: SSAValue) -> SSAValue:
+def type_id_of(b: LLVMBuilder, object: SSAValue) -> SSAValue:
     return b.load(object, i32, TYPE_ID)
 
 
-def length_of(b: Builder, array: SSAValue) -> SSAValue:
+def length_of(b: LLVMBuilder, array: SSAValue) -> SSAValue:
     return b.load(b.advance(array, LENGTH_OFFSET), i64, LENGTH)
 
 
-def element_of(b: Builder, array: SSAValue, index: Operand, type: Attribute) -> SSAValue:
+def element_of(b: LLVMBuilder, array: SSAValue, index: Operand, type: Attribute) -> SSAValue:
     return b.advance(b.advance(array, ELEMENTS_OFFSET), index, lower_type(type))
 
 
-def is_object(b: Builder, pointer: SSAValue) -> SSAValue:
+def is_object(b: LLVMBuilder, pointer: SSAValue) -> SSAValue:
     return b.compare("ne", b.value(llvm.PtrToIntOp(pointer)), 0)
 
 
@@ -216,7 +216,7 @@ def lower_invoke(b: Lowering, op: obj.InvokeOp) -> Sequence[SSAValue]:
     return call(b, dispatcher, op.arguments, op.results, *complaint)
 
 
-def _define_dispatcher(program: Program, op: obj.InvokeOp, name: str) -> None:
+def _define_dispatcher(program: ModuleFacts, op: obj.InvokeOp, name: str) -> None:
     """Defines a function that picks the method by type id, since `-t llvm` has no indirect call.
 
     With checks, its last parameter is the message for an object that has no such method.
@@ -224,7 +224,7 @@ def _define_dispatcher(program: Program, op: obj.InvokeOp, name: str) -> None:
     forwarded = lower_parameters(op.operand_types)
     parameters = [*forwarded, ptr] if program.checks else forwarded
     returns = lower_results(op.result_types)
-    b = Builder(program.symbols, parameters)
+    b = LLVMBuilder(program.symbols, parameters)
 
     targets: dict[str, Block] = {}
     cases = 0

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i64
 from xdsl.ir import SSAValue
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
+from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import TYPES, Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.passes.convert_obj_to_llvm.types import reference_offsets
@@ -42,7 +42,7 @@ def define_type_table(symbols: Symbols, ids: TypeIds) -> None:
     symbols.add_constant(TYPES, llvm.LLVMArrayType(len(words), i64), value)
 
 
-def read_type_map(b: Builder, type_id: SSAValue) -> tuple[SSAValue, SSAValue]:
+def read_type_map(b: LLVMBuilder, type_id: SSAValue) -> tuple[SSAValue, SSAValue]:
     """Returns the `bytes` of a type id, and whether it has references."""
     maps = b.advance(b.address_of(TYPES), _HEADING_WORDS, i64)
     map = b.advance(maps, b.resize(type_id, i64, signed=False), llvm.LLVMArrayType(_MAP_WORDS, i64))

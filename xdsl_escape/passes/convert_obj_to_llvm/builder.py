@@ -39,7 +39,7 @@ CELL = "obj_cell"
 _DISPOSABLE = (llvm.ConstantOp, llvm.UndefOp, llvm.InsertValueOp, llvm.ExtractValueOp)
 
 
-class Builder:
+class LLVMBuilder:
     def __init__(self, symbols: Symbols, parameters: Sequence[Attribute]):
         self.symbols = symbols
         self.entry = self.block = Block(arg_types=parameters)

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.passes.convert_obj_to_llvm._from_func import receive, spread
-from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
+from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import (
     c_arguments,
     c_result,
@@ -67,7 +67,7 @@ def add_c_interface(symbols: Symbols, op: func.FuncOp, function: llvm.FuncOp) ->
 
 
 def _call_interface(symbols: Symbols, op: func.FuncOp, function: llvm.FuncOp, name: str) -> None:
-    b = Builder(symbols, function.function_type.inputs.data)
+    b = LLVMBuilder(symbols, function.function_type.inputs.data)
     types, returns = op.function_type.inputs.data, lower_results(op.function_type.outputs.data)
     arguments: list[SSAValue] = []
     for type, value in zip(types, receive(b, types), strict=True):
@@ -83,7 +83,7 @@ def _call_interface(symbols: Symbols, op: func.FuncOp, function: llvm.FuncOp, na
 
 
 def _call_function(symbols: Symbols, op: func.FuncOp, interface: llvm.FuncOp) -> None:
-    b = Builder(symbols, interface.function_type.inputs.data)
+    b = LLVMBuilder(symbols, interface.function_type.inputs.data)
     types, returns = op.function_type.inputs.data, lower_results(op.function_type.outputs.data)
     hidden = len(b.entry.args) - len(types)
     parts: list[SSAValue] = []

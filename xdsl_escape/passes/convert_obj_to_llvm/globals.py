@@ -19,8 +19,8 @@ from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.passes.convert_obj_to_llvm._context import Program
-from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
+from xdsl_escape.passes.convert_obj_to_llvm._context import ModuleFacts
+from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, lower_type
 from xdsl_escape.support.layout import buffer_bytes, natural_alignment, size_of
@@ -30,7 +30,7 @@ STRONG = "obj_strong"
 
 
 def lower_global(
-    program: Program, op: obj.GlobalOp | memref.GlobalOp | llvm.GlobalOp
+    program: ModuleFacts, op: obj.GlobalOp | memref.GlobalOp | llvm.GlobalOp
 ) -> llvm.GlobalOp:
     name = program.symbols.lowered(op.sym_name.data)
     if isinstance(op, obj.GlobalOp):
@@ -84,7 +84,7 @@ def _lower_buffer(op: memref.GlobalOp, name: str) -> llvm.GlobalOp:
     return lowered
 
 
-def define_roots(program: Program, module: ModuleOp) -> None:
+def define_roots(program: ModuleFacts, module: ModuleOp) -> None:
     sizes: dict[str, int] = {}
     for op in module.ops:
         if isinstance(op, obj.GlobalOp) and holds_references(op.type):
@@ -96,7 +96,7 @@ def define_roots(program: Program, module: ModuleOp) -> None:
     if not sizes or isinstance(program.symbols.declaration(REGISTER_ROOTS), llvm.FuncOp):
         return
 
-    b = Builder(program.symbols, ())
+    b = LLVMBuilder(program.symbols, ())
     for name, size in sizes.items():
         b.runtime("add_root", b.address_of(program.symbols.lowered(name)), size)
     b.emit(llvm.ReturnOp())

@@ -20,7 +20,7 @@ from xdsl_escape.passes.convert_obj_to_llvm import _from_memref_views as from_me
 from xdsl_escape.passes.convert_obj_to_llvm import _from_obj as from_obj
 from xdsl_escape.passes.convert_obj_to_llvm import _from_obj_allocation as from_obj_allocation
 from xdsl_escape.passes.convert_obj_to_llvm import _from_printf as from_printf
-from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Program
+from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, ModuleFacts
 from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm._type_table import define_type_table
@@ -68,7 +68,7 @@ def lower_module(
         if isinstance(op, func.FuncOp | llvm.FuncOp):
             flatten(op.body)
 
-    program = Program(module, slots, frame_zones, checks=checks, tallied=tallied)
+    program = ModuleFacts(module, slots, frame_zones, checks=checks, tallied=tallied)
     lowered = [_lower_symbol(program, op) for op in module.ops if not isinstance(op, obj.ClassOp)]
     define_roots(program, module)
     if program.needs_type_table:
@@ -96,7 +96,7 @@ def _refuse_attributes(op: Operation) -> None:
         raise Unsupported(refusal)
 
 
-def _lower_symbol(program: Program, op: Operation) -> Operation:
+def _lower_symbol(program: ModuleFacts, op: Operation) -> Operation:
     with blaming(op):
         if isinstance(op, func.FuncOp | llvm.FuncOp):
             lowered = _lower_function(program, op)
@@ -108,7 +108,7 @@ def _lower_symbol(program: Program, op: Operation) -> Operation:
     return lowered
 
 
-def _lower_function(program: Program, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
+def _lower_function(program: ModuleFacts, op: func.FuncOp | llvm.FuncOp) -> llvm.FuncOp:
     function = from_func.declare(program, op)
     if isinstance(op, func.FuncOp):
         add_c_interface(program.symbols, op, function)

@@ -162,7 +162,7 @@ class _Transfer:
     def _needs(self) -> Sequence[r.Requirement]:
         return r.requirements_of(self.op)
 
-    def _report(self, reference: SSAValue, slot: VirtualSlot) -> r.Report | None:
+    def _report(self, reference: SSAValue, slot: VirtualSlot) -> r.ErrorMessage | None:
         needs = (n for n in self._needs if isinstance(n, r.OfObject) and n.reference is reference)
         return next(filter(None, (need.failure(slot.shape) for need in needs)), None)
 
@@ -176,7 +176,7 @@ class _Transfer:
             is_present: Source = FALSE
             for slot in targets.slots:
                 is_present = Choice(state.tag(reference, slot), TRUE, is_present)
-            path.steps.append(s.Require(is_present, r.Report(NULL)))
+            path.steps.append(s.Require(is_present, r.ErrorMessage(NULL)))
         for slot in targets.slots:
             if not is_legal(slot) and (report := self._report(reference, slot)) is not None:
                 is_another = Choice(state.tag(reference, slot), FALSE, TRUE)
@@ -248,7 +248,7 @@ class _Transfer:
         for need in self._needs:
             report = None
             if isinstance(need, r.NotNegative) and not is_evident(need):
-                report = r.Report(NEGATIVE_LENGTH, [need.length])
+                report = r.ErrorMessage(NEGATIVE_LENGTH, [need.length])
             elif isinstance(need, r.OfObject):
                 if (slot := path.slot_of(need.reference)) is None:
                     path.steps.append(s.Check(need, path.state.real_value(need.reference)))

@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.cfg.flow_graph import Edge, Junction, Segment
 from xdsl_escape.passes.obj_partial_sroa._plan.variables import Holder, Source, VirtualSlot
 from xdsl_escape.rewrite.ssa import Variable
-from xdsl_escape.semantics.requirements import OfObject, Report
+from xdsl_escape.semantics.requirements import ErrorMessage, OfObject
 from xdsl_escape.semantics.shape import Place, Shape
 
 
@@ -105,7 +105,7 @@ class Require:
     """Fails as the original op would, unless the condition holds."""
 
     condition: Source
-    report: Report
+    report: ErrorMessage
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from xdsl.ir import Operation
 
 from xdsl_escape.native.child import ReportedError, libc
 from xdsl_escape.native.compile.compiler import ObjectCode
-from xdsl_escape.native.jit.host import host_file, shared_runtime
-from xdsl_escape.native.jit.loader import Image
+from xdsl_escape.native.jit._host import host_file, shared_runtime
+from xdsl_escape.native.jit._loader import Image
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.heap_options import Collector

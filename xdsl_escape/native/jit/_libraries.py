@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 
 from xdsl_escape.native.child import libc
-from xdsl_escape.native.jit.dynamic_symbols import publish
-from xdsl_escape.native.jit.host import shared_runtime
+from xdsl_escape.native.jit._dynamic_symbols import publish
+from xdsl_escape.native.jit._host import shared_runtime
 from xdsl_escape.support.errors import UserError
 
 _RETAINING = ("xdsl_escape_retain", "xdsl_escape_release")

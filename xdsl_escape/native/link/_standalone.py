@@ -20,8 +20,8 @@ from xdsl_escape.native.compile.runtime import (
 )
 from xdsl_escape.native.compile.target import Target
 from xdsl_escape.native.compile.translate import translate
+from xdsl_escape.native.link._exports import define_exports, is_weak, name_exports, public_symbols
 from xdsl_escape.native.link.command import C_MAIN, BuiltCommand, EntryOp
-from xdsl_escape.native.link.exports import define_exports, is_weak, name_exports, public_symbols
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.heap_options import Collector, HeapOptions

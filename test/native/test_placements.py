@@ -6,7 +6,7 @@ from native.programs import each_collector, failure, interpret, parse, read, run
 from xdsl_escape import interpreter, native
 from xdsl_escape.dialects import obj
 
-HOMES = read("homes.mlir")
+PLACEMENTS = read("placements.mlir")
 
 CALLS = [
     ("capacities", (8,)),
@@ -24,26 +24,28 @@ CALLS = [
 @each_collector
 @pytest.mark.parametrize(("entry", "arguments"), CALLS)
 def test_engines_agree(entry, arguments, gc):
-    assert run(HOMES, entry, arguments, gc=gc, count=True) == interpret(HOMES, entry, arguments)
+    assert run(PLACEMENTS, entry, arguments, gc=gc, count=True) == interpret(
+        PLACEMENTS, entry, arguments
+    )
 
 
 @pytest.mark.parametrize(("entry", "arguments"), CALLS)
 def test_forced_collections_change_nothing(entry, arguments):
-    outcome = run(HOMES, entry, arguments, count=True, collect_every=2)
-    assert outcome == interpret(HOMES, entry, arguments)
+    outcome = run(PLACEMENTS, entry, arguments, count=True, collect_every=2)
+    assert outcome == interpret(PLACEMENTS, entry, arguments)
 
 
 @pytest.mark.parametrize("depth", [0, 3, 511, 600])
 def test_a_moved_lock_is_no_deeper_than_it_was(depth):
-    assert "does not hold" in failure(HOMES, "heapify", (depth, depth + 1))
+    assert "does not hold" in failure(PLACEMENTS, "heapify", (depth, depth + 1))
 
 
 def test_a_reused_object_is_unlocked():
-    assert "does not hold" in failure(HOMES, "reuse", (9, 2, 1))
+    assert "does not hold" in failure(PLACEMENTS, "reuse", (9, 2, 1))
 
 
 def test_a_reused_array_cannot_have_a_negative_length():
-    assert "negative length -1" in failure(HOMES, "reuse", (9, -1, 0))
+    assert "negative length -1" in failure(PLACEMENTS, "reuse", (9, -1, 0))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +54,7 @@ def test_a_reused_array_cannot_have_a_negative_length():
 )
 def test_what_reaches_the_heap_is_tallied(entry, arguments):
     def tallies(engine):
-        module = parse(HOMES)
+        module = parse(PLACEMENTS)
         ops = [op for op in module.walk() if obj.ref in op.result_types]
         outcome = engine.run(module, entry, arguments, capture=True, tallied=ops)
         return list(outcome.tallies.values())

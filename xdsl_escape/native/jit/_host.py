@@ -15,7 +15,7 @@ from llvmlite import binding
 
 from xdsl_escape.native.compile.compiler import host_machine, symbols_of
 from xdsl_escape.native.compile.runtime import generated_file, unit_of
-from xdsl_escape.native.jit.loader import Image
+from xdsl_escape.native.jit._loader import Image
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.heap_options import Collector
