@@ -50,11 +50,11 @@ class NativeMemory:
         """Of the globals, once the program has run."""
         ids = TypeIds([op for op in module.ops if isinstance(op, obj.ClassOp)], ())
         self._classes = {
-            alias_class[0]: (
+            id_range[0]: (
                 f"an object of class {op.symbol}",
                 [*zip(layout.field_offsets(op), _field_readers(op), strict=True)],
             )
-            for op, alias_class in ids.classes.items()
+            for op, id_range in ids.classes.items()
         }
 
     def root(self, name: str) -> Value:
@@ -96,7 +96,7 @@ def _field_readers(declaration: obj.ClassOp) -> list[Callable[[int], Value]]:
 
 
 def _reader(type: Attribute) -> Callable[[int], Value]:
-    """Of the cell at an address. It follows no pointer, since the cell may be undefined."""
+    """Returns a reader of one cell. It follows no pointer, since the cell may be undefined."""
     size = layout.size_of(type)
     if isa(type, IntegerType | IndexType):
         mask = integer_format(type).mask

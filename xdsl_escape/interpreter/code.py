@@ -11,11 +11,11 @@ from xdsl.ir import Operation
 
 from xdsl_escape.interpreter.behaviour import Reader, Registers, Step
 
-Leave: TypeAlias = Callable[[Registers], "Segment | Call | Return | Throw"]
+Leave: TypeAlias = Callable[[Registers], "BasicBlock | Call | Return | Throw"]
 
 
 @dataclass(slots=True, eq=False)
-class Segment:
+class BasicBlock:
     """A run of steps without control flow. Blocks are cut at each call and each op with regions."""
 
     steps: list[Step] = field(default_factory=list[Step])
@@ -29,8 +29,8 @@ class Call:
     callee: Callable[[Registers], func.FuncOp]
     arguments: Reader
     results: slice
-    resume: Segment
-    unwind: Segment
+    resume: BasicBlock
+    unwind: BasicBlock
     """Where the caller goes on if the callee throws."""
 
 
@@ -46,7 +46,7 @@ class Throw:
 
 @dataclass(frozen=True, slots=True)
 class Code:
-    entry: Segment
+    entry: BasicBlock
     locals: Registers
     """The registers of a fresh frame that follow the arguments, with constants in place."""
     frame_life: int | None

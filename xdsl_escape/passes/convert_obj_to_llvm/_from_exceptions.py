@@ -8,9 +8,9 @@ from xdsl.ir import Block
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj import failures
-from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Program, Rules
+from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, ModuleFacts, Rules
 from xdsl_escape.passes.convert_obj_to_llvm._from_obj import type_id_of
-from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
+from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
 from xdsl_escape.support.errors import error_line
 
@@ -25,9 +25,9 @@ def lower_uncaught(b: Lowering, op: obj.UncaughtOp) -> None:
     b.call(reporter, [type_id_of(b, b[op.exception]), place], None)
 
 
-def _define_reporter(program: Program, name: str) -> None:
+def _define_reporter(program: ModuleFacts, name: str) -> None:
     """Defines a function of a type id and a position, so that no message is made for each pair."""
-    b = Builder(program.symbols, [i32, ptr])
+    b = LLVMBuilder(program.symbols, [i32, ptr])
     id, place = b.entry.args[0], b.value(llvm.PtrToIntOp(b.entry.args[1]))
 
     def fail(class_op: obj.ClassOp | None) -> None:

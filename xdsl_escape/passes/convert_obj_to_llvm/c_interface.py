@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.passes.convert_obj_to_llvm._from_func import receive, spread
-from xdsl_escape.passes.convert_obj_to_llvm.builder import Builder
+from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import (
     c_arguments,
     c_result,
@@ -39,7 +39,7 @@ def c_interface_name(op: Operation) -> str | None:
 
 
 def add_c_interface(symbols: Symbols, op: func.FuncOp, function: llvm.FuncOp) -> None:
-    """`function` is what `op` has become."""
+    """Adds the op's C interface if it asks for one. `function` is what the op has become."""
     if (name := c_interface_name(op)) is None:
         return
     if is_variadic(op):
@@ -67,7 +67,7 @@ def add_c_interface(symbols: Symbols, op: func.FuncOp, function: llvm.FuncOp) ->
 
 
 def _call_interface(symbols: Symbols, op: func.FuncOp, function: llvm.FuncOp, name: str) -> None:
-    b = Builder(symbols, function.function_type.inputs.data)
+    b = LLVMBuilder(symbols, function.function_type.inputs.data)
     types, returns = op.function_type.inputs.data, lower_results(op.function_type.outputs.data)
     arguments: list[SSAValue] = []
     for type, value in zip(types, receive(b, types), strict=True):
@@ -83,7 +83,7 @@ def _call_interface(symbols: Symbols, op: func.FuncOp, function: llvm.FuncOp, na
 
 
 def _call_function(symbols: Symbols, op: func.FuncOp, interface: llvm.FuncOp) -> None:
-    b = Builder(symbols, interface.function_type.inputs.data)
+    b = LLVMBuilder(symbols, interface.function_type.inputs.data)
     types, returns = op.function_type.inputs.data, lower_results(op.function_type.outputs.data)
     hidden = len(b.entry.args) - len(types)
     parts: list[SSAValue] = []

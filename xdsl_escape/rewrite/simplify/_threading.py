@@ -48,7 +48,7 @@ class _NullTest(NamedTuple):
 def thread_null_tests(graph: FlowGraph) -> bool:
     """Returns whether anything changed, in which case the graph is out of date."""
     tests = list(filter(None, (_null_test_at(junction) for junction in graph.junctions)))
-    asked = {
+    asked: dict[Operation, list[Present]] = {
         edge.sender.op: [Present(edge.sender.values[test.position])]
         for test in tests
         for edge in test.junction.edges
@@ -123,7 +123,7 @@ class _Threader:
         """Returns the ops that send an object to the junction, and the other ops that go there."""
         owner = test.junction.receivers[0].owner
         senders = [u.operation for u in owner.uses] if isinstance(owner, Block) else exits_of(owner)
-        sure = [
+        sure: list[Operation] = [
             op
             for op in senders
             if isinstance(op, obj.ExitOp | cf.BranchOp)

@@ -12,7 +12,7 @@ enum : size_t {
   // A program that keeps little goes round in memory that stays in the cache.
   LEAST_ALLOWANCE = 3 << 20,
   // Marking is most of the cost, and a small heap can afford to do it seldom.
-  SMALL_HEAP_FACTOR = 12,
+  SMALL_HEAP_FACTOR = 16,
   MOST_SMALL_HEAP_ALLOWANCE = 28 << 20,
   MOST_UNCOLLECTED_BYTES = 8ul << 30,
   WIPED_STACK_BYTES = 4 << 10,
@@ -104,13 +104,11 @@ static NOINLINE void collect_below(Mutator *collecting, char *stack_bottom) {
   size_t used_bytes = heap->goal - heap->allowance;
   trim_dead(heap, 0);
   if (build_index(heap, &collection.index)) {
-    pthread_mutex_lock(&program->retained->lock);
     // Inside this call, no library comes or goes, and no stopped thread has the loader's lock.
     if (program->settings.scans_libraries)
       dl_iterate_phdr(mark_and_sweep, &collection);
     else
       mark_and_sweep(NULL, 0, &collection);
-    pthread_mutex_unlock(&program->retained->lock);
   }
   free_index(&collection.index);
   if (!collection.is_complete) {

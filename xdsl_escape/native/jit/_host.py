@@ -1,4 +1,5 @@
-# pyright: reportMissingTypeStubs=false
+# pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
+# pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 """The runtime that programs in this process share: one for each collector, never unloaded.
 
 Threads keep its keys, destructors and signal handler for as long as they live, so it must outlast
@@ -14,7 +15,7 @@ from llvmlite import binding
 
 from xdsl_escape.native.compile.compiler import host_machine, symbols_of
 from xdsl_escape.native.compile.runtime import generated_file, unit_of
-from xdsl_escape.native.jit.loader import Image
+from xdsl_escape.native.jit._loader import Image
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.heap_options import Collector
