@@ -26,6 +26,8 @@ from xdsl_escape.interpreter.numbers import INDEX, float_format, integer_format
 from xdsl_escape.interpreter.values import MemRef, Object, Value
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.support import layout
+from xdsl_escape.support.graphs import nested_ops
+from xdsl_escape.support.identity import type_id_bits
 
 
 class _Descriptor(NamedTuple):
@@ -48,6 +50,8 @@ class NativeMemory:
         }
         self.addresses: Mapping[str, int] = {}
         """Of the globals, once the program has run."""
+        has_hashes = any(isinstance(op, obj.IdentityHashOp) for op in nested_ops(module))
+        self._id_mask = (1 << type_id_bits(module)) - 1 if has_hashes else -1
         ids = TypeIds([op for op in module.ops if isinstance(op, obj.ClassOp)], ())
         self._classes = {
             id_range[0]: (
@@ -66,7 +70,7 @@ class NativeMemory:
     def open(self, reference: Value, type: Attribute, like: Object | MemRef) -> Contents:
         if isinstance(like, MemRef):
             return _open_buffer(reference, element_type_of(type), like)
-        type_id = _bits(reference, layout.LOCK_OFFSET)
+        type_id = _bits(reference, layout.LOCK_OFFSET) & self._id_mask
         lock_depth = _bits(reference + layout.LOCK_OFFSET, 4) & self.deepest_lock
         if type_id in self._classes:
             description, fields = self._classes[type_id]

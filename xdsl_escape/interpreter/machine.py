@@ -1,6 +1,7 @@
 """The state of one run that belongs to no frame."""
 
 from collections import defaultdict
+from itertools import cycle
 from typing import BinaryIO
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -15,6 +16,7 @@ from xdsl_escape.interpreter.values import (
     Storage,
     Value,
 )
+from xdsl_escape.support import identity
 from xdsl_escape.support.attributes import refusal_of
 from xdsl_escape.support.outcome import Counters, Tally
 
@@ -35,6 +37,10 @@ class Machine:
         }
         self.globals: dict[Operation, Value] = {}
         """The value of each global, which is set when an op that names it is first translated."""
+        self.constants: dict[obj.ConstantOp, Object] = {}
+        """The object of each constant, which is made when an op that leads to it is translated."""
+        self.serials = cycle(range(1, identity.serial_count(identity.type_id_bits(module)) + 1))
+        """The numbers that objects take when their hash is first asked for."""
         self.thrown: tuple[Object, Operation] | None = None
         """The exception that is on its way to a catch, and the op that threw it."""
         self.addresses: dict[Storage, int] = {}
@@ -45,8 +51,13 @@ class Machine:
             self._shapes[declaration] = RuntimeType(
                 declaration,
                 f"an object of class {declaration.symbol}",
-                frozenset(declaration.lineage()),
+                frozenset(declaration.supertypes()),
                 {name: method.function() for name, method in declaration.all_methods().items()},
+                sum(
+                    1 << position
+                    for position, field in enumerate(declaration.all_fields())
+                    if field.immutable is not None
+                ),
             )
         return self._shapes[declaration]
 

@@ -1,14 +1,16 @@
 """The behaviour of `obj`. `translation` has its control flow, and the ends of frames."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import AnyFloat
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj import failures
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
+from xdsl_escape.dialects.obj.internal import PROVISIONAL
 from xdsl_escape.interpreter._arith_ops import constant_value
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
 from xdsl_escape.interpreter.machine import Machine
@@ -26,6 +28,8 @@ from xdsl_escape.interpreter.values import (
     filled,
     initial_value,
 )
+from xdsl_escape.support.graphs import post_order
+from xdsl_escape.support.identity import HASH_MASK, MULTIPLIER
 from xdsl_escape.support.layout import array_bytes, object_bytes
 
 BEHAVIOURS = Behaviours()
@@ -73,15 +77,19 @@ def _placed(op: AllocatingOp, machine: Machine, make: Callable[..., Object]) -> 
 
 @BEHAVIOURS.of(obj.AllocOp, obj.MaterializeOp)
 def make_object(op: obj.AllocOp | obj.MaterializeOp, machine: Machine) -> Behaviour:
-    return _placed(op, machine, _object_maker(op.class_op(), machine))
+    seals = isinstance(op, obj.MaterializeOp) and PROVISIONAL not in op.attributes
+    return _placed(op, machine, _object_maker(op.class_op(), machine, seals=seals))
 
 
-def _object_maker(declaration: obj.ClassOp, machine: Machine) -> Callable[..., Object]:
+def _object_maker(
+    declaration: obj.ClassOp, machine: Machine, *, seals: bool = False
+) -> Callable[..., Object]:
     shape, bytes = machine.class_shape(declaration), object_bytes(declaration)
+    sealed = shape.immutable if seals else 0
     defaults = [initial_value(field.type) for field in declaration.all_fields()]
 
     def make(*values: Value) -> Object:
-        return Object(shape, list(values or defaults), bytes, machine.forever)
+        return Object(shape, list(values or defaults), bytes, machine.forever, sealed=sealed)
 
     return make
 
@@ -117,7 +125,8 @@ def materialize_array(op: obj.MaterializeArrayOp, machine: Machine) -> Behaviour
 def copy(op: obj.CopyOp, machine: Machine) -> Behaviour:
     def make(reference: Object | None) -> Object:
         source = alive(reference)
-        return Object(source.shape, source.cells.copy(), source.bytes, machine.forever)
+        shape, cells = source.shape, source.cells.copy()
+        return Object(shape, cells, source.bytes, machine.forever, sealed=shape.immutable)
 
     return _placed(op, machine, make)
 
@@ -127,7 +136,7 @@ def heapify(op: obj.HeapifyOp, machine: Machine, reference: Object | None) -> Ob
     old = alive(reference)
     machine.count_heap_allocation(op, old.bytes)
     old.life = Lifespan("it was moved to the heap", is_comparable=True)
-    return Object(old.shape, old.cells, old.bytes, machine.forever, old.lock_depth)
+    return replace(old, life=machine.forever, room=0)
 
 
 @BEHAVIOURS.of(obj.ReuseOp, obj.ReuseArrayOp)
@@ -150,14 +159,8 @@ def reuse(op: obj.ReuseOp | obj.ReuseArrayOp, machine: Machine) -> Behaviour:
 
 @BEHAVIOURS.of(obj.AuditOp)
 def audit(op: obj.AuditOp, machine: Machine) -> Behaviour:
-    type = op.real.type
-
-    def bits(value: Value) -> Value:
-        is_float = isinstance(type, AnyFloat) and value is not UNDEFINED
-        return float_format(type).to_bits(value) if is_float else value
-
     def compare(real: Value, replacement: Value) -> None:
-        if real is not UNDEFINED and bits(real) != bits(replacement):
+        if real is not UNDEFINED and _bits(real, op) != _bits(replacement, op):
             raise Trap(op.FAILURE)
 
     return compare
@@ -216,7 +219,29 @@ def access_field(op: obj.LoadOp | obj.StoreOp, machine: Machine) -> Behaviour:
     def store(value: Value, reference: Object | None) -> None:
         fields_of(reference)[position] = value
 
-    return load if isinstance(op, obj.LoadOp) else store
+    if field.immutable is None:
+        return load if isinstance(op, obj.LoadOp) else store
+    is_provisional, bit = PROVISIONAL in op.attributes, 1 << position
+
+    def load_and_seal(reference: Object | None) -> Value:
+        alive(reference).sealed |= 0 if is_provisional else bit
+        return load(reference)
+
+    def store_once(value: Value, reference: Object | None) -> None:
+        old, object = load(reference), alive(reference)
+        # A pass may write back what a field holds already.
+        if object.sealed & bit and not (is_provisional and _bits(old, op) == _bits(value, op)):
+            raise Trap(f"immutable field {op.field} was already stored or loaded")
+        object.sealed |= 0 if is_provisional else bit
+        store(value, reference)
+
+    return load_and_seal if isinstance(op, obj.LoadOp) else store_once
+
+
+def _bits(value: Value, op: Operation) -> Value:
+    """Returns the value of the op's first operand in a form in which NaN equals itself."""
+    is_float = isinstance(type := op.operands[0].type, AnyFloat) and value is not UNDEFINED
+    return float_format(type).to_bits(value) if is_float else value
 
 
 def _elements_of(reference: Object | None, shape: RuntimeType) -> list[Value]:
@@ -224,6 +249,11 @@ def _elements_of(reference: Object | None, shape: RuntimeType) -> list[Value]:
     if array.shape is not shape:
         raise Trap(f"expected {shape.description}, found {array.shape.description}")
     return array.cells
+
+
+def _require_mutable(array: Object | None) -> None:
+    if alive(array).sealed:
+        raise Trap("store to an immutable array")
 
 
 @BEHAVIOURS.of(obj.LoadElementOp, obj.StoreElementOp)
@@ -240,7 +270,9 @@ def access_element(op: obj.LoadElementOp | obj.StoreElementOp, machine: Machine)
         return holding(reference, index)[index]
 
     def store(value: Value, reference: Object | None, index: int) -> None:
-        holding(reference, index)[index] = value
+        cells = holding(reference, index)
+        _require_mutable(reference)
+        cells[index] = value
 
     return load if isinstance(op, obj.LoadElementOp) else store
 
@@ -258,7 +290,9 @@ def copy_elements(op: obj.CopyElementsOp, machine: Machine) -> Behaviour:
         read, written = _elements_of(source, shape), _elements_of(target, shape)
         if INDEX.signed(count) < 0:
             raise _failure(failures.NEGATIVE_LENGTH, count)
-        written[span(written, to, count)] = read[span(read, start, count)]
+        values, place = read[span(read, start, count)], span(written, to, count)
+        _require_mutable(target)
+        written[place] = values
 
     return move
 
@@ -293,6 +327,44 @@ def access_global(op: obj.LoadGlobalOp | obj.StoreGlobalOp, machine: Machine) ->
     return load if isinstance(op, obj.LoadGlobalOp) else store
 
 
+def constant_object(declaration: obj.ConstantOp, machine: Machine) -> Object:
+    """Returns the constant's object. All that it leads to are made before any is filled."""
+    made = machine.constants
+    new = post_order(
+        [] if declaration in made else [declaration],
+        lambda constant: (to for to in constant.references().values() if to not in made),
+    )
+    for constant in new:
+        if isinstance(kind := constant.kind(), obj.ClassOp):
+            shape, bytes = machine.class_shape(kind), object_bytes(kind)
+        else:
+            shape, bytes = machine.array_shape(kind), array_bytes(kind, constant.size)
+        sealed = shape.immutable | (constant.immutable is not None)
+        made[constant] = Object(shape, [], bytes, Lifespan(placement="static"), sealed=sealed)
+    for constant in new:
+        for cell in constant.cells():
+            if isinstance(cell, obj.ConstantOp):
+                made[constant].cells.append(made[cell])
+            else:
+                made[constant].cells.append(None if cell is None else constant_value(cell))
+    return made[declaration]
+
+
+@BEHAVIOURS.of(obj.GetConstantOp)
+def get_constant(op: obj.GetConstantOp, machine: Machine) -> Behaviour:
+    object = constant_object(op.constant_op(), machine)
+    return lambda: object
+
+
+@BEHAVIOURS.plain(obj.IdentityHashOp)
+def identity_hash(op: obj.IdentityHashOp, machine: Machine, reference: Object | None) -> int:
+    if reference is None:
+        return 0
+    if not (object := alive(reference)).hash:
+        object.hash = next(machine.serials) * MULTIPLIER & HASH_MASK
+    return object.hash
+
+
 @BEHAVIOURS.of(obj.SameOp)
 def same(op: obj.SameOp, machine: Machine) -> Callable[[Object | None, Object | None], bool]:
     def identity(reference: Object | None) -> Object | None:
@@ -307,8 +379,8 @@ def _has_shape(shape: RuntimeType) -> Callable[[Object | None], bool]:
 
 @BEHAVIOURS.of(obj.InstanceOfOp)
 def instance_of(op: obj.InstanceOfOp, machine: Machine) -> Callable[[Object | None], bool]:
-    wanted = op.class_op()
-    if op.exact is not None:
+    wanted = op.tested()
+    if op.exact is not None and isinstance(wanted, obj.ClassOp):
         return _has_shape(machine.class_shape(wanted))
     return lambda reference: reference is not None and wanted in alive(reference).shape.classes
 

@@ -85,7 +85,7 @@ class Lifespan:
     """The reason that it is over, which finishes the sentence "... past its life:"."""
     is_comparable: bool = False
     """True if a dead object may be compared, as that is how references to a moved one are found."""
-    placement: Literal["heap", "zone"] | None = None
+    placement: Literal["heap", "zone", "static"] | None = None
     """The placement of its objects, unless they are on the stack or are buffers."""
 
 
@@ -103,9 +103,11 @@ class RuntimeType:
 
     origin: obj.ClassOp | Attribute
     description: str
-    classes: frozenset[obj.ClassOp] = frozenset()
-    """The class and those above it. Arrays have none."""
+    classes: frozenset[obj.ClassOp | obj.InterfaceOp] = frozenset()
+    """The class, and the classes and interfaces above it. Arrays have none."""
     methods: dict[str, func.FuncOp] = field(default_factory=dict[str, func.FuncOp])
+    immutable: int = 0
+    """A bit for the position of each immutable field."""
 
 
 @dataclass(slots=True, eq=False)
@@ -119,6 +121,10 @@ class Object:
     lock_depth: int = 0
     room: int = 0
     """The bytes of the memory that it took over, if it did."""
+    sealed: int = 0
+    """A bit for each immutable field that has its final value. Nonzero in an immutable array."""
+    hash: int = 0
+    """Its identity hash, once that has been asked for."""
 
 
 def alive(reference: Object | None) -> Object:

@@ -61,11 +61,11 @@ def facts_from(condition: SSAValue, holds: bool, depth: int = _DEPTH) -> Iterato
             for one, other in (op.operands, op.operands[::-1]):
                 test = other.owner
                 if isinstance(test, obj.InstanceOfOp) and _tested_for_null(one) is test.object:
-                    yield NullOrA(test.object, test.class_op())
+                    yield from _class_from(test)
         case obj.SameOp() if not holds and (reference := _tested_for_null(condition)):
             yield NotNull(reference)
         case obj.InstanceOfOp() if holds:
-            yield from (NotNull(op.object), NullOrA(op.object, op.class_op()))
+            yield from (NotNull(op.object), *_class_from(op))
         case obj.IsArrayOp() if holds:
             yield NotNull(op.object)
         case arith.CmpiOp():
@@ -76,6 +76,11 @@ def facts_from(condition: SSAValue, holds: bool, depth: int = _DEPTH) -> Iterato
                 yield Below(op.rhs, op.lhs)
         case _:
             pass
+
+
+def _class_from(test: obj.InstanceOfOp) -> Iterator[NullOrA]:
+    if isinstance(tested := test.tested(), obj.ClassOp):
+        yield NullOrA(test.object, tested)
 
 
 def _tested_for_null(condition: SSAValue) -> SSAValue | None:

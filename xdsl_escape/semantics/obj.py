@@ -1,16 +1,18 @@
 """Models of `obj`, and the shapes of its instances and arrays."""
 
 from abc import ABC
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import cast
+from functools import cached_property
+from typing import TypeVar, cast
 
-from xdsl.dialects.builtin import FunctionType, SymbolRefAttr
+from xdsl.dialects.builtin import FunctionType, SymbolRefAttr, UnitAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
+from xdsl_escape.dialects.obj.internal import PROVISIONAL
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Exits, Gate, Receiver, RunsRegions, Trailing
 from xdsl_escape.semantics.registry import (
@@ -21,6 +23,8 @@ from xdsl_escape.semantics.registry import (
 )
 from xdsl_escape.semantics.shape import Emitter, Place, Shape
 from xdsl_escape.support.layout import array_bytes, object_bytes
+
+_OpT = TypeVar("_OpT", bound=Operation)
 
 register_reference_type(obj.RefType)
 
@@ -59,13 +63,25 @@ class Instance(_Collected):
 
     def build(self, emitter: Emitter, values: Sequence[SSAValue | None]) -> SSAValue:
         op = obj.MaterializeOp(self.class_op.symbol, self.filled(emitter, values))
-        return emitter.insert(op).result
+        return emitter.insert(self._provisional(op, self.positions)).result
 
     def load(self, emitter: Emitter, reference: SSAValue, place: Place) -> SSAValue:
-        return emitter.insert(obj.LoadOp(reference, _field(place), place.type)).result
+        op = obj.LoadOp(reference, _field(place), place.type)
+        return emitter.insert(self._provisional(op, [place])).result
 
     def store(self, emitter: Emitter, reference: SSAValue, place: Place, value: SSAValue) -> None:
-        emitter.insert(obj.StoreOp(value, reference, _field(place)))
+        emitter.insert(self._provisional(obj.StoreOp(value, reference, _field(place)), [place]))
+
+    def _provisional(self, op: _OpT, places: Iterable[Place]) -> _OpT:
+        """Marks the op if it touches an immutable field, whose constructor may be yet to run."""
+        if not self.immutable_fields.isdisjoint(place.key for place in places):
+            op.attributes[PROVISIONAL] = UnitAttr()
+        return op
+
+    @cached_property
+    def immutable_fields(self) -> frozenset[Hashable]:
+        fields = self.class_op.all_fields()
+        return frozenset(field.symbol for field in fields if field.immutable is not None)
 
     def test(self, emitter: Emitter, reference: SSAValue) -> SSAValue:
         return emitter.insert(obj.InstanceOfOp(reference, self.class_op.symbol, exact=True)).result
@@ -228,10 +244,7 @@ def _same(op: obj.SameOp) -> v.Compares:
 @model(obj.InstanceOfOp)
 def _instance_of(op: obj.InstanceOfOp) -> v.Inspects:
     def answer(shape: Shape) -> int:
-        if not isinstance(shape, Instance):
-            return False
-        classes = shape.class_op.lineage() if op.exact is None else [shape.class_op]
-        return op.class_op() in classes
+        return isinstance(shape, Instance) and op.accepts(shape.class_op)
 
     return v.Inspects(op.object, answer, answer_for_null=False)
 

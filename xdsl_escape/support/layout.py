@@ -3,6 +3,8 @@
     object:  type id (4) | lock word (4) | fields, inherited ones first
     array:   type id (4) | lock word (4) | length (8) | elements
 
+In a module that asks for identity hashes, the high bits of the type id hold one: see `identity`.
+
 Both engines count bytes with these functions, so they answer for every type: one that cannot be
 lowered takes a word.
 """

@@ -14,8 +14,9 @@ from xdsl_escape.dialects.obj._access import (
 )
 from xdsl_escape.dialects.obj._checks import CheckOp, RequireOp
 from xdsl_escape.dialects.obj._control import CatchOp, ColdOp, ExitOp, GuardOp, ScopeOp, ThrowOp
-from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp, MethodOp
+from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp, InterfaceOp, MethodOp
 from xdsl_escape.dialects.obj._references import (
+    IdentityHashOp,
     InstanceOfOp,
     InvokeOp,
     IsArrayOp,
@@ -36,6 +37,7 @@ from xdsl_escape.dialects.obj.allocation import (
     ZoneOpenOp,
     ZoneReleaseOp,
 )
+from xdsl_escape.dialects.obj.constants import ConstantOp, GetConstantOp
 from xdsl_escape.dialects.obj.internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp, UncaughtOp
 
 __all__ = [
@@ -46,14 +48,18 @@ __all__ = [
     "CheckOp",
     "ClassOp",
     "ColdOp",
+    "ConstantOp",
     "CopyElementsOp",
     "CopyOp",
     "ExitOp",
     "FieldOp",
+    "GetConstantOp",
     "GlobalOp",
     "GuardOp",
     "HeapifyOp",
+    "IdentityHashOp",
     "InstanceOfOp",
+    "InterfaceOp",
     "InvokeOp",
     "IsArrayOp",
     "LengthOp",

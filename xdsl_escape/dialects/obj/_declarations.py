@@ -1,16 +1,17 @@
-"""Ops that declare classes, their members and globals."""
+"""Ops that declare classes, interfaces, their members and globals."""
 
 from __future__ import annotations
 
 from abc import ABC
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Self
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     AnyFloat,
+    ArrayAttr,
     FloatAttr,
     IndexType,
     IntegerAttr,
@@ -19,10 +20,11 @@ from xdsl.dialects.builtin import (
     StringAttr,
     SymbolNameConstraint,
     SymbolRefAttr,
+    UnitAttr,
     i1,
     i64,
 )
-from xdsl.ir import Attribute, Block, Region, TypeAttribute
+from xdsl.ir import Attribute, Block, Operation, Region, TypeAttribute
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -45,19 +47,26 @@ from xdsl_escape.dialects.obj.symbols import resolve
 
 @irdl_op_definition
 class FieldOp(IRDLOperation):
-    """Declares a field of the class around it."""
+    """Declares a field of the class around it. An immutable one is stored once, before any load."""
 
     name = "obj.field"
 
     sym_name = prop_def(SymbolNameConstraint())
     type = prop_def(TypeAttribute)
+    immutable = opt_prop_def(UnitAttr)
 
     traits = lazy_traits_def(lambda: (HasParent(ClassOp),))
 
-    assembly_format = "$sym_name `:` $type attr-dict"
+    assembly_format = "(`immutable` $immutable^)? $sym_name `:` $type attr-dict"
 
-    def __init__(self, name: str, type: Attribute):
-        super().__init__(properties={"sym_name": StringAttr(name), "type": type})
+    def __init__(self, name: str, type: Attribute, *, immutable: bool = False):
+        super().__init__(
+            properties={
+                "sym_name": StringAttr(name),
+                "type": type,
+                "immutable": UnitAttr() if immutable else None,
+            }
+        )
 
     @property
     def symbol(self) -> SymbolRefAttr:
@@ -112,24 +121,74 @@ class MethodOp(IRDLOperation):
 
 
 @irdl_op_definition
+class InterfaceOp(IRDLOperation):
+    """Declares an interface: a name that classes implement and tests ask for. It has no members."""
+
+    name = "obj.interface"
+
+    sym_name = prop_def(SymbolNameConstraint())
+    bases = opt_prop_def(ArrayAttr[SymbolRefAttr])
+
+    traits = traits_def(SymbolOpInterface(), HasParent(ModuleOp))
+
+    assembly_format = "$sym_name (`extends` $bases^)? attr-dict"
+
+    def __init__(self, name: str, *, extends: Sequence[str] = ()):
+        super().__init__(properties={"sym_name": StringAttr(name), "bases": _symbols(extends)})
+
+    @property
+    def symbol(self) -> SymbolRefAttr:
+        return SymbolRefAttr(self.sym_name)
+
+    def verify_(self) -> None:
+        if self in _interfaces_from(self, self.bases):
+            raise VerifyException(f"inheritance cycle: {self.symbol} extends itself")
+
+
+def _symbols(names: Sequence[str]) -> ArrayAttr[SymbolRefAttr] | None:
+    return ArrayAttr(map(SymbolRefAttr, names)) if names else None
+
+
+def _interfaces_from(user: Operation, names: Iterable[SymbolRefAttr] | None) -> list[InterfaceOp]:
+    """Returns the named interfaces, and all that they extend."""
+    found: dict[InterfaceOp, None] = {}
+    pending = list(names or ())
+    for name in pending:
+        if (interface := resolve(user, name, InterfaceOp, "interface")) not in found:
+            found[interface] = None
+            pending += interface.bases or ()
+    return list(found)
+
+
+@irdl_op_definition
 class ClassOp(IRDLOperation):
-    """Declares a class, which may extend one other."""
+    """Declares a class, which may extend one other and implement any interfaces."""
 
     name = "obj.class"
 
     sym_name = prop_def(SymbolNameConstraint())
     base = opt_prop_def(SymbolRefAttr)
+    interfaces = opt_prop_def(ArrayAttr[SymbolRefAttr])
     body = region_def("single_block")
 
     # A class is no SymbolTable, since that would hide the module's functions from its methods.
     traits = traits_def(SymbolOpInterface(), NoTerminator(), HasParent(ModuleOp))
 
     def __init__(
-        self, name: str, members: Sequence[FieldOp | MethodOp] = (), *, extends: str | None = None
+        self,
+        name: str,
+        members: Sequence[FieldOp | MethodOp] = (),
+        *,
+        extends: str | None = None,
+        implements: Sequence[str] = (),
     ):
         base = None if extends is None else SymbolRefAttr(extends)
         super().__init__(
-            properties={"sym_name": StringAttr(name), "base": base},
+            properties={
+                "sym_name": StringAttr(name),
+                "base": base,
+                "interfaces": _symbols(implements),
+            },
             regions=[Region(Block(members))],
         )
 
@@ -152,6 +211,12 @@ class ClassOp(IRDLOperation):
             current = current.base_class()
         return list(reversed(seen))
 
+    def supertypes(self) -> list[ClassOp | InterfaceOp]:
+        """Returns each class and interface that an object of this class is an instance of."""
+        lineage = self.lineage()
+        names = (name for member in lineage for name in member.interfaces or ())
+        return [*lineage, *_interfaces_from(self, names)]
+
     def own_fields(self) -> list[FieldOp]:
         return [op for op in self.body.ops if isinstance(op, FieldOp)]
 
@@ -169,7 +234,7 @@ class ClassOp(IRDLOperation):
         }
 
     def verify_(self) -> None:
-        self.lineage()
+        self.supertypes()
         if self.body.block.args:
             raise VerifyException("a class body takes no arguments")
         members = Counter[str]()
@@ -189,6 +254,11 @@ class ClassOp(IRDLOperation):
         properties: dict[str, Attribute] = {"sym_name": parser.parse_symbol_name()}
         if parser.parse_optional_keyword("extends"):
             properties["base"] = SymbolRefAttr(parser.parse_symbol_name())
+        if parser.parse_optional_keyword("implements"):
+            names = parser.parse_comma_separated_list(
+                parser.Delimiter.SQUARE, parser.parse_symbol_name
+            )
+            properties["interfaces"] = ArrayAttr(map(SymbolRefAttr, names))
         attributes = parser.parse_optional_attr_dict_with_keyword()
         body = parser.parse_region()
         if not body.blocks:
@@ -203,6 +273,8 @@ class ClassOp(IRDLOperation):
         printer.print_string(f" {self.symbol}")
         if self.base is not None:
             printer.print_string(f" extends {self.base}")
+        if self.interfaces is not None:
+            printer.print_string(f" implements {self.interfaces}")
         printer.print_op_attributes(self.attributes, print_keyword=True)
         printer.print_string(" ")
         if self.body.block.is_empty:

@@ -1,13 +1,13 @@
-"""Ops on a reference itself: identity, class, dispatch and its monitor.
+"""Ops on a reference itself: identity, hash, class, dispatch and its monitor.
 
 The tests have no effect but are not Pure, since testing an object past its life is an error.
-Locks and invokes declare no effects, which stock passes read as "any".
+Locks, hashes and invokes declare no effects, which stock passes read as "any".
 """
 
 from abc import ABC
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnitAttr, i1
+from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnitAttr, i1, i32
 from xdsl.ir import Attribute, SSAValue, TypeAttribute
 from xdsl.irdl import (
     IRDLOperation,
@@ -23,9 +23,10 @@ from xdsl.irdl import (
 from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from xdsl_escape.dialects.obj._declarations import NamesClass
+from xdsl_escape.dialects.obj._declarations import ClassOp, InterfaceOp
 from xdsl_escape.dialects.obj._syntax import MethodName
 from xdsl_escape.dialects.obj._types import RefType, ref
+from xdsl_escape.dialects.obj.symbols import lookup, resolve
 
 
 @irdl_op_definition
@@ -63,12 +64,28 @@ class SameOp(IRDLOperation):
 
 
 @irdl_op_definition
-class InstanceOfOp(NamesClass):
-    """Tests whether an object is of a class or, unless `exact`, of a subclass. Null is of none."""
+class IdentityHashOp(IRDLOperation):
+    """Gives a positive number that stays the same for an object's life, or zero for null."""
+
+    name = "obj.identity_hash"
+
+    object = operand_def(RefType)
+    result = result_def(i32)
+
+    assembly_format = "$object attr-dict `:` type($result)"
+
+    def __init__(self, object: SSAValue):
+        super().__init__(operands=[object], result_types=[i32])
+
+
+@irdl_op_definition
+class InstanceOfOp(IRDLOperation):
+    """Tests for a class or an interface. With `exact`, no subclass counts. Null is of none."""
 
     name = "obj.instance_of"
 
     object = operand_def(RefType)
+    class_name = prop_def(SymbolRefAttr)
     exact = opt_prop_def(UnitAttr)
     result = result_def(i1)
 
@@ -85,6 +102,22 @@ class InstanceOfOp(NamesClass):
             },
             result_types=[i1],
         )
+
+    def tested(self) -> ClassOp | InterfaceOp:
+        found = lookup(self, self.class_name.root_reference.data)
+        if isinstance(found, InterfaceOp) and not self.class_name.nested_references:
+            return found
+        return resolve(self, self.class_name, ClassOp, "class")
+
+    def accepts(self, class_op: ClassOp) -> bool:
+        """Returns the answer for an object of exactly this class."""
+        if isinstance(tested := self.tested(), InterfaceOp):
+            return tested in class_op.supertypes()
+        return tested in (class_op.lineage() if self.exact is None else [class_op])
+
+    def verify_(self) -> None:
+        if isinstance(self.tested(), InterfaceOp) and self.exact is not None:
+            raise VerifyException(f"an exact test needs a class, but {self.class_name} is none")
 
 
 @irdl_op_definition

@@ -53,5 +53,6 @@ def resolve(user: Operation, symbol: SymbolRefAttr, kind: type[_OpT], noun: str)
     if found is None:
         raise VerifyException(f"unknown {noun} {symbol}")
     if not isinstance(found, kind):
-        raise VerifyException(f"{symbol} is not a {noun}: it is declared by {found.name}")
+        article = "an" if noun[0] in "aeiou" else "a"
+        raise VerifyException(f"{symbol} is not {article} {noun}: it is declared by {found.name}")
     return found

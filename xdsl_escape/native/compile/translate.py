@@ -25,6 +25,7 @@ from xdsl.ir import Operation, Region
 from xdsl.utils.exceptions import LLVMTranslationException
 from xdsl.utils.hints import isa
 
+from xdsl_escape.native.compile._initializers import initializer_of
 from xdsl_escape.native.compile.instructions import escaped, number, setting, translate_body
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
@@ -106,7 +107,8 @@ def _declarations(module: ModuleOp, machine: binding.TargetMachine) -> ir.Module
 
 def is_definition(op: Operation) -> bool:
     if isinstance(op, llvm.GlobalOp):
-        return op.value is not None or op.linkage.linkage.data not in ("external", "extern_weak")
+        has_value = op.value is not None or op.body.first_block is not None
+        return has_value or op.linkage.linkage.data not in ("external", "extern_weak")
     return isinstance(op, llvm.FuncOp) and op.body.first_block is not None
 
 
@@ -123,8 +125,6 @@ def _untranslatable(op: Operation, functions: dict[str, llvm.FuncOp]) -> str | N
     match op:
         case _ if refused := _REFUSED_ATTRIBUTES.intersection(op.attributes):
             return min(refused)
-        case llvm.GlobalOp() if op.body.first_block is not None:
-            return "an initializer region"
         case llvm.GlobalOp() if setting(op, "thread_local_") is not None:
             return "thread-local storage"
         case llvm.GlobalOp() if op.linkage.linkage.data == "appending":
@@ -238,7 +238,9 @@ def _restore_global(op: llvm.GlobalOp, variable: ir.GlobalVariable, splat: _Spla
     variable.linkage = "internal"
     variable.align = number(op, "alignment") or None
     _place(op, variable)
-    if splat is not None and splat.bits:
+    if op.body.first_block is not None:
+        variable.initializer = initializer_of(op, variable.parent)
+    elif splat is not None and splat.bits:
         variable.initializer = _repeated(splat, size_of(op.global_type) // splat.size)
         variable.value_type = variable.initializer.type
         variable.align = variable.align or natural_alignment(op.global_type)

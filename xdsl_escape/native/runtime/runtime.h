@@ -124,6 +124,11 @@ _Static_assert(offsetof(Zone, cursor) == 8 && offsetof(Zone, counted_bytes) == 5
 static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
+// Returns the bits of a header's first word that are the type id. The rest may hold a hash.
+static inline uint32_t type_id_mask(const TypeTable *types) {
+  return types ? UINT32_MAX >> __builtin_clz(types->count) : UINT32_MAX;
+}
+
 // Returns null for a type that the table lacks, any word of which may be a reference.
 static inline const TypeMap *type_map(const TypeTable *types, uint32_t type) {
   return types && type < types->count ? &types->maps[type] : NULL;

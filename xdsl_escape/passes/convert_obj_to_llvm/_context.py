@@ -14,10 +14,12 @@ from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
+from xdsl_escape.passes.convert_obj_to_llvm.constants import StaticData, used_constants
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, ptr
 from xdsl_escape.support.errors import error_line
+from xdsl_escape.support.identity import type_id_bits
 from xdsl_escape.support.layout import WORD_BYTES, field_offsets, size_of
 
 _CLEARED_BYTES = 256
@@ -51,7 +53,14 @@ class ModuleFacts:
         self.is_audited = any(isinstance(op, obj.AuditOp) for op in ops)
         self.tally_indices = {op: index for index, op in enumerate(tallied)}
         self.symbols = Symbols(module)
-        self.type_ids = TypeIds(classes, ops)
+        constants = used_constants(ops)
+        self.type_ids = TypeIds(classes, [*ops, *constants])
+        self.static_data = StaticData(constants, self.symbols, self.type_ids)
+        has_hashes = any(isinstance(op, obj.IdentityHashOp) for op in ops)
+        self.type_id_bits = type_id_bits(module) if has_hashes else None
+        """How much of its word a type id takes, if the rest may hold an identity hash."""
+        if self.type_id_bits is not None and self.type_ids.count >> self.type_id_bits:
+            raise Unsupported("it has too many types of array to leave room for identity hashes")
         self.addressed = {
             op.global_name.string_value() for op in ops if isinstance(op, llvm.AddressOfOp)
         }

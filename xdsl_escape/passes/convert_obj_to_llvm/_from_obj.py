@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import ArrayAttr, StringAttr, i1, i32, i64
+from xdsl.dialects.builtin import ArrayAttr, StringAttr, i1, i8, i32, i64
 from xdsl.ir import Attribute, Block, SSAValue
 
 from xdsl_escape.dialects import obj
@@ -20,6 +20,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import (
     lower_type,
     ptr,
 )
+from xdsl_escape.support import identity
 from xdsl_escape.support.layout import ELEMENTS_OFFSET, LENGTH_OFFSET, LOCK_OFFSET, size_of
 
 rules = Rules()
@@ -27,19 +28,30 @@ rules = Rules()
 _MOST_INLINED_CASES = 12
 """Of a dispatch that is repeated at each call, where it is predicted and its methods inlined."""
 
-_FRESH = (AllocatingOp, obj.HeapifyOp, obj.ReuseOp, obj.ReuseArrayOp)
+_NEVER_NULL = (AllocatingOp, obj.HeapifyOp, obj.ReuseOp, obj.ReuseArrayOp, obj.GetConstantOp)
 
 
 def dereference(b: Lowering, reference: SSAValue) -> SSAValue:
     """Returns the address of an object, which must not be null."""
-    if reference not in b.null_checked and not isinstance(reference.owner, _FRESH):
+    if reference not in b.null_checked and not isinstance(reference.owner, _NEVER_NULL):
         b.check(lambda: is_object(b, b[reference]), failures.NULL)
         b.null_checked.add(reference)
     return b[reference]
 
 
-def type_id_of(b: LLVMBuilder, object: SSAValue) -> SSAValue:
-    return b.load(object, i32, TYPE_ID)
+def type_id_of(b: Lowering, object: SSAValue) -> SSAValue:
+    return _type_id_in(b.program, b, object)
+
+
+def _type_id_in(program: ModuleFacts, b: LLVMBuilder, object: SSAValue) -> SSAValue:
+    word, bits = b.load(object, i32, TYPE_ID), program.type_id_bits
+    return word if bits is None else b.binary(llvm.AndOp, word, (1 << bits) - 1)
+
+
+def forget_hash(b: Lowering, object: SSAValue) -> None:
+    """Makes a new object of memory that has another's header."""
+    if b.program.type_id_bits is not None:
+        b.store(type_id_of(b, object), object, TYPE_ID)
 
 
 def length_of(b: LLVMBuilder, array: SSAValue) -> SSAValue:
@@ -130,6 +142,12 @@ def lower_store_global(b: Lowering, op: obj.StoreGlobalOp) -> None:
     b.store(b[op.value], _global(b, op), GLOBAL)
 
 
+@rules.lowers(obj.GetConstantOp)
+def lower_get_constant(b: Lowering, op: obj.GetConstantOp) -> SSAValue:
+    symbol, offset = b.program.static_data.addresses[op.constant_op()]
+    return b.advance(b.address_of(symbol), offset)
+
+
 # Identity and type
 
 
@@ -143,22 +161,52 @@ def lower_same(b: Lowering, op: obj.SameOp) -> SSAValue:
     return b.compare("eq", *(b.value(llvm.PtrToIntOp(side)) for side in b.each(op.operands)))
 
 
+@rules.lowers(obj.IdentityHashOp)
+def lower_identity_hash(b: Lowering, op: obj.IdentityHashOp) -> SSAValue:
+    object, bits = b[op.object], b.program.type_id_bits
+    assert bits is not None
+
+    def hash() -> SSAValue:
+        numbers = (b.integer(number, i32) for number in (bits, identity.serial_count(bits)))
+        serial = b.runtime_value("serial_of", i32, object, *numbers)
+        return b.binary(llvm.AndOp, b.multiply(serial, identity.MULTIPLIER), identity.HASH_MASK)
+
+    return b.choose(is_object(b, object), hash, lambda: b.integer(0, i32))
+
+
 def _is_among(b: Lowering, id: SSAValue, ids: range) -> SSAValue:
     if len(ids) == 1:
         return b.compare("eq", id, ids.start)
     return b.compare("ult", b.add(id, -ids.start), len(ids))
 
 
-def _has_type(b: Lowering, reference: SSAValue, ids: range) -> SSAValue:
+def _is_listed(b: Lowering, id: SSAValue, ids: Sequence[int]) -> SSAValue:
+    """Tests a set of ids, which are in order, by a table with a bit for each type if need be."""
+    if not ids or ids[-1] - ids[0] < len(ids):
+        return _is_among(b, id, range(ids[0], ids[-1] + 1)) if ids else b.integer(0, i1)
+    mask, count = sum(1 << listed for listed in ids), b.program.type_ids.count
+    index = b.resize(id, i64, signed=False)
+    if count <= i64.bitwidth:
+        return b.resize(b.binary(llvm.LShrOp, mask, index), i1, signed=False)
+    table = b.text(mask.to_bytes(count // 8 + 1, "little"))
+    byte = b.resize(
+        b.load(b.advance(table, b.binary(llvm.LShrOp, index, 3)), i8), i64, signed=False
+    )
+    return b.resize(b.binary(llvm.LShrOp, byte, b.binary(llvm.AndOp, index, 7)), i1, signed=False)
+
+
+def _has_type(b: Lowering, reference: SSAValue, ids: Sequence[int]) -> SSAValue:
     def test() -> SSAValue:
-        return _is_among(b, type_id_of(b, reference), ids)
+        return _is_listed(b, type_id_of(b, reference), ids)
 
     return b.choose(is_object(b, reference), test, lambda: b.integer(0, i1))
 
 
 @rules.lowers(obj.InstanceOfOp)
 def lower_instance_of(b: Lowering, op: obj.InstanceOfOp) -> SSAValue:
-    ids = b.program.type_ids.classes[op.class_op()]
+    if isinstance(tested := op.tested(), obj.InterfaceOp):
+        return _has_type(b, b[op.object], b.program.type_ids.implementing(tested))
+    ids = b.program.type_ids.classes[tested]
     return _has_type(b, b[op.object], ids if op.exact is None else ids[:1])
 
 
@@ -228,7 +276,7 @@ def _define_dispatcher(program: ModuleFacts, op: obj.InvokeOp, name: str) -> Non
 
     targets: dict[str, Block] = {}
     cases = 0
-    id = type_id_of(b, b.entry.args[0])
+    id = _type_id_in(program, b, b.entry.args[0])
     for class_op, ids in program.type_ids.classes.items():
         method = class_op.all_methods().get(op.method.data)
         if method is not None and method.function().function_type == op.signature:

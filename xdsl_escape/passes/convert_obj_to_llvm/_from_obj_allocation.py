@@ -15,6 +15,7 @@ from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FRAME_ZONE_BYTES
 from xdsl_escape.passes.convert_obj_to_llvm._from_obj import (
     dereference,
     element_of,
+    forget_hash,
     is_object,
     length_of,
     type_id_of,
@@ -58,6 +59,7 @@ def lower_object(b: Lowering, op: obj.AllocOp | obj.MaterializeOp) -> SSAValue:
 def lower_reuse(b: Lowering, op: obj.ReuseOp) -> SSAValue:
     object = dereference(b, op.old)
     b.clear(b.advance(object, LOCK_OFFSET), object_bytes(op.class_op()) - LOCK_OFFSET)
+    forget_hash(b, object)
     return object
 
 
@@ -85,6 +87,7 @@ def lower_reuse_array(b: Lowering, op: obj.ReuseArrayOp) -> SSAValue:
         with b.only_if(b.compare("ugt", old_size, size)):
             b.clear(b.advance(array, size), b.binary(llvm.SubOp, old_size, size), volatile=True)
     b.clear(b.advance(array, LOCK_OFFSET), b.add(size, -LOCK_OFFSET))
+    forget_hash(b, array)
     b.store(length, b.advance(array, LENGTH_OFFSET), LENGTH)
     return array
 
@@ -125,6 +128,7 @@ def lower_copy(b: Lowering, op: obj.CopyOp) -> SSAValue:
     copy = allocate(b, op, size, type_id_of(b, source))
     b.move(source=source, target=copy, size=size)
     b.store(b.integer(0, i32), b.advance(copy, LOCK_OFFSET))
+    forget_hash(b, copy)
     return copy
 
 

@@ -93,12 +93,14 @@ def define_roots(program: ModuleFacts, module: ModuleOp) -> None:
             sizes[op.sym_name.data] = buffer_bytes(op.type.element_type, prod(op.type.get_shape()))
         elif isinstance(op, llvm.GlobalOp) and holds_references(op.global_type):
             sizes[op.sym_name.data] = size_of(op.global_type)
+    sizes = {program.symbols.lowered(name): size for name, size in sizes.items()}
+    sizes |= program.static_data.roots
     if not sizes or isinstance(program.symbols.declaration(REGISTER_ROOTS), llvm.FuncOp):
         return
 
     b = LLVMBuilder(program.symbols, ())
     for name, size in sizes.items():
-        b.runtime("add_root", b.address_of(program.symbols.lowered(name)), size)
+        b.runtime("add_root", b.address_of(name), size)
     b.emit(llvm.ReturnOp())
     program.symbols.added.append(
         llvm.FuncOp(

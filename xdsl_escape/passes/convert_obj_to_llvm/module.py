@@ -39,6 +39,8 @@ from xdsl_escape.support.graphs import nested_ops
 # At -O3, LLVM's time grows steeply with the depth: a nest of 100 empty loops takes seconds.
 _MOST_NESTED_LOOPS = 64
 
+_DECLARATIONS = (obj.ClassOp, obj.InterfaceOp, obj.ConstantOp)
+
 _RULES = {
     **from_arith.rules,
     **from_cf.rules,
@@ -72,8 +74,10 @@ def lower_module(
         if isinstance(op, func.FuncOp | llvm.FuncOp):
             flatten(op.body)
 
-    program = ModuleFacts(module, slots, frame_zones, checks=checks, tallied=tallied)
-    lowered = [_lower_symbol(program, op) for op in module.ops if not isinstance(op, obj.ClassOp)]
+    with blaming(module):
+        program = ModuleFacts(module, slots, frame_zones, checks=checks, tallied=tallied)
+    lowered = [_lower_symbol(program, op) for op in module.ops if not isinstance(op, _DECLARATIONS)]
+    lowered += program.static_data.globals()
     define_roots(program, module)
     if program.needs_type_table:
         define_type_table(program.symbols, program.type_ids)

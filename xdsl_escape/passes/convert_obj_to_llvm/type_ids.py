@@ -6,6 +6,7 @@ number for each element type. Zero is no type.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from xdsl.ir import Attribute, Operation
 
@@ -19,10 +20,28 @@ class TypeIds:
         self.classes = _number(classes)
         """The ids of each class and its subclasses. Its own comes first."""
         element_types = dict.fromkeys(op.element_type for op in ops if isinstance(op, _OF_ARRAYS))
+        element_types |= {
+            op.element_type: None
+            for op in ops
+            if isinstance(op, obj.ConstantOp) and op.element_type is not None
+        }
         self.first_array = len(classes) + 1
         self.arrays: dict[Attribute, int] = {
             type: id for id, type in enumerate(element_types, self.first_array)
         }
+        self.count = self.first_array + len(self.arrays)
+
+    def implementing(self, interface: obj.InterfaceOp) -> list[int]:
+        """Returns the ids of the classes that implement it, in order."""
+        return self._implementers.get(interface, [])
+
+    @cached_property
+    def _implementers(self) -> dict[Operation, list[int]]:
+        found: dict[Operation, list[int]] = {}
+        for class_op, ids in self.classes.items():
+            for supertype in class_op.supertypes():
+                found.setdefault(supertype, []).append(ids.start)
+        return found
 
 
 def _number(classes: Sequence[obj.ClassOp]) -> dict[obj.ClassOp, range]:

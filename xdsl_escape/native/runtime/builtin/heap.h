@@ -33,6 +33,7 @@ enum : size_t {
 // Marks exist only during a collection.
 enum : uint8_t { TAG_LONG = 126, TAG_SPAN = 127, TAG_MARK = 128 };
 
+// No type id has all its bits set, so no hash makes a header look like this.
 enum : uint32_t { ZONE_TYPE = UINT32_MAX };
 
 typedef struct Prefix {

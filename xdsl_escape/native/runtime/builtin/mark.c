@@ -145,11 +145,12 @@ static READS_ANY_WORD void mark_words(Marker *marker, char *const *words, size_t
 
 static NOINLINE void scan(Marker *marker, Grey grey) {
   uint32_t type = *(uint32_t *)grey.object;
-  const TypeMap *map = type_map(marker->types, type);
   if (type == ZONE_TYPE) {
     adopt_zone((Zone *)grey.object);
     return;
   }
+  type &= type_id_mask(marker->types);
+  const TypeMap *map = type_map(marker->types, type);
   marker->census->live_bytes += grey.bytes;
   if (!map)
     mark_words(marker, (char **)grey.object, grey.bytes / sizeof(char *));

@@ -40,6 +40,7 @@ static void verify_live(const TypeTable *types, const HeapIndex *index, char *ob
   }
   if (!types)
     return;
+  type &= type_id_mask(types);
   const TypeMap *map = type_map(types, type);
   require(map, "an object of no type", object);
   bool is_array = type >= types->first_array;

@@ -113,6 +113,36 @@ done:
   ret void
 }
 
+; Identity hashes. See identity.py for the serial number that shares a word with the type id.
+
+@serials_taken = private global i64 0
+
+define i32 @xdsl_escape_serial_of(ptr %object, i32 %id_bits, i32 %serial_count) alwaysinline {
+entry:
+  %word = load atomic i32, ptr %object monotonic, align 8
+  %known = lshr i32 %word, %id_bits
+  %has_one = icmp ne i32 %known, 0
+  br i1 %has_one, label %done, label %take, !prof !5
+take:
+  %taken = atomicrmw add ptr @serials_taken, i64 1 monotonic
+  %period = zext i32 %serial_count to i64
+  %wrapped = urem i64 %taken, %period
+  %last = trunc i64 %wrapped to i32
+  %new = add i32 %last, 1
+  %shifted = shl i32 %new, %id_bits
+  %numbered = or i32 %word, %shifted
+  %attempt = cmpxchg ptr %object, i32 %word, i32 %numbered monotonic monotonic
+  ; Another thread may have asked first.
+  %found = extractvalue { i32, i1 } %attempt, 0
+  %won = extractvalue { i32, i1 } %attempt, 1
+  %theirs = lshr i32 %found, %id_bits
+  %settled = select i1 %won, i32 %new, i32 %theirs
+  br label %done
+done:
+  %serial = phi i32 [ %known, %entry ], [ %settled, %take ]
+  ret i32 %serial
+}
+
 ; Zones. See builtin/zones.c. A collection may clear the limit and the link at any moment.
 
 ; The header, cursor, limit, start, link and span, and the objects and bytes that are counted.
