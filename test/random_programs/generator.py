@@ -9,6 +9,7 @@ from random_programs import (
     accesses,
     churn,
     control,
+    data,
     exceptions,
     failures,
     graphs,
@@ -93,6 +94,8 @@ def generate(seed):
     if throws := seed % 13 in (9, 11, 12):
         style.statements.update(exceptions.STATEMENTS)
         style.statements[accesses.call] = max(style.statements[accesses.call], 4)
+    if has_data := seed % 17 in (2, 9, 11, 13):
+        style.statements.update(data.STATEMENTS)
     functions = Functions(random, style, throws=throws)
     # Most faults show in a small program, which takes a fifth of the time.
     is_large = random.random() < 0.1
@@ -100,6 +103,8 @@ def generate(seed):
     functions.add_helpers(helpers if style.statements[accesses.call] else 0)
     functions.add_body(random.choice([12, 20, 35] if is_large else [3, 5, 8]))
     prelude = _with_methods(_with_unknown_code(PRELUDE, random, style), functions.methods)
+    if has_data:
+        prelude = data.with_declarations(prelude, random, style)
     if not is_large:
         prelude = re.sub(r".*call @look_around.*\n", "", prelude)
     if throws and random.random() < 0.85:

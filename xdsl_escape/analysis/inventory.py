@@ -62,7 +62,7 @@ class Inventory:
         if (contents := self._contents.get(op)) is None:
             contents = OpInventory(op)
             # Any other op can change with the code around it.
-            if isinstance(op, FuncOp | obj.ClassOp):
+            if isinstance(op, FuncOp | obj.ClassOp | obj.ConstantOp):
                 self._contents[op] = contents
         return contents
 

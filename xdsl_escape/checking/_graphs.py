@@ -1,4 +1,4 @@
-"""Compares the objects that globals reach after two runs, identity included.
+"""Compares the objects that globals and constants reach after two runs, identity included.
 
 The run of the original leads the walk. Where it left a value undefined, or a reference to a dead
 object, the other run may have anything, and its memory is not read. Objects must pair off one to
@@ -33,7 +33,7 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.memref_ops import elements, global_buffer, row_major
 from xdsl_escape.interpreter.numbers import number_format
-from xdsl_escape.interpreter.obj_ops import global_value
+from xdsl_escape.interpreter.obj_ops import constant_object, global_value
 from xdsl_escape.interpreter.values import UNDEFINED, MemRef, Object, Trap, Value, identity_of
 
 _LONGEST_PATH = 12
@@ -52,7 +52,7 @@ class FinalMemory(Protocol):
     deepest_lock: int
 
     def root(self, name: str) -> Value:
-        """Returns the value of a global. Raises `KeyError` if the module no longer has it."""
+        """Returns the value of a global. Raises `KeyError` if this memory cannot show it."""
 
     def open(self, reference: Value, type: Attribute, like: Object | MemRef) -> Contents: ...
 
@@ -66,6 +66,8 @@ class Interpreted:
         match self._machine.symbols.get(name):
             case obj.GlobalOp() as declaration:
                 return global_value(declaration, self._machine)
+            case obj.ConstantOp() as declaration:
+                return constant_object(declaration, self._machine)
             case memref.GlobalOp() as declaration:
                 return global_buffer(declaration, self._machine)
             case _:
@@ -106,11 +108,12 @@ def graph_difference(original: Machine, other: FinalMemory) -> str | None:
     """Describes the difference that is nearest to a global, if there is any."""
     comparison = _Comparison(Interpreted(original), other)
     for name, op in original.symbols.items():
-        if isinstance(op, obj.GlobalOp | memref.GlobalOp):
+        if isinstance(op, obj.GlobalOp | obj.ConstantOp | memref.GlobalOp):
+            type = obj.ref if isinstance(op, obj.ConstantOp) else op.type
             # A global that the interpreter cannot initialise is one that the run did not use.
             with suppress(KeyError, Trap):
                 values = comparison.original.root(name), other.root(name)
-                comparison.pending.append((_AccessPath(str(SymbolRefAttr(name))), op.type, *values))
+                comparison.pending.append((_AccessPath(str(SymbolRefAttr(name))), type, *values))
     while comparison.pending:
         path, type, old, new = comparison.pending.popleft()
         if (difference := comparison.compare(path, type, old, new)) is not None:

@@ -1,4 +1,4 @@
-"""Finds the objects that really escape in a run: those that a global reaches at some moment.
+"""Finds the objects that really escape in a run: those that a global or constant ever reaches.
 
 All that a published object reaches is published too, so only a store into one adds to them:
 
@@ -31,8 +31,11 @@ class Publications:
         self.published: Reached = {}
 
     def count(self) -> int:
-        """Returns how many allocations are published. A global's own buffer is not one."""
-        return sum(isinstance(it, Object) or it.kind is StorageKind.HEAP for it in self.published)
+        """Returns how many allocations are published. Static data is not allocated."""
+        return sum(
+            it.life.placement != "static" if isinstance(it, Object) else it.kind is StorageKind.HEAP
+            for it in self.published
+        )
 
     def reach(self, values: Iterable[Value]) -> Reached:
         """Returns what the values reach, short of what is published already."""
@@ -78,6 +81,8 @@ def _flow_of(op: Operation) -> tuple[SSAValue, SSAValue | None] | None:
     match op:
         case memref.GetGlobalOp():
             return op.memref, None
+        case obj.GetConstantOp():
+            return op.result, None
         case obj.StoreGlobalOp() if is_reference(op.value.type):
             return op.value, None
         case obj.StoreOp() | obj.StoreElementOp() | memref.StoreOp() if is_reference(op.value.type):

@@ -37,6 +37,7 @@ _EFFECTS: dict[type[Operation], dict[str, Effect]] = {
     obj.CopyElementsOp: {"source": _READ, "target": _WRITE},
     obj.LockOp: {"object": Effect.LOCK},
     obj.UnlockOp: {"object": Effect.LOCK},
+    obj.IdentityHashOp: {"object": Effect.HASH},
     memref.LoadOp: {"memref": _READ},
     memref.StoreOp: {"memref": _WRITE},
     memref.CopyOp: {"source": _READ, "destination": _WRITE},

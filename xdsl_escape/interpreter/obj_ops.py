@@ -229,8 +229,10 @@ def access_field(op: obj.LoadOp | obj.StoreOp, machine: Machine) -> Behaviour:
 
     def store_once(value: Value, reference: Object | None) -> None:
         old, object = load(reference), alive(reference)
-        # A pass may write back what a field holds already.
-        if object.sealed & bit and not (is_provisional and _bits(old, op) == _bits(value, op)):
+        # A pass may write back what a field holds already, or follow an object that has moved.
+        has_moved = isinstance(old, Object) and old.life.is_comparable
+        is_kept = has_moved or _bits(old, op) == _bits(value, op)
+        if object.sealed & bit and not (is_provisional and is_kept):
             raise Trap(f"immutable field {op.field} was already stored or loaded")
         object.sealed |= 0 if is_provisional else bit
         store(value, reference)

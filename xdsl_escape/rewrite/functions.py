@@ -8,6 +8,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from xdsl_escape.analysis.calls.class_flow import ClassFlow
 from xdsl_escape.analysis.calls.functions import is_public, symbols_named_by
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
@@ -70,13 +71,11 @@ def drop_unused(analyses: Analyses, candidates: Iterable[FuncOp]) -> Collection[
     return unused
 
 
-def drop_unused_methods(analyses: Analyses) -> bool:
+def drop_unused_methods(analyses: Analyses, flow: ClassFlow) -> bool:
     """Unbinds the methods that no invoke can reach, and erases the functions left unused.
 
     So the last call to a method can take its body, and no pass works on code that cannot run.
     """
-    if (flow := analyses.refine_targets()) is None:
-        return False
     classes = (op for op in children(analyses.module) if isinstance(op, obj.ClassOp))
     methods = (op for owner in classes for op in children(owner) if isinstance(op, obj.MethodOp))
     unused = {op: op.function() for op in methods if op.function() not in flow.dispatched}

@@ -216,6 +216,16 @@ def _store_global(op: obj.StoreGlobalOp) -> v.WritesGlobal:
     return v.WritesGlobal(op.global_name, op.value)
 
 
+def shape_of(constant: obj.ConstantOp) -> Shape:
+    kind = constant.kind()
+    return Instance(kind) if isinstance(kind, obj.ClassOp) else Array(kind, constant.size)
+
+
+@model(obj.GetConstantOp)
+def _get_constant(op: obj.GetConstantOp) -> v.NamesConstant:
+    return v.NamesConstant(op.constant_name, shape_of(op.constant_op()))
+
+
 @model(obj.LifetimeEndOp)
 def _lifetime_end(op: obj.LifetimeEndOp) -> v.Frees:
     return v.Frees(op.object)
@@ -239,6 +249,11 @@ def _null(op: obj.NullOp) -> v.Nothing:
 @model(obj.SameOp)
 def _same(op: obj.SameOp) -> v.Compares:
     return v.Compares(op.lhs, op.rhs)
+
+
+@model(obj.IdentityHashOp)
+def _identity_hash(op: obj.IdentityHashOp) -> v.Hashes:
+    return v.Hashes(op.object)
 
 
 @model(obj.InstanceOfOp)

@@ -200,5 +200,7 @@ def evident_length(array: SSAValue) -> SSAValue | int | None:
             return length
         case obj.MaterializeArrayOp(values=values):
             return len(values)
+        case obj.GetConstantOp() as op if op.constant_op().element_type is not None:
+            return op.constant_op().size
         case _:
             return None

@@ -45,6 +45,14 @@ class Clones(Meaning):
 
 
 @dataclass(frozen=True)
+class NamesConstant(Meaning):
+    """The result is the constant of this name: an object that is as old and public as a global."""
+
+    name: Hashable
+    shape: Shape
+
+
+@dataclass(frozen=True)
 class AccessesCell(Meaning):
     reference: SSAValue
     place: Place | None
@@ -133,6 +141,13 @@ class Inspects(Meaning):
     answer: Callable[[Shape], int | None]
     """A query for the result, given the shape. It gives None where the op would fail."""
     answer_for_null: int | None = None
+
+
+@dataclass(frozen=True)
+class Hashes(Meaning):
+    """The result is the identity hash, which a real object gets when it is first asked."""
+
+    reference: SSAValue
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,14 @@ from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches, Exits, RunsRegions, Yields
-from xdsl_escape.semantics.obj import Instance
+from xdsl_escape.semantics.obj import Instance, shape_of
 
 # Wider invokes of one selector share their edges, or there would be one for each invoke and target.
 _MOST_OWN_TARGETS = 8
 
 _MOVES_NO_OBJECT = (v.Computes | v.Nothing | v.Compares | v.Inspects | v.Asserts | v.Locks) | (
     v.MarksCold
+    | v.Hashes
     | v.LeavesMemoryAlone
     | v.ClosesZone
     | v.Unreachable
@@ -75,6 +76,7 @@ class ClassFlow:
         graphs: Mapping[FuncOp, Sequence[FlowGraph]],
         entries: Iterable[FuncOp],
         named_classes: Iterable[obj.ClassOp],
+        constants: Sequence[obj.ConstantOp],
         *,
         has_unknown_code: bool,
     ):
@@ -97,6 +99,8 @@ class ClassFlow:
             self._expose_function(function)
         for class_op in named_classes:
             self._add(self._escaped, hierarchy.class_of(Instance(class_op)))
+        for constant in constants:
+            self._add_constant(constant)
         if hierarchy.is_open:
             self._add(self._escaped, hierarchy.every_class)
         if has_unknown_code or hierarchy.is_open:
@@ -106,6 +110,23 @@ class ClassFlow:
     def targets(self) -> dict[Operation, Targets]:
         receivers = self._receivers.items()
         return {op: self._hierarchy.targets(name, by.classes) for op, (name, by) in receivers}
+
+    def answer_to(self, test: obj.InstanceOfOp) -> bool | None:
+        """Returns the answer that every object gives which may reach the test, if there is one."""
+        variable = self._variables.get(test.object)
+        if variable is None or variable.classes & UNKNOWN_CLASS:
+            return None
+        accepted = variable.classes & self._hierarchy.accepted_by(test)
+        return bool(accepted) if accepted in (0, variable.classes) else None
+
+    def _add_constant(self, constant: obj.ConstantOp) -> None:
+        """Fills its cells. Unknown code reaches a constant as it does a global."""
+        own = self._hierarchy.class_of(shape := shape_of(constant))
+        self._watch(self._variable(_SharedCells.GLOBALS), lambda _: self._add(self._escaped, own))
+        places = shape.places() if isinstance(shape, Instance) else None
+        for position, held in constant.references().items():
+            cells = self._cells_in(obj.ref if places is None else places[position].key)
+            self._add(cells, self._hierarchy.class_of(shape_of(held)))
 
     def _solve(self) -> None:
         while self._unread or self._changed:
@@ -195,6 +216,8 @@ class ClassFlow:
                 if not isinstance(alias_class, TypeAttribute) or alias_class == obj.ref:
                     copied = self._cells(source, alias_class)
                     self._connect(copied, self._cells(target, alias_class))
+            case v.NamesConstant(shape=shape):
+                self._add(self._variable(op.results[0]), self._hierarchy.class_of(shape))
             case v.ReadsGlobal(name):
                 if _is_object(result := op.results[0]):
                     self._connect(self._global(name), self._variable(result))

@@ -42,12 +42,15 @@ def find_class_flow(
         name = function.sym_name.data
         return is_public(function) or name in exposed or not names[name]
 
+    constants = [op for op in members if isinstance(op, obj.ConstantOp)]
     return ClassFlow(
         hierarchy,
         code,
         filter(is_entry, code),
         (op for op in members if isinstance(op, obj.ClassOp) and op.sym_name.data in exposed),
-        has_unknown_code=any(map(_holds_unknown_code, members)),
+        constants,
+        has_unknown_code=any(map(_holds_unknown_code, members))
+        or any(op.sym_name.data in exposed for op in constants),
     )
 
 

@@ -60,6 +60,7 @@ class Hierarchy:
         }
         self.every_class = sum(self._bits.values())
         self._targets: dict[tuple[Selector, int, bool], Targets] = {}
+        self._accepted: dict[tuple[Attribute, bool], int] = {}
         self._introducing: dict[Selector, tuple[obj.ClassOp, ...]] = {}
 
     @property
@@ -80,6 +81,21 @@ class Hierarchy:
 
     def members(self, classes: int) -> Iterator[Instance]:
         return (self._classes[position] for position in bits(classes >> _FIRST_CLASS))
+
+    def accepted_by(self, test: obj.InstanceOfOp) -> int:
+        """Returns the classes for which the test is true."""
+        if (key := (test.class_name, test.exact is None)) not in self._accepted:
+            tested = test.tested()
+            self._accepted[key] = sum(
+                self._bits[shape]
+                for shape, supertypes in self._supertypes.items()
+                if (tested in supertypes if test.exact is None else tested is shape.class_op)
+            )
+        return self._accepted[key]
+
+    @cached_property
+    def _supertypes(self) -> dict[Instance, set[Operation]]:
+        return {shape: {*shape.class_op.supertypes()} for shape in self._classes}
 
     def answers(self, selector: Selector) -> Mapping[FuncOp, int]:
         """Returns each function that is such a method, and the classes for which it is."""

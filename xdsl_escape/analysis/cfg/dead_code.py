@@ -21,7 +21,7 @@ from xdsl_escape.support.graphs import post_order
 
 _WITHOUT_EFFECT = (
     v.Aliases | v.Allocates | v.Clones | v.Compares | v.Computes | v.Inspects | v.Nothing | v.Reads
-) | (v.ReadsGlobal | v.Selects | v.Views | v.Checks)
+) | (v.NamesConstant | v.ReadsGlobal | v.Selects | v.Views | v.Checks)
 
 _Carried = tuple[Junction, int]
 _Node = Operation | SSAValue | _Carried

@@ -3,8 +3,8 @@
     obj.load %p[@Box::@v]        may fail
     obj.load %p[@Box::@w]        cannot, whether the first stays or only its check does
 
-A proof is the allocation that a reference comes from, or an op, an assertion or a branch that
-dominates. It takes one walk of the dominator tree, and none if the allocations settle everything.
+A proof is the op that a reference comes from, or an op, an assertion or a branch that dominates.
+It takes one walk of the dominator tree, and none if the allocations settle everything.
 """
 
 from collections import defaultdict
@@ -21,6 +21,8 @@ from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.conditions import Below, NotNull, NullOrA, condition_for, facts_from
 
 Doubts = Mapping[Operation, Sequence[r.Requirement]]
+
+_GIVES_AN_OBJECT = v.Allocates | v.Clones | v.NamesConstant
 
 # How many values may merge into a reference that is to be proved an object.
 _MOST_ORIGINS = 64
@@ -46,11 +48,11 @@ def is_evident(need: r.Requirement) -> bool:
     """Returns whether the definitions of its operands prove the requirement."""
     match need:
         case r.Present(reference):
-            return isinstance(defined_as(reference), v.Allocates | v.Clones)
+            return isinstance(defined_as(reference), _GIVES_AN_OBJECT)
         case r.OfObject(reference):
             maker = r.allocation_of(reference)
             made = None if maker is None else describe(maker)
-            shape = made.shape if isinstance(made, v.Allocates) else None
+            shape = made.shape if isinstance(made, v.Allocates | v.NamesConstant) else None
             return shape is not None and need.failure(shape) is None
         case r.NotNegative(length):
             known = known_integer(length)
@@ -148,7 +150,7 @@ class _Prover:
             return any(all(map(need.admits, own)) for _, own in self._classes_of(need.reference))
         if self._holds(self._key(need)):
             return True
-        return isinstance(need, r.Present) and self._is_always_new(need.reference)
+        return isinstance(need, r.Present) and self._is_always_an_object(need.reference)
 
     def _key(self, need: r.Requirement) -> Hashable:
         match need:
@@ -175,11 +177,11 @@ class _Prover:
         sources = self._sources.get(value, ())
         return sources[0] if len(sources) == 1 else value
 
-    def _is_always_new(self, reference: SSAValue) -> bool:
+    def _is_always_an_object(self, reference: SSAValue) -> bool:
         origins, seen = [reference], {reference}
         for value in origins:
             meaning = None if value in self._sources else defined_as(value)
-            if isinstance(meaning, v.Allocates | v.Clones):
+            if isinstance(meaning, _GIVES_AN_OBJECT):
                 continue
             is_select = isinstance(meaning, v.Selects)
             sources = (meaning.if_true, meaning.if_false) if is_select else self._sources.get(value)

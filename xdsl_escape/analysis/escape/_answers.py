@@ -76,9 +76,9 @@ class Summary:
     @property
     def reads_memory(self) -> bool:
         """A call may depend on memory that was there before it."""
-        return bool(self.effects & (Effect.READ | Effect.LOCK))
+        return bool(self.effects & (Effect.READ | Effect.LOCK | Effect.HASH))
 
     @property
     def writes_memory(self) -> bool:
         """A call may change memory that was there before it."""
-        return bool(self.effects & (Effect.WRITE | Effect.LOCK | Effect.FREE))
+        return bool(self.effects & (Effect.WRITE | Effect.LOCK | Effect.FREE | Effect.HASH))

@@ -31,7 +31,7 @@ from xdsl_escape.semantics.control import Defines, RunsRegions
 from xdsl_escape.semantics.vocabulary import Placement
 from xdsl_escape.support.graphs import union
 
-_OF_WHOLE_OBJECTS = (Effect.LOCK, Effect.FREE, Effect.COMPARE)
+_OF_WHOLE_OBJECTS = (Effect.LOCK, Effect.FREE, Effect.COMPARE, Effect.HASH)
 
 
 class FunctionEscapes:

@@ -35,9 +35,9 @@ _INTEGER_RESULTS, _FLOAT_RESULTS = 3, 2
 # LLVM turns `return x + f(y)` within `f` into a loop with an accumulator.
 _ACCUMULATING = (arith.AddiOp, arith.MuliOp, arith.AndIOp, arith.OrIOp, arith.XOrIOp)
 
-_NO_WORK = (v.Computes | v.Nothing | v.Selects | v.Compares | v.MarksCold | v.Returns) | (
-    Branches | Yields | Exits
-)
+_NO_WORK = (
+    v.Computes | v.Nothing | v.NamesConstant | v.Selects | v.Compares | v.MarksCold | v.Returns
+) | (Branches | Yields | Exits)
 
 
 class Jumps:

@@ -17,6 +17,7 @@ from xdsl.traits import ConstantLike
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.analysis.frames._cycles import runs_unknown_code
+from xdsl_escape.dialects import obj
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.constants import is_nothing
 
@@ -44,7 +45,7 @@ def takes_room(value: SSAValue) -> bool:
     """Returns False for a constant, which is made again where it is needed."""
     if not isinstance(value, OpResult) or value.op.operands:
         return True
-    return not (is_constant(value) or is_nothing(value))
+    return not (is_constant(value) or is_nothing(value) or isinstance(value.op, obj.GetConstantOp))
 
 
 def _is_call(op: Operation, meaning: v.Meaning | None) -> bool:

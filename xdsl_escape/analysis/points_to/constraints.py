@@ -153,6 +153,10 @@ class _Constraints:
                     self._touch(op, Effect.COMPARE, value, NO_CELL)
             case v.Nothing(is_null):
                 self._give(op.results, NULL if is_null else UNDEFINED)
+            case v.NamesConstant():
+                self._give(op.results, WORLD)
+            case v.Hashes(reference):
+                self._touch(op, Effect.HASH, reference, NO_CELL)
             case v.Calls(callee):
                 self._call(op, callee, None, {})
             case v.Returns():

@@ -90,9 +90,14 @@ class Effect(Flag):
     FREE = auto()
     COMPARE = auto()
     """The object's identity is tested, against something other than a literal null."""
+    HASH = auto()
+    """The object is asked for its identity hash, which no copy of it has."""
 
     # Enum's own is written in Python, and every access is hashed.
     __hash__ = object.__hash__
 
 
 EVERY_EFFECT = ~Effect.NONE
+
+LASTING = Effect.LOCK | Effect.FREE | Effect.HASH
+"""The effects that leave an object unlike a copy of its cells."""

@@ -85,6 +85,8 @@ def use_by(op: Operation, meaning: v.Meaning | None) -> str:
             return f"stored in the global {name}"
         case v.Writes(reference, alias_class=alias_class):
             return f"stored in {_cells(alias_class)} of {_label(reference)}"
+        case v.Hashes():
+            return "asked for its identity hash"
         case None:
             return f"used by {op.name}, which has no model"
         case _:

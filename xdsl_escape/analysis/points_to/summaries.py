@@ -18,14 +18,22 @@ from xdsl.dialects.func import FuncOp
 
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import HELD, NULL, RETURNED, THROWN, WORLD, Effect, Node
+from xdsl_escape.analysis.points_to.nodes import (
+    HELD,
+    LASTING,
+    NULL,
+    RETURNED,
+    THROWN,
+    WORLD,
+    Effect,
+    Node,
+)
 from xdsl_escape.analysis.points_to.sets import AliasClassSet, ObjectSet
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.support.graphs import bits
 
 # With more, the shape of a result counts as unknown.
 _MOST_SHAPES = 8
-_LASTING = (Effect.LOCK, Effect.FREE)
 
 _KeyT = TypeVar("_KeyT", bound=Hashable)
 
@@ -157,8 +165,8 @@ def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
             _add(uses, (effect, reference.nodes), alias_classes)
     for (effect, nodes), alias_classes in uses.items():
         for node in seen(nodes & solver.objects):
-            # Nobody else can tell how a fresh object was filled, only that it is locked or dead.
-            if node not in summary.fresh or effect in _LASTING:
+            # Nobody else can tell how a fresh object was filled, only what lasts of its use.
+            if node not in summary.fresh or effect in LASTING:
                 _add(summary.uses, UseFact(effect, node), alias_classes)
 
     if with_evidence:

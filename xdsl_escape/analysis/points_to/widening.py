@@ -13,7 +13,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
-from xdsl_escape.analysis.points_to.nodes import WORLD, Effect, Kind, Node
+from xdsl_escape.analysis.points_to.nodes import LASTING, WORLD, Kind, Node
 from xdsl_escape.analysis.points_to.sets import AliasClassSet
 from xdsl_escape.analysis.points_to.summaries import PointsToSummary, renamed
 from xdsl_escape.support.graphs import post_order
@@ -74,8 +74,8 @@ def _roles(summary: PointsToSummary) -> dict[Node, list[tuple[str, Hashable]]]:
     for position, value in summary.results:
         roles[value].append(("kept", ~position - 1))
     for effect, node in summary.uses:
-        if effect in (Effect.LOCK, Effect.FREE):
-            roles[node].append(("locked or freed", effect))
+        if effect in LASTING:
+            roles[node].append(("unlike a copy", effect))
     return dict(roles)
 
 

@@ -22,6 +22,7 @@ from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes.obj_forward._plan.callees import Callees
 from xdsl_escape.passes.obj_forward._plan.cells import CellMap
 from xdsl_escape.passes.obj_forward._plan.copies import find_needless_copies
+from xdsl_escape.passes.obj_forward._plan.immutables import ImmutableFields
 from xdsl_escape.passes.obj_forward._plan.loads import find_sources, may_be_first_access
 from xdsl_escape.passes.obj_forward._plan.stores import find_dead_stores
 from xdsl_escape.passes.obj_forward._rewrite import ForwardingPlan, rewrite
@@ -48,10 +49,10 @@ def forward_with(analyses: Analyses) -> bool:
     """Applies the pass, and returns whether anything changed."""
     if not analyses.has(lambda meaning: isinstance(meaning, _ACCESSES)):
         return False
-    callees = Callees(analyses.program)
+    callees, immutable = Callees(analyses.program), ImmutableFields()
     analysed = filter(None, map(analyses.program.of, analyses.roots))
     # An edit only takes effects away from a function, so the plans of its callers stay right.
-    plans = [_plan(escapes, callees, analyses.frames) for escapes in analysed]
+    plans = [_plan(escapes, callees, analyses.frames, immutable) for escapes in analysed]
     for plan in plans:
         for needless in plan.copies:
             text = "replaced by its original, which nothing uses afterwards"
@@ -62,9 +63,11 @@ def forward_with(analyses: Analyses) -> bool:
     return any(plans)
 
 
-def _plan(escapes: FunctionEscapes, callees: Callees, frames: Frames) -> ForwardingPlan:
+def _plan(
+    escapes: FunctionEscapes, callees: Callees, frames: Frames, immutable: ImmutableFields
+) -> ForwardingPlan:
     cells, room = CellMap(escapes), frames.room(escapes.graph)
-    loads = find_sources(cells, room)
+    loads = find_sources(cells, room, immutable.within(escapes.graph.root))
     stores = find_dead_stores(cells, callees, loads)
     copies = find_needless_copies(escapes, callees, {*loads, *stores})
     first_reads = (op for op, source in loads.items() if may_be_first_access(source))

@@ -26,6 +26,7 @@ from xdsl_escape.passes.obj_optimize._scalar_replacer import ScalarReplacer
 from xdsl_escape.passes.obj_optimize._stack_first import needed_in_later_loops
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.rewrite.budget import GrowthBudget
+from xdsl_escape.rewrite.class_tests import fold_class_tests
 from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.functions import drop_unused_methods
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Meaning, Placement
@@ -36,7 +37,7 @@ __all__ = ["ObjOptimizePass"]
 # Copying each function of a longer chain into the one above would use up the whole budget.
 _LONGEST_CHAIN = 8
 # Finding the class flow again reads the whole module, and the later runs change little.
-_RUNS_THAT_DROP_METHODS = (2, 3, 5, 8, 12)
+_RUNS_WITH_CLASS_FLOW = (2, 3, 5, 8, 12)
 # The rounds make no more copies of callees once the module is this large, against its first size.
 _LARGEST_PERCENT = 160
 # A stage's first, second, third and later turns may begin up to this much work for each op, as each
@@ -97,7 +98,7 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
         ),
         _Stage(ObjInlinePass.name, inlining.long_chains, turns=1),
     ]
-    drop_unused_methods(analyses)
+    _apply_class_flow(analyses)
     replacer.simplify()
     yield "obj-simplify"
     first.run(analyses)
@@ -176,14 +177,21 @@ class _Inlining:
 
     def short_chains(self, analyses: Analyses) -> bool:
         self.runs += 1
-        has_dropped = self.runs in _RUNS_THAT_DROP_METHODS and drop_unused_methods(analyses)
+        changed = self.runs in _RUNS_WITH_CLASS_FLOW and _apply_class_flow(analyses)
         inliner = Inliner(self.options, analyses)
         self.spared |= inliner.cycles.heading_chains(_LONGEST_CHAIN)
-        return inliner.run(self.spared) or has_dropped
+        return inliner.run(self.spared) or changed
 
     def long_chains(self, analyses: Analyses) -> bool:
         is_needed = bool(self.spared) and analyses.has(_takes_heap)
         return is_needed and Inliner(self.options, analyses).run()
+
+
+def _apply_class_flow(analyses: Analyses) -> bool:
+    """Finds the class flow afresh, and returns whether that let anything change."""
+    if (flow := analyses.refine_targets()) is None:
+        return False
+    return drop_unused_methods(analyses, flow) | fold_class_tests(analyses, flow)
 
 
 def _takes_heap(meaning: Meaning | None) -> bool:

@@ -1,7 +1,7 @@
 """Folds single ops, given what defines their operands."""
 
-from xdsl.dialects import func
-from xdsl.dialects.builtin import SymbolRefAttr, i1
+from xdsl.dialects import arith, func
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, SymbolRefAttr, i1
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.calls.functions import signature_of
@@ -15,6 +15,8 @@ from xdsl_escape.semantics.shape import Shape
 # How long a chain of copies and casts may be, for its shape to be known.
 _MOST_COPIES = 8
 
+_KNOWN_IDENTITY = v.Allocates | v.Clones | v.NamesConstant | v.Nothing
+
 
 def fold(op: Operation, meaning: v.Meaning | None) -> SSAValue | int | Operation | None:
     """Returns an equal value, an equal integer or a better op, or None if there is none."""
@@ -22,6 +24,10 @@ def fold(op: Operation, meaning: v.Meaning | None) -> SSAValue | int | Operation
         case v.Computes(evaluate, shortcut) if op.operands:
             known = [known_integer(operand, 0) for operand in op.operands]
             return shortcut() if None in known else evaluate(*known)
+        case v.Reads(reference) if isinstance(source := reference.owner, obj.GetConstantOp):
+            return _constant_cell(op, source.constant_op())
+        case v.Hashes(reference) if isinstance(defined_as(reference), v.Nothing):
+            return 0
         case v.Selects():
             return _select(meaning)
         case v.Compares(lhs, rhs):
@@ -44,9 +50,32 @@ def _shape(reference: SSAValue) -> Shape | None:
     for _ in range(_MOST_COPIES):
         source = defined_as(reference)
         if not isinstance(source, v.Aliases | v.Clones):
-            return source.shape if isinstance(source, v.Allocates) else None
+            return source.shape if isinstance(source, v.Allocates | v.NamesConstant) else None
         reference = source.reference
     return None
+
+
+def _constant_cell(load: Operation, constant: obj.ConstantOp) -> int | Operation | None:
+    """Returns what the load gives, if the cell is there and can never change."""
+    kind = constant.kind()
+    if isinstance(load, obj.LoadOp) and isinstance(kind, obj.ClassOp):
+        field, fields = load.field_op(), kind.all_fields()
+        position = fields.index(field) if field.immutable is not None and field in fields else None
+    elif isinstance(load, obj.LoadElementOp) and kind == load.result.type:
+        position = None if constant.immutable is None else known_integer(load.index, 0)
+    else:
+        return None
+    if position is None or not 0 <= position < constant.size:
+        return None
+    match cell := constant.cell(position):
+        case None:
+            return obj.NullOp()
+        case obj.ConstantOp():
+            return obj.GetConstantOp(cell.symbol)
+        case IntegerAttr():
+            return cell.value.data
+        case FloatAttr():
+            return arith.ConstantOp(cell)
 
 
 def _select(select: v.Selects) -> SSAValue | None:
@@ -62,6 +91,6 @@ def _compare(lhs: SSAValue, rhs: SSAValue) -> bool | None:
     sources = defined_as(lhs), defined_as(rhs)
     if lhs is rhs or all(isinstance(source, v.Nothing) for source in sources):
         return True
-    if all(isinstance(source, v.Allocates | v.Clones | v.Nothing) for source in sources):
-        return False
+    if all(isinstance(source, _KNOWN_IDENTITY) for source in sources):
+        return isinstance(sources[0], v.NamesConstant) and sources[0] == sources[1]
     return None

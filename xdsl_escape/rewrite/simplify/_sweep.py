@@ -17,8 +17,10 @@ from xdsl_escape.semantics.constants import integer_op
 from xdsl_escape.semantics.control import Branches, RunsRegions, Sender, Trailing
 from xdsl_escape.support.graphs import Dominators, block_successors
 
-_REPEATABLE = v.Computes | v.Nothing | v.Selects | v.Compares | v.Inspects
-_SIMPLIFIABLE = _REPEATABLE | v.Dispatches | v.Asserts
+_REPEATABLE = (v.Computes | v.Nothing | v.Selects | v.Compares | v.Inspects) | (
+    v.NamesConstant | v.Hashes
+)
+_SIMPLIFIABLE = _REPEATABLE | v.Dispatches | v.Asserts | v.Reads
 
 
 class Sweep:
@@ -182,6 +184,8 @@ class Sweep:
             Rewriter.replace_op(op, [], [folded])
         elif isinstance(folded, Operation):
             replace(op, folded)
+            if not folded.operands:
+                self._reuse_earlier(folded)
         elif folded is not None:
             old, constant = op.results[0], integer_op(folded, op.results[0].type)
             constant.results[0].name_hint = old.name_hint or constant.results[0].name_hint

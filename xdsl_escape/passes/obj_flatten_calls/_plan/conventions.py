@@ -20,7 +20,7 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.program import ProgramEscapes
 from xdsl_escape.analysis.points_to.call_sites import CallSite
 from xdsl_escape.analysis.points_to.graph import Access, PointsTo
-from xdsl_escape.analysis.points_to.nodes import NULL, Effect, argument
+from xdsl_escape.analysis.points_to.nodes import LASTING, NULL, Effect, argument
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import PointsToSummary
 from xdsl_escape.semantics.shape import Place, Shape
@@ -79,8 +79,8 @@ def result_layout(points_to: PointsTo, position: int, most_cells: int) -> Layout
         return Refusal.LINKED
     if not points_to.is_fresh_result(position):
         return Refusal.KEPT
-    # A copy would be neither locked nor dead.
-    if objects & points_to.affected(Effect.LOCK | Effect.FREE):
+    # A copy would be neither locked, dead nor hashed.
+    if objects & points_to.affected(LASTING):
         return Refusal.OBSERVABLE
     if sum(shape.size for shape in shapes) > most_cells:
         return Refusal.TOO_LARGE
@@ -146,7 +146,7 @@ class Caller:
         written = _alias_classes(own, Effect.WRITE)
         used = written | _alias_classes(own, Effect.READ)
         effects = {access.effect for access in own}
-        if effects & {Effect.LOCK, Effect.FREE} or (written and objects & escaped):
+        if effects & {*LASTING} or (written and objects & escaped):
             return True
         for other in points_to.accesses.get(call, ()):
             if objects & escaped and Effect.LOCK in other.effect and other.nodes & escaped:

@@ -6,7 +6,7 @@
     use(%b)
 
 Nothing may be able to reach the original afterwards, and it must do for all that the copy would:
-be unlocked, and live as long.
+be unlocked, have no hash yet, and live as long.
 """
 
 from collections.abc import Container, Iterator, Sequence
@@ -84,7 +84,7 @@ class _Copies:
         points_to = self._points_to
         objects = points_to.objects_of(original)
         unfit = self._escapes.escaped_by(op) | points_to.set_of(VIEW)
-        unfit |= points_to.affected(Effect.LOCK) & points_to.objects
+        unfit |= points_to.affected(Effect.LOCK | Effect.HASH) & points_to.objects
         if original.type != copy.type or not objects or points_to.nodes_of(original) & unfit:
             return None
         if objects.bit_count() > MOST_STEPS or original is copy:

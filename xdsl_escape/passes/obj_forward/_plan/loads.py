@@ -6,12 +6,15 @@
 A search runs backwards from the load along every path, and succeeds if each path meets a store, a
 load or the allocation of the cell before anything that may write it. Where paths bring different
 values, their junction has to carry one more.
+
+For an immutable field, a second search passes whatever may write it. That one must meet an access
+that seals the field.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -27,6 +30,7 @@ from xdsl_escape.passes.obj_forward._plan.cells import (
     CellMap,
     Name,
 )
+from xdsl_escape.passes.obj_forward._plan.immutables import is_provisional, seals
 from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Receiver
@@ -60,16 +64,22 @@ class Carried(NamedTuple):
 Source: TypeAlias = SSAValue | Unwritten | Carried
 
 
-def find_sources(cells: CellMap, room: Room | None) -> dict[Operation, Source]:
+def find_sources(
+    cells: CellMap, room: Room | None, immutable: Container[Hashable]
+) -> dict[Operation, Source]:
     """Returns the source of each load that has one, and equates the two so that chains go too."""
     sources: dict[Operation, Source] = {}
     phis: dict[_Point, Phi] = {}
+    sealed_phis: dict[_Point, Phi] = {}
     held = _FrameUse(room)
     for segment, ops in cells.steps.items():
         for position, op in enumerate(ops):
             cells.rename(op)
             if isinstance(cells.graph.meanings[op], v.Reads | v.ReadsGlobal):
                 source = _Search(cells, sources, phis, held, op).run(segment, position)
+                if source is None and cells.accessed[op].name.alias_class in immutable:
+                    search = _SealedSearch(cells, sources, sealed_phis, held, op)
+                    source = search.run(segment, position)
                 if source is not None:
                     sources[op] = source
                 if isinstance(source, SSAValue):
@@ -187,16 +197,24 @@ class _Search:
             meaning, other = meanings[op], cells.accessed.get(op)
             if other is not None and other.name == cell.name:
                 is_store = isinstance(meaning, v.Writes | v.WritesGlobal)
-                return self._value(meaning.value if is_store else op.results[0])
+                if self._trusts(op, value := meaning.value if is_store else op.results[0]):
+                    return self._value(value)
             if meaning is None or isinstance(meaning, v.Calls | v.Dispatches):
                 self._crossed[op] = cell.name
             if op in definers or isinstance(meaning, v.CopiesAll):
                 if not isinstance(found := self._across(op, meaning, cell), Cell):
                     return found
                 cell, definers = found, [part.owner for part in found.parts]
-            elif not isinstance(meaning, v.Reads) and cells.may(Effect.WRITE, op, cell):
+            elif not isinstance(meaning, v.Reads) and self._may_change(op, cell):
                 return None
         return cell
+
+    def _trusts(self, op: Operation, value: SSAValue | None) -> bool:
+        """Returns whether what the op saw or left in the cell will do. None is a fresh cell."""
+        return True
+
+    def _may_change(self, op: Operation, cell: Cell) -> bool:
+        return self._cells.may(Effect.WRITE, op, cell)
 
     def _across(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> Source | Cell | None:
         """Steps back over an op that copies, or that defines a part of the cell's name."""
@@ -211,12 +229,14 @@ class _Search:
         match meaning:
             case v.Clones(original):
                 return cells.moved(cell, original)
-            case v.Allocates(contents=None):
+            case v.Allocates(contents=None) if self._trusts(op, None):
                 read = cells.graph.meanings[self._load]
                 return Unwritten(read.zeroed) if isinstance(read, v.Reads) else None
             case v.Allocates(shape, contents=contents) if shape and contents and cell.place:
                 position = shape.positions.get(cell.place)
-                return None if position is None else self._value(contents[position])
+                if position is None or not self._trusts(op, contents[position]):
+                    return None
+                return self._value(contents[position])
             case _:
                 return None
 
@@ -262,6 +282,17 @@ class _Search:
             return cell.unnamed()
         values = [index if isinstance(index, int) else sent.get(index, index) for index in indices]
         return cell._replace(name=cell.name._replace(indices=self._cells.indices(values)))
+
+
+class _SealedSearch(_Search):
+    """The search for an access after which an immutable field keeps its value."""
+
+    def _trusts(self, op: Operation, value: SSAValue | None) -> bool:
+        return value is not None and seals(op, value)
+
+    def _may_change(self, op: Operation, cell: Cell) -> bool:
+        # When an object moves to the heap, the cells that hold it are pointed at the new place.
+        return is_provisional(op) and super()._may_change(op, cell)
 
 
 def _simplest(source: Source) -> Source:

@@ -13,7 +13,7 @@ from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Demotions, Polic
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.support.graphs import post_order
 
-_ESCAPES = v.Calls | v.Returns | v.WritesGlobal
+_ESCAPES = v.Calls | v.Returns | v.WritesGlobal | v.Hashes
 _HARMLESS = v.AccessesCell | v.Allocates | v.Checks | v.Dispatches | v.Inspects | _ESCAPES
 
 
@@ -85,4 +85,6 @@ def _is_made_elsewhere(graph: FlowGraph, reference: SSAValue) -> bool:
     if not isinstance(owner := reference.owner, Operation):
         return owner is graph.root.first_block
     meaning = graph.meanings.get(owner)
-    return isinstance(meaning, v.Allocates | v.Calls | v.Dispatches | v.ReadsGlobal)
+    return isinstance(
+        meaning, v.Allocates | v.Calls | v.Dispatches | v.ReadsGlobal | v.NamesConstant
+    )
