@@ -7,7 +7,9 @@
 ; The `Counters` of runtime.h.
 @xdsl_escape_counters = external global [10 x i64]
 
-declare void @xdsl_escape_fail(ptr, i64, i64) noreturn nounwind cold
+; LLVM would price each check as a call that runs, and refuse to inline most small methods. This
+; price makes a check free: it pays back the comparison and the branch.
+declare void @xdsl_escape_fail(ptr, i64, i64) noreturn nounwind cold "call-inline-cost"="-10"
 
 ; RISC-V wants an `int` that is passed to C to fill its register with its sign.
 declare void @xdsl_escape_print_char(i32 signext)
