@@ -37,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--entry", default="run", help="the function to start at")
     parser.add_argument("--speculate", action="store_true", help="finish in Python on overflow")
     parser.add_argument("-p", "--pipeline", default="obj-optimize")
-    parser.add_argument("--gc", choices=["none", "boehm"], default="none")
+    parser.add_argument("--gc", choices=["builtin", "boehm", "none"], default="builtin")
     parser.add_argument("--stats", action="store_true", help="count the heap allocations")
     return parser
 

@@ -29,7 +29,7 @@ class Executable:
         compiled: Compiled,
         pipeline: str = "obj-optimize",
         *,
-        gc: Literal["none", "boehm"] = "none",
+        gc: Literal["builtin", "boehm", "none"] = "builtin",
         count: bool = False,
         on_handover: Callable[[Handover], object] = lambda handover: None,
     ):
