@@ -8,7 +8,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from ctypes.util import find_library
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,8 +100,8 @@ def test_printed_ir_is_current(block):
 
 @pytest.mark.parametrize("block", blocks("console"))
 def test_a_transcript_is_current(block):
-    if "xdsl-escape build" in block.text and not (shutil.which("cc") and find_library("gc")):
-        pytest.skip("needs a C compiler and libgc")
+    if "xdsl-escape build" in block.text and not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
     for exchange in re.split(r"^\$ ", block.text, flags=re.M)[1:]:
         command, _, expected = exchange.partition("\n")
         assert shell(command) == expected

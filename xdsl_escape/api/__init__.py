@@ -1,6 +1,6 @@
 """The public Python API: optimise a module, explain the result, and run it in this process.
 
-Build the module with `xdsl_escape.dialects.obj`. docs/embedding.md is the guide.
+Build the module with `xdsl_escape.dialects.obj`. docs/manual/embedding.md is the guide.
 """
 
 from collections.abc import Callable, Mapping
