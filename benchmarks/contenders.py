@@ -128,7 +128,7 @@ def _ours(name: str, pipeline: str, scratch: Path) -> Contender:
 
 def _build(source: Path, pipeline: str, program: Path) -> int:
     """It gives the bytes of the program's code."""
-    options = ["-p", pipeline, "--entry", "run", "--gc", "boehm", "--cpu", "native"]
+    options = ["-p", pipeline, "--entry", "run", "--cpu", "native"]
     if status := cli.main(["build", str(source), *options, "-o", str(program)]):
         sys.exit(status)
     sections = ObjectFileRef.from_path(str(program)).sections()
@@ -147,7 +147,7 @@ def _counts(source: Path, pipeline: str, n: int) -> tuple[float, float]:
     """Heap bytes and locks per iteration, less the setup. Counting would slow a timed run."""
     module = read_module(new_context(), str(source))
     api.optimize(module, pipeline)
-    with api.jit(module, gc="boehm", count=True) as program:
+    with api.jit(module, count=True) as program:
         program["run"](0)
         setup = program.counters()
         program["run"](n)

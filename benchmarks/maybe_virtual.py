@@ -1,7 +1,7 @@
 """Times native code with maybe-virtual objects on and off: `python benchmarks/maybe_virtual.py`.
 
 Each program is a loop, `@run(iterations, ...)`. It reads the process's CPU clock itself, just
-before and after that call, so compilation is not timed and collection is. It needs libgc.
+before and after that call, so compilation is not timed and collection is.
 
 Three builds take turns: off, on, and off again. The last is the same code as the first, so the
 ratio between those two is noise.
@@ -70,7 +70,7 @@ def build(case: Case, pipeline: str) -> ModuleOp:
 
 def execute(module: ModuleOp, case: Case, iterations: int, *, count: bool = False) -> Outcome:
     arguments = [iterations, *case.arguments]
-    return native.run(module.clone(), "timed", arguments, gc="boehm", count=count)
+    return native.run(module.clone(), "timed", arguments, count=count)
 
 
 def seconds(outcome: Outcome) -> float:
