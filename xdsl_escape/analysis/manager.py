@@ -82,6 +82,8 @@ class Analyses(SoundGraphs):
         narrowed = () if flow is None else self._calls.narrow(flow.targets())
         for root in filter(None, dict.fromkeys(map(root_of, narrowed))):
             self._forget_facts(root)
+        if flow is not None:
+            self._program.narrow_static(flow.stored_through_globals)
         return flow
 
     def analysed(self) -> dict[Region, FunctionEscapes]:

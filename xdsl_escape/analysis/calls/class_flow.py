@@ -5,23 +5,27 @@
     %g = obj.load %other[@Task::@body]
     obj.invoke "call"(%g)                    reaches Add's method, and no other lambda's
 
-Each value, field, global and result has one set of classes, whatever object or call it belongs to,
-and all arrays share one. A function counts only once something may call it. Sets only grow, and
-each class crosses each edge once.
+Each value, field, global and result has one set of classes, whatever object or call it belongs to.
+Arrays share one if some access may be to either. A function counts only once something may call it.
+Sets only grow, and each class crosses each edge once.
+
+A set also tells which of its classes were found from a global, at any depth. That shows which cells
+the program ever stores to in such objects: in most programs, hardly any.
 """
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from enum import Enum, auto
+from functools import partial
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue, TypeAttribute
 from xdsl.traits import is_side_effect_free
 
+from xdsl_escape.analysis.calls._class_bits import ClassBits
 from xdsl_escape.analysis.calls.functions import is_defined
 from xdsl_escape.analysis.calls.targets import (
-    ARRAY_CLASS,
     UNKNOWN_CLASS,
     Hierarchy,
     Selector,
@@ -29,6 +33,7 @@ from xdsl_escape.analysis.calls.targets import (
 )
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.dialects import obj
+from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches, Exits, RunsRegions, Yields
 from xdsl_escape.semantics.obj import Instance, shape_of
@@ -50,10 +55,8 @@ _MOVES_NO_OBJECT = (v.Computes | v.Nothing | v.Compares | v.Inspects | v.Asserts
 
 
 class _SharedCells(Enum):
-    ELEMENTS = auto()
-    """The elements of all arrays."""
-    BUFFERS = auto()
-    """The cells of every container that is not an `!obj.ref`."""
+    UNKNOWN = auto()
+    """The elements of unknown arrays, and the cells of all that is not an `!obj.ref`."""
     THROWN = auto()
     """What any throw may hand to any catch."""
     GLOBALS = auto()
@@ -85,7 +88,14 @@ class ClassFlow:
         """The functions that an invoke, or unknown code, may reach as methods."""
         self.exposed: set[FuncOp] = set()
         """The functions that unknown code may call."""
+        self.stored_through_globals: set[Hashable] = set()
+        """The alias classes in which an object found from a global may be given a reference."""
         self._reached: set[FuncOp] = set()
+        meanings = (pair for own in graphs.values() for g in own for pair in g.meanings.items())
+        sites = [(op, one.shape) for op, one in meanings if isinstance(one, v.Allocates)]
+        sites = [(op, shape) for op, shape in sites if _is_object(op.results[0])]
+        self._bits = ClassBits(hierarchy, [*sites, *((op, shape_of(op)) for op in constants)])
+        self._constants: dict[Hashable, int] = {}
         self._hierarchy = hierarchy
         self._graphs = graphs
         self._variables: dict[Hashable, _ClassSet] = {}
@@ -108,25 +118,29 @@ class ClassFlow:
         self._solve()
 
     def targets(self) -> dict[Operation, Targets]:
-        receivers = self._receivers.items()
-        return {op: self._hierarchy.targets(name, by.classes) for op, (name, by) in receivers}
+        return {
+            op: self._hierarchy.targets(selector, self._bits.classes(receiver.classes))
+            for op, (selector, receiver) in self._receivers.items()
+        }
 
     def answer_to(self, test: obj.InstanceOfOp) -> bool | None:
         """Returns the answer that every object gives which may reach the test, if there is one."""
         variable = self._variables.get(test.object)
         if variable is None or variable.classes & UNKNOWN_CLASS:
             return None
-        accepted = variable.classes & self._hierarchy.accepted_by(test)
-        return bool(accepted) if accepted in (0, variable.classes) else None
+        classes = self._bits.classes(variable.classes)
+        accepted = classes & self._hierarchy.accepted_by(test)
+        return bool(accepted) if accepted in (0, classes) else None
 
     def _add_constant(self, constant: obj.ConstantOp) -> None:
         """Fills its cells. Unknown code reaches a constant as it does a global."""
-        own = self._hierarchy.class_of(shape := shape_of(constant))
+        own = self._bits.made_by(constant, shape := shape_of(constant))
+        self._constants[SymbolRefAttr(constant.sym_name)] = self._bits.from_a_global(own)
         self._watch(self._variable(_SharedCells.GLOBALS), lambda _: self._add(self._escaped, own))
         places = shape.places() if isinstance(shape, Instance) else None
         for position, held in constant.references().items():
-            cells = self._cells_in(obj.ref if places is None else places[position].key)
-            self._add(cells, self._hierarchy.class_of(shape_of(held)))
+            cells = self._cells_in(own, obj.ref if places is None else places[position].key)
+            self._add(cells, self._bits.made_by(held, shape_of(held)))
 
     def _solve(self) -> None:
         while self._unread or self._changed:
@@ -187,10 +201,12 @@ class ClassFlow:
         match meaning:
             case v.Reads(reference, alias_class=alias_class):
                 if _is_object(result := op.results[0]):
-                    self._connect(self._cells(reference, alias_class), self._variable(result))
+                    self._load(reference, alias_class, self._variable(result))
             case v.Writes(reference, value=value, alias_class=alias_class):
                 if _is_object(value):
                     self._connect(self._variable(value), self._cells(reference, alias_class))
+                if is_reference(value.type):
+                    self._note_store(reference, alias_class)
             case v.Calls(callee) if is_defined(callee):
                 self._call(callee, self._objects(op.operands), self._objects(op.results))
             case v.Dispatches(receiver, method):
@@ -201,11 +217,11 @@ class ClassFlow:
                 for position, value in self._objects(op.operands).items():
                     self._connect(value, self._variable((function, position)))
             case v.Allocates(shape, contents=contents) if _is_object(result := op.results[0]):
-                self._add(self._variable(result), self._hierarchy.class_of(shape))
+                self._add(self._variable(result), own := self._bits.made_by(op, shape))
                 if shape is not None and contents is not None:
                     for place, value in zip(shape.positions, contents, strict=True):
                         if _is_object(value):
-                            cells = self._cells_in(shape.alias_class(place))
+                            cells = self._cells_in(own, shape.alias_class(place))
                             self._connect(self._variable(value), cells)
             case v.Clones(reference) | v.Aliases(reference) | v.Views(reference):
                 self._cast(reference, op.results[0])
@@ -214,13 +230,14 @@ class ClassFlow:
                 self._flow(if_false, op.results[0])
             case v.CopiesCells(source, target, alias_class=alias_class):
                 if not isinstance(alias_class, TypeAttribute) or alias_class == obj.ref:
-                    copied = self._cells(source, alias_class)
-                    self._connect(copied, self._cells(target, alias_class))
-            case v.NamesConstant(shape=shape):
-                self._add(self._variable(op.results[0]), self._hierarchy.class_of(shape))
+                    self._load(source, alias_class, self._cells(target, alias_class))
+                if not isinstance(alias_class, TypeAttribute) or is_reference(alias_class):
+                    self._note_store(target, alias_class)
+            case v.NamesConstant(name):
+                self._add(self._variable(op.results[0]), self._constants[name])
             case v.ReadsGlobal(name):
                 if _is_object(result := op.results[0]):
-                    self._connect(self._global(name), self._variable(result))
+                    self._find_from_a_global(self._global(name), self._variable(result))
             case v.WritesGlobal(name, value):
                 if _is_object(value):
                     self._connect(self._variable(value), self._global(name))
@@ -245,23 +262,66 @@ class ClassFlow:
             self._escape([source])
             self._give_unknown([result])
 
-    def _cells_in(self, alias_class: Hashable) -> _ClassSet:
-        is_field = isinstance(alias_class, SymbolRefAttr)
-        return self._variable(alias_class if is_field else _SharedCells.ELEMENTS)
+    def _cells_in(self, site: int, alias_class: Hashable) -> _ClassSet:
+        if isinstance(alias_class, SymbolRefAttr):
+            return self._variable(alias_class)
+        return self._variable(next(self._bits.sites(site), _SharedCells.UNKNOWN))
 
     def _cells(self, container: SSAValue, alias_class: Hashable) -> _ClassSet:
         """Returns the cells. Unknown code shares those of buffers and of unknown classes."""
         if not _is_object(container):
-            self._share(cells := self._variable(_SharedCells.BUFFERS))
+            self._share(cells := self._variable(_SharedCells.UNKNOWN))
             return cells
-        cells = self._cells_in(alias_class)
+        is_field = isinstance(alias_class, SymbolRefAttr)
+        cells = self._variable(alias_class) if is_field else _ClassSet()
+        first: list[_ClassSet] = []
 
-        def expose_if_unknown(classes: int) -> None:
-            if classes & UNKNOWN_CLASS:
+        def add_containers(members: int) -> None:
+            if members & UNKNOWN_CLASS:
                 self._share(cells)
+            # To join the sites takes an edge for each, where to keep them apart would take one for
+            # each site and access.
+            for site in () if is_field else map(self._variable, self._bits.sites(members)):
+                other = first[0] if first else cells
+                first[:] = first or [site]
+                self._connect(site, other)
+                self._connect(other, site)
 
-        self._watch(self._variable(container), expose_if_unknown)
+        self._watch(self._variable(container), add_containers)
         return cells
+
+    def _load(self, container: SSAValue, alias_class: Hashable, result: _ClassSet) -> None:
+        self._connect(cells := self._cells(container, alias_class), result)
+        if _is_object(container):
+            find = partial(self._find_from_a_global, cells, result)
+            self._once_from_a_global(container, alias_class, find)
+
+    def _note_store(self, container: SSAValue, alias_class: Hashable) -> None:
+        note = partial(self.stored_through_globals.add, alias_class)
+        if _is_object(container):
+            self._once_from_a_global(container, alias_class, note)
+        else:
+            note()
+
+    def _once_from_a_global(
+        self, container: SSAValue, alias_class: Hashable, action: Callable[[], None]
+    ) -> None:
+        """Acts as soon as an object that has such cells may have been found from a global."""
+        variable, having = self._variable(container), self._bits.every_site
+        if isinstance(alias_class, SymbolRefAttr):
+            having = self._hierarchy.having(alias_class)
+        pending = [action]
+
+        def look(members: int) -> None:
+            if pending and (
+                members & UNKNOWN_CLASS or self._bits.found_from_globals(members) & having
+            ):
+                pending.pop()()
+
+        self._watch(variable, look)
+
+    def _find_from_a_global(self, cells: _ClassSet, result: _ClassSet) -> None:
+        self._watch(cells, lambda members: self._add(result, self._bits.from_a_global(members)))
 
     def _global(self, name: Hashable) -> _ClassSet:
         if (_SharedCells.GLOBALS, name) not in self._variables:
@@ -313,7 +373,7 @@ class ClassFlow:
                 for result in results.values():
                     self._add(result, UNKNOWN_CLASS)
             for target, own in answers.items():
-                if receivers := classes & (own | UNKNOWN_CLASS):
+                if receivers := classes & (self._bits.either_way(own) | UNKNOWN_CLASS):
                     if target not in called:
                         if len(called) == most_targets:
                             operands[0].watchers.remove(dispatch)
@@ -368,11 +428,11 @@ class ClassFlow:
             self._connect(self._variable((function, position)), self._escaped)
 
     def _expose_classes(self, classes: int) -> None:
-        if classes & ARRAY_CLASS:
-            self._share(self._variable(_SharedCells.ELEMENTS))
-        for shape in self._hierarchy.members(classes):
+        for site in self._bits.sites(classes):
+            self._share(self._variable(site))
+        for shape in self._hierarchy.members(self._bits.classes(classes)):
             for field in shape.class_op.all_fields():
-                self._share(self._cells_in(field.symbol))
+                self._share(self._variable(field.symbol))
             for method in shape.class_op.all_methods().values():
                 self.dispatched.add(method.function())
                 self._expose_function(method.function())

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
@@ -97,6 +97,10 @@ class Hierarchy:
     def _supertypes(self) -> dict[Instance, set[Operation]]:
         return {shape: {*shape.class_op.supertypes()} for shape in self._classes}
 
+    def having(self, field: SymbolRefAttr) -> int:
+        """Returns the classes whose objects have the field."""
+        return self._owners.get(field, self.every_class)
+
     def answers(self, selector: Selector) -> Mapping[FuncOp, int]:
         """Returns each function that is such a method, and the classes for which it is."""
         return self._answers.get(selector, {})
@@ -123,6 +127,14 @@ class Hierarchy:
 
     def _answering(self, selector: Selector) -> int:
         return sum(self.answers(selector).values())
+
+    @cached_property
+    def _owners(self) -> dict[SymbolRefAttr, int]:
+        owners: dict[SymbolRefAttr, int] = {}
+        for shape in self._classes:
+            for field in shape.class_op.all_fields():
+                owners[field.symbol] = owners.get(field.symbol, 0) | self._bits[shape]
+        return owners
 
     @cached_property
     def _answers(self) -> dict[Selector, dict[FuncOp, int]]:

@@ -223,7 +223,8 @@ class FunctionEscapes:
                 # With no older object in sight, the node now means the new one alone.
                 if renewed := points_to.made.get(op, NO_OBJECTS) & escaped:
                     escaped &= ~renewed | self.carried
-                if handed := points_to.handed_over(op, escaped):
+                # The graph knows which stores the types of their containers rule out.
+                if handed := points_to.handed_over(op, escaped) & points_to.outlasting:
                     at[op] = handed & ~points_to.outer
                     escaped |= handed
                 after[op] = escaped

@@ -25,6 +25,9 @@ class Kind(IntEnum):
     """The outer object that one argument refers to."""
     LOADED = auto()
     """The outer objects that are found by loads which start from one argument."""
+    STATIC = auto()
+    """Objects of the world, as they are found from a global. Few of their cells are ever stored
+    to through such a reference, so a store that only seems to be leaks nothing."""
     WORLD = auto()
     """The outer objects that globals, unknown code or other threads reach."""
 
@@ -62,6 +65,7 @@ class Node(NamedTuple):
 
 
 WORLD = Node(Kind.WORLD)
+STATIC = Node(Kind.STATIC)
 GLOBALS = Node(Kind.GLOBALS)
 ZONES = Node(Kind.ZONES)
 NULL = Node(Kind.NULL)
@@ -71,7 +75,7 @@ RETURNED = Node(Kind.RETURNED)
 THROWN = Node(Kind.THROWN)
 HELD = Node(Kind.HELD)
 
-FIXED_NODES = (WORLD, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
+FIXED_NODES = (WORLD, STATIC, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
 """The nodes that every function has, under the same indices."""
 
 

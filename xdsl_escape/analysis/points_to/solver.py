@@ -18,14 +18,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
-from xdsl_escape.analysis.points_to.nodes import FIXED_NODES, WORLD, Kind, Node, argument
+from xdsl_escape.analysis.points_to.nodes import FIXED_NODES, STATIC, WORLD, Kind, Node, argument
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.support.graphs import bits
 
 if TYPE_CHECKING:
     from xdsl_escape.analysis.points_to.summaries import Evidence
 
-_WORLD = FIXED_NODES.index(WORLD)
+_WORLD, _STATIC = _SHARED = FIXED_NODES.index(WORLD), FIXED_NODES.index(STATIC)
 
 # Past this many nodes beyond one argument, new ones go by their last load, and then are all one.
 _MOST_PATHS, _MOST_LOADED = 24, 32
@@ -72,7 +72,10 @@ class PointsToVariable:
 class Solver:
     """The inclusion graph. Nodes go by their index, which is also their bit in a set."""
 
-    def __init__(self, most_steps: int):
+    def __init__(self, most_steps: int, static_cells: AliasClassSet):
+        """`static_cells` are the alias classes that can be stored to through `STATIC`."""
+        self._static_cells = static_cells
+        self.leaks_through_static = False
         self.nodes: list[Node] = []
         self.indices: dict[Node, int] = {}
         self.objects = self.fresh = self.outer = self.arguments = NO_OBJECTS
@@ -197,7 +200,7 @@ class Solver:
             variable.nodes |= nodes
 
     def _load(self, index: int, alias_classes: AliasClassSet, result: PointsToVariable) -> None:
-        alias_classes = ANY_CELL if index == _WORLD else alias_classes & self.links[index]
+        alias_classes = ANY_CELL if index in _SHARED else alias_classes & self.links[index]
         if not alias_classes:
             return
         if (reader := self._readers[index].get(alias_classes)) is None:
@@ -210,10 +213,13 @@ class Solver:
         self.connect(reader, result)
 
     def _store(self, index: int, alias_classes: AliasClassSet, value: PointsToVariable) -> None:
-        if index == _WORLD:
+        if index == _STATIC and not alias_classes & self._static_cells:
+            return
+        if index in _SHARED:
             if not alias_classes & PUBLISHING:
                 return
-            alias_classes = ANY_CELL | PUBLISHING
+            self.leaks_through_static |= index == _STATIC
+            index, alias_classes = _WORLD, ANY_CELL | PUBLISHING
         elif alias_classes & self.links[index]:
             alias_classes &= self.links[index] | PUBLISHING
         else:
@@ -230,8 +236,8 @@ class Solver:
     ) -> None:
         """Adds what the cells may hold that this function did not put there under this name."""
         for exposer in bits(exposers):
-            if exposer == _WORLD:
-                self.add(reader, _WORLD)
+            if exposer in _SHARED:
+                self.add(reader, exposer)
                 continue
             loaded = self._name_load(self.nodes[index], self.nodes[exposer].position, classes)
             edge = index, loaded
