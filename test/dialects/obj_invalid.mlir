@@ -355,3 +355,19 @@ builtin.module @valid {
     obj.exit %c : i1
   }
 }
+
+// -----
+
+// CHECK: misplaced throw: it leaves an obj.catch or func.func, and cannot cross test.op
+func.func @f(%e: !obj.ref) {
+  "test.op"() ({ obj.throw %e }) : () -> ()
+  func.return
+}
+
+// -----
+
+// CHECK: exit gives (!obj.ref), but its obj.catch gives ()
+func.func @f(%r: !obj.ref) {
+  %e = obj.catch { obj.exit %r : !obj.ref }
+  func.return
+}

@@ -197,6 +197,11 @@ func.func @main(%c: i1) {
 // CHECK-NEXT:    obj.method "run.obj.throws_at" = @wild.throwing
 // CHECK-NEXT:    obj.method "run" = @wild
 // CHECK:       func.func private @wild(%{{.*}}: !obj.ref) {
+// And the receiver may be of a class that has only the method of the old name.
+// CHECK:         %[[KNOWN:.*]] = obj.instance_of exact %any, @Wild
+// CHECK-NEXT:    scf.if %[[KNOWN]]
+// CHECK-NEXT:      obj.invoke "run.obj.throws_at"(%any)
+// CHECK:           obj.invoke "run"(%any)
 builtin.module attributes {obj.open_world} {
   obj.class @Wild { obj.method "run" = @wild }
   func.func private @wild(%self: !obj.ref) {

@@ -10,7 +10,7 @@ body, and a throwing invoke asks for a method of another name:
 There `@one` cannot throw and stays as it was, behind an adapter that adds the null.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 
 from xdsl.dialects.builtin import (
@@ -26,7 +26,7 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.calls.functions import is_no_inline
@@ -36,8 +36,9 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.failures import throwing_method
 from xdsl_escape.dialects.obj.internal import THROWS
 from xdsl_escape.dialects.obj.symbols import remember
-from xdsl_escape.rewrite.builder import inserting
+from xdsl_escape.rewrite.builder import Builder, inserting
 from xdsl_escape.semantics.control import Receiver
+from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.support.graphs import children
 
 
@@ -48,6 +49,33 @@ def carried_types(carried: int) -> Sequence[Attribute]:
 def add_results(op: Operation, carried: int) -> None:
     for type, name in zip(carried_types(carried), ("thrown", "site"), strict=False):
         Receiver(op).append(type).name_hint = name
+
+
+def _only_for(classes: Iterable[Shape], invoke: obj.InvokeOp, carried: Carried) -> None:
+    """Leaves any other receiver to the method of the old name.
+
+    A class that other code adds would lack the new one, or inherit it despite its own override.
+    """
+    following, location = invoke.next_op, invoke.location
+    assert following is not None
+    uses = [
+        (use.operation, use.index, value.index) for value in invoke.results for use in value.uses
+    ]
+
+    def carrying(builder: Builder) -> Sequence[SSAValue]:
+        invoke.detach()
+        return builder.insert(invoke).results
+
+    def plain(builder: Builder) -> Sequence[SSAValue]:
+        old = obj.InvokeOp(invoke.method.data, invoke.operands, invoke.result_types[:-carried])
+        blanks = (builder.blank(extra, zeroed=True) for extra in carried_types(carried))
+        return [*builder.insert(old).results, *blanks]
+
+    with inserting(InsertPoint.before(following), location) as builder:
+        is_known = builder.any_of(shape.test(builder, invoke.operands[0]) for shape in classes)
+        results = builder.choose(is_known, carrying, plain)
+    for user, index, position in uses:
+        user.operands[index] = results[position]
 
 
 class Signatures:
@@ -129,7 +157,14 @@ class Signatures:
         for op, targets in throws.calls.items():
             if isinstance(op, obj.InvokeOp) and isinstance(targets, Targets):
                 name, carried = op.method.data, throws.carried_by(targets)
-                reached.setdefault(name, {}).setdefault(carried, set()).update(targets.functions)
+                functions = targets.functions
+                if targets.is_open:
+                    functions = list(filter(throws.carried_by, functions))
+                    shapes = (
+                        shape for function in functions for shape in targets.classes[function]
+                    )
+                    _only_for(shapes, op, carried)
+                reached.setdefault(name, {}).setdefault(carried, set()).update(functions)
                 op.method = StringAttr(throwing_method(name, carried, self._method_names))
         for method, function in throws.methods.items():
             for carried, functions in reached.get(method.method.data, {}).items():
