@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.throws import Throws, has_exceptions
-from xdsl_escape.rewrite.exceptions._handlers import mark_handlers_cold
+from xdsl_escape.rewrite.exceptions._cold_paths import mark_handlers_cold, mark_throwing_paths_cold
 from xdsl_escape.rewrite.exceptions._paths import Paths
 from xdsl_escape.rewrite.exceptions._signatures import Signatures
 from xdsl_escape.support.graphs import nested_ops
@@ -45,6 +45,7 @@ def lower_exceptions(module: ModuleOp, *, for_analysis: bool = False) -> Lowered
     for one in [op for op in nested_ops(module) if isinstance(op, ModuleOp)]:
         throws = Throws(one, may_all_be_caught=for_analysis)
         mark_handlers_cold(throws.catches)
+        mark_throwing_paths_cold(filter(throws.carried_from, throws.throws))
         signatures = Signatures(one, throws)
         paths = Paths(throws, signatures)
         paths.rewrite()

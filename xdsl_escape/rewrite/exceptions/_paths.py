@@ -34,7 +34,6 @@ from xdsl_escape.analysis.throws import Carried, Throws
 from xdsl_escape.dialects import obj
 from xdsl_escape.rewrite.builder import Builder, Constants, inserting
 from xdsl_escape.rewrite.editing import replace
-from xdsl_escape.rewrite.exceptions._handlers import mark_cold
 from xdsl_escape.rewrite.exceptions._signatures import Signatures, add_results, carried_types
 from xdsl_escape.rewrite.scopes import inline_straight, is_straight
 from xdsl_escape.semantics.exits import exits_of, frame_of
@@ -96,8 +95,7 @@ class Paths:
                 replace(catch, self.replaced[catch])
 
     def _lower_throw(self, throw: obj.ThrowOp, carried: Carried) -> None:
-        constants, block = self._constants_at(throw), throw.parent
-        assert block is not None
+        constants = self._constants_at(throw)
         with inserting(InsertPoint.before(throw), throw.location, constants) as builder:
             if not is_evident(Present(throw.exception)):
                 builder.insert(obj.CheckOp(throw.exception))
@@ -107,8 +105,6 @@ class Paths:
                 thrown.append(constants.integer(site, i32))
             self.replaced[throw] = self._leave(builder, throw, thrown, carried)
         Rewriter.erase_op(throw)
-        if carried and _is_a_side_path(block):
-            mark_cold(block)
 
     def _pass_on(self, op: Operation, given: Carried, carried: Carried) -> None:
         own, thrown = op.results[:-given], op.results[-given:]
@@ -210,14 +206,6 @@ def _ends_of(carrier: Operation) -> Sequence[Operation]:
     if not isinstance(carrier, _YIELDING):
         return exits_of(carrier)
     return [op for op in children(carrier) if isinstance(op, scf.YieldOp)]
-
-
-def _is_a_side_path(block: Block) -> bool:
-    """Returns whether a block that ends in a throw needs a mark, and has no loop of its own."""
-    owner = block.parent_op()
-    is_first = block.prev_block is None and not isinstance(owner, scf.ExecuteRegionOp)
-    has_regions = any(op.regions and not isinstance(op, obj.GuardOp) for op in block.ops)
-    return not (is_first or has_regions or isinstance(owner, obj.GuardOp))
 
 
 def _is_handed_on(op: Operation, results: Sequence[SSAValue]) -> bool:

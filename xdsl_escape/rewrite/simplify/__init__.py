@@ -21,8 +21,8 @@ from xdsl_escape.semantics.control import Branches
 
 # One sweep follows a chain of any length. Only a loop, or a path that it cut, calls for another.
 _MOST_SWEEPS = 8
-# Guards are threaded first, then scopes give way to branches, and then those are threaded.
-_MOST_THREADINGS = 4
+# Relays go first, then guards are threaded, then scopes give way to branches, which go last.
+_MOST_THREADINGS = 6
 
 
 def simplify(root: Region, graphs: SoundGraphs | None = None) -> bool:

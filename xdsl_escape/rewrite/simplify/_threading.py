@@ -25,6 +25,7 @@ from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
 from xdsl_escape.dialects import obj
 from xdsl_escape.rewrite.control import flatten_scope
 from xdsl_escape.rewrite.scopes import open_scope
+from xdsl_escape.rewrite.simplify._relays import Parameter, bypass_relays
 from xdsl_escape.semantics.conditions import NotNull, facts_from
 from xdsl_escape.semantics.exits import exits_of
 from xdsl_escape.semantics.requirements import Present
@@ -48,6 +49,8 @@ class _NullTest(NamedTuple):
 def thread_null_tests(graph: FlowGraph) -> bool:
     """Returns whether anything changed, in which case the graph is out of date."""
     tests = list(filter(None, (_null_test_at(junction) for junction in graph.junctions)))
+    if bypass_relays(graph, (Parameter(test.junction, test.position) for test in tests)):
+        return True
     asked: dict[Operation, list[Present]] = {
         edge.sender.op: [Present(edge.sender.values[test.position])]
         for test in tests

@@ -1,4 +1,4 @@
-"""Marks handlers as cold: the blocks that run only if some catch has caught something.
+"""Marks as cold the blocks that must end in a throw, and those that run only after one.
 
 %r, %e = obj.catch ...
 %none = obj.same %e, %null
@@ -27,10 +27,41 @@ def mark_handlers_cold(catches: Iterable[obj.CatchOp]) -> None:
                     entering[arm] += 1
     for block, edges in entering.items():
         if edges >= len(block.predecessors()):
-            mark_cold(block)
+            _mark_cold(block)
 
 
-def mark_cold(block: Block) -> None:
+def mark_throwing_paths_cold(throws: Iterable[obj.ThrowOp]) -> None:
+    """Marks each throw, and where the way to it begins, as when a message is built for it."""
+    ends = [block for op in throws if (block := op.parent) is not None and _is_a_side_path(block)]
+    doomed = dict.fromkeys(ends)
+    pending = list(ends)
+    for block in pending:
+        for before in block.predecessors():
+            end = before.last_op
+            assert end is not None
+            is_new = before not in doomed and _is_a_side_path(before)
+            if is_new and all(successor in doomed for successor in end.successors):
+                doomed[before] = None
+                pending.append(before)
+    starts = (block for block in doomed if not all(map(doomed.__contains__, block.predecessors())))
+    for block in (*ends, *starts):
+        _mark_cold(block)
+
+
+def _is_a_side_path(block: Block) -> bool:
+    """Returns whether the block may be skipped, needs a mark, and has no loop of its own."""
+    owner = block.parent_op()
+    is_first = block.prev_block is None and not isinstance(owner, scf.ExecuteRegionOp)
+    return not (is_first or isinstance(owner, obj.GuardOp) or any(map(_may_loop, block.ops)))
+
+
+def _may_loop(op: Operation) -> bool:
+    if isinstance(op, obj.CatchOp) and op.body.first_block is op.body.last_block:
+        return any(map(_may_loop, op.body.ops))
+    return bool(op.regions) and not isinstance(op, obj.GuardOp)
+
+
+def _mark_cold(block: Block) -> None:
     first = block.first_op
     assert first is not None
     if not isinstance(first, obj.ColdOp):
