@@ -215,3 +215,36 @@ builtin.module attributes {obj.open_world} {
     func.return
   }
 }
+
+// -----
+
+// The way to a throw is cold from where it can end in nothing else. A loop on it may be hot.
+// CHECK-LABEL: func.func private @complains
+// CHECK:       ^loop:
+// CHECK-NEXT:    cf.cond_br
+// CHECK-NEXT:  ^message:
+// CHECK-NEXT:    obj.cold
+// CHECK:       ^detail:
+// CHECK-NEXT:    cf.br
+// CHECK-NEXT:  ^throw:
+// CHECK-NEXT:    obj.cold
+func.func private @complains(%e: !obj.ref, %ok: i1, %again: i1, %long: i1) {
+  cf.cond_br %ok, ^fine, ^loop
+^loop:
+  cf.cond_br %again, ^loop, ^message
+^message:
+  cf.cond_br %long, ^detail, ^throw
+^detail:
+  cf.br ^throw
+^throw:
+  obj.throw %e
+^fine:
+  func.return
+}
+func.func @listens(%e: !obj.ref, %c: i1) {
+  %caught = obj.catch {
+    func.call @complains(%e, %c, %c, %c) : (!obj.ref, i1, i1, i1) -> ()
+    obj.exit
+  }
+  func.return
+}

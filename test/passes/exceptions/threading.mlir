@@ -106,6 +106,57 @@ func.func @past_a_branch(%ok: i1, %x: i64) -> i64 {
   func.return %v : i64
 }
 
+// An inlined tail call only hands its results on, so the throw goes past that too.
+// CHECK-LABEL: func.func @past_a_relay
+// CHECK-NOT:     obj.same
+// CHECK:         obj.exit %new
+// CHECK-NOT:     obj.same
+// CHECK:         "test.op"
+func.func @past_a_relay(%ok: i1, %skip: i1) -> !obj.ref {
+  %null = obj.null
+  %e = obj.scope -> !obj.ref {
+    cf.cond_br %skip, ^done, ^call
+  ^done:
+    obj.exit %null : !obj.ref
+  ^call:
+    %inner = obj.scope -> !obj.ref {
+      obj.guard %ok else {
+        %new = obj.alloc @Error
+        obj.exit %new : !obj.ref
+      }
+      obj.exit %null : !obj.ref
+    }
+    obj.exit %inner : !obj.ref
+  }
+  %fine = obj.same %e, %null
+  obj.guard %fine else { obj.exit %e : !obj.ref }
+  "test.op"() : () -> ()
+  func.return %null : !obj.ref
+}
+
+// This one does some work first.
+// CHECK-LABEL: func.func @no_relay
+// CHECK:         cf.br ^inner(%new
+// CHECK:         obj.same %e, %null
+func.func @no_relay(%ok: i1, %skip: i1) -> !obj.ref {
+  %null = obj.null
+  cf.cond_br %skip, ^test(%null : !obj.ref), ^call
+^call:
+  cf.cond_br %ok, ^inner(%null : !obj.ref), ^throw
+^throw:
+  obj.cold
+  %new = obj.alloc @Error
+  cf.br ^inner(%new : !obj.ref)
+^inner(%inner: !obj.ref):
+  "test.op"() : () -> ()
+  cf.br ^test(%inner : !obj.ref)
+^test(%e: !obj.ref):
+  %fine = obj.same %e, %null
+  obj.guard %fine else { obj.exit %e : !obj.ref }
+  "test.op"() : () -> ()
+  func.return %null : !obj.ref
+}
+
 // KNOWN MISS: %v is used where the two arms meet again, which would need a parameter of its own.
 // CHECK-LABEL: func.func @used_past_both_arms
 // CHECK:         obj.same %e, %null

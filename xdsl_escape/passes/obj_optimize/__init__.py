@@ -30,6 +30,7 @@ from xdsl_escape.rewrite.class_tests import fold_class_tests
 from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.functions import drop_unused_methods
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Meaning, Placement
+from xdsl_escape.support.graphs import nested_ops
 from xdsl_escape.support.steps import report_parts
 
 __all__ = ["ObjOptimizePass"]
@@ -65,10 +66,11 @@ class ObjOptimizePass(PassWithLimits):
 
 def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[str]:
     """Names each step once it has run, so that `check` can blame one."""
+    size_as_read = sum(1 for _ in nested_ops(module))
     if lower_exceptions(module):
         yield "obj-lower-exceptions"
     analyses = Analyses(module)
-    replacer, rounds = ScalarReplacer(analyses), _Rounds(analyses)
+    replacer, rounds = ScalarReplacer(analyses), _Rounds(analyses, size_as_read)
 
     def replace_objects() -> str:
         replacer.run()
@@ -117,9 +119,9 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
 class _Rounds:
     """Rations work and copies over all rounds, since a share for each round would compound."""
 
-    def __init__(self, analyses: Analyses):
+    def __init__(self, analyses: Analyses, size: int):
         self._analyses = analyses
-        self._size = max(analyses.inventory.size_of(analyses.module), _SMALLEST_SIZE)
+        self._size = max(size, _SMALLEST_SIZE)
 
     def allows(self, stage: "_Stage") -> bool:
         most = _WORK_BY_TURN[min(stage.turns, len(_WORK_BY_TURN) - 1)]

@@ -10,6 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.passes.obj_partial_sroa._plan.demotions import Demotions, Policy
+from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.support.graphs import post_order
 
@@ -38,12 +39,13 @@ def promising(graph: FlowGraph, policy: Policy, sites: Collection[Operation]) ->
     """Returns the sites, without those that escape where the policy leaves nothing to gain."""
     holders = defaultdict[SSAValue, list[Operation]](list)
     hopeless: list[Operation] = []
+    escaping = _sent_to_an_escape(graph) if sites and policy.materialize == "never" else ()
     for site in sites:
+        if site.results[0] in escaping:
+            hopeless.append(site)
         for user in _decisive_users(graph, policy, site):
             meaning = graph.meanings[user]
-            # A method may ignore its receiver.
-            is_passed = isinstance(meaning, v.Dispatches) and site.results[0] in user.operands[1:]
-            if is_passed or isinstance(meaning, _ESCAPES):
+            if _lets_escape(graph, user, site.results[0]):
                 hopeless.append(site)
             elif isinstance(meaning, v.Writes) and meaning.value is site.results[0]:
                 holders[_base(graph, meaning.reference)].append(site)
@@ -59,6 +61,31 @@ def promising(graph: FlowGraph, policy: Policy, sites: Collection[Operation]) ->
         return [] if candidates == set(hopeless) else list(sites)
     lost = set(post_order(hopeless, lambda site: holders.get(site.results[0], ())))
     return [site for site in sites if site not in lost]
+
+
+def _lets_escape(graph: FlowGraph, user: Operation, value: SSAValue) -> bool:
+    meaning = graph.meanings.get(user)
+    if isinstance(meaning, v.Writes):
+        return meaning.value is value and meaning.place is None
+    # A method may ignore its receiver.
+    is_passed = isinstance(meaning, v.Dispatches) and value in user.operands[1:]
+    return is_passed or isinstance(meaning, _ESCAPES)
+
+
+def _sent_to_an_escape(graph: FlowGraph) -> Collection[SSAValue]:
+    """Returns the references that some chain of junctions hands to an op that lets them escape."""
+    sources = defaultdict[SSAValue, list[SSAValue]](list)
+    for junction in graph.junctions:
+        if any(is_reference(value.type) for value in junction.parameters):
+            for sent, received in junction.transfers():
+                sources[received].append(sent)
+    escaping = [
+        value
+        for value in sources
+        if is_reference(value.type)
+        if any(_lets_escape(graph, use.operation, value) for use in value.uses)
+    ]
+    return set(post_order(escaping, sources.__getitem__))
 
 
 def _decisive_users(graph: FlowGraph, policy: Policy, site: Operation) -> Iterator[Operation]:
