@@ -70,7 +70,7 @@ func.func @filled(%other: !obj.ref) {
 }
 
 // CHECK-LABEL: @unknown_ops(
-// CHECK-SAME: obj.effects = "read, write, lock, free, compare"
+// CHECK-SAME: obj.effects = "read, write, lock, free, compare, hash"
 // CHECK-NEXT: %operand = {{.*}}"global"
 // CHECK-NEXT: %in_result = {{.*}}"global"
 // CHECK-NEXT: %bystander = {{.*}}"local"
