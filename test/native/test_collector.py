@@ -173,3 +173,9 @@ def test_threads_are_stopped_in_the_middle_of_their_zones():
 def test_threads_that_end_leave_no_memory_behind():
     outcome = run(ZONES_IN_THREADS, "threads", [300, 2, 2], heap_limit=MEBIBYTE)
     assert outcome.results == (600,)
+
+
+@pytest.mark.parametrize("entry", ["in_a_global", "in_a_private_object"])
+def test_a_short_queue_runs_in_a_small_heap(entry):
+    outcome = run(read("queues.mlir"), entry, [20_000_000], heap_limit=64 * MEBIBYTE)
+    assert outcome.results == (True,)

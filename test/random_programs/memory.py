@@ -21,6 +21,7 @@ ALLOWANCE = 2**17 + 2**14
 
 PIPELINES = (
     "obj-optimize",
+    "obj-forward",
     "obj-stack-promote",
     "obj-reuse",
     "obj-zone-promote",
@@ -239,7 +240,27 @@ def twice(p):
     return p.loop("%c2", p.statements(2))
 
 
+def payloads_dropped(p):
+    """A list lasts for the whole loop, but each link drops its payload once that has been used."""
+    stems = ["%list", "%rest", "%data", "%link", "%tail", "%is_long"]
+    whole, rest, data, link, tail, is_long = map(p.new, stems)
+    return f"""
+      {whole} = scf.for {p.new("%i")} = %c0 to %many step %c1
+          iter_args({rest} = %null) -> (!obj.ref) {{
+        {data} = obj.alloc_array %unit : i64
+        {link} = obj.materialize @Link({data}, {rest} : !obj.ref, !obj.ref)
+        func.call @touch({data}) : (!obj.ref) -> ()
+        obj.store %null, {link}[@Link::@data] : !obj.ref
+        scf.yield {link} : !obj.ref
+      }}
+      {tail} = obj.load {whole}[@Link::@next] : !obj.ref
+      {is_long} = obj.instance_of {tail}, @Link
+      cf.assert {is_long}, "too short"
+    """
+
+
 STATEMENTS = (
+    payloads_dropped,
     large_holder,
     large_temporaries,
     holder_at_each_level,

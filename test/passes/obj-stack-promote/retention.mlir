@@ -98,3 +98,32 @@ func.func @made_only_if_chosen(%data: !obj.ref, %n: index, %c: i1) {
   func.call @look(%either) : (!obj.ref) -> ()
   func.return
 }
+
+func.func private @peek(%holder: !obj.ref) attributes {no_inline} {
+  %c0 = arith.constant 0 : index
+  %held = obj.load_element %holder[%c0] : !obj.ref
+  func.return
+}
+
+// What is little in one call adds up over the levels of a recursion.
+// CHECK-LABEL: @little_at_each_level(
+// CHECK:         obj.lifetime_end %holder
+// CHECK:         func.call @little_at_each_level
+func.func @little_at_each_level(%n: index) -> index {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c100 = arith.constant 100 : index
+  %deeper = arith.cmpi ne, %n, %c0 : index
+  %depth = scf.if %deeper -> (index) {
+    %data = obj.alloc_array %c100 : i64
+    %holder = obj.materialize_array [%data] : !obj.ref
+    func.call @peek(%holder) : (!obj.ref) -> ()
+    %less = arith.subi %n, %c1 : index
+    %below = func.call @little_at_each_level(%less) : (index) -> index
+    %more = arith.subi %n, %below : index
+    scf.yield %more : index
+  } else {
+    scf.yield %c0 : index
+  }
+  func.return %depth : index
+}

@@ -22,7 +22,7 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
-from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
+from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL, LINK
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import FREEZE
 
@@ -114,6 +114,9 @@ class _BodyBuilder(ir.IRBuilder):
         type = convert_type(op.result_types[0]) if op.results else ir.VoidType()
         if setting(op, "volatile_") is not None:
             self._insert(access := _VolatileAccess(self.block, type, "", operands))
+        elif LINK in op.attributes:
+            # This is still a plain move, but LLVM neither sinks it out of a loop nor drops it.
+            self._insert(access := ir.StoreAtomicInstr(self.block, *operands, "monotonic", None))
         else:
             access = self.load(operands[0], typ=type) if op.results else self.store(*operands)
         access.align = number(op, "alignment") or None

@@ -25,6 +25,7 @@ from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.cfg.flow_graph import Junction
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.program import ProgramEscapes
+from xdsl_escape.analysis.escape.recursion import Recursion
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
@@ -50,8 +51,12 @@ class _Amount(IntEnum):
     UNBOUNDED = 2
 
 
-def holding_much(points_to: PointsTo, nodes: ObjectSet) -> ObjectSet:
-    """Returns those of the nodes whose object may keep more than `SMALL_BYTES` alive."""
+def holding_much(points_to: PointsTo, nodes: ObjectSet, recursion: Recursion) -> ObjectSet:
+    """Returns those of the nodes whose object may keep more than `SMALL_BYTES` alive.
+
+    In a recursion anything is much, since each level would keep its own.
+    """
+    little = 0 if points_to.graph.root.parent in recursion.cycles else SMALL_BYTES
 
     @cache
     def with_contents(node: Node, depth: int) -> float:
@@ -66,7 +71,7 @@ def holding_much(points_to: PointsTo, nodes: ObjectSet) -> ObjectSet:
     def holds_much(one: ObjectSet) -> bool:
         (node,) = points_to.members(one)
         bytes = most_bytes(points_to, one) or inf
-        return contents(node, bytes, _DEEPEST_SMALL_STRUCTURE) > SMALL_BYTES
+        return contents(node, bytes, _DEEPEST_SMALL_STRUCTURE) > little
 
     return union(filter(holds_much, points_to.each(nodes)))
 
@@ -112,6 +117,15 @@ class Retention:
             held = union(map(surely_reached, (value for value in live if value not in dying)))
             suspects[op] &= ~held | escapes.carried
         return {op: dead for op, dead in suspects.items() if dead}
+
+    def growing(self, points_to: PointsTo) -> set[Operation]:
+        """Returns the ops that may allocate much, at once or over the trips of a loop."""
+        graph = points_to.graph
+        return {
+            op
+            for op, amount in self._allocating(points_to)
+            if amount is _Amount.UNBOUNDED or graph.loop_forest.depth(graph.segment_of[op])
+        }
 
     def _allocating(self, points_to: PointsTo) -> Iterator[tuple[Operation, _Amount]]:
         for op, meaning in points_to.graph.meanings.items():

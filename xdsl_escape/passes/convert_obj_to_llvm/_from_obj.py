@@ -68,7 +68,8 @@ def lower_load(b: Lowering, op: obj.LoadOp) -> SSAValue:
 
 @rules.lowers(obj.StoreOp)
 def lower_store(b: Lowering, op: obj.StoreOp) -> None:
-    b.store(b[op.value], _field(b, op), b.program.cells.field(op.field_op()))
+    store = b.store_link if op.value.type == obj.ref else b.store
+    store(b[op.value], _field(b, op), b.program.cells.field(op.field_op()))
 
 
 def _element(b: Lowering, op: obj.LoadElementOp | obj.StoreElementOp, type: Attribute) -> SSAValue:

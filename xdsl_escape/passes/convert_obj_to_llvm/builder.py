@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     LocationAttr,
     StringAttr,
+    UnitAttr,
     UnknownLoc,
     i1,
     i8,
@@ -32,6 +33,10 @@ Operand = SSAValue | int
 """A number stands for a constant of the type that its place calls for."""
 
 BinaryOp = Callable[[SSAValue, SSAValue], Operation]
+
+LINK = "obj_link"
+"""Marks a store that must stay in its loop. Until it is made, the cell keeps its old object alive,
+and with that all of a queue that the loop goes on to build."""
 
 CELL = "obj_cell"
 """The attribute of a load or store that names its kind of cell."""
@@ -179,6 +184,11 @@ class LLVMBuilder:
 
     def store(self, value: SSAValue, pointer: SSAValue, cell: str | None = None) -> None:
         self.emit(_naming(cell, llvm.StoreOp(value, pointer, alignment_of(value.type))))
+
+    def store_link(self, reference: SSAValue, pointer: SSAValue, cell: str | None) -> None:
+        store = _naming(cell, llvm.StoreOp(reference, pointer, alignment_of(reference.type)))
+        store.attributes[LINK] = UnitAttr()
+        self.emit(store)
 
     def clear(self, pointer: SSAValue, size: Operand, *, volatile: bool = False) -> None:
         self.emit(self._clearing(pointer, size, volatile=volatile))

@@ -19,6 +19,7 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes._placement.retention import Retention
 from xdsl_escape.passes.obj_forward._plan.callees import Callees
 from xdsl_escape.passes.obj_forward._plan.cells import CellMap
 from xdsl_escape.passes.obj_forward._plan.copies import find_needless_copies
@@ -46,10 +47,10 @@ def forward_with(analyses: Analyses) -> bool:
     """Applies the pass, and returns whether anything changed."""
     if not analyses.has(lambda meaning: isinstance(meaning, _ACCESSES)):
         return False
-    callees = Callees(analyses.program)
+    callees, retention = Callees(analyses.program), Retention(analyses.program)
     analysed = filter(None, map(analyses.program.of, analyses.roots))
     # An edit only takes effects away from a function, so the plans of its callers stay right.
-    plans = [_plan(escapes, callees, analyses.frames) for escapes in analysed]
+    plans = [_plan(escapes, callees, retention, analyses.frames) for escapes in analysed]
     for plan in plans:
         for needless in plan.copies:
             text = "replaced by its original, which nothing uses afterwards"
@@ -60,10 +61,12 @@ def forward_with(analyses: Analyses) -> bool:
     return any(plans)
 
 
-def _plan(escapes: FunctionEscapes, callees: Callees, frames: Frames) -> ForwardingPlan:
+def _plan(
+    escapes: FunctionEscapes, callees: Callees, retention: Retention, frames: Frames
+) -> ForwardingPlan:
     cells, room = CellMap(escapes), frames.room(escapes.graph)
     loads = find_sources(cells, room)
-    stores = find_dead_stores(cells, callees, loads)
+    stores = find_dead_stores(cells, callees, retention, loads)
     copies = find_needless_copies(escapes, callees, {*loads, *stores})
     first_reads = (op for op, source in loads.items() if may_be_first_access(source))
     going = [*first_reads, *stores, *(needless.copy.op for needless in copies)]

@@ -155,7 +155,7 @@ class ReusePlanner:
         is_recursive = graph.root.parent in self._analyses.recursion.cycles
         largest = SMALL_BYTES if is_recursive else SPARE_BYTES
         large = union(node for node, bytes in sizes.items() if (bytes or inf) > largest)
-        heavy = large | holding_much(points_to, union(sizes))
+        heavy = large | holding_much(points_to, union(sizes), self._analyses.recursion)
         idle = self._retention.lingering(escapes, heavy, is_spare=True)
         makers = {op for node in points_to.members(heavy) if (op := node.op) is not None}
         for maker, needed in escapes.live.needed_at(makers).items():

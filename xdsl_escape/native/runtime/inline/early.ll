@@ -18,9 +18,10 @@ declare void @xdsl_escape_print_float(double, i32 signext)
 ; Allocation
 
 ; It takes the size, the type id, and whether a pointer just past the end must keep the object alive.
-; late.ll defines it once the program has been optimised.
+; late.ll defines it once the program has been optimised. It reads memory, as a collection does, so
+; that LLVM neither delays nor drops a store that lets an object go.
 declare noalias nonnull align 8 ptr @xdsl_escape_alloc(i64, i32, i1)
-  nounwind willreturn memory(inaccessiblemem: readwrite)
+  nounwind willreturn memory(read, argmem: none, inaccessiblemem: readwrite)
   allockind("alloc,zeroed") allocsize(0) "alloc-family"="xdsl_escape"
 
 ; The second argument of these says whether the buffer may hold references.

@@ -1,7 +1,7 @@
 ; The fast path of allocation. It is joined with bump.ll.
 ;
 ; It is inlined only after the program is optimised, since LLVM can remove a call to an allocator
-; but not this. The program's functions then say that they touch only memory out of their reach.
+; but not this. The program's functions then say that they write only memory out of their reach.
 ; LLVM counts a volatile access as such, so they may be optimised again.
 
 declare nonnull ptr @xdsl_escape_alloc_slowly(i64, i32 signext, i1 zeroext) nounwind

@@ -6,17 +6,21 @@
 
 A search runs forwards from the store along every path, and succeeds if on each the cell is
 overwritten, or its object dies, before anything may read it. A cell that others can reach also
-counts as read wherever the function may return, fail or go on for ever.
+counts as read wherever the function may return, fail or go on for ever. The collector reads a cell
+that holds references wherever much is allocated, since the store may be what lets an object go.
 """
 
 from collections import defaultdict
 from collections.abc import Container
+from functools import cache, cached_property, partial
 
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.cfg.flow_graph import Junction, Segment
+from xdsl_escape.analysis.points_to.graph import Access
 from xdsl_escape.analysis.points_to.nodes import GLOBALS, Effect
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
+from xdsl_escape.passes._placement.retention import Retention
 from xdsl_escape.passes.obj_forward._plan.callees import Callees, Hazard, may_loop_forever
 from xdsl_escape.passes.obj_forward._plan.cells import (
     MOST_STEPS,
@@ -24,27 +28,33 @@ from xdsl_escape.passes.obj_forward._plan.cells import (
     Cell,
     CellMap,
 )
+from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.requirements import can_fail
 from xdsl_escape.support.graphs import union
 
 
 def find_dead_stores(
-    cells: CellMap, callees: Callees, gone: Container[Operation]
+    cells: CellMap, callees: Callees, retention: Retention, gone: Container[Operation]
 ) -> list[Operation]:
     """Returns the dead stores, given that the loads in `gone` will no longer read memory."""
-    stores = _Stores(cells, callees, gone)
+    stores = _Stores(cells, callees, retention, gone)
     return [
         op
         for segment, ops in cells.steps.items()
         for position, op in enumerate(ops)
-        if isinstance(cells.graph.meanings[op], v.Writes | v.WritesGlobal)
-        and stores.is_dead(cells.accessed[op], segment, position)
+        if isinstance(store := cells.graph.meanings[op], v.Writes | v.WritesGlobal)
+        and stores.is_dead(cells.accessed[op], segment, position, is_reference(store.value.type))
     ]
 
 
 class _Stores:
-    def __init__(self, cells: CellMap, callees: Callees, gone: Container[Operation]):
+    def __init__(
+        self, cells: CellMap, callees: Callees, retention: Retention, gone: Container[Operation]
+    ):
+        self._growing = cache(partial(retention.growing, cells.points_to))
+        self._collecting: Container[Operation] = ()
+        """The ops at which the collector counts as reading the cell of the current search."""
         self._cells = cells
         self._callees = callees
         self._gone = gone
@@ -62,10 +72,31 @@ class _Stores:
         alias_class = self._points_to.alias_class(cell.name.alias_class)
         return union(nodes for classes, nodes in self._read.items() if classes & alias_class)
 
-    def is_dead(self, cell: Cell, segment: Segment, position: int) -> bool:
+    def _stays_empty(self, cell: Cell) -> bool:
+        """Returns whether all that fills the cell is stores that will go for the same reason."""
+        points_to, meanings = self._points_to, self._cells.graph.meanings
+        objects = cell.nodes & points_to.objects
+        alias_class = points_to.alias_class(cell.name.alias_class)
+        sites = [meanings[op] for op in points_to.sites(objects)]
+        if len(sites) < objects.bit_count():
+            return False
+        return all(isinstance(site, v.Allocates) and not site.contents for site in sites) and all(
+            isinstance(meanings[op], v.Writes) and access.nodes & points_to.objects == objects
+            for op, access in self._writes
+            if access.nodes & objects and access.alias_classes & alias_class
+        )
+
+    @cached_property
+    def _writes(self) -> list[tuple[Operation, Access]]:
+        accesses = self._points_to.accesses.items()
+        return [(op, one) for op, own in accesses for one in own if one.effect is Effect.WRITE]
+
+    def is_dead(self, cell: Cell, segment: Segment, position: int, is_link: bool) -> bool:
         if not (objects := cell.nodes & self._points_to.objects):
             return False
-        if self._is_private(cell) and not objects & self._read_in(cell):
+        self._collecting = self._growing() if is_link else ()
+        is_unread = self._is_private(cell) and not objects & self._read_in(cell)
+        if is_unread and (not self._collecting or self._stays_empty(cell)):
             return True
 
         self._steps_left = MOST_STEPS
@@ -131,7 +162,7 @@ class _Stores:
     def _may_observe(self, op: Operation, meaning: v.Meaning | None, cell: Cell) -> bool:
         if isinstance(meaning, v.Writes) or op in self._gone:
             return False
-        if self._cells.may(Effect.READ, op, cell):
+        if op in self._collecting or self._cells.may(Effect.READ, op, cell):
             return True
         if op in self._points_to.bindings:
             may_stop = Hazard.STOPS in self._callees.hazards(self._points_to, op)

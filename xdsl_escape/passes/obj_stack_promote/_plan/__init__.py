@@ -73,7 +73,8 @@ class StackPlanner:
             else:
                 wanted[site] = bounded if site.bytes is None else site.bytes
         plan = self._fit(escapes, wanted)
-        holders = holding_much(escapes.points_to, union(site.node for site in plan.bytes))
+        placed = union(site.node for site in plan.bytes)
+        holders = holding_much(escapes.points_to, placed, self._analyses.recursion)
         ends = list(deaths(escapes, Sites(site for site in plan.bytes if site.node & holders)))
         return replace(plan, refusals={**refusals, **plan.refusals}, ends=ends)
 
@@ -97,7 +98,7 @@ class StackPlanner:
         found = [result for result in results_in(points_to) if self._is_small_instance(result[2])]
         nodes = union(node for _, node, _ in found) & ~points_to.outlasting
         # Such a slot gets no later turn in which it could be cleared.
-        nodes &= ~holding_much(points_to, nodes)
+        nodes &= ~holding_much(points_to, nodes, self._analyses.recursion)
         nodes &= ~union(self._obstacles(escapes, nodes, nodes).values())
         sites = {
             Site(op, n, shape, shape.bytes): shape.bytes for op, n, shape in found if n & nodes
@@ -120,7 +121,9 @@ class StackPlanner:
         """Returns the nodes that each reason keeps off the stack. Only `objects` can be cleared."""
         if not nodes:
             return {}
-        holders = holding_much(escapes.points_to, nodes & ~escapes.carried)
+        holders = holding_much(
+            escapes.points_to, nodes & ~escapes.carried, self._analyses.recursion
+        )
         lingering = self._retention.lingering(escapes, holders & objects)
         return {
             BEFORE_A_JUMP: barred_from_the_frame(
