@@ -175,7 +175,11 @@ def test_names_that_an_assembler_would_misread(command):
         f'{{ printf.print_format "{i}"\nfunc.return }}\n'
         for i, name in enumerate(names)
     ) + main_of("\n".join(f'func.call @"{name}"() : () -> ()' for name in names))
-    assert command(text, "build", "-p", "", "--emit", "asm", "-o", "a.s") == (0, "", "")
+    assert command(text, "build", "-p", "", "--gc", "boehm", "--emit", "asm", "-o", "a.s") == (
+        0,
+        "",
+        "",
+    )
     assert subprocess.run(["cc", "-c", "a.s"], capture_output=True).stderr == b""
     assert re.search(r"\b(?:callq?|bl)\s+GC_allow_register_threads\b", Path("a.s").read_text())
 

@@ -14,6 +14,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph
 from xdsl_escape.rewrite.builder import Builder, Constants, inserting, name
+from xdsl_escape.rewrite.editing import erase_unreachable_blocks
 from xdsl_escape.rewrite.simplify import simplify
 from xdsl_escape.rewrite.ssa import SSAUpdater, Variable
 
@@ -83,6 +84,8 @@ class FunctionEditor:
 
 def _promote(locals: list[Local], graph: FlowGraph, constants: Constants) -> None:
     """Replaces each load and store of the locals. Simplifying removes their cells."""
+    # They may branch to a junction that is about to carry more.
+    erase_unreachable_blocks(graph)
     updater = SSAUpdater(graph, constants)
     accesses = {use.operation: local for local in locals for use in local.cell.uses}
     for op in filter(accesses.__contains__, graph.meanings):

@@ -5,6 +5,7 @@ obj.class @Link {
 }
 obj.class @Queue {
   obj.field @front : !obj.ref
+  obj.field @back : !obj.ref
 }
 obj.global @front : !obj.ref
 
@@ -14,11 +15,10 @@ func.func private @append(%last: !obj.ref) -> !obj.ref {
   func.return %link : !obj.ref
 }
 
-func.func private @ends(%queue: !obj.ref) -> i1 attributes {no_inline} {
-  %null = obj.null
+func.func @ends(%queue: !obj.ref) -> i1 attributes {no_inline} {
   %front = obj.load %queue[@Queue::@front] : !obj.ref
-  %next = obj.load %front[@Link::@next] : !obj.ref
-  %ends = obj.same %next, %null
+  %back = obj.load %queue[@Queue::@back] : !obj.ref
+  %ends = obj.same %front, %back
   func.return %ends : i1
 }
 
@@ -33,7 +33,7 @@ func.func @in_a_global(%n: index) -> i1 {
     obj.store_global %link, @front : !obj.ref
   }
   %last = obj.load_global @front : !obj.ref
-  %queue = obj.materialize @Queue(%last : !obj.ref)
+  %queue = obj.materialize @Queue(%last, %last : !obj.ref, !obj.ref)
   %ends = func.call @ends(%queue) : (!obj.ref) -> i1
   func.return %ends : i1
 }
@@ -42,11 +42,16 @@ func.func @in_a_private_object(%n: index) -> i1 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %first = obj.alloc @Link
-  %queue = obj.materialize @Queue(%first : !obj.ref)
+  %queue = obj.materialize @Queue(%first, %first : !obj.ref, !obj.ref)
+  %starts_short = func.call @ends(%queue) : (!obj.ref) -> i1
+  cf.assert %starts_short, "too long"
   scf.for %i = %c0 to %n step %c1 {
+    %back = obj.load %queue[@Queue::@back] : !obj.ref
+    %link = func.call @append(%back) : (!obj.ref) -> !obj.ref
+    obj.store %link, %queue[@Queue::@back] : !obj.ref
     %front = obj.load %queue[@Queue::@front] : !obj.ref
-    %link = func.call @append(%front) : (!obj.ref) -> !obj.ref
-    obj.store %link, %queue[@Queue::@front] : !obj.ref
+    %next = obj.load %front[@Link::@next] : !obj.ref
+    obj.store %next, %queue[@Queue::@front] : !obj.ref
   }
   %ends = func.call @ends(%queue) : (!obj.ref) -> i1
   func.return %ends : i1

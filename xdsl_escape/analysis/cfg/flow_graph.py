@@ -282,7 +282,7 @@ class FlowGraph:
 
     def _failing(self) -> set[Segment]:
         """Returns the segments from which every path fails without going round a loop."""
-        errors = {op for op, meaning in self.meanings.items() if _always_fails(meaning)}
+        errors = {op for op, meaning in self.meanings.items() if always_fails(meaning)}
         failing: set[Segment] = set()
         for segment in reversed(self.segments) if errors else ():
             onward = [to for to in segment.successors() if to.in_exit == segment.in_exit]
@@ -292,7 +292,7 @@ class FlowGraph:
         return set() if self.segments and self.segments[0] in failing else failing
 
 
-def _always_fails(meaning: v.Meaning | None) -> bool:
+def always_fails(meaning: v.Meaning | None) -> bool:
     if isinstance(meaning, v.Asserts):
         return known_integer(meaning.condition, 0) == 0
     return isinstance(meaning, v.Unreachable)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
-from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Segment
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Segment, always_fails
 from xdsl_escape.semantics.vocabulary import Locks
 from xdsl_escape.support.graphs import strong_components
 
@@ -27,7 +27,7 @@ class LockRegion:
     within: list[Operation] = field(default_factory=list[Operation])
     """All the ops that run while it is held, its own included."""
     left_open: bool = False
-    """The function may end with the lock held."""
+    """The function may return with the lock held."""
 
 
 class LockRegions:
@@ -45,7 +45,7 @@ class LockRegions:
         for value, ops in by_value.items():
             walk = _RegionWalk(ops)
             if all(walk.reaches(op, *positions[op]) for op in ops) and walk.joins_agree():
-                self.regions += walk.regions(value)
+                self.regions += walk.regions(value, graph)
             else:
                 self.irregular |= ops
 
@@ -99,7 +99,7 @@ class _RegionWalk:
                     self._same_region[other].append(one)
         return True
 
-    def regions(self, value: SSAValue) -> list[LockRegion]:
+    def regions(self, value: SSAValue, graph: FlowGraph) -> list[LockRegion]:
         locks = [op for op, meaning in self._ops.items() if meaning.change > 0]
         region_of: dict[Operation, LockRegion] = {}
         for joined in strong_components(locks, self._same_region.__getitem__):
@@ -110,6 +110,9 @@ class _RegionWalk:
             for lock in held:
                 region_of[lock].within.append(op)
         for segment, held in self._at_bottom.items():
-            for lock in () if segment.successors() else held:
-                region_of[lock].left_open = True
+            if not (
+                segment.successors() or any(always_fails(graph.meanings[op]) for op in segment.ops)
+            ):
+                for lock in held:
+                    region_of[lock].left_open = True
         return list(dict.fromkeys(region_of[lock] for lock in locks))
