@@ -15,10 +15,22 @@ func.func private @append(%last: !obj.ref) -> !obj.ref {
   func.return %link : !obj.ref
 }
 
-func.func @ends(%queue: !obj.ref) -> i1 attributes {no_inline} {
-  %front = obj.load %queue[@Queue::@front] : !obj.ref
-  %back = obj.load %queue[@Queue::@back] : !obj.ref
-  %ends = obj.same %front, %back
+// The recursion keeps LLVM from passing the fields in place of the queue.
+func.func private @ends(%queue: !obj.ref, %n: index) -> i1 attributes {no_inline} {
+  %c1 = arith.constant 1 : index
+  %is_far = arith.cmpi ugt, %n, %c1 : index
+  %ends = scf.if %is_far -> (i1) {
+    %half = arith.shrui %n, %c1 : index
+    %one = func.call @ends(%queue, %half) : (!obj.ref, index) -> i1
+    %other = func.call @ends(%queue, %c1) : (!obj.ref, index) -> i1
+    %both = arith.andi %one, %other : i1
+    scf.yield %both : i1
+  } else {
+    %front = obj.load %queue[@Queue::@front] : !obj.ref
+    %back = obj.load %queue[@Queue::@back] : !obj.ref
+    %same = obj.same %front, %back
+    scf.yield %same : i1
+  }
   func.return %ends : i1
 }
 
@@ -34,7 +46,7 @@ func.func @in_a_global(%n: index) -> i1 {
   }
   %last = obj.load_global @front : !obj.ref
   %queue = obj.materialize @Queue(%last, %last : !obj.ref, !obj.ref)
-  %ends = func.call @ends(%queue) : (!obj.ref) -> i1
+  %ends = func.call @ends(%queue, %n) : (!obj.ref, index) -> i1
   func.return %ends : i1
 }
 
@@ -43,7 +55,7 @@ func.func @in_a_private_object(%n: index) -> i1 {
   %c1 = arith.constant 1 : index
   %first = obj.alloc @Link
   %queue = obj.materialize @Queue(%first, %first : !obj.ref, !obj.ref)
-  %starts_short = func.call @ends(%queue) : (!obj.ref) -> i1
+  %starts_short = func.call @ends(%queue, %n) : (!obj.ref, index) -> i1
   cf.assert %starts_short, "too long"
   scf.for %i = %c0 to %n step %c1 {
     %back = obj.load %queue[@Queue::@back] : !obj.ref
@@ -53,6 +65,6 @@ func.func @in_a_private_object(%n: index) -> i1 {
     %next = obj.load %front[@Link::@next] : !obj.ref
     obj.store %next, %queue[@Queue::@front] : !obj.ref
   }
-  %ends = func.call @ends(%queue) : (!obj.ref) -> i1
+  %ends = func.call @ends(%queue, %n) : (!obj.ref, index) -> i1
   func.return %ends : i1
 }
