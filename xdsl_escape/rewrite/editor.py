@@ -84,7 +84,7 @@ class FunctionEditor:
 
 def _promote(locals: list[Local], graph: FlowGraph, constants: Constants) -> None:
     """Replaces each load and store of the locals. Simplifying removes their cells."""
-    # They may branch to a block that is about to get more parameters.
+    # They may branch to a junction that is about to carry more.
     erase_unreachable_blocks(graph)
     updater = SSAUpdater(graph, constants)
     accesses = {use.operation: local for local in locals for use in local.cell.uses}
