@@ -22,7 +22,7 @@ from xdsl_escape.analysis.escape.recursion import Recursion
 from xdsl_escape.analysis.escape.staleness import Staleness
 from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.inventory import Inventory
-from xdsl_escape.semantics.vocabulary import Meaning
+from xdsl_escape.semantics.vocabulary import Meaning, NamesConstant, ReadsGlobal
 
 
 class Analyses(SoundGraphs):
@@ -79,11 +79,21 @@ class Analyses(SoundGraphs):
         self._has_class_flow = True
         hierarchy = self._calls.hierarchy_of(self.module)
         flow = find_class_flow(self.module, hierarchy, self.inventory, self)
-        narrowed = () if flow is None else self._calls.narrow(flow.targets())
-        for root in filter(None, dict.fromkeys(map(root_of, narrowed))):
+        if flow is None:
+            return None
+        improved = self._calls.narrow(flow.targets())
+        if names := flow.read_only() - self._calls.read_only:
+            self._calls.read_only |= names
+            meanings = (
+                p for g in filter(None, map(self.graph_of, self.roots)) for p in g.meanings.items()
+            )
+            improved += (
+                op
+                for op, one in meanings
+                if isinstance(one, ReadsGlobal | NamesConstant) and one.name in names
+            )
+        for root in filter(None, dict.fromkeys(map(root_of, improved))):
             self._forget_facts(root)
-        if flow is not None:
-            self._program.narrow_static(flow.stored_through_globals)
         return flow
 
     def analysed(self) -> dict[Region, FunctionEscapes]:

@@ -49,23 +49,28 @@ def replace_by_calls(invoke: obj.InvokeOp, dispatch: Dispatch, calls: CallGraph)
         else:
             emit_checks(untested, receiver_doubts(invoke, calls))
             last = untested.insert(call_like(invoke, dispatch.otherwise, invoke.operands))
-        values = emit_class_tests(builder, dispatch, untested, last)
+        values = emit_class_tests(builder, dispatch, invoke.operands, untested, last)
     give_results(invoke, values)
     return builder.made
 
 
 def emit_class_tests(
-    builder: Builder, dispatch: Dispatch, rest: Builder, last: Operation
+    builder: Builder,
+    dispatch: Dispatch,
+    arguments: Sequence[SSAValue],
+    rest: Builder,
+    last: Operation,
 ) -> Sequence[SSAValue]:
     """Wraps `rest`, which ends with the call `last`, in an `scf.if` for each tested target.
 
-    It works from the inside out, as there may be more targets than Python could recurse over.
+    It works from the inside out, as there may be more targets than Python could recurse over. Each
+    target gets as many of the arguments as it takes.
     """
-    arguments, values = last.operands, last.results
+    values = last.results
     for depth, (target, shapes) in reversed(list(enumerate(dispatch.tested))):
         outer, taken = builder.nested() if depth else builder, builder.nested()
         condition = outer.any_of(shape.test(outer, arguments[0]) for shape in shapes)
-        call = taken.insert(call_like(last, target, arguments))
+        call = taken.insert(call_like(last, target, arguments[: len(target.function_type.inputs)]))
         arms = taken.yielding(call.results), rest.yielding(values)
         rest, values = outer, outer.insert(scf.IfOp(condition, last.result_types, *arms)).results
     return values

@@ -69,8 +69,7 @@ def add_dispatchers(
             (callee,) = targets
         elif budget.affords(size := 2 * dispatch.tests + 2 * len(targets) + 1):
             budget.spent += size
-            callee = _define(names.new_name(f"{method}.dispatch"), first, dispatch)
-            analyses.note_edit(callee.body)
+            callee = define_dispatcher(analyses, names, first, dispatch)
         else:
             continue
         for invoke in invokes:
@@ -93,17 +92,26 @@ def _invokes(
                 yield escapes, op, known[key]
 
 
-def _define(name: str, invoke: obj.InvokeOp, dispatch: Dispatch) -> FuncOp:
+def define_dispatcher(
+    analyses: Analyses, names: Cloner, invoke: obj.InvokeOp, dispatch: Dispatch
+) -> FuncOp:
+    """Returns the new function. It takes the arguments of the target that takes the most."""
     assert dispatch.otherwise is not None
-    function = FuncOp(name, invoke.signature, visibility="private")
+    targets = [dispatch.otherwise, *(target for target, _ in dispatch.tested)]
+    type = max((target.function_type for target in targets), key=lambda type: len(type.inputs))
+    function = FuncOp(names.new_name(f"{invoke.method.data}.dispatch"), type, visibility="private")
     function.location = invoke.location
     if (hint := dispatch.otherwise.attributes.get(THROWS)) is not None:
         function.attributes[THROWS] = hint
     with inserting(InsertPoint.at_end(function.body.block), invoke.location) as builder:
         untested = builder.nested()
         callee = SymbolRefAttr(dispatch.otherwise.sym_name)
-        last = untested.insert(CallOp(callee, function.args, invoke.result_types))
-        builder.insert(ReturnOp(*emit_class_tests(builder, dispatch, untested, last)))
+        last = untested.insert(
+            CallOp(callee, function.args[: len(dispatch.otherwise.args)], invoke.result_types)
+        )
+        builder.insert(
+            ReturnOp(*emit_class_tests(builder, dispatch, function.args, untested, last))
+        )
     # Regions would nest as deep as there are targets, and would merge all their results.
     flatten(function.body)
     for call in (op for op in builder.made if isinstance(op, CallOp) and op.next_op):
@@ -111,4 +119,5 @@ def _define(name: str, invoke: obj.InvokeOp, dispatch: Dispatch) -> FuncOp:
     erase_unreachable_blocks(FlowGraph(function.body))
     Rewriter.insert_op(function, InsertPoint.after(dispatch.otherwise))
     remember(function)
+    analyses.note_edit(function.body)
     return function

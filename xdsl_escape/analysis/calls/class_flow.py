@@ -9,14 +9,14 @@ Each value, field, global and result has one set of classes, whatever object or 
 Arrays share one if some access may be to either. A function counts only once something may call it.
 Sets only grow, and each class crosses each edge once.
 
-A set also tells which of its classes were found from a global, at any depth. That shows which cells
-the program ever stores to in such objects: in most programs, hardly any.
+A set also tells which of its classes were found from a global, at any depth. That shows the globals
+that are *read-only*: no reference is stored in anything that is found from them, as with most
+tables, literals and enums.
 """
 
-from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
-from functools import partial
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import FuncOp
@@ -37,6 +37,7 @@ from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches, Exits, RunsRegions, Yields
 from xdsl_escape.semantics.obj import Instance, shape_of
+from xdsl_escape.support.graphs import bits, post_order
 
 # Wider invokes of one selector share their edges, or there would be one for each invoke and target.
 _MOST_OWN_TARGETS = 8
@@ -88,14 +89,15 @@ class ClassFlow:
         """The functions that an invoke, or unknown code, may reach as methods."""
         self.exposed: set[FuncOp] = set()
         """The functions that unknown code may call."""
-        self.stored_through_globals: set[Hashable] = set()
-        """The alias classes in which an object found from a global may be given a reference."""
+        self._changes: list[tuple[SSAValue, Hashable]] = []
+        """The container and alias class of each access by which it may come to hold more."""
         self._reached: set[FuncOp] = set()
         meanings = (pair for own in graphs.values() for g in own for pair in g.meanings.items())
         sites = [(op, one.shape) for op, one in meanings if isinstance(one, v.Allocates)]
         sites = [(op, shape) for op, shape in sites if _is_object(op.results[0])]
         self._bits = ClassBits(hierarchy, [*sites, *((op, shape_of(op)) for op in constants)])
         self._constants: dict[Hashable, int] = {}
+        self._globals: dict[Hashable, _ClassSet] = {}
         self._hierarchy = hierarchy
         self._graphs = graphs
         self._variables: dict[Hashable, _ClassSet] = {}
@@ -131,6 +133,28 @@ class ClassFlow:
         classes = self._bits.classes(variable.classes)
         accepted = classes & self._hierarchy.accepted_by(test)
         return bool(accepted) if accepted in (0, classes) else None
+
+    def read_only(self) -> set[Hashable]:
+        """Returns the names of the read-only globals and constants."""
+        changing = UNKNOWN_CLASS
+        for container, alias_class in self._changes:
+            found = self._bits.found_from_globals(self._variable(container).classes)
+            changing |= found & self._having(alias_class)
+        holders = defaultdict[int, list[int]](list)
+        for holder, cells in self._cells_by_holder():
+            for held in bits(self._bits.plain(cells.classes)):
+                holders[held].append(holder)
+        changing = sum(1 << bit for bit in post_order(bits(changing), holders.__getitem__))
+        roots = self._constants | {name: cells.classes for name, cells in self._globals.items()}
+        return {name for name, members in roots.items() if not self._bits.plain(members) & changing}
+
+    def _cells_by_holder(self) -> Iterator[tuple[int, _ClassSet]]:
+        """Yields each set of cells, with the bit of each class or site that has them."""
+        for key, cells in self._variables.items():
+            if isinstance(key, SymbolRefAttr):
+                yield from ((holder, cells) for holder in bits(self._having(key)))
+            elif isinstance(key, int):
+                yield key, cells
 
     def _add_constant(self, constant: obj.ConstantOp) -> None:
         """Fills its cells. Unknown code reaches a constant as it does a global."""
@@ -202,11 +226,13 @@ class ClassFlow:
             case v.Reads(reference, alias_class=alias_class):
                 if _is_object(result := op.results[0]):
                     self._load(reference, alias_class, self._variable(result))
+                elif is_reference(result.type):
+                    self._changes.append((reference, alias_class))
             case v.Writes(reference, value=value, alias_class=alias_class):
                 if _is_object(value):
                     self._connect(self._variable(value), self._cells(reference, alias_class))
                 if is_reference(value.type):
-                    self._note_store(reference, alias_class)
+                    self._changes.append((reference, alias_class))
             case v.Calls(callee) if is_defined(callee):
                 self._call(callee, self._objects(op.operands), self._objects(op.results))
             case v.Dispatches(receiver, method):
@@ -232,7 +258,7 @@ class ClassFlow:
                 if not isinstance(alias_class, TypeAttribute) or alias_class == obj.ref:
                     self._load(source, alias_class, self._cells(target, alias_class))
                 if not isinstance(alias_class, TypeAttribute) or is_reference(alias_class):
-                    self._note_store(target, alias_class)
+                    self._changes.append((target, alias_class))
             case v.NamesConstant(name):
                 self._add(self._variable(op.results[0]), self._constants[name])
             case v.ReadsGlobal(name):
@@ -292,42 +318,30 @@ class ClassFlow:
 
     def _load(self, container: SSAValue, alias_class: Hashable, result: _ClassSet) -> None:
         self._connect(cells := self._cells(container, alias_class), result)
-        if _is_object(container):
-            find = partial(self._find_from_a_global, cells, result)
-            self._once_from_a_global(container, alias_class, find)
-
-    def _note_store(self, container: SSAValue, alias_class: Hashable) -> None:
-        note = partial(self.stored_through_globals.add, alias_class)
-        if _is_object(container):
-            self._once_from_a_global(container, alias_class, note)
-        else:
-            note()
-
-    def _once_from_a_global(
-        self, container: SSAValue, alias_class: Hashable, action: Callable[[], None]
-    ) -> None:
-        """Acts as soon as an object that has such cells may have been found from a global."""
-        variable, having = self._variable(container), self._bits.every_site
-        if isinstance(alias_class, SymbolRefAttr):
-            having = self._hierarchy.having(alias_class)
-        pending = [action]
+        having = self._having(alias_class)
+        is_from_a_global = False
 
         def look(members: int) -> None:
-            if pending and (
-                members & UNKNOWN_CLASS or self._bits.found_from_globals(members) & having
-            ):
-                pending.pop()()
+            nonlocal is_from_a_global
+            if not is_from_a_global and self._bits.found_from_globals(members) & having:
+                is_from_a_global = True
+                self._find_from_a_global(cells, result)
 
-        self._watch(variable, look)
+        self._watch(self._variable(container), look)
+
+    def _having(self, alias_class: Hashable) -> int:
+        """Returns the classes or the sites whose objects have such cells."""
+        is_field = isinstance(alias_class, SymbolRefAttr)
+        return self._hierarchy.having(alias_class) if is_field else self._bits.every_site
 
     def _find_from_a_global(self, cells: _ClassSet, result: _ClassSet) -> None:
         self._watch(cells, lambda members: self._add(result, self._bits.from_a_global(members)))
 
     def _global(self, name: Hashable) -> _ClassSet:
-        if (_SharedCells.GLOBALS, name) not in self._variables:
-            cells = self._variable((_SharedCells.GLOBALS, name))
+        if name not in self._globals:
+            cells = self._globals[name] = _ClassSet()
             self._watch(self._variable(_SharedCells.GLOBALS), lambda _: self._share(cells))
-        return self._variables[_SharedCells.GLOBALS, name]
+        return self._globals[name]
 
     def _objects(self, values: Sequence[SSAValue]) -> dict[int, _ClassSet]:
         return {i: self._variable(value) for i, value in enumerate(values) if _is_object(value)}

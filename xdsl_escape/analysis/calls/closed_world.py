@@ -21,9 +21,10 @@ _OWN_OPS = frozenset({CallOp, *obj.Obj.operations})
 def find_class_flow(
     module: ModuleOp, hierarchy: Hierarchy, inventory: Inventory, graphs: SoundGraphs
 ) -> ClassFlow | None:
-    """Returns the class flow, or None if there are no methods or some code cannot be followed."""
+    """Returns the class flow, or None if it could tell nothing or some code cannot be followed."""
     members = children(module)
-    if not hierarchy.has_methods or not holds_only_symbols(module.body):
+    is_wanted = hierarchy.has_methods or any(map(_may_hold_an_object, members))
+    if not is_wanted or not holds_only_symbols(module.body):
         return None
     if any(isinstance(op, ModuleOp) for op in members):
         return None
@@ -52,6 +53,10 @@ def find_class_flow(
         has_unknown_code=any(map(_holds_unknown_code, members))
         or any(op.sym_name.data in exposed for op in constants),
     )
+
+
+def _may_hold_an_object(op: Operation) -> bool:
+    return isinstance(op, obj.ConstantOp) or (isinstance(op, obj.GlobalOp) and op.type == obj.ref)
 
 
 def _exposed_by(op: Operation) -> Iterator[str]:

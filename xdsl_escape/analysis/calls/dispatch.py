@@ -25,6 +25,11 @@ class Dispatch:
     def tests(self) -> int:
         return sum(len(shapes) for _, shapes in self.tested)
 
+    def calling(self, copies: Mapping[FuncOp, FuncOp]) -> "Dispatch":
+        """Returns the same tests, with these functions in place of their originals."""
+        tested = [(copies.get(target, target), shapes) for target, shapes in self.tested]
+        return Dispatch(tested, self.otherwise and copies.get(self.otherwise, self.otherwise))
+
     def is_within(self, max_targets: int) -> bool:
         targets = len(self.tested) + (self.otherwise is not None)
         return not self.tested or (targets <= max_targets and self.tests <= _MOST_CLASS_TESTS)

@@ -3,7 +3,7 @@
 So a hundred invokes of a hundred methods take two hundred edges, and not ten thousand.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
@@ -24,6 +24,8 @@ class CallGraph:
     """The call graph, read on demand. Without class flow, an invoke may reach any class."""
 
     def __init__(self) -> None:
+        self.read_only: set[Hashable] = set()
+        """The globals and constants that the class flow has found to be so."""
         self._hierarchies: dict[ModuleOp, Hierarchy] = {}
         self._targets: dict[Operation, Targets] = {}
         self._callees: dict[FuncOp, list[Callee]] = {}

@@ -7,9 +7,9 @@ a caller is solved again only if some callee's summary has really changed.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region
@@ -24,7 +24,7 @@ from xdsl_escape.analysis.points_to.constraints import solve_points_to
 from xdsl_escape.analysis.points_to.solver import OverBudget
 from xdsl_escape.analysis.points_to.summaries import PointsToSummary, summary_of
 from xdsl_escape.analysis.points_to.widening import coarsest, widened
-from xdsl_escape.support.graphs import post_order, strong_components, union
+from xdsl_escape.support.graphs import post_order, strong_components
 
 # The budget of a call cycle, in rounds over its members: with whole summaries, and in all.
 _MOST_FINE_ROUNDS, _MOST_ROUNDS = 10, 40
@@ -119,14 +119,6 @@ class ProgramEscapes:
             entry.is_edited = True
             for caller in post_order([entry], lambda e: () if e.is_stale else e.callers):
                 caller.is_stale = True
-
-    def narrow_static(self, alias_classes: Iterable[Hashable]) -> None:
-        """Adopts what a class flow has found to be stored through globals."""
-        known = self._alias_classes.static
-        self._alias_classes.static &= union(map(self._alias_classes.of, alias_classes))
-        for root, entry in [*self._entries.items()] if self._alias_classes.static != known else ():
-            if entry.escapes is not None and entry.escapes.points_to.solver.leaks_through_static:
-                self.note_edit(cast(Region, root))
 
     def note_erased(self, root: Region) -> None:
         if (entry := self._entries.pop(root, None)) is not None:

@@ -25,8 +25,6 @@ class AliasClasses:
         self._bits: dict[Hashable, AliasClassSet] = {}
         self._links: dict[Shape, AliasClassSet] = {}
         self._fields = self._elements = 0
-        self.static = ANY_CELL
-        """The cells that may be given a reference in an object that is found from a global."""
 
     def of(self, alias_class: Hashable) -> AliasClassSet:
         """Returns the bit of a field, a global or a kind of element."""

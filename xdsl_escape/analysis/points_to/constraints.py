@@ -19,8 +19,8 @@ from xdsl_escape.analysis.points_to.nodes import (
     EVERY_EFFECT,
     GLOBALS,
     NULL,
+    READ_ONLY,
     RETURNED,
-    STATIC,
     UNDEFINED,
     VIEW,
     WORLD,
@@ -52,7 +52,7 @@ def solve_points_to(
     graph: FlowGraph, calls: CallGraph, alias_classes: AliasClasses, summary_of: _SummaryOf
 ) -> PointsTo:
     """Solves one root, or raises `OverBudget`. `summary_of` returns None for unknown code."""
-    solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings), alias_classes.static)
+    solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings))
     return _Constraints(PointsTo(graph, alias_classes, solver), calls, summary_of).solve()
 
 
@@ -65,7 +65,6 @@ class _Constraints:
         self._calls = calls
         self._summary_of = summary_of
         self._constants: dict[Node, PointsToVariable] = {}
-        self._from_a_global = WORLD if self._alias_classes.static == ANY_CELL else STATIC
         self._blocks = {segment.block for segment in graph.segments}
 
     def solve(self) -> PointsTo:
@@ -155,8 +154,8 @@ class _Constraints:
                     self._touch(op, Effect.COMPARE, value, NO_CELL)
             case v.Nothing(is_null):
                 self._give(op.results, NULL if is_null else UNDEFINED)
-            case v.NamesConstant():
-                self._give(op.results, self._from_a_global)
+            case v.NamesConstant(name):
+                self._give(op.results, READ_ONLY if name in self._calls.read_only else WORLD)
             case v.Hashes(reference):
                 self._touch(op, Effect.HASH, reference, NO_CELL)
             case v.Calls(callee):
@@ -175,7 +174,7 @@ class _Constraints:
                     self._copy(op, source, cells, target)
             case v.ReadsGlobal(name):
                 self._access(op, Effect.READ, self._constant(GLOBALS), self._alias_classes.of(name))
-                self._give(op.results, self._from_a_global)
+                self._give(op.results, READ_ONLY if name in self._calls.read_only else WORLD)
             case v.WritesGlobal(name, value):
                 cells = self._alias_classes.of(name)
                 self._access(op, Effect.WRITE, self._constant(GLOBALS), cells)

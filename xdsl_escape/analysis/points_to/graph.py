@@ -13,7 +13,7 @@ from xdsl_escape.analysis.calls.functions import thrown_position
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Segment
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, AliasClasses
-from xdsl_escape.analysis.points_to.nodes import STATIC, WORLD, Effect, Kind, Node
+from xdsl_escape.analysis.points_to.nodes import READ_ONLY, WORLD, Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.analysis.points_to.solver import PointsToVariable, Solver
 from xdsl_escape.semantics.shape import Shape
@@ -81,7 +81,7 @@ class PointsTo:
         self.opaque: set[Operation] = set()
         """The ops that are unknown code, or that call it directly."""
         self.nodes: Sequence[Node] = solver.nodes
-        self.world = ObjectSet(1 << solver.indices[WORLD] | 1 << solver.indices[STATIC])
+        self.world = ObjectSet(1 << solver.indices[WORLD] | 1 << solver.indices[READ_ONLY])
 
         # These are for this package alone.
         self.solver = solver

@@ -25,9 +25,9 @@ class Kind(IntEnum):
     """The outer object that one argument refers to."""
     LOADED = auto()
     """The outer objects that are found by loads which start from one argument."""
-    STATIC = auto()
-    """Objects of the world, as they are found from a global. Few of their cells are ever stored
-    to through such a reference, so a store that only seems to be leaks nothing."""
+    READ_ONLY = auto()
+    """Objects of the world, as found from a global through which no reference is ever stored.
+    Merged nodes can make it seem otherwise, and such a store then leaks nothing."""
     WORLD = auto()
     """The outer objects that globals, unknown code or other threads reach."""
 
@@ -65,7 +65,7 @@ class Node(NamedTuple):
 
 
 WORLD = Node(Kind.WORLD)
-STATIC = Node(Kind.STATIC)
+READ_ONLY = Node(Kind.READ_ONLY)
 GLOBALS = Node(Kind.GLOBALS)
 ZONES = Node(Kind.ZONES)
 NULL = Node(Kind.NULL)
@@ -75,7 +75,7 @@ RETURNED = Node(Kind.RETURNED)
 THROWN = Node(Kind.THROWN)
 HELD = Node(Kind.HELD)
 
-FIXED_NODES = (WORLD, STATIC, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
+FIXED_NODES = (WORLD, READ_ONLY, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
 """The nodes that every function has, under the same indices."""
 
 

@@ -18,14 +18,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
-from xdsl_escape.analysis.points_to.nodes import FIXED_NODES, STATIC, WORLD, Kind, Node, argument
+from xdsl_escape.analysis.points_to.nodes import FIXED_NODES, READ_ONLY, WORLD, Kind, Node, argument
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.support.graphs import bits
 
 if TYPE_CHECKING:
     from xdsl_escape.analysis.points_to.summaries import Evidence
 
-_WORLD, _STATIC = _SHARED = FIXED_NODES.index(WORLD), FIXED_NODES.index(STATIC)
+_WORLD, _READ_ONLY = _SHARED = FIXED_NODES.index(WORLD), FIXED_NODES.index(READ_ONLY)
 
 # Past this many nodes beyond one argument, new ones go by their last load, and then are all one.
 _MOST_PATHS, _MOST_LOADED = 24, 32
@@ -72,10 +72,7 @@ class PointsToVariable:
 class Solver:
     """The inclusion graph. Nodes go by their index, which is also their bit in a set."""
 
-    def __init__(self, most_steps: int, static_cells: AliasClassSet):
-        """`static_cells` are the alias classes that can be stored to through `STATIC`."""
-        self._static_cells = static_cells
-        self.leaks_through_static = False
+    def __init__(self, most_steps: int):
         self.nodes: list[Node] = []
         self.indices: dict[Node, int] = {}
         self.objects = self.fresh = self.outer = self.arguments = NO_OBJECTS
@@ -213,14 +210,11 @@ class Solver:
         self.connect(reader, result)
 
     def _store(self, index: int, alias_classes: AliasClassSet, value: PointsToVariable) -> None:
-        if index == _STATIC and not alias_classes & self._static_cells:
-            return
-        if index in _SHARED:
+        if index == _WORLD:
             if not alias_classes & PUBLISHING:
                 return
-            self.leaks_through_static |= index == _STATIC
-            index, alias_classes = _WORLD, ANY_CELL | PUBLISHING
-        elif alias_classes & self.links[index]:
+            alias_classes = ANY_CELL | PUBLISHING
+        elif index != _READ_ONLY and alias_classes & self.links[index]:
             alias_classes &= self.links[index] | PUBLISHING
         else:
             return

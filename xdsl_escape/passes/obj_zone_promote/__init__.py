@@ -12,18 +12,17 @@ alone what escapes on every path, and buffers, which the program frees itself.
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
-from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
-from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.explain.remarks import Remark, are_wanted, record
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_zone_promote._plan import ZonePlanner
-from xdsl_escape.passes.obj_zone_promote._rewrite import put_in_zones
+from xdsl_escape.passes.obj_zone_promote._plan.refusals import refusals
+from xdsl_escape.passes.obj_zone_promote._rewrite import ZoneRewriter
 from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.specialiser import Specialiser
 
@@ -47,7 +46,8 @@ class ObjZonePromotePass(PassWithLimits):
 def promote_to_zones(options: ObjZonePromotePass, analyses: Analyses) -> None:
     specialiser, planner = Specialiser(analyses, options.max_growth), ZonePlanner(analyses)
     plans = specialiser.explore((function.body for function in planner.functions), planner.plan)
-    for site in dict.fromkeys(site for plan in plans.values() for site in plan.before_jumps):
-        record(Remark(site, options.name, False, f"is not in a zone: {BEFORE_A_JUMP}"))
-    rewrite = partial(put_in_zones, analyses.program.calls, options.name)
-    specialiser.apply(planner.settle(plans), "zoned", rewrite, lambda _: (obj.ZoneType(), "zone"))
+    settled = planner.settle(plans)
+    for site, why in refusals(plans, settled) if are_wanted() else ():
+        record(Remark(site, options.name, False, f"is not in a zone: {why}"))
+    rewriter = ZoneRewriter(analyses, options.name)
+    specialiser.apply(settled, "zoned", rewriter.rewrite, lambda _: (obj.ZoneType(), "zone"))

@@ -1,54 +1,94 @@
 """Opens, releases and closes zones, and gives them to allocations and callees."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 
 from xdsl.dialects.builtin import DenseArrayBase, i32
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import AttrSizedOperandSegments
 
-from xdsl_escape.analysis.calls.graph import CallGraph
+from xdsl_escape.analysis.calls.dispatch import among
 from xdsl_escape.analysis.cfg.flow_graph import Edge, FlowGraph
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes.obj_zone_promote._plan import ZonePlan
 from xdsl_escape.passes.obj_zone_promote._plan.lifetimes import Action
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.dispatch import redirect
+from xdsl_escape.rewrite.dispatchers import define_dispatcher
 from xdsl_escape.rewrite.editor import FunctionEditor, Local
+from xdsl_escape.rewrite.functions import Cloner
 from xdsl_escape.rewrite.specialiser import Specialised
 
 
-def put_in_zones(
-    calls: CallGraph,
-    pass_name: str,
-    function: Specialised,
-    plan: ZonePlan,
-    callees: Mapping[Operation, FuncOp],
-) -> None:
-    editor, edges = FunctionEditor(function.root), _edges_in(function, plan)
-    given = function.parameter
-    zones = {op: given for op in (*plan.sites, *callees) if given and plan.uses_callers_zone(op)}
+class ZoneRewriter:
+    def __init__(self, analyses: Analyses, pass_name: str):
+        self._analyses = analyses
+        self._pass_name = pass_name
+        self._dispatchers: dict[Hashable, FuncOp] = {}
+
+    def rewrite(
+        self,
+        function: Specialised,
+        plan: ZonePlan,
+        callees: Mapping[tuple[Operation, FuncOp], FuncOp],
+    ) -> None:
+        copies = defaultdict[Operation, dict[FuncOp, FuncOp]](dict)
+        for (op, callee), copy in callees.items():
+            copies[op][callee] = copy
+        editor, given = FunctionEditor(function.root), function.parameter
+        zones = {op: given for op in (*plan.sites, *copies) if given and plan.uses_callers_zone(op)}
+        for op, zone in (zones | _open_zones(editor, function, plan)).items():
+            if op in copies:
+                callee = self._callee(plan.escapes.points_to.callees(op), function[op], copies[op])
+                redirect(self._analyses.program.calls, function[op], callee, [zone])
+            else:
+                whose = "that its caller opens" if zone is given else "that closes when it is dead"
+                may_escape = (
+                    zone is not given and plan.sites[op] & plan.escapes.points_to.outlasting
+                )
+                until = ", or releases it if it escapes" if may_escape else ""
+                record(Remark(function[op], self._pass_name, True, f"is in a zone {whose}{until}"))
+                _put_in_zone(function[op], zone)
+        editor.finish()
+
+    def _callee(
+        self, targets: Sequence[FuncOp], call: Operation, copies: Mapping[FuncOp, FuncOp]
+    ) -> FuncOp:
+        """Returns a function that takes the zone, and does what the call did."""
+        if len(targets) == 1:
+            return copies[targets[0]]
+        assert isinstance(call, obj.InvokeOp)
+        possible = self._analyses.program.calls.targets(call, call.method.data)
+        key = possible, frozenset(copies.get(target, target) for target in targets)
+        if key not in self._dispatchers:
+            dispatch = among([possible], targets).calling(copies)
+            self._dispatchers[key] = define_dispatcher(self._analyses, self._names, call, dispatch)
+        return self._dispatchers[key]
+
+    @cached_property
+    def _names(self) -> Cloner:
+        return Cloner(self._analyses)
+
+
+def _open_zones(
+    editor: FunctionEditor, function: Specialised, plan: ZonePlan
+) -> dict[Operation, SSAValue]:
+    """Emits the function's own zones, and returns the one for each allocation and call."""
+    edges, zones = _edges_in(function, plan), dict[Operation, SSAValue]()
     for members, switches, takes_turns in plan.zones:
         turns = [editor.local(obj.ZoneType(), "zone") for _ in range(1 + takes_turns)]
         for where, action in switches:
-            with editor.before(
-                edges[where] if isinstance(where, Edge) else function[where]
-            ) as builder:
+            point = edges[where] if isinstance(where, Edge) else function[where]
+            with editor.before(point) as builder:
                 _switch(builder, action, turns)
         for op in members:
             with editor.before(function[op]) as builder:
                 zones[op] = turns[0].get(builder)
-    for op, zone in zones.items():
-        if op in callees:
-            redirect(calls, function[op], callees[op], [zone])
-        else:
-            whose = "that its caller opens" if zone is given else "that closes when it is dead"
-            may_escape = zone is not given and plan.sites[op] & plan.escapes.points_to.outlasting
-            until = ", or releases it if it escapes" if may_escape else ""
-            record(Remark(function[op], pass_name, True, f"is in a zone {whose}{until}"))
-            _put_in_zone(function[op], zone)
-    editor.finish()
+    return zones
 
 
 def _edges_in(function: Specialised, plan: ZonePlan) -> dict[Edge, Edge]:

@@ -1,10 +1,11 @@
 """Decides which objects go in which zone.
 
 A function opens a zone for the objects that die in it on some warm path. For those that it hands
-to a caller, it may be given the caller's zone. One call takes one zone, for all that it makes.
+to a caller, it may be given the caller's zone. One call takes one zone, for all that it makes,
+whichever of its targets runs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.frames.pressure import MOST_HANDLES
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.points_to.call_sites import CallSite, call_sites
+from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import Node
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
@@ -46,12 +47,14 @@ class Zone(NamedTuple):
 
 @dataclass(frozen=True)
 class ZonePlan(VariantPlan):
+    """Its `calls` are keyed by the op and one of its targets."""
+
     escapes: FunctionEscapes
     sites: Mapping[Operation, ObjectSet]
     """The node of each allocation that goes in a zone."""
     in_callers_zone: ObjectSet
     groups: Sequence[Group]
-    before_jumps: Sequence[Operation]
+    before_jumps: ObjectSet
     zones: Sequence[Zone] = ()
     """Its own, once it is settled which calls are given one."""
 
@@ -88,14 +91,14 @@ class ZonePlanner:
         sites = {site.op: site.node for site in heap if REFILL not in site.op.attributes}
         # A copy of a callee for a cold call would take the budget from warmer ones.
         calls = [
-            call
-            for call in call_sites(points_to)
-            if call.op in points_to.made and not escapes.graph.segment_of[call.op].cold
-            if not jumps.would_lose(call.op)
+            op
+            for op in points_to.bindings
+            if op in points_to.made and op not in points_to.opaque
+            if not (escapes.graph.segment_of[op].cold or jumps.would_lose(op))
         ]
-        from_calls = union(points_to.made[call.op] for call in calls) & ~points_to.from_throws
+        from_calls = union(points_to.made[op] for op in calls) & ~points_to.from_throws
         if not (candidates := union(sites.values()) | from_calls):
-            return ZonePlan({}, escapes, {}, NO_OBJECTS, (), ())
+            return ZonePlan({}, escapes, {}, NO_OBJECTS, (), NO_OBJECTS)
         context = variant.context or frozenset()
         given = (
             node for node in points_to.members(candidates) if image(points_to, node) in context
@@ -113,23 +116,34 @@ class ZonePlanner:
         own = union(group.nodes for group in groups)
         zoned = own | (in_callers_zone := wanted_by_caller & ~whole_calls(points_to, own))
 
-        def variant_for(call: CallSite) -> Variant[_Context]:
-            nodes = points_to.members(points_to.made[call.op] & zoned)
-            return Variant(call.callee.body, frozenset(node._replace(op=None) for node in nodes))
-
         return ZonePlan(
-            {call.op: variant_for(call) for call in calls if points_to.made[call.op] & zoned},
+            {
+                (op, variant.function): variant
+                for op in calls
+                for variant in self._variants(points_to, op, zoned)
+            },
             escapes,
             {op: node for op, node in sites.items() if node & zoned},
             in_callers_zone,
             groups,
-            [op for op, node in sites.items() if node & late],
+            late,
         )
+
+    def _variants(
+        self, points_to: PointsTo, call: Operation, zoned: ObjectSet
+    ) -> Iterator[Variant[_Context]]:
+        """Yields a variant of each target that makes some of these objects."""
+        nodes = points_to.members(points_to.made[call] & zoned)
+        names = frozenset(node._replace(op=None) for node in nodes)
+        for callee in points_to.callees(call) if names else ():
+            summary = self._analyses.program.summary(callee)
+            if summary is not None and (own := names.intersection(summary.fresh)):
+                yield Variant(callee.body, own)
 
     def settle(self, plans: _Plans) -> _Plans:
         """Drops the calls whose callee would put nothing in its zone, and places the rest."""
         passing_on = {
-            variant: VariantPlan({op: to for op, to in p.calls.items() if p.uses_callers_zone(op)})
+            variant: VariantPlan({c: to for c, to in p.calls.items() if p.uses_callers_zone(c[0])})
             for variant, p in plans.items()
         }
         filling = (v for v, plan in plans.items() if any(map(plan.uses_callers_zone, plan.sites)))
@@ -138,7 +152,7 @@ class ZonePlanner:
 
     def _with_zones(self, plan: ZonePlan) -> ZonePlan:
         escapes, made = plan.escapes, plan.escapes.points_to.made
-        members = [*plan.sites, *plan.calls]
+        members = [*plan.sites, *dict.fromkeys(op for op, _ in plan.calls)]
         used = union(made[op] for op in members)
         groups = [
             group._replace(nodes=nodes) for group in plan.groups if (nodes := group.nodes & used)
@@ -158,5 +172,5 @@ class ZonePlanner:
             for group in groups[:most]
         ]
         placed = plan.in_callers_zone | union(group.nodes for group in groups[:most])
-        calls = {op: callee for op, callee in plan.calls.items() if made[op] & placed}
+        calls = {call: to for call, to in plan.calls.items() if made[call[0]] & placed}
         return replace(plan, calls=calls, zones=zones)
