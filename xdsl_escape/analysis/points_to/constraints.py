@@ -193,6 +193,10 @@ class _Constraints:
                 self._touch(op, Effect.FREE, reference, ANY_CELL)
             case v.ClosesZone():
                 self._access(op, Effect.FREE, self._constant(ZONES), ANY_CELL)
+            case None if isinstance(op, obj.HeapifyOp | obj.ReuseOp | obj.ReuseArrayOp):
+                # No pass looks into these, but the object leaks no more than it did before them.
+                self._flow(op.operands[0], op.results[0])
+                self._access(op, EVERY_EFFECT, self._variable(op.operands[0]), ANY_CELL)
             case None if op.regions or not is_side_effect_free(op):
                 self._run_unknown_code(op)
             case _:

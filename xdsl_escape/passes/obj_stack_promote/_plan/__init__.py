@@ -56,9 +56,7 @@ class StackPlanner:
         bounded = min(self._options.bounded_bytes, largest)
         objects = union(site.node for site in sites if site.is_collected)
         obstacles = self._obstacles(escapes, union(site.node for site in sites), objects)
-        obstacles["it may outlast the call, and a caller's zone can take it"] = (
-            for_zones & objects & ~escapes.repeated
-        )
+        obstacles["it may outlast the call, and a caller's zone can take it"] = for_zones & objects
         wanted, refusals = dict[Site, int](), dict[Site, str]()
         for site in sites:
             if not _has_a_stack_form(site):

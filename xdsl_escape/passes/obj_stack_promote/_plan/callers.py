@@ -8,7 +8,6 @@ from xdsl_escape.analysis.calls.functions import is_public
 from xdsl_escape.analysis.calls.graph import Callee
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.escape.function import FunctionEscapes
-from xdsl_escape.analysis.points_to.call_sites import call_site
 from xdsl_escape.analysis.points_to.nodes import HELD, RETURNED, THROWN, WORLD, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
@@ -29,7 +28,7 @@ def dying_in_callers(analysed: Mapping[FuncOp, FunctionEscapes]) -> dict[FuncOp,
             for node in points_to.members(points_to.made.get(call, NO_OBJECTS)):
                 outputs = [(binding.callee, node._replace(op=None)) for binding in bindings]
                 name = image(points_to, node)
-                if name in (WORLD, THROWN) or call_site(points_to, call) is None:
+                if name in (WORLD, THROWN) or call in points_to.opaque:
                     lost += outputs
                 elif name is not None:
                     sources.setdefault((function, name), []).extend(outputs)

@@ -15,10 +15,9 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.frames.pressure import MOST_HANDLES
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import Node
+from xdsl_escape.analysis.points_to.nodes import Effect, Node
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
-from xdsl_escape.dialects.obj.internal import REFILL
 from xdsl_escape.passes._placement.sites import sites_in
 from xdsl_escape.passes._placement.tail_calls import outlasting_a_jump
 from xdsl_escape.passes.obj_zone_promote._plan.lifetimes import (
@@ -88,7 +87,8 @@ class ZonePlanner:
         escapes = self._analysed[variant.function]
         points_to, jumps = escapes.points_to, self._analyses.frames.jumps(escapes.graph)
         heap = (site for site in sites_in(points_to, Placement.HEAP) if site.is_collected)
-        sites = {site.op: site.node for site in heap if REFILL not in site.op.attributes}
+        reused = points_to.affected(Effect.FREE) & ~points_to.outer
+        sites = {site.op: site.node for site in heap if not site.node & reused}
         # A copy of a callee for a cold call would take the budget from warmer ones.
         calls = [
             op
