@@ -22,7 +22,7 @@ from xdsl_escape.analysis.escape.recursion import Recursion
 from xdsl_escape.analysis.escape.staleness import Staleness
 from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.inventory import Inventory
-from xdsl_escape.semantics.vocabulary import Meaning, NamesConstant, ReadsGlobal
+from xdsl_escape.semantics.vocabulary import Meaning
 
 
 class Analyses(SoundGraphs):
@@ -82,16 +82,8 @@ class Analyses(SoundGraphs):
         if flow is None:
             return None
         improved = self._calls.narrow(flow.targets())
-        if names := flow.read_only() - self._calls.read_only:
-            self._calls.read_only |= names
-            meanings = (
-                p for g in filter(None, map(self.graph_of, self.roots)) for p in g.meanings.items()
-            )
-            improved += (
-                op
-                for op, one in meanings
-                if isinstance(one, ReadsGlobal | NamesConstant) and one.name in names
-            )
+        known, self._calls.read_only = self._calls.read_only, flow.read_only()
+        improved += (value.op for value in self._calls.read_only - known)
         for root in filter(None, dict.fromkeys(map(root_of, improved))):
             self._forget_facts(root)
         return flow

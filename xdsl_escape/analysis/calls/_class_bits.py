@@ -24,7 +24,9 @@ class ClassBits:
         self._first_site = (hierarchy.every_class | ARRAY_CLASS).bit_length()
         arrays = (op for op, shape in sites if _has_references_as_elements(op, shape))
         self._sites = {op: 1 << index for index, op in enumerate(arrays, self._first_site)}
-        self._width = self._first_site + len(self._sites)
+        self.undefined = 1 << self._first_site + len(self._sites)
+        """It stands for no object, and so has no class."""
+        self._width = self.undefined.bit_length()
         self.every_site = sum(self._sites.values())
 
     def made_by(self, site: Operation, shape: Shape | None) -> int:
@@ -32,11 +34,15 @@ class ClassBits:
 
     def from_a_global(self, members: int) -> int:
         """Returns the same objects, as found from a global. The unknown class always may be."""
-        return (self.plain(members) & ~UNKNOWN_CLASS) << self._width | members & UNKNOWN_CLASS
+        kept = members & (UNKNOWN_CLASS | self.undefined)
+        return (self.plain(members) & ~kept) << self._width | kept
 
     def found_from_globals(self, members: int) -> int:
         """Returns the plain bits of the members that were found so."""
         return members >> self._width
+
+    def found_otherwise(self, members: int) -> int:
+        return members & (1 << self._width) - 1
 
     def either_way(self, classes: int) -> int:
         return classes | classes << self._width
@@ -46,7 +52,7 @@ class ClassBits:
 
     def classes(self, members: int) -> int:
         """Returns the hierarchy's bits for the members."""
-        plain = self.plain(members)
+        plain = self.plain(members) & ~self.undefined
         return plain & ~self.every_site | (ARRAY_CLASS if plain & self.every_site else 0)
 
     def sites(self, members: int) -> Iterator[Hashable]:

@@ -9,9 +9,9 @@ Each value, field, global and result has one set of classes, whatever object or 
 Arrays share one if some access may be to either. A function counts only once something may call it.
 Sets only grow, and each class crosses each edge once.
 
-A set also tells which of its classes were found from a global, at any depth. That shows the globals
-that are *read-only*: no reference is stored in anything that is found from them, as with most
-tables, literals and enums.
+A set also tells which of its classes were found from a global, at any depth. A reference is
+*read-only* if it is always found so, and nothing that is found from it is ever given a reference.
+That holds for most literals, enums and cached boxes.
 """
 
 from collections import defaultdict, deque
@@ -20,7 +20,7 @@ from enum import Enum, auto
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue, TypeAttribute
+from xdsl.ir import Operation, OpResult, SSAValue, TypeAttribute
 from xdsl.traits import is_side_effect_free
 
 from xdsl_escape.analysis.calls._class_bits import ClassBits
@@ -42,7 +42,7 @@ from xdsl_escape.support.graphs import bits, post_order
 # Wider invokes of one selector share their edges, or there would be one for each invoke and target.
 _MOST_OWN_TARGETS = 8
 
-_MOVES_NO_OBJECT = (v.Computes | v.Nothing | v.Compares | v.Inspects | v.Asserts | v.Locks) | (
+_MOVES_NO_OBJECT = (v.Computes | v.Compares | v.Inspects | v.Asserts | v.Locks) | (
     v.MarksCold
     | v.Hashes
     | v.LeavesMemoryAlone
@@ -134,8 +134,8 @@ class ClassFlow:
         accepted = classes & self._hierarchy.accepted_by(test)
         return bool(accepted) if accepted in (0, classes) else None
 
-    def read_only(self) -> set[Hashable]:
-        """Returns the names of the read-only globals and constants."""
+    def read_only(self) -> set[OpResult]:
+        """Returns the read-only results of ops."""
         changing = UNKNOWN_CLASS
         for container, alias_class in self._changes:
             found = self._bits.found_from_globals(self._variable(container).classes)
@@ -145,8 +145,12 @@ class ClassFlow:
             for held in bits(self._bits.plain(cells.classes)):
                 holders[held].append(holder)
         changing = sum(1 << bit for bit in post_order(bits(changing), holders.__getitem__))
-        roots = self._constants | {name: cells.classes for name, cells in self._globals.items()}
-        return {name for name, members in roots.items() if not self._bits.plain(members) & changing}
+        return {
+            value
+            for value, own in self._variables.items()
+            if isinstance(value, OpResult) and (found := self._bits.found_from_globals(own.classes))
+            if not (found & changing or self._bits.found_otherwise(own.classes))
+        }
 
     def _cells_by_holder(self) -> Iterator[tuple[int, _ClassSet]]:
         """Yields each set of cells, with the bit of each class or site that has them."""
@@ -251,6 +255,9 @@ class ClassFlow:
                             self._connect(self._variable(value), cells)
             case v.Clones(reference) | v.Aliases(reference) | v.Views(reference):
                 self._cast(reference, op.results[0])
+            case v.Nothing(is_null):
+                for result in () if is_null else filter(_is_object, op.results):
+                    self._add(self._variable(result), self._bits.undefined)
             case v.Selects(_, if_true, if_false):
                 self._flow(if_true, op.results[0])
                 self._flow(if_false, op.results[0])
@@ -317,22 +324,25 @@ class ClassFlow:
         return cells
 
     def _load(self, container: SSAValue, alias_class: Hashable, result: _ClassSet) -> None:
-        self._connect(cells := self._cells(container, alias_class), result)
-        having = self._having(alias_class)
+        cells, having = self._cells(container, alias_class), self._having(alias_class)
         is_from_a_global = False
 
         def look(members: int) -> None:
             nonlocal is_from_a_global
+            if members & (having | UNKNOWN_CLASS):
+                self._connect(cells, result)
             if not is_from_a_global and self._bits.found_from_globals(members) & having:
                 is_from_a_global = True
                 self._find_from_a_global(cells, result)
 
-        self._watch(self._variable(container), look)
+        if _is_object(container):
+            self._watch(self._variable(container), look)
+        else:
+            self._connect(cells, result)
 
     def _having(self, alias_class: Hashable) -> int:
         """Returns the classes or the sites whose objects have such cells."""
-        is_field = isinstance(alias_class, SymbolRefAttr)
-        return self._hierarchy.having(alias_class) if is_field else self._bits.every_site
+        return self._hierarchy.having(alias_class) or self._bits.every_site
 
     def _find_from_a_global(self, cells: _ClassSet, result: _ClassSet) -> None:
         self._watch(cells, lambda members: self._add(result, self._bits.from_a_global(members)))

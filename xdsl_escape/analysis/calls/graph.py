@@ -3,12 +3,12 @@
 So a hundred invokes of a hundred methods take two hundred edges, and not ten thousand.
 """
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, OpResult
 
 from xdsl_escape.analysis.calls.functions import is_defined
 from xdsl_escape.analysis.calls.targets import Hierarchy, Selector, Targets
@@ -24,8 +24,8 @@ class CallGraph:
     """The call graph, read on demand. Without class flow, an invoke may reach any class."""
 
     def __init__(self) -> None:
-        self.read_only: set[Hashable] = set()
-        """The globals and constants that the class flow has found to be so."""
+        self.read_only: set[OpResult] = set()
+        """The references that the class flow has found to be so."""
         self._hierarchies: dict[ModuleOp, Hierarchy] = {}
         self._targets: dict[Operation, Targets] = {}
         self._callees: dict[FuncOp, list[Callee]] = {}
@@ -76,9 +76,11 @@ class CallGraph:
         return changed
 
     def note_copies(self, copies: Mapping[Operation, Operation]) -> None:
-        """Gives the copy of an invoke the targets of its original, as it has no new receiver."""
+        """Gives each copy the targets and read-only results of its original, which still hold."""
         known = self._targets
         known.update([(new, known[old]) for old, new in copies.items() if old in known])
+        pairs = (zip(old.results, new.results, strict=True) for old, new in copies.items())
+        self.read_only.update([new for pair in pairs for old, new in pair if old in self.read_only])
 
     def note_edit(self, function: FuncOp) -> None:
         self._callees.pop(function, None)

@@ -1,10 +1,10 @@
 """Finds the methods that an invoke may reach, given the classes that its receiver may have."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
@@ -97,9 +97,9 @@ class Hierarchy:
     def _supertypes(self) -> dict[Instance, set[Operation]]:
         return {shape: {*shape.class_op.supertypes()} for shape in self._classes}
 
-    def having(self, field: SymbolRefAttr) -> int:
+    def having(self, field: Hashable) -> int:
         """Returns the classes whose objects have the field."""
-        return self._owners.get(field, self.every_class)
+        return self._owners.get(field, 0)
 
     def answers(self, selector: Selector) -> Mapping[FuncOp, int]:
         """Returns each function that is such a method, and the classes for which it is."""
@@ -129,8 +129,8 @@ class Hierarchy:
         return sum(self.answers(selector).values())
 
     @cached_property
-    def _owners(self) -> dict[SymbolRefAttr, int]:
-        owners: dict[SymbolRefAttr, int] = {}
+    def _owners(self) -> dict[Hashable, int]:
+        owners: dict[Hashable, int] = {}
         for shape in self._classes:
             for field in shape.class_op.all_fields():
                 owners[field.symbol] = owners.get(field.symbol, 0) | self._bits[shape]

@@ -129,6 +129,16 @@ class _Constraints:
         self._solver.watch(variable, lambda nodes: self._solver.select(others, nodes & ~world))
         return others
 
+    def _as_found(self, variable: PointsToVariable, result: SSAValue) -> PointsToVariable:
+        """Returns the variable's objects, with the world as read-only if the result is."""
+        if result not in self._calls.read_only:
+            return variable
+        return self._solver.add(self._without_world(variable), self._solver.index(READ_ONLY))
+
+    def _give_from_a_global(self, op: Operation) -> None:
+        for result in op.results:
+            self._give([result], READ_ONLY if result in self._calls.read_only else WORLD)
+
     def _leak(self, values: Sequence[SSAValue], why: EdgeReason) -> None:
         for value in _references(values):
             store = ReferenceStore(self._constant(WORLD), self._variable(value))
@@ -154,8 +164,8 @@ class _Constraints:
                     self._touch(op, Effect.COMPARE, value, NO_CELL)
             case v.Nothing(is_null):
                 self._give(op.results, NULL if is_null else UNDEFINED)
-            case v.NamesConstant(name):
-                self._give(op.results, READ_ONLY if name in self._calls.read_only else WORLD)
+            case v.NamesConstant():
+                self._give_from_a_global(op)
             case v.Hashes(reference):
                 self._touch(op, Effect.HASH, reference, NO_CELL)
             case v.Calls(callee):
@@ -174,7 +184,7 @@ class _Constraints:
                     self._copy(op, source, cells, target)
             case v.ReadsGlobal(name):
                 self._access(op, Effect.READ, self._constant(GLOBALS), self._alias_classes.of(name))
-                self._give(op.results, READ_ONLY if name in self._calls.read_only else WORLD)
+                self._give_from_a_global(op)
             case v.WritesGlobal(name, value):
                 cells = self._alias_classes.of(name)
                 self._access(op, Effect.WRITE, self._constant(GLOBALS), cells)
@@ -231,7 +241,9 @@ class _Constraints:
         self._touch(op, Effect.READ, read.reference, alias_classes)
         if is_reference((result := op.results[0]).type):
             loaded = self._solver.loaded(self._variable(read.reference), alias_classes)
-            self._solver.connect(loaded, self._variable(result), EdgeReason(op))
+            self._solver.connect(
+                self._as_found(loaded, result), self._variable(result), EdgeReason(op)
+            )
             self._give([result], NULL if read.zeroed and result.type == obj.ref else UNDEFINED)
 
     def _copy(
@@ -341,7 +353,9 @@ class _Constraints:
             self._store(store, alias_classes, EdgeReason(op, evidence=evidence.get(link)))
         for result in summary.results:
             why = EdgeReason(op, evidence=evidence.get(result))
-            solver.connect(bind(result.value), self._variable(op.results[result.position]), why)
+            given, value = bind(result.value), op.results[result.position]
+            given = given if result.value.kind.is_mark else self._as_found(given, value)
+            solver.connect(given, self._variable(value), why)
         if summary.uses:
             uses = summary.uses.items()
             accesses = self._points_to.accesses.setdefault(op, [])

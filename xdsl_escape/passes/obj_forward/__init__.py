@@ -16,7 +16,6 @@ from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.cfg.doubts import find_doubts
 from xdsl_escape.analysis.escape.function import FunctionEscapes
-from xdsl_escape.analysis.frames import Frames
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes._placement.retention import Retention
@@ -54,7 +53,7 @@ def forward_with(analyses: Analyses) -> bool:
     immutable = ImmutableFields()
     analysed = filter(None, map(analyses.program.of, analyses.roots))
     # An edit only takes effects away from a function, so the plans of its callers stay right.
-    plans = [_plan(escapes, callees, retention, analyses.frames, immutable) for escapes in analysed]
+    plans = [_plan(escapes, callees, retention, analyses, immutable) for escapes in analysed]
     for plan in plans:
         for needless in plan.copies:
             text = "replaced by its original, which nothing uses afterwards"
@@ -69,11 +68,12 @@ def _plan(
     escapes: FunctionEscapes,
     callees: Callees,
     retention: Retention,
-    frames: Frames,
+    analyses: Analyses,
     immutable: ImmutableFields,
 ) -> ForwardingPlan:
-    cells, room = CellMap(escapes), frames.room(escapes.graph)
-    loads = find_sources(cells, room, immutable.within(escapes.graph.root))
+    cells, room = CellMap(escapes), analyses.frames.room(escapes.graph)
+    sealed = immutable.within(escapes.graph.root)
+    loads = find_sources(cells, room, sealed, analyses.program.calls.read_only)
     stores = find_dead_stores(cells, callees, retention, loads)
     copies = find_needless_copies(escapes, callees, {*loads, *stores})
     first_reads = (op for op, source in loads.items() if may_be_first_access(source))

@@ -65,7 +65,10 @@ Source: TypeAlias = SSAValue | Unwritten | Carried
 
 
 def find_sources(
-    cells: CellMap, room: Room | None, immutable: Container[Hashable]
+    cells: CellMap,
+    room: Room | None,
+    immutable: Container[Hashable],
+    read_only: Container[SSAValue],
 ) -> dict[Operation, Source]:
     """Returns the source of each load that has one, and equates the two so that chains go too."""
     sources: dict[Operation, Source] = {}
@@ -75,7 +78,11 @@ def find_sources(
     for segment, ops in cells.steps.items():
         for position, op in enumerate(ops):
             cells.rename(op)
-            if isinstance(cells.graph.meanings[op], v.Reads | v.ReadsGlobal):
+            # What was stored in a global has leaked, and would lose its standing as read-only.
+            meaning = cells.graph.meanings[op]
+            if isinstance(meaning, v.Reads) or (
+                isinstance(meaning, v.ReadsGlobal) and op.results[0] not in read_only
+            ):
                 source = _Search(cells, sources, phis, held, op).run(segment, position)
                 if source is None and cells.accessed[op].name.alias_class in immutable:
                     search = _SealedSearch(cells, sources, sealed_phis, held, op)
