@@ -13,6 +13,7 @@ from xdsl_escape.cli._options import add_input, add_runtime, heap_options
 from xdsl_escape.cli._output import check_output, profiles, replacing, sources
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.messages import one_line
+from xdsl_escape.support.source_frames import DebugOptions, mark_sources
 from xdsl_escape.support.steps import step
 
 SUMMARY = "optimise a module and compile it to an executable, a library or an object file"
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--target", metavar="TRIPLE", help="the machine to build for (default: this one)")
     add("--cpu", metavar="NAME|native", help="the CPU to build for (default: any of the target's)")
+    add("-g", dest="line_tables", action="store_true", help="add line tables, for gdb and perf")
     add_runtime(parser)
 
 
@@ -46,6 +48,7 @@ def execute(options: argparse.Namespace) -> None:
     if options.output != "-":
         needed = {**sources(options.file, options.libraries), **profiles(passes)}
         check_output(options.output, needed)
+    mark_sources(module, DebugOptions(options.line_tables))
     entry = apply_passes_keeping(_entry_of(module, options), context, module, passes, "build")
     flatten_messages(module)
     with replacing(options.output) as draft, step("compile"):

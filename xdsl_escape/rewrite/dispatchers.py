@@ -28,6 +28,7 @@ from xdsl_escape.rewrite.dispatch import emit_class_tests, redirect
 from xdsl_escape.rewrite.editing import erase_unreachable_blocks, replace
 from xdsl_escape.rewrite.functions import Cloner
 from xdsl_escape.support.graphs import post_order
+from xdsl_escape.support.source_frames import forwarding
 
 _Choice = tuple[str, frozenset[FuncOp]]
 
@@ -95,8 +96,8 @@ def _invokes(
 def _define(name: str, invoke: obj.InvokeOp, dispatch: Dispatch) -> FuncOp:
     assert dispatch.otherwise is not None
     function = FuncOp(name, invoke.signature, visibility="private")
-    function.location = invoke.location
-    with inserting(InsertPoint.at_end(function.body.block), invoke.location) as builder:
+    function.location = forwarding(invoke.location)
+    with inserting(InsertPoint.at_end(function.body.block), function.location) as builder:
         untested = builder.nested()
         callee = SymbolRefAttr(dispatch.otherwise.sym_name)
         last = untested.insert(CallOp(callee, function.args, invoke.result_types))

@@ -38,16 +38,22 @@ def find_position(op: Operation) -> Position | None:
     """Returns the position of the op, or else of the nearest op around it that has one."""
     current: Operation | None = op
     while current is not None:
-        pending: list[Attribute] = [current.location]
-        while pending:
-            match pending.pop():
-                case FileLineColLoc(filename=file, line=line, column=column):
-                    return Position(file.data, line.data, column.data)
-                case CallSiteLoc(callee=inner) | NameLoc(location=inner):
-                    pending.append(inner)
-                case FusedLoc(locations=parts) if isa(parts, ArrayAttr):
-                    pending += reversed(parts.data)
-                case _:
-                    pass
+        if (position := position_in(current.location)) is not None:
+            return position
         current = current.parent_op()
+    return None
+
+
+def position_in(location: Attribute) -> Position | None:
+    pending = [location]
+    while pending:
+        match pending.pop():
+            case FileLineColLoc(filename=file, line=line, column=column):
+                return Position(file.data, line.data, column.data)
+            case CallSiteLoc(callee=inner) | NameLoc(location=inner):
+                pending.append(inner)
+            case FusedLoc(locations=parts) if isa(parts, ArrayAttr):
+                pending += reversed(parts.data)
+            case _:
+                pass
     return None

@@ -26,6 +26,9 @@ from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import FREEZE
 
+Translation = dict[Operation, list[ir.Instruction]]
+"""The instructions that each op of a function has become."""
+
 _BOOL, _WORD = ir.IntType(1), ir.IntType(64)
 
 _ESCAPES = {code: f"\\{code:02X}" for code in (*range(32), *b'"\\')}
@@ -65,13 +68,16 @@ def repeat_parameter_attributes(call: Any) -> Any:
     return call
 
 
-def translate_body(body: Region, function: ir.Function) -> None:
+def translate_body(body: Region, function: ir.Function) -> Translation:
     """Defines the function. The body must list each definition before its uses."""
-    b = _BodyBuilder(body, function)
+    b, made = _BodyBuilder(body, function), dict[Operation, list[ir.Instruction]]()
     for block in body.blocks:
         b.position_at_end(b.blocks[block])
         for op in block.ops:
+            start = len(b.block.instructions)
             b.translate(op)
+            made[op] = b.block.instructions[start:]
+    return made
 
 
 class _BodyBuilder(ir.IRBuilder):

@@ -26,6 +26,7 @@ from xdsl.utils.exceptions import LLVMTranslationException
 from xdsl.utils.hints import isa
 
 from xdsl_escape.native.compile.instructions import escaped, number, setting, translate_body
+from xdsl_escape.native.compile.line_tables import LineTables
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.attributes import convention_in, unlike_callee
@@ -62,7 +63,11 @@ class _Splat(NamedTuple):
 
 
 def translate(
-    module: ModuleOp, machine: binding.TargetMachine, *, probe_stack: bool = True
+    module: ModuleOp,
+    machine: binding.TargetMachine,
+    *,
+    probe_stack: bool = True,
+    line_tables: LineTables | None = None,
 ) -> ir.Module:
     """Returns the whole program, with every definition internal, and consumes the module."""
     _refuse_other_target(module, machine)
@@ -84,7 +89,9 @@ def translate(
             _restore_function(op, translated.get_global(name), probe_stack)
         for name, op in functions.items():
             if is_definition(op):
-                translate_body(op.body, translated.get_global(name))
+                made = translate_body(op.body, function := translated.get_global(name))
+                if line_tables is not None:
+                    line_tables.describe(op, function, made)
     except (LLVMTranslationException, NotImplementedError, KeyError, TypeError, ValueError) as e:
         raise UserError(f"cannot translate the module to LLVM IR: {e}") from None
     for op, splat in splats.items():

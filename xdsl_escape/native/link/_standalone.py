@@ -3,7 +3,7 @@
 # pyright: reportAttributeAccessIssue=false
 """One LLVM module that holds a program and its runtime, and needs no Python."""
 
-from llvmlite import binding
+from llvmlite import binding, ir
 from xdsl.backend.llvm.convert_type import convert_type
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ModuleOp
@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.native.compile import compiler
 from xdsl_escape.native.compile.c_abi import CConvention
+from xdsl_escape.native.compile.line_tables import LineTables
 from xdsl_escape.native.compile.runtime import (
     SETTINGS,
     Launcher,
@@ -26,6 +27,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.heap_options import Collector, HeapOptions
 from xdsl_escape.support.layout import size_of
+from xdsl_escape.support.source_frames import debug_options
 
 _DISPLACED_MAIN = "xdsl_escape_main"
 
@@ -44,11 +46,12 @@ def standalone_module(
     With `exports` it has the module's public symbols. With an `entry`, the name `main` is C's.
     """
     command = BuiltCommand(entry) if entry is not None and target.has_runtime else None
+    line_tables = LineTables(module) if debug_options(module).line_tables else None
     renamed = lower_module(module)
     # What an executable is linked with may replace its weak symbols.
     public = {name: op for name, op in public_symbols(module).items() if exports or is_weak(op)}
     # Other systems have their own way to guard the stack, which LLVM follows unasked.
-    translated = translate(module, machine, probe_stack=target.has_runtime)
+    translated = translate(module, machine, probe_stack=target.has_runtime, line_tables=line_tables)
     _check_layout(module, machine)
     convention = CConvention(machine, module)
     if entry is not None and "main" in public:
@@ -58,6 +61,10 @@ def standalone_module(
     define_settings(translated, Launcher.BUILT, heap)
     if command is not None:
         command.define_main(translated.get_global(renamed.get(command.name, command.name)))
+    if target.has_runtime:
+        _add_unwind_tables(translated)
+    if line_tables is not None:
+        line_tables.finish(translated)
 
     gc = heap.gc if target.has_runtime else None
     whole = compiler.optimized_program(str(translated), gc=gc, count=False, machine=machine)
@@ -86,6 +93,16 @@ def _check_layout(lowered: ModuleOp, machine: binding.TargetMachine) -> None:
                 f"not {size_of(type)}",
                 op,
             )
+
+
+def _add_unwind_tables(module: ir.Module) -> None:
+    """Asks for them in every build, as C compilers do.
+
+    Line tables would bring them anyway, and on AArch64 they change the order of instructions.
+    """
+    for function in module.functions:
+        if function.blocks:
+            function.attributes.add("uwtable")
 
 
 def _add_runtime(program: binding.ModuleRef, gc: Collector) -> None:

@@ -40,6 +40,7 @@ from xdsl_escape.rewrite.functions import clone, drop_unused
 from xdsl_escape.semantics import describe, is_reference
 from xdsl_escape.semantics.vocabulary import Calls
 from xdsl_escape.support.graphs import children
+from xdsl_escape.support.source_frames import note_inlining
 
 if TYPE_CHECKING:
     from xdsl_escape.passes.obj_inline import ObjInlinePass
@@ -233,6 +234,7 @@ class Inliner:
             self._ranking.note_copies(copies)
             self._ledger.add(caller, list(copies.values())[1:])
             self._ledger.remove(caller, op)
+        note_inlining(source, op)
         _rewrite.hoist(allocas, caller)
         results, depth = op.results, depth_of(op)
         ops, values = _rewrite.replace_by_body(op, source)
