@@ -36,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _flush_or_drop_output()
         if not isinstance(error, BrokenPipeError):  # A reader that has gone is no news.
             message = str(error) if isinstance(error, UserError) else error_line(describe(error))
-            print(one_line(message), file=sys.stderr)
+            backtrace = error.backtrace if isinstance(error, UserError) else ()
+            print(one_line(message), *backtrace, sep="\n", file=sys.stderr)
         return 1
     if options.time_passes:
         print(timer.table(), end="", file=sys.stderr)

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
-from xdsl_escape.cli._options import add_input, add_runtime, heap_options
+from xdsl_escape.cli._options import add_backtrace, add_input, add_runtime, heap_options
 from xdsl_escape.cli._output import check_output, profiles, replacing, sources
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.messages import one_line
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--target", metavar="TRIPLE", help="the machine to build for (default: this one)")
     add("--cpu", metavar="NAME|native", help="the CPU to build for (default: any of the target's)")
     add("-g", dest="line_tables", action="store_true", help="add line tables, for gdb and perf")
+    add_backtrace(parser)
     add_runtime(parser)
 
 
@@ -41,14 +42,21 @@ def execute(options: argparse.Namespace) -> None:
     from xdsl_escape.native.link.builder import FileBuilder
 
     heap = heap_options(options)
-    builder = FileBuilder(options.emit, options.target, options.cpu, heap, options.libraries)
+    builder = FileBuilder(
+        options.emit,
+        options.target,
+        options.cpu,
+        heap,
+        options.libraries,
+        backtraces=options.backtrace,
+    )
     passes = parse_passes(options.pipeline)
     context = new_context()
     module = load_module(context, options.file)
     if options.output != "-":
         needed = {**sources(options.file, options.libraries), **profiles(passes)}
         check_output(options.output, needed)
-    mark_sources(module, DebugOptions(options.line_tables))
+    mark_sources(module, DebugOptions(options.line_tables, options.backtrace))
     entry = apply_passes_keeping(_entry_of(module, options), context, module, passes, "build")
     flatten_messages(module)
     with replacing(options.output) as draft, step("compile"):

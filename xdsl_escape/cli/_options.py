@@ -53,5 +53,13 @@ def add_runtime(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_backtrace(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--backtrace",
+        action="store_true",
+        help="make an error of the program show its chain of calls; calls get slower",
+    )
+
+
 def heap_options(options: argparse.Namespace) -> HeapOptions:
     return HeapOptions(options.gc, parse_heap_limit(options.heap_limit))

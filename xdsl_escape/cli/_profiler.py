@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from copy import copy
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import CallSiteLoc, ModuleOp
+from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.analysis.profile import Entry, SiteKey, is_heap_allocation, profile_text, sites_of
 from xdsl_escape.cli._output import write_report
@@ -30,16 +30,24 @@ class Profiler:
 
     def allocations_left(self) -> list[Operation]:
         ops = filter(_may_use_the_heap, nested_ops(self._module))
-        return [op for op in ops if id(op.location) in self._sites]
+        return [op for op in ops if self._site_of(op) is not None]
 
     def write(self, tallies: Mapping[Operation, Tally]) -> None:
         """Writes the profile, without the sites that the pipeline removed and so left uncounted."""
         entries: dict[SiteKey, Entry] = {}
         for op, tally in tallies.items():
-            site = self._sites[id(op.location)]
+            site = self._site_of(op)
+            assert site is not None
             _, allocations, size = entries.get(site, Entry(site, 0, 0))
             entries[site] = Entry(site, allocations + tally.allocations, size + tally.bytes)
         write_report(self._path, profile_text(entries.values()))
+
+    def _site_of(self, op: Operation) -> SiteKey | None:
+        location: Attribute = op.location
+        # For a backtrace, the inliner adds its calls around the site's location.
+        while id(location) not in self._sites and isinstance(location, CallSiteLoc):
+            location = location.callee
+        return self._sites.get(id(location))
 
 
 def _may_use_the_heap(op: Operation) -> bool:

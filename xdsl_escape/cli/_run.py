@@ -11,12 +11,13 @@ from xdsl.passes import ModulePass
 from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
-from xdsl_escape.cli._options import add_call, add_input, add_runtime, heap_options
+from xdsl_escape.cli._options import add_backtrace, add_call, add_input, add_runtime, heap_options
 from xdsl_escape.cli._output import check_output, profiles, sources
 from xdsl_escape.cli._profiler import Profiler
 from xdsl_escape.cli._stats import print_stats, write_stats
 from xdsl_escape.support.heap_options import HeapOptions
 from xdsl_escape.support.outcome import Outcome
+from xdsl_escape.support.source_frames import DebugOptions, mark_sources
 from xdsl_escape.support.steps import step
 
 SUMMARY = "optimise a module, call one of its functions and print the results"
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="LLVM's JIT, or the reference interpreter (default: %(default)s)",
     )
     add_call(parser)
+    add_backtrace(parser)
     add_runtime(parser)
     add(
         "--stats",
@@ -55,6 +57,7 @@ def execute(options: argparse.Namespace) -> None:
     entry = find_entry(module, options.entry)
     arguments = parse_arguments(entry, options.arguments)
 
+    mark_sources(module, DebugOptions(backtraces=options.backtrace))
     profiler = None if options.profile is None else Profiler(module, options.profile)
     apply_passes_keeping(entry, context, module, passes, "run")
 

@@ -7,12 +7,14 @@ without control flow does is in the `*_ops` module of its dialect.
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from io import BytesIO
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
+from xdsl_escape.interpreter._backtrace import tracing
 from xdsl_escape.interpreter._execution import execute
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.numbers import number_format
@@ -20,6 +22,7 @@ from xdsl_escape.interpreter.translation import Translator
 from xdsl_escape.interpreter.values import Trap
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.outcome import Outcome
+from xdsl_escape.support.source_frames import debug_options
 
 __all__ = ["call", "run"]
 
@@ -43,7 +46,9 @@ def run(
     if not isinstance(function, func.FuncOp):
         raise UserError(f"there is no function {SymbolRefAttr(entry)}")
     try:
-        results = call(machine, function, arguments)
+        watching = tracing(machine) if debug_options(module).backtraces else nullcontext(Translator)
+        with watching as translator:
+            results = call(machine, function, arguments, translator)
     finally:
         output.flush()
     tallies = {op: machine.tallies[op] for op in tallied}

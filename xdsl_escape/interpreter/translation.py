@@ -135,7 +135,7 @@ class Translator:
             case obj.NullOp():
                 self.frame[targets.start] = None
                 return None
-            case ub.PoisonOp() | obj.ColdOp():
+            case ub.PoisonOp() | obj.ColdOp() | obj.NoteThrowOp():
                 return None
             case memref.AllocaOp():
                 sources.append(self.register_of(_allocation_scope(op)))

@@ -35,3 +35,8 @@ def _throw(op: obj.ThrowOp) -> v.Throws:
 @model(obj.UncaughtOp)
 def _uncaught(op: obj.UncaughtOp) -> v.Unreachable:
     return v.Unreachable()
+
+
+@model(obj.NoteThrowOp)
+def _note_throw(op: obj.NoteThrowOp) -> v.LeavesMemoryAlone:
+    return v.LeavesMemoryAlone()

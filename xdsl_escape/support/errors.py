@@ -1,5 +1,6 @@
 """The one kind of error that users are shown: a cause and, when known, where it is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc
@@ -10,6 +11,9 @@ from xdsl.utils.hints import isa
 
 class UserError(DiagnosticException):
     """Bad input or a failing program. Its text is the single line that the command prints."""
+
+    backtrace: Sequence[str] = ()
+    """The lines that follow it, if the program was asked for its chain of calls."""
 
     def __init__(self, cause: str, op: Operation | None = None):
         super().__init__(error_line(cause, op))

@@ -15,8 +15,9 @@ No pass decides anything by a mark, and a module without marks costs nothing her
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from xdsl.dialects import func, llvm
@@ -36,8 +37,11 @@ from xdsl.utils.hints import isa
 
 from xdsl_escape.support.errors import Position, find_position, position_in
 from xdsl_escape.support.graphs import nested_ops
+from xdsl_escape.support.messages import printable
 
-UNNAMED = "<inlined>"
+MOST_SHOWN_FRAMES = 64
+
+_UNNAMED = "<inlined>"
 """The name of a function that the front end has inlined, and has not named in its location."""
 
 
@@ -64,6 +68,25 @@ class SourceFrame:
         while frame is not None:
             yield frame
             frame = frame.inlined_at
+
+    def missing_from(self, known: Container[SourceFrame]) -> Iterable[SourceFrame]:
+        """Returns this frame and its callers, outermost first, from just within any known one."""
+        return reversed(list(takewhile(lambda frame: frame not in known, self.outwards())))
+
+    def line(self) -> str:
+        """Returns what a backtrace shows of it."""
+        where = "" if self.position is None else f" ({self.position})"
+        return printable(f"  at {self.function.name}{where}")
+
+
+def to_show(frames: Iterable[SourceFrame]) -> Sequence[SourceFrame]:
+    """Returns the frames that a backtrace shows, and one more if there are more."""
+    return list(islice(frames, MOST_SHOWN_FRAMES + 1))
+
+
+def backtrace_lines(frames: Sequence[SourceFrame]) -> Sequence[str]:
+    lines = [frame.line() for frame in frames[:MOST_SHOWN_FRAMES]]
+    return lines if len(lines) == len(frames) else [*lines, "  ..."]
 
 
 _Place = tuple[SourceFunction, Position | None]
@@ -106,8 +129,11 @@ def mark_sources(module: ModuleOp, options: DebugOptions) -> None:
     module.location = _with_mark(module.location, _Marked(options=options))
 
 
-def debug_options(module: ModuleOp) -> DebugOptions:
-    return (_mark_of(module.location) or _Marked()).options
+def debug_options(op: Operation) -> DebugOptions:
+    """Returns what was asked of the module that the op is, or is in."""
+    while (parent := op.parent_op()) is not None:
+        op = parent
+    return (_mark_of(op.location) or _Marked()).options
 
 
 def source_function(function: Operation) -> SourceFunction | None:
@@ -192,5 +218,5 @@ def _places(op: Operation, function: SourceFunction) -> Sequence[_Place]:
                 names.append(name)
                 positions.append(position_in(location))
     positions[-1] = find_position(op)  # As its errors have it.
-    functions = [function, *(SourceFunction(name or UNNAMED, None) for name in names[1:])]
+    functions = [function, *(SourceFunction(name or _UNNAMED, None) for name in names[1:])]
     return tuple(zip(functions, positions, strict=True))

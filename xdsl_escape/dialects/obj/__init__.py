@@ -36,7 +36,14 @@ from xdsl_escape.dialects.obj.allocation import (
     ZoneOpenOp,
     ZoneReleaseOp,
 )
-from xdsl_escape.dialects.obj.internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp, UncaughtOp
+from xdsl_escape.dialects.obj.internal import (
+    AuditOp,
+    HeapifyOp,
+    NoteThrowOp,
+    ReuseArrayOp,
+    ReuseOp,
+    UncaughtOp,
+)
 
 __all__ = [
     "AllocArrayOp",
@@ -65,6 +72,7 @@ __all__ = [
     "MaterializeArrayOp",
     "MaterializeOp",
     "MethodOp",
+    "NoteThrowOp",
     "NullOp",
     "Obj",
     "RefType",

@@ -39,6 +39,15 @@ class UncaughtOp(IRDLOperation):
 
 
 @irdl_op_definition
+class NoteThrowOp(IRDLOperation):
+    """Remembers the chain of calls at a throw, for the backtrace of an `obj.uncaught`."""
+
+    name = "obj.note_throw"
+
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
 class AuditOp(IRDLOperation):
     """Stops the program unless the two have the same bits, or the real one is undefined."""
 

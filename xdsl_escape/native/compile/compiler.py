@@ -87,7 +87,8 @@ def optimized_program(
             symbol.name = RUNTIME_PREFIX + symbol.name
 
     flags = {"counting": count, "bumping": gc in ("builtin", "none")}
-    module = _with_fast_paths(program, inline_text("bump", "early", "stack_check"), flags, machine)
+    fast_paths = inline_text("bump", "early", "stack_check", "backtrace")
+    module = _with_fast_paths(program, fast_paths, flags, machine)
     optimize_module(module, machine, level=3 if optimize else 0)
     module = anchored(module) if optimize else module
     if not any(function.name == _ALLOC for function in module.functions):

@@ -61,12 +61,7 @@ class LineTables:
         locations: dict[SourceFrame | None, _Node] = {}
 
         def location_of(innermost: SourceFrame) -> _Node:
-            missing: list[SourceFrame] = []
-            for frame in innermost.outwards():
-                if frame in locations:
-                    break
-                missing.append(frame)
-            for frame in reversed(missing):
+            for frame in innermost.missing_from(locations):
                 if frame.inlined_at is None and frame.function == source:
                     locations[frame] = self._location(frame.position, scope, None)
                 else:

@@ -60,6 +60,17 @@ def define_constant(module: ir.Module, name: str, value: ir.Constant) -> ir.Glob
     return constant
 
 
+def define_private(module: ir.Module, value: ir.Constant) -> ir.GlobalVariable:
+    constant = define_constant(module, module.get_unique_name(RUNTIME_PREFIX + "constant"), value)
+    constant.linkage = "private"
+    return constant
+
+
+def define_text(module: ir.Module, text: str) -> ir.GlobalVariable:
+    data = bytearray(text.encode(errors="replace") + b"\0")
+    return define_private(module, ir.ArrayType(ir.IntType(8), len(data))(data))
+
+
 def define_settings(
     module: ir.Module,
     launcher: Launcher,

@@ -25,6 +25,7 @@ from xdsl.ir import Operation, Region
 from xdsl.utils.exceptions import LLVMTranslationException
 from xdsl.utils.hints import isa
 
+from xdsl_escape.native.compile._call_records import CallRecords
 from xdsl_escape.native.compile.instructions import escaped, number, setting, translate_body
 from xdsl_escape.native.compile.line_tables import LineTables
 from xdsl_escape.passes.convert_obj_to_llvm.signatures import C_TYPE
@@ -32,6 +33,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.attributes import convention_in, unlike_callee
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.layout import natural_alignment, size_of, splat_element
+from xdsl_escape.support.source_frames import debug_options
 
 _GLOBALS_MIB = 2000
 """Code reaches globals by 32-bit offsets, so both must fit in 2 GiB."""
@@ -87,11 +89,14 @@ def translate(
         translated = _declarations(module, machine)
         for name, op in functions.items():
             _restore_function(op, translated.get_global(name), probe_stack)
+        records = CallRecords(translated) if debug_options(module).backtraces else None
         for name, op in functions.items():
             if is_definition(op):
                 made = translate_body(op.body, function := translated.get_global(name))
                 if line_tables is not None:
                     line_tables.describe(op, function, made)
+                if records is not None:
+                    records.keep(function, made)
     except (LLVMTranslationException, NotImplementedError, KeyError, TypeError, ValueError) as e:
         raise UserError(f"cannot translate the module to LLVM IR: {e}") from None
     for op, splat in splats.items():

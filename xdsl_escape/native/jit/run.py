@@ -47,6 +47,7 @@ from xdsl_escape.support.steps import step
 _ENTRY = "xdsl_escape_entry"
 _ADDRESSES = "xdsl_escape_addresses"
 _ERROR_DESCRIPTOR = "xdsl_escape_error_descriptor"
+_BACKTRACE_DESCRIPTOR = "xdsl_escape_backtrace_descriptor"
 _TALLIES = "xdsl_escape_tallies"
 
 
@@ -140,7 +141,8 @@ def run(
             own = {COUNTERS: ctypes.addressof(shared), _TALLIES: ctypes.addressof(table)}
             declarations = {symbol_of(op): op for op in module.ops}
             program = LoadedProgram(code, gc, search_path, own, exports, declarations.get)
-        ctypes.c_int.from_address(shared_runtime(gc)[_ERROR_DESCRIPTOR]).value = report.fileno()
+        for name, file in ((_ERROR_DESCRIPTOR, report), (_BACKTRACE_DESCRIPTOR, backtrace)):
+            ctypes.c_int.from_address(shared_runtime(gc)[name]).value = file.fileno()
         # The parent clears the terminal of its status line before the program may print.
         child_end.sendall(b".")
         child_end.recv(1)
@@ -152,7 +154,12 @@ def run(
         os._exit(0)  # Before `program` unloads code that another thread may still be running.
 
     parent_end, child_end = socket.socketpair()
-    with shared_file() as output, shared_file() as llvm_log, shared_file() as inspected:
+    with (
+        shared_file() as output,
+        shared_file() as llvm_log,
+        shared_file() as inspected,
+        shared_file() as backtrace,
+    ):
         with parent_end, child_end, child_process(compile_and_call) as wait:
             child_end.close()
             with step("compile"):
@@ -165,6 +172,7 @@ def run(
                     if shared.stage == _Stage.RUNNING:
                         counters = shared.counters.read()
                         error.outcome = Outcome((), contents(output), counters, error=str(error))
+                        error.backtrace = contents(backtrace).decode(errors="replace").splitlines()
                     raise
         if shared.stage == _Stage.COMPILING:
             reason = contents(llvm_log).decode(errors="replace") or describe_status(status)

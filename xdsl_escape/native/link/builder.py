@@ -38,6 +38,8 @@ class FileBuilder:
         cpu: str | None,
         heap: HeapOptions,
         libraries: Sequence[str] = (),
+        *,
+        backtraces: bool = False,
     ):
         """Refuses the options that cannot work, before any time is spent on the module."""
         self._product: Product = product
@@ -45,6 +47,8 @@ class FileBuilder:
         self._cpu = cpu
         self._heap = heap
         self._linker: Linker | None = None
+        if backtraces and not self._target.has_runtime:
+            raise UserError(f"--backtrace needs our runtime, and {self._target.triple} has none")
         if product in ("exe", "shared"):
             if not self._target.has_runtime:
                 raise UserError(

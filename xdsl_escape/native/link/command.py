@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import AnyFloat, SymbolRefAttr
 from xdsl.ir import Attribute
 
 from xdsl_escape.native.compile.marshalling import Marshaller, bits_of
-from xdsl_escape.native.compile.runtime import call_runtime, define_constant
+from xdsl_escape.native.compile.runtime import call_runtime, define_private, define_text
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import RUNTIME_PREFIX
 from xdsl_escape.support.attributes import is_unsigned_type
 from xdsl_escape.support.errors import error_line
@@ -40,27 +40,16 @@ class BuiltCommand:
         entry.linkage = "internal"
         sizes = marshaller.cell_bytes, len(marshaller.inputs), len(marshaller.outputs)
         types = (_number_type(module, t) for t in (*marshaller.inputs, *marshaller.outputs))
-        fields = [entry, _text(module, self._miscount), *map(_WORD, sizes), *types]
+        fields = [entry, define_text(module, self._miscount), *map(_WORD, sizes), *types]
 
         main = ir.Function(module, ir.FunctionType(_INT, (_INT, ir.PointerType())), C_MAIN)
         b, (count, texts) = ir.IRBuilder(main.append_basic_block()), main.args
-        command = _private(module, ir.Constant.literal_struct(fields))
+        command = define_private(module, ir.Constant.literal_struct(fields))
         call_runtime(b, "command", command, b.sext(count, _WORD), texts)
         b.ret(_INT(0))
 
 
 def _number_type(module: ir.Module, type: Attribute) -> ir.Constant:
     bits = 0 if isinstance(type, AnyFloat) else bits_of(type)
-    fields = [_text(module, str(type)), _WORD(bits), _WORD(int(is_unsigned_type(type)))]
+    fields = [define_text(module, str(type)), _WORD(bits), _WORD(int(is_unsigned_type(type)))]
     return ir.Constant.literal_struct(fields)
-
-
-def _text(module: ir.Module, text: str) -> ir.GlobalVariable:
-    data = bytearray(text.encode(errors="replace") + b"\0")
-    return _private(module, ir.ArrayType(ir.IntType(8), len(data))(data))
-
-
-def _private(module: ir.Module, value: ir.Constant) -> ir.GlobalVariable:
-    constant = define_constant(module, module.get_unique_name(RUNTIME_PREFIX + "constant"), value)
-    constant.linkage = "private"
-    return constant

@@ -15,6 +15,7 @@ void xdsl_escape_fail(const char *message, int64_t first, int64_t second) {
   fflush(NULL);
   dprintf(xdsl_escape_error_descriptor, message, first, second);
   dprintf(xdsl_escape_error_descriptor, "\n");
+  print_backtrace();
   _exit(1);
 }
 

@@ -51,7 +51,26 @@ typedef struct Settings {
   Counters *counters;
 } Settings;
 
+// A place in the source, as _call_records.py writes it.
+typedef struct SourceFrame {
+  const char *line; // What a backtrace shows of it.
+  const struct SourceFrame *inlined_at;
+} SourceFrame;
+
+// An active call. It lies in the caller's frame.
+typedef struct CallRecord {
+  const struct CallRecord *caller;
+  const SourceFrame *site;
+} CallRecord;
+
 // Threads and programs
+
+enum { MOST_SHOWN_FRAMES = 64 }; // As in source_frames.py.
+
+typedef struct Backtrace {
+  size_t count;
+  const SourceFrame *frames[MOST_SHOWN_FRAMES + 1]; // The last only tells that there are more.
+} Backtrace;
 
 typedef struct Thread {
   pthread_t id;
@@ -60,6 +79,9 @@ typedef struct Thread {
   struct Call *call;            // The newest call from Python, where an error jumps to.
   _Atomic uint32_t state;       // How far a collector has come with stopping it.
   char *stopped_at;
+  const CallRecord *newest_record;
+  Backtrace latest_throw;
+  bool blames_throw; // The error that follows is that of an uncaught exception.
 } Thread;
 
 // A bump allocator. It fills the hole from `cursor` to `limit`, in a block that stops at `end`.
@@ -191,6 +213,11 @@ void visit_held(Program *program, Visitor *visit, void *context);
 _Noreturn void xdsl_escape_fail(const char *message, int64_t first, int64_t second);
 // Returns the memory, and fails if that is null.
 void *or_fail(void *memory, size_t bytes);
+
+// backtrace.c
+
+// Prints nothing unless the program keeps records of its calls.
+void print_backtrace(void);
 
 // host.c
 

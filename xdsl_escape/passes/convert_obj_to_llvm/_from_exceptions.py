@@ -13,6 +13,7 @@ from xdsl_escape.passes.convert_obj_to_llvm._from_obj import type_id_of
 from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
 from xdsl_escape.support.errors import error_line
+from xdsl_escape.support.source_frames import debug_options
 
 rules = Rules()
 
@@ -22,7 +23,14 @@ def lower_uncaught(b: Lowering, op: obj.UncaughtOp) -> None:
     """Stops the program even without checks, as an assertion does."""
     reporter = b.program.helper("uncaught", partial(_define_reporter, b.program))
     place = b.text(_as_c_string(error_line("", op)))
+    if debug_options(op).backtraces:
+        b.runtime("blame_throw")
     b.call(reporter, [type_id_of(b, b[op.exception]), place], None)
+
+
+@rules.lowers(obj.NoteThrowOp)
+def lower_note_throw(b: Lowering, op: obj.NoteThrowOp) -> None:
+    b.runtime("note_throw")
 
 
 def _define_reporter(program: ModuleFacts, name: str) -> None:

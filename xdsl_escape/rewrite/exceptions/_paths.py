@@ -41,6 +41,7 @@ from xdsl_escape.semantics.exits import exits_of, frame_of
 from xdsl_escape.semantics.requirements import Present
 from xdsl_escape.support.errors import Position, find_position
 from xdsl_escape.support.graphs import children
+from xdsl_escape.support.source_frames import debug_options
 
 _YIELDING = (scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp)
 
@@ -101,6 +102,8 @@ class Paths:
         with inserting(InsertPoint.before(throw), throw.location, constants) as builder:
             if not is_evident(Present(throw.exception)):
                 builder.insert(obj.CheckOp(throw.exception))
+            if carried is not Carried.OBJECT and debug_options(throw).backtraces:
+                builder.insert(obj.NoteThrowOp())
             thrown = [throw.exception]
             if carried is Carried.OBJECT_AND_SITE:
                 site = self._sites.setdefault(find_position(throw), len(self._sites))
