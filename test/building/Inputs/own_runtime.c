@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void xdsl_escape_enter(void (*register_roots)(void)) {}
+void xdsl_escape_enter(void) {}
 void xdsl_escape_add_root(void *start, int64_t bytes) {}
-void *xdsl_escape_alloc(int64_t bytes, int32_t has_references) { return calloc(1, bytes); }
+void *xdsl_escape_alloc(int64_t bytes, int32_t type, bool is_padded) { return calloc(1, bytes); }
 void xdsl_escape_fail(const char *format, int64_t first, int64_t second) {
   fprintf(stderr, format, first, second);
   exit(1);

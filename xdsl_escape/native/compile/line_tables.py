@@ -30,7 +30,7 @@ from xdsl_escape.support.source_frames import (
 )
 
 _DWARF_VERSION = 4
-"""Version 5 has differences of labels that GNU as 2.40 rejects on RISC-V."""
+"""GNU as 2.40 rejects LLVM's version 5 on RISC-V, and addr2line misreads it elsewhere."""
 
 _INT = ir.IntType(32)
 _WARNING, _MAXIMUM = _INT(2), _INT(7)

@@ -105,10 +105,12 @@ class FileBuilder:
 
 
 def _for_older_assemblers(assembly: str) -> str:
-    """Returns the assembly without the names of RISC-V's subsets that GNU as 2.40 rejects.
+    """Returns the assembly without two spellings that GNU as 2.40 rejects.
 
-    They only repeat what A and C imply. If one is missed, the assembler refuses the file.
+    One gives a source file's folder apart from its name. The other names the subsets of RISC-V that
+    A and C imply. If either is missed, the assembler refuses the file.
     """
+    assembly = re.sub(r'(?m)^(\t\.file\t[1-9]\d* "(?:[^"\\\n]|\\.)*)" "', r"\1/", assembly)
     return re.sub(
         r'(?m)^\t\.attribute\t5, "rv64.*',
         lambda line: re.sub(r"_(?:zaamo|zalrsc|zca|zcd)\d+p\d+", "", line[0]),
