@@ -72,11 +72,11 @@ def translate_body(body: Region, function: ir.Function) -> Translation:
     """Defines the function. The body must list each definition before its uses."""
     b, made = _BodyBuilder(body, function), dict[Operation, list[ir.Instruction]]()
     for block in body.blocks:
-        b.position_at_end(b.blocks[block])
+        b.position_at_end(filled := b.blocks[block])
         for op in block.ops:
-            start = len(b.block.instructions)
+            start = len(filled.instructions)
             b.translate(op)
-            made[op] = b.block.instructions[start:]
+            made[op] = filled.instructions[start:]
     return made
 
 

@@ -40,7 +40,11 @@ _WARNING, _MAXIMUM = _INT(2), _INT(7)
 class _Node(ir.DIValue):
     """A node that is known by identity. llvmlite would hash the whole chain of its callers."""
 
-    __eq__, __hash__ = object.__eq__, object.__hash__
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
 
 
 class LineTables:
