@@ -91,7 +91,7 @@ def generate(seed):
         style.statements.update(random.sample(list(placement.STATEMENTS.items()), 3))
     if seed % 6 == 3:
         style.statements.update(passing.STATEMENTS)
-    if throws := seed % 13 in (9, 11, 12):
+    if throws := seed % 13 in (9, 11) or seed % 17 == 2:
         style.statements.update(exceptions.STATEMENTS)
         style.statements[accesses.call] = max(style.statements[accesses.call], 4)
     if has_data := seed % 17 in (2, 9, 11, 13):
