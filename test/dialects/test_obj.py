@@ -59,6 +59,7 @@ func.func @f(%x: i64, %i: index, %j: index, %n: index, %ok: i1) {
   %again = obj.reuse %p as @Circle
   %shorter = obj.reuse_array %b, %n : i64
   obj.audit %x, %x : i64
+  obj.note_throw
   obj.check %p
   obj.check %p is [@Shape], "no shape"
   obj.require %ok, "index {} of {}"(%i, %n)
@@ -105,6 +106,7 @@ def test_the_builders_agree_with_the_syntax():
         obj.ReuseOp(p, SymbolRefAttr("Circle"))
         obj.ReuseArrayOp(b, n, i64)
         obj.AuditOp(x, x)
+        obj.NoteThrowOp()
         obj.CheckOp(p)
         obj.CheckOp(p, [shape.symbol], "no shape")
         obj.RequireOp(ok, "index {} of {}", [i, n])
