@@ -177,7 +177,7 @@ class ConstantOp(IRDLOperation):
                 )
         if isinstance(self.values, ArrayAttr):
             self.cells()
-        elif (count := len(self.values.data.data)) % _width(kind):
+        elif (count := len(self.values.data.data)) % _width(self.element_type):
             raise VerifyException(f"{count} bytes are no whole number of elements of {kind}")
 
     @classmethod

@@ -29,9 +29,6 @@ _ALLOC = RUNTIME_PREFIX + "alloc"
 _WRAPPED = ("pthread_create", "pthread_join", "pthread_exit")
 """The collector must see a thread from its start, and the references that pass through libc."""
 
-_INLINING_THRESHOLD = 1250
-"""Five times that of -O3, since LLVM prices the failing path of each check as a call that runs."""
-
 _PAD_JUMPS = "-x86-branches-within-32B-boundaries"
 
 
@@ -165,7 +162,6 @@ def optimize_module(
 ) -> None:
     options = binding.create_pipeline_tuning_options(speed_level=level)
     options.slp_vectorization = True
-    options.inlining_threshold = _INLINING_THRESHOLD
     builder = binding.create_pass_builder(machine, options)
     run_once(builder.getModulePassManager(), module, builder)
 
