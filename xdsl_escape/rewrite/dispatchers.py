@@ -29,6 +29,7 @@ from xdsl_escape.rewrite.dispatch import emit_class_tests, redirect
 from xdsl_escape.rewrite.editing import erase_unreachable_blocks, replace
 from xdsl_escape.rewrite.functions import Cloner
 from xdsl_escape.support.graphs import post_order
+from xdsl_escape.support.source_frames import forwarding
 
 _Choice = tuple[str, frozenset[FuncOp]]
 
@@ -100,18 +101,16 @@ def define_dispatcher(
     targets = [dispatch.otherwise, *(target for target, _ in dispatch.tested)]
     type = max((target.function_type for target in targets), key=lambda type: len(type.inputs))
     function = FuncOp(names.new_name(f"{invoke.method.data}.dispatch"), type, visibility="private")
-    function.location = invoke.location
+    function.location = forwarding(invoke.location)
     if (hint := dispatch.otherwise.attributes.get(THROWS)) is not None:
         function.attributes[THROWS] = hint
-    with inserting(InsertPoint.at_end(function.body.block), invoke.location) as builder:
+    with inserting(InsertPoint.at_end(function.body.block), function.location) as builder:
         untested = builder.nested()
         callee = SymbolRefAttr(dispatch.otherwise.sym_name)
-        last = untested.insert(
-            CallOp(callee, function.args[: len(dispatch.otherwise.args)], invoke.result_types)
-        )
-        builder.insert(
-            ReturnOp(*emit_class_tests(builder, dispatch, function.args, untested, last))
-        )
+        arguments = function.args[: len(dispatch.otherwise.args)]
+        last = untested.insert(CallOp(callee, arguments, invoke.result_types))
+        results = emit_class_tests(builder, dispatch, function.args, untested, last)
+        builder.insert(ReturnOp(*results))
     # Regions would nest as deep as there are targets, and would merge all their results.
     flatten(function.body)
     for call in (op for op in builder.made if isinstance(op, CallOp) and op.next_op):

@@ -38,7 +38,14 @@ from xdsl_escape.dialects.obj.allocation import (
     ZoneReleaseOp,
 )
 from xdsl_escape.dialects.obj.constants import ConstantOp, GetConstantOp
-from xdsl_escape.dialects.obj.internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp, UncaughtOp
+from xdsl_escape.dialects.obj.internal import (
+    AuditOp,
+    HeapifyOp,
+    NoteThrowOp,
+    ReuseArrayOp,
+    ReuseOp,
+    UncaughtOp,
+)
 
 __all__ = [
     "AllocArrayOp",
@@ -71,6 +78,7 @@ __all__ = [
     "MaterializeArrayOp",
     "MaterializeOp",
     "MethodOp",
+    "NoteThrowOp",
     "NullOp",
     "Obj",
     "RefType",

@@ -38,6 +38,8 @@ class FileBuilder:
         cpu: str | None,
         heap: HeapOptions,
         libraries: Sequence[str] = (),
+        *,
+        backtraces: bool = False,
     ):
         """Refuses the options that cannot work, before any time is spent on the module."""
         self._product: Product = product
@@ -45,6 +47,8 @@ class FileBuilder:
         self._cpu = cpu
         self._heap = heap
         self._linker: Linker | None = None
+        if backtraces and not self._target.has_runtime:
+            raise UserError(f"--backtrace needs our runtime, and {self._target.triple} has none")
         if product in ("exe", "shared"):
             if not self._target.has_runtime:
                 raise UserError(
@@ -101,10 +105,12 @@ class FileBuilder:
 
 
 def _for_older_assemblers(assembly: str) -> str:
-    """Returns the assembly without the names of RISC-V's subsets that GNU as 2.40 rejects.
+    """Returns the assembly without two spellings that GNU as 2.40 rejects.
 
-    They only repeat what A and C imply. If one is missed, the assembler refuses the file.
+    One gives a source file's folder apart from its name. The other names the subsets of RISC-V that
+    A and C imply. If either is missed, the assembler refuses the file.
     """
+    assembly = re.sub(r'(?m)^(\t\.file\t[1-9]\d* "(?:[^"\\\n]|\\.)*)" "', r"\1/", assembly)
     return re.sub(
         r'(?m)^\t\.attribute\t5, "rv64.*',
         lambda line: re.sub(r"_(?:zaamo|zalrsc|zca|zcd)\d+p\d+", "", line[0]),
