@@ -7,11 +7,6 @@ obj.class @Link {
   obj.field @next : !obj.ref
 }
 obj.class @Box { obj.field @v : index }
-obj.class @Short { obj.method "make" = @make_short }
-obj.class @Long {
-  obj.field @inner : !obj.ref
-  obj.method "make" = @make_long
-}
 obj.global @kept : !obj.ref
 
 func.func private @list(%n: index) -> !obj.ref attributes {no_inline} {
@@ -32,7 +27,7 @@ func.func private @second_item(%list: !obj.ref) -> !obj.ref attributes {no_inlin
   func.return %item : !obj.ref
 }
 
-// A zone takes all of this list, unlike those of the next two tests.
+// A zone takes all of this list, unlike that of the next test.
 // EXEC: (5) allocates 0
 func.func @plain_list(%n: index) -> index {
   %list = func.call @list(%n) : (index) -> !obj.ref
@@ -48,30 +43,6 @@ func.func @one_item_published(%n: index) {
   %item = func.call @second_item(%list) : (!obj.ref) -> !obj.ref
   obj.store_global %item, @kept : !obj.ref
   func.return
-}
-
-func.func private @make_short(%self: !obj.ref, %n: index) -> !obj.ref attributes {no_inline} {
-  %list = func.call @list(%n) : (index) -> !obj.ref
-  func.return %list : !obj.ref
-}
-
-func.func private @make_long(%self: !obj.ref, %n: index) -> !obj.ref attributes {no_inline} {
-  %twice = arith.addi %n, %n : index
-  %inner = obj.load %self[@Long::@inner] : !obj.ref
-  %list = obj.invoke "make"(%inner, %twice) : (!obj.ref, index) -> !obj.ref
-  func.return %list : !obj.ref
-}
-
-// KNOWN MISS: an invoke with several targets is given no zone, and the one in @make_long stays.
-// EXEC: (5) allocates 40
-func.func @several_targets(%n: index) -> index {
-  %short = obj.alloc @Short
-  %long = obj.materialize @Long(%short : !obj.ref)
-  %longer = obj.materialize @Long(%long : !obj.ref)
-  %list = obj.invoke "make"(%longer, %n) : (!obj.ref, index) -> !obj.ref
-  %item = func.call @second_item(%list) : (!obj.ref) -> !obj.ref
-  %v = obj.load %item[@Box::@v] : index
-  func.return %v : index
 }
 
 func.func private @search(%box: !obj.ref, %depth: index, %when: index) {
@@ -123,22 +94,6 @@ func.func @state_replaced(%n: index) -> index {
   %item = func.call @second_item(%state) : (!obj.ref) -> !obj.ref
   %v = obj.load %item[@Box::@v] : index
   func.return %v : index
-}
-
-// KNOWN MISS: a small function is not inlined into itself, which would halve its calls.
-// CHECK-LABEL: @triangle(
-// CHECK:       arith.subi
-// CHECK-NOT:   arith.subi
-// CHECK:       func.call @triangle(
-func.func @triangle(%n: index) -> index {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %more = arith.cmpi ne, %n, %c0 : index
-  obj.guard %more else { obj.exit %c0 : index }
-  %less = arith.subi %n, %c1 : index
-  %below = func.call @triangle(%less) : (index) -> index
-  %sum = arith.addi %below, %n : index
-  func.return %sum : index
 }
 
 func.func private @with_scratch(%i: index) -> index attributes {no_inline} {

@@ -22,6 +22,7 @@ from xdsl_escape.passes.obj_flatten_calls.attempt import Barred
 from xdsl_escape.passes.obj_forward import ObjForwardPass, forward_with
 from xdsl_escape.passes.obj_inline import ObjInlinePass
 from xdsl_escape.passes.obj_inline.driver import Inliner
+from xdsl_escape.passes.obj_inline.unrolling import unroll_recursions
 from xdsl_escape.passes.obj_optimize._scalar_replacer import ScalarReplacer
 from xdsl_escape.passes.obj_optimize._stack_first import needed_in_later_loops
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
@@ -112,6 +113,8 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     unfinished = set(() if rounds.allows(first) else changing)
     if analyses.has(_takes_heap):
         yield from _place(analyses)
+    if unroll_recursions(analyses):
+        yield ObjInlinePass.name
     if are_wanted():
         _report_spent_budget(analyses, unfinished)
 
