@@ -104,7 +104,7 @@ def measure(name: str, n: int, scratch: Path, jvms: Sequence[str], rounds: int) 
 def cells(row: Row) -> Iterator[str]:
     before, after = row.sides
     yield from (row.name, f"{before.ops:,} → {after.ops:,}")
-    yield f"{after.compiling.seconds:.1f} ({row.compile_ratio:.1f}×)"
+    yield f"{after.compiling.seconds:.1f} ({row.compile_ratio:.1f})"
     yield " → ".join(f"{side.heap_bytes / 10**6:,.1f}" for side in row.sides)
     yield " → ".join(str(run.mebibytes) for run in row.runs)
     yield " → ".join(f"{run.seconds:.2f}" for run in row.runs)
@@ -137,7 +137,16 @@ def main() -> None:
     if unknown := sorted(set(options.only or ()) - sizes.keys()):
         parser.error(f"sizes.toml has no {', '.join(unknown)}")
     jvms, rows = _jvms(options.java), list[Row]()
-    heads = ["program", "ops", "optimising, s", "heap MB", "peak MiB", "run, s", *jvms, "ratio"]
+    heads = [
+        "program",
+        "ops",
+        "optimising, s (over reading)",
+        "heap MB",
+        "peak MiB",
+        "run, s",
+        *jvms,
+        "ratio",
+    ]
     print(f"| {' | '.join(heads)} |\n| --- |{' ---: |' * (len(heads) - 1)}")
     with tempfile.TemporaryDirectory() as scratch:
         sources = options.folder.resolve().rglob("*.java")
