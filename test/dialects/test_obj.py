@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     SymbolRefAttr,
     f64,
     i1,
+    i8,
     i64,
 )
 from xdsl.ir import Block, Region
@@ -26,7 +27,13 @@ obj.class @Shape {
   obj.field @id : i64
   obj.method "area" = @area
 }
-obj.class @Circle extends @Shape {}
+obj.class @Circle extends @Shape implements [@Round] {}
+obj.interface @Closed
+obj.interface @Round extends [@Closed]
+obj.constant @unit = @Circle(1)
+obj.constant immutable @name = "ab" : i8
+obj.constant @table = [1.5] : f64
+obj.constant @all = [@unit, null] : !obj.ref
 obj.global @seed : i64 = 42
 func.func private @area(!obj.ref) -> f64
 func.func @f(%x: i64, %i: index, %j: index, %n: index, %ok: i1) {
@@ -62,6 +69,10 @@ func.func @f(%x: i64, %i: index, %j: index, %n: index, %ok: i1) {
   obj.check %p
   obj.check %p is [@Shape], "no shape"
   obj.require %ok, "index {} of {}"(%i, %n)
+  %unit = obj.get_constant @unit
+  %hash = obj.identity_hash %unit : i32
+  %caught = obj.catch { obj.throw %p }
+  obj.uncaught %caught
   obj.guard %ok else { obj.exit }
   %result = obj.scope -> i64 {
     obj.cold
@@ -108,6 +119,10 @@ def test_the_builders_agree_with_the_syntax():
         obj.CheckOp(p)
         obj.CheckOp(p, [shape.symbol], "no shape")
         obj.RequireOp(ok, "index {} of {}", [i, n])
+        obj.IdentityHashOp(obj.GetConstantOp("unit").result)
+        with ImplicitBuilder((catch := obj.CatchOp([], Region(Block()))).body):
+            obj.ThrowOp(p)
+        obj.UncaughtOp(catch.exception)
         with ImplicitBuilder(obj.GuardOp(ok, Region(Block())).body):
             obj.ExitOp()
         with ImplicitBuilder(obj.ScopeOp([i64], Region(Block())).body):
@@ -117,7 +132,13 @@ def test_the_builders_agree_with_the_syntax():
     module = ModuleOp(
         [
             shape,
-            obj.ClassOp("Circle", extends="Shape"),
+            obj.ClassOp("Circle", extends="Shape", implements=["Round"]),
+            obj.InterfaceOp("Closed"),
+            obj.InterfaceOp("Round", extends=["Closed"]),
+            obj.ConstantOp("unit", "Circle", [1]),
+            obj.ConstantOp("name", i8, b"ab", immutable=True),
+            obj.ConstantOp("table", f64, [1.5]),
+            obj.ConstantOp("all", obj.ref, ["unit", None]),
             obj.GlobalOp("seed", i64, IntegerAttr(42, i64)),
             func.FuncOp.external("area", [obj.ref], [f64]),
             function,

@@ -10,11 +10,11 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl_escape.analysis.cfg.loops import LoopForest
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._placement.slots import Slot
+from xdsl_escape.passes.convert_obj_to_llvm._constants import StaticData, used_constants
 from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
-from xdsl_escape.passes.convert_obj_to_llvm.constants import StaticData, used_constants
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, ptr
