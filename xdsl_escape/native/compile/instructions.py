@@ -116,7 +116,8 @@ class _BodyBuilder(ir.IRBuilder):
             self._insert(access := _VolatileAccess(self.block, type, "", operands))
         elif LINK in op.attributes:
             # This is still a plain move, but LLVM neither sinks it out of a loop nor drops it.
-            self._insert(access := ir.StoreAtomicInstr(self.block, *operands, "monotonic", None))
+            value, cell = operands
+            self._insert(access := ir.StoreAtomicInstr(self.block, value, cell, "monotonic", None))
         else:
             access = self.load(operands[0], typ=type) if op.results else self.store(*operands)
         access.align = number(op, "alignment") or None
