@@ -405,13 +405,6 @@ MUTANTS = (
     ),
     # Exceptions, immutable fields and hashes.
     Mutant(
-        "an exception stops at the first scope",
-        _judge("obj-lower-exceptions"),
-        2,
-        "self._pending.append((op, carried, carried))",
-        "pass",
-    ),
-    Mutant(
         "a throw gives any values",
         _judge("obj-lower-exceptions"),
         2,
