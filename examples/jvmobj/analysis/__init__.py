@@ -1,0 +1,1 @@
+"""Learns what the whole program does, before any op is emitted."""

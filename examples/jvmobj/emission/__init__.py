@@ -1,0 +1,1 @@
+"""Turns linked code into `obj`, `func`, `cf` and `arith` ops."""

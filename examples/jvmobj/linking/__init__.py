@@ -1,0 +1,1 @@
+"""Resolves the names in code, and writes the classes and methods that a JVM would spin up."""

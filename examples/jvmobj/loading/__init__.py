@@ -1,0 +1,1 @@
+"""Finds class files, and turns their bytes into classes and code."""
