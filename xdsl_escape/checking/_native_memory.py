@@ -26,6 +26,8 @@ from xdsl_escape.interpreter.numbers import INDEX, float_format, integer_format
 from xdsl_escape.interpreter.values import MemRef, Object, Value
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.support import layout
+from xdsl_escape.support.graphs import nested_ops
+from xdsl_escape.support.identity import type_id_bits
 
 
 class _Descriptor(NamedTuple):
@@ -48,13 +50,15 @@ class NativeMemory:
         }
         self.addresses: Mapping[str, int] = {}
         """Of the globals, once the program has run."""
+        has_hashes = any(isinstance(op, obj.IdentityHashOp) for op in nested_ops(module))
+        self._id_mask = (1 << type_id_bits(module)) - 1 if has_hashes else -1
         ids = TypeIds([op for op in module.ops if isinstance(op, obj.ClassOp)], ())
         self._classes = {
-            alias_class[0]: (
+            id_range[0]: (
                 f"an object of class {op.symbol}",
                 [*zip(layout.field_offsets(op), _field_readers(op), strict=True)],
             )
-            for op, alias_class in ids.classes.items()
+            for op, id_range in ids.classes.items()
         }
 
     def root(self, name: str) -> Value:
@@ -66,7 +70,7 @@ class NativeMemory:
     def open(self, reference: Value, type: Attribute, like: Object | MemRef) -> Contents:
         if isinstance(like, MemRef):
             return _open_buffer(reference, element_type_of(type), like)
-        type_id = _bits(reference, layout.LOCK_OFFSET)
+        type_id = _bits(reference, layout.LOCK_OFFSET) & self._id_mask
         lock_depth = _bits(reference + layout.LOCK_OFFSET, 4) & self.deepest_lock
         if type_id in self._classes:
             description, fields = self._classes[type_id]
@@ -96,7 +100,7 @@ def _field_readers(declaration: obj.ClassOp) -> list[Callable[[int], Value]]:
 
 
 def _reader(type: Attribute) -> Callable[[int], Value]:
-    """Of the cell at an address. It follows no pointer, since the cell may be undefined."""
+    """Returns a reader of one cell. It follows no pointer, since the cell may be undefined."""
     size = layout.size_of(type)
     if isa(type, IntegerType | IndexType):
         mask = integer_format(type).mask

@@ -20,7 +20,7 @@ from xdsl_escape.analysis.escape import Alias, Effect, Escape, EscapeAnalysis
 from xdsl_escape.checking._publications import Publications, Publishing, Reached, is_reference
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.behaviour import Registers, Step
-from xdsl_escape.interpreter.code import Call, Code, Leave, Return, Segment, Throw
+from xdsl_escape.interpreter.code import BasicBlock, Call, Code, Leave, Return, Throw
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.values import Object, ProgramFailed, Storage, Value, identity_of
 from xdsl_escape.support.errors import UserError, position_of
@@ -37,6 +37,7 @@ _EFFECTS: dict[type[Operation], dict[str, Effect]] = {
     obj.CopyElementsOp: {"source": _READ, "target": _WRITE},
     obj.LockOp: {"object": Effect.LOCK},
     obj.UnlockOp: {"object": Effect.LOCK},
+    obj.IdentityHashOp: {"object": Effect.HASH},
     memref.LoadOp: {"memref": _READ},
     memref.StoreOp: {"memref": _WRITE},
     memref.CopyOp: {"source": _READ, "destination": _WRITE},
@@ -221,7 +222,7 @@ class _Watched(Publishing):
     def unwind(self, op: Operation) -> Leave:
         leave = super().unwind(op)
 
-        def watched(registers: Registers) -> Segment | Call | Return | Throw:
+        def watched(registers: Registers) -> BasicBlock | Call | Return | Throw:
             thrown, transfer = self.machine.thrown, leave(registers)
             if thrown is not None and isinstance(transfer, Throw):
                 self._witness.close(thrown[:1])
@@ -233,7 +234,7 @@ class _Watched(Publishing):
         if (leave := super().control_flow(op)) is None:
             return None
 
-        def watched(registers: Registers) -> Segment | Call | Return | Throw:
+        def watched(registers: Registers) -> BasicBlock | Call | Return | Throw:
             if isinstance(op, obj.ThrowOp):
                 self._witness.before(op)
             transfer = leave(registers)

@@ -85,7 +85,7 @@ func.func private @passes_through(%n: i64) attributes {no_inline} {
   %null = obj.null
   scf.for %i = %c0 to %n step %c1 : i64 {
     %v = func.call @vet(%i, %null) : (i64, !obj.ref) -> i64
-    %w = func.call @vet(%v, %null) : (i64, !obj.ref) -> i64
+    %w = func.call @vet(%n, %null) : (i64, !obj.ref) -> i64
   }
   func.return
 }

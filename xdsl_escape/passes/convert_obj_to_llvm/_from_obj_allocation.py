@@ -5,7 +5,7 @@ heap object, even for a moment.
 """
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import i32
+from xdsl.dialects.builtin import i8, i32
 from xdsl.ir import Attribute, SSAValue
 
 from xdsl_escape.dialects import obj
@@ -15,6 +15,7 @@ from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FRAME_ZONE_BYTES
 from xdsl_escape.passes.convert_obj_to_llvm._from_obj import (
     dereference,
     element_of,
+    forget_hash,
     is_object,
     length_of,
     type_id_of,
@@ -58,6 +59,7 @@ def lower_object(b: Lowering, op: obj.AllocOp | obj.MaterializeOp) -> SSAValue:
 def lower_reuse(b: Lowering, op: obj.ReuseOp) -> SSAValue:
     object = dereference(b, op.old)
     b.clear(b.advance(object, LOCK_OFFSET), object_bytes(op.class_op()) - LOCK_OFFSET)
+    forget_hash(b, object)
     return object
 
 
@@ -85,6 +87,7 @@ def lower_reuse_array(b: Lowering, op: obj.ReuseArrayOp) -> SSAValue:
         with b.only_if(b.compare("ugt", old_size, size)):
             b.clear(b.advance(array, size), b.binary(llvm.SubOp, old_size, size), volatile=True)
     b.clear(b.advance(array, LOCK_OFFSET), b.add(size, -LOCK_OFFSET))
+    forget_hash(b, array)
     b.store(length, b.advance(array, LENGTH_OFFSET), LENGTH)
     return array
 
@@ -125,6 +128,7 @@ def lower_copy(b: Lowering, op: obj.CopyOp) -> SSAValue:
     copy = allocate(b, op, size, type_id_of(b, source))
     b.move(source=source, target=copy, size=size)
     b.store(b.integer(0, i32), b.advance(copy, LOCK_OFFSET))
+    forget_hash(b, copy)
     return copy
 
 
@@ -187,7 +191,8 @@ def lower_zone_open(b: Lowering, op: obj.ZoneOpenOp) -> SSAValue:
     if op.results[0] not in b.program.frame_zones.zones:
         return b.runtime_value("zone_open", ptr)
     record = b.slot(llvm.LLVMArrayType(_FRAME_ZONE_WORDS, ptr))
-    b.runtime("frame_zone_open", record, b.cleared_slot(FRAME_ZONE_BYTES), FRAME_ZONE_BYTES)
+    room = b.data_slot(llvm.LLVMArrayType(FRAME_ZONE_BYTES, i8))
+    b.runtime("frame_zone_open", record, room, FRAME_ZONE_BYTES)
     return record
 
 

@@ -243,6 +243,6 @@ def _without_detour(end: Operation | None) -> Operation:
         return end
     last = end.successor.first_op
     assert last is not None
-    sent = dict(zip(end.successor.args, end.operands, strict=True))
+    sent = dict[SSAValue, SSAValue](zip(end.successor.args, end.operands, strict=True))
     replace(end, copy := type(last).create(operands=[sent[value] for value in last.operands]))
     return copy
