@@ -7,6 +7,8 @@ from typing import NamedTuple
 OBJECT = "Ljava/lang/Object;"
 STRING = "Ljava/lang/String;"
 THROWABLE = "Ljava/lang/Throwable;"
+SOME_REFERENCES = "[L?;"
+"""The type of an array that the JDK's code made from a `Class`. Any cast of its shape passes."""
 
 _FIELD = r"\[*(?:[ZBCSIJFD]|L[^;]+;)"
 

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from .constants import Constant
+from .descriptors import OBJECT
 from .model import Class, Field, Member, Method, Number
 
 Label: TypeAlias = int
@@ -253,6 +255,8 @@ class Dispatch(Instruction):
 
     receiver: Class
     method: Method
+    on_array: Method
+    """What runs if the receiver is an array, which in `obj` has no methods."""
 
 
 @dataclass(frozen=True)
@@ -288,6 +292,57 @@ class Stop(Instruction):
     result: str | None = None
 
 
+def stack_effect(instruction: Instruction) -> tuple[int, str]:
+    """Returns how many values a linked instruction uses up, and the type of its result or `V`.
+
+    Loads, stores, shuffles and returns depend on their context, and count as doing nothing.
+    """
+    match instruction:
+        case Push(value):
+            return 0, value.kind if isinstance(value, Number) else OBJECT
+        case Arithmetic(operator, kind):
+            return 1 if operator == "neg" else 2, kind
+        case Convert(type) | NewArray(type) | Cast(type):
+            return 1, type
+        case Compare():
+            return 2, "I"
+        case If(operands=operands):
+            return operands, "V"
+        case Switch() | Throw() | Monitor():
+            return 1, "V"
+        case Length() | InstanceOf():
+            return 1, "I"
+        case LoadElement(element):
+            return 2, element
+        case StoreElement():
+            return 3, "V"
+        case Get(member):
+            return 0 if member.is_static else 1, member.descriptor
+        case Put(member):
+            return 1 if member.is_static else 2, "V"
+        case Call(method) | Dispatch(method=method) | Intrinsic(method):
+            return len(method.parameters), method.result
+        case New(made):
+            return 0, made.descriptor
+        case Construct(made):
+            return len(made.fields), made.descriptor
+        case _:
+            return 0, "V"
+
+
+def has_receiver(instruction: Instruction) -> bool:
+    """Says whether the first operand is an object or an array, and must not be null."""
+    match instruction:
+        case Get(member) | Put(member) | Call(member):
+            return not member.is_static
+        case Intrinsic(method):
+            return method.name in ("copy", "checkNotNull", "arraycopy")
+        case Monitor(enters):
+            return enters
+        case _:
+            return isinstance(instruction, Dispatch | Length | LoadElement | StoreElement | Throw)
+
+
 @dataclass(frozen=True)
 class Step:
     instruction: Instruction
@@ -315,6 +370,11 @@ class Code:
     steps: dict[Label, Step] = field(default_factory=dict[Label, Step])
     entry: Label = 0
     _last_added: Label = 0
+
+    @cached_property
+    def last_slot(self) -> int:
+        instructions = (step.instruction for step in self.steps.values())
+        return max((i.slot for i in instructions if isinstance(i, Store)), default=0)
 
     def add(self, like: Step, instructions: list[Instruction], then: Label | None) -> Label:
         """Adds a chain of steps with the position and handler of `like`, and returns its start."""

@@ -6,13 +6,12 @@ flow from callers to callees.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from .. import instructions as ins
-from ..instructions import Step
+from ..instructions import Label, Step
 from ..linking.linker import Linker
 from ..model import Method
-from .faults import Fault, faults_of
+from .faults import Fault
 from .reachability import Reachability
 
 _THROWABLE = "java/lang/Throwable"
@@ -30,9 +29,11 @@ class Catching:
         pending = dict.fromkeys(reachability.methods)
         while pending:
             method, _ = pending.popitem()
-            for step in self._steps(method):
-                caught = self.caught_at(method, step)
-                for callee in reachability.callees(step.instruction) if caught else ():
+            for label in reachability.methods[method]:
+                if not (callees := reachability.callees.get((method, label))):
+                    continue
+                caught = self.caught_at(method, self._step(method, label))
+                for callee in callees:
                     if not caught <= self._by_callers[callee]:
                         self._by_callers[callee] |= caught
                         pending[callee] = None
@@ -54,16 +55,14 @@ class Catching:
         """Returns the faults that the program may have to make an object for."""
         found = {
             fault
-            for method in self._reachability.methods
-            for step in self._steps(method)
-            for fault in faults_of(step.instruction)
-            if self.is_catchable(method, step, fault)
+            for (method, label), faults in self._reachability.faults.items()
+            for fault in faults
+            if self.is_catchable(method, self._step(method, label), fault)
         }
         return [fault for fault in Fault if fault in found]
 
     def _catches(self, caught: Caught, exception: str) -> bool:
         return bool(caught) and not caught.isdisjoint(self._linker.classes[exception].supertypes)
 
-    def _steps(self, method: Method) -> Iterator[Step]:
-        steps = self._linker.code(method).steps
-        return (steps[label] for label in self._reachability.methods[method])
+    def _step(self, method: Method, label: Label) -> Step:
+        return self._linker.code(method).steps[label]

@@ -70,9 +70,10 @@ class Evaluator:
                     return [] if method.result == "V" else stack[-1:]
                 case ins.Call(callee) | ins.Dispatch(method=callee):
                     given = _take(stack, len(callee.parameters))
-                    stack += self.call(
-                        self._target(step.instruction, callee, given), given, depth + 1
-                    )
+                    target = self._target(step.instruction, callee, given)
+                    stack += self.call(target, given, depth + 1)
+                    if natives.keeps_kind(target) and isinstance(original := given[0], Array):
+                        _array(stack[-1]).descriptor = original.descriptor
                 case ins.Stop() if depth == 0 and self._class.is_library:
                     stack += self._unsupported(step.instruction, stack)
                 case other:
@@ -90,12 +91,7 @@ class Evaluator:
         receiver = given[0]
         if not isinstance(receiver, Instance):
             raise GiveUp
-        target = (
-            self._linker.select(receiver.type, callee) if type(call) is ins.Dispatch else callee
-        )
-        if target is None:
-            raise GiveUp
-        return target
+        return self._linker.select(receiver.type, callee) if type(call) is ins.Dispatch else callee
 
     def _compute(self, instruction: Instruction, stack: list[Constant]) -> list[Constant]:
         """Takes the instruction's operands off the stack, and returns its results."""
@@ -129,7 +125,10 @@ class Evaluator:
                     raise GiveUp
                 return []
             case ins.InstanceOf(descriptor, exact):
-                return [Number("I", int(self._is_instance(stack.pop(), descriptor, exact)))]
+                tested = stack.pop()
+                if isinstance(tested, Array) and tested.descriptor == descriptors.SOME_REFERENCES:
+                    raise GiveUp
+                return [Number("I", int(self._is_instance(tested, descriptor, exact)))]
             case ins.Cast(descriptor):
                 if stack[-1] is not None and not self._is_instance(stack[-1], descriptor):
                     raise GiveUp
@@ -158,7 +157,10 @@ class Evaluator:
                 return self._readable(array)[_span(array, _integer(index), 1)]
             case ins.StoreElement():
                 array, index, value = _take(stack, 3)
-                cell = _stored(_array(array).descriptor[1:], value)
+                cell = _stored(element := _array(array).descriptor[1:], value)
+                is_checked = isinstance(value, Instance | Array) and element != "L?;"
+                if is_checked and not self._is_instance(value, element):
+                    raise GiveUp
                 self._writable(array)[_span(array, _integer(index), 1)] = [cell]
                 return []
             case ins.Get(field) if field.is_static:
@@ -198,11 +200,7 @@ class Evaluator:
         actual = value.type.descriptor if isinstance(value, Instance) else _array(value).descriptor
         if actual == descriptor or exact:
             return actual == descriptor
-        holds = self._linker.classes.is_assignable(actual, descriptor)
-        # A copy of an array of references is an Object[] here, whatever it is in Java.
-        if not holds and isinstance(value, Array) and descriptors.is_array(descriptor):
-            raise GiveUp
-        return holds
+        return self._linker.classes.is_assignable(actual, descriptor)
 
     def _intrinsic(self, method: Method, given: list[Constant]) -> list[Constant]:
         name = natives.full_name(method)
@@ -237,11 +235,8 @@ class Evaluator:
         The result is unknown, and the program stops if it ever reads a static that holds it.
         """
         for value in _take(stack, stop.operands):
-            if (
-                isinstance(value, Array)
-                or (isinstance(value, Instance)
-                and value.maker
-                and value.cells)
+            if isinstance(value, Array) or (
+                isinstance(value, Instance) and value.maker and value.cells
             ):
                 raise GiveUp
         if stop.result is None:

@@ -1,10 +1,13 @@
 """The exceptions that the JVM itself throws, and the instructions that may throw each."""
 
+from collections.abc import Sequence
 from enum import Enum
 
+from .. import descriptors
 from .. import instructions as ins
 from ..instructions import Instruction
 from ..linking.natives import ARRAY_COPY, full_name
+from .kinds import OBJECTS, ZERO, Kinds, Values
 
 
 class Fault(Enum):
@@ -15,6 +18,7 @@ class Fault(Enum):
     RANGE = "ArrayIndexOutOfBoundsException", "badRange"
     SIZE = "NegativeArraySizeException", "negativeSize"
     CAST = "ClassCastException", "badCast"
+    STORE = "ArrayStoreException", "badStore"
     DIVISION = "ArithmeticException", "divisionByZero"
 
     def __init__(self, exception: str, factory: str):
@@ -22,29 +26,34 @@ class Fault(Enum):
         self.factory = factory
 
 
-def faults_of(instruction: Instruction) -> tuple[Fault, ...]:
+def faults_of(instruction: Instruction, operands: Sequence[Values], kinds: Kinds) -> list[Fault]:
+    """Returns the faults that the instruction may meet, with those operands."""
+    faults = [Fault.NULL] if ins.has_receiver(instruction) and operands[0] & ZERO else []
     match instruction:
-        case ins.Get(field) | ins.Put(field):
-            return () if field.is_static else (Fault.NULL,)
-        case ins.Call(method):
-            return () if method.is_static else (Fault.NULL,)
-        case ins.Dispatch() | ins.Length() | ins.Throw() | ins.Monitor(enters=True):
-            return (Fault.NULL,)
+        case ins.StoreElement() if checked_element_type(operands, kinds):
+            return [*faults, Fault.BOUNDS, Fault.STORE]
         case ins.LoadElement() | ins.StoreElement():
-            return Fault.NULL, Fault.BOUNDS
+            return [*faults, Fault.BOUNDS]
         case ins.Intrinsic(method) if full_name(method) == ARRAY_COPY:
-            return Fault.NULL, Fault.RANGE
-        case ins.Intrinsic(method) if method.name in ("copy", "checkNotNull"):
-            return (Fault.NULL,)
+            return [*([Fault.NULL] if operands[2] & ZERO else faults), Fault.RANGE]
         case ins.NewArray():
-            return (Fault.SIZE,)
-        case ins.Cast():
-            return (Fault.CAST,)
-        case ins.Arithmetic("div" | "rem", "I" | "J"):
-            return (Fault.DIVISION,)
+            return [Fault.SIZE]
+        case ins.Cast(descriptor) if kinds.narrow(operands[0], descriptor) != operands[0]:
+            return [Fault.CAST]
+        case ins.Arithmetic("div" | "rem", "I" | "J") if operands[1] & ZERO:
+            return [Fault.DIVISION]
         case _:
-            return ()
+            return faults
 
 
-def may_throw(instruction: Instruction) -> bool:
-    return bool(faults_of(instruction)) or isinstance(instruction, ins.Call | ins.Initialise)
+def checked_element_type(operands: Sequence[Values], kinds: Kinds) -> str | None:
+    """Returns the type to test a stored element for, if it may not fit and the type is known.
+
+    An array does not carry its type, so that is known only if all that get here have the same.
+    """
+    arrays, _, values = operands
+    types = {each.descriptor for each in kinds.arrays(arrays)} if values & OBJECTS else set[str]()
+    if len(types) != 1 or descriptors.SOME_REFERENCES in types:
+        return None
+    element = types.pop()[1:]
+    return element if kinds.narrow(values, element) != values else None

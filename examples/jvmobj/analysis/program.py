@@ -14,7 +14,7 @@ from .initialisation import Initialisation
 from .reachability import Reachability
 
 _MAIN_ARGUMENTS = (f"[{descriptors.STRING}",)
-_NEVER_THROWN = ("java/lang/ArrayStoreException", "java/lang/StackOverflowError")
+_NEVER_THROWN = "java/lang/StackOverflowError"
 
 
 class Program:
@@ -42,9 +42,9 @@ class Program:
         """Returns a warning for each stop, and rejects a handler that would be wrongly skipped."""
         warnings: list[str] = []
         for method, edges in self.reachability.methods.items():
-            steps = self.linker.code(method).steps
-            for step in () if method.owner.is_library else (steps[label] for label in edges):
-                if isinstance(step.instruction, ins.Stop):
+            steps = self.linker.code(method).steps.items()
+            for label, step in () if method.owner.is_library else steps:
+                if isinstance(step.instruction, ins.Stop) and label in edges:
                     warnings.append(
                         f"{method.source}:{step.line}: warning: {step.instruction.reason}"
                     )
@@ -53,10 +53,9 @@ class Program:
         return warnings
 
     def _check_handlers(self, method: Method, step: Step, landing: ins.Landing) -> None:
-        for name in landing.catches:
-            if name in _NEVER_THROWN and not self.reachability.made[self.classes[name]]:
-                where = f"{method.source}:{step.line}"
-                raise Rejected(f"{where} catches {java_name(name)}, which jvmobj never throws")
+        if _NEVER_THROWN in landing.catches:
+            where = f"{method.source}:{step.line}"
+            raise Rejected(f"{where} catches {java_name(_NEVER_THROWN)}, which jvmobj never throws")
 
 
 def _find_entry(classes: Classes, entry: str) -> Method:

@@ -24,7 +24,7 @@ from xdsl.dialects.builtin import (
     i1,
     i32,
 )
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects import obj
@@ -33,14 +33,14 @@ from .. import descriptors
 
 
 class Value(NamedTuple):
-    """An SSA value with its static type in Java, which is `Object` where that is not known."""
+    """An SSA value with its type on Java's stack, which tells a number's kind."""
 
     ssa: SSAValue
     descriptor: str
 
 
 class Fact(NamedTuple):
-    """Something that has been checked: `("not null", value)`, `("Foo", value)` and the like."""
+    """Something that has been checked: `("not null", value)`, `("initialised", Foo)` or such."""
 
     claim: str
     subject: Hashable
@@ -259,10 +259,6 @@ class Builder:
         """Returns the value of one place after a join, and lists it if it needs an argument."""
         assert self.block is not None
         merged = values[0]
-        if descriptors.is_reference(merged.descriptor):
-            types = {each.descriptor for each in values if not _is_null(each.ssa)}
-            is_known = len(types) == 1 and not is_open
-            merged = merged._replace(descriptor=types.pop() if is_known else descriptors.OBJECT)
         if is_open or any(each.ssa is not merged.ssa for each in values):
             passed.append(at)
             merged = merged._replace(
@@ -295,8 +291,5 @@ class Builder:
 _ONLY_COMPUTE = (
     *(arith.CmpiOp, arith.CmpfOp, arith.SelectOp, arith.XOrIOp, arith.IndexCastOp),
     *(arith.ExtUIOp, arith.ExtSIOp, arith.TruncIOp, obj.SameOp, obj.InstanceOfOp, obj.IsArrayOp),
+    obj.GetConstantOp,
 )
-
-
-def _is_null(value: SSAValue) -> bool:
-    return isinstance(value, OpResult) and isinstance(value.op, obj.NullOp)

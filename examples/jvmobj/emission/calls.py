@@ -9,9 +9,6 @@ from xdsl.ir import SSAValue
 from xdsl_escape.dialects import obj
 
 from .. import instructions as ins
-from ..descriptors import is_array
-from ..linking.literals import GET_CLASS
-from ..loading.classes import ARRAY_SUPERTYPES
 from ..model import Class, Method
 from .builder import Value
 from .context import Context
@@ -28,33 +25,26 @@ def call(context: Context, method: Method) -> None:
 
 
 def dispatch(context: Context, instruction: ins.Dispatch) -> None:
-    emit, method = context.emit, instruction.method
-    receiver = emit.frame.stack[-len(method.parameters)]
-    may_be_array = instruction.receiver.base is None and (
-        receiver.descriptor in ARRAY_SUPERTYPES or is_array(receiver.descriptor)
-    )
-    targets = context.program.reachability.callees(instruction)
-    if len(targets) == 1 and not (may_be_array and method.key == GET_CLASS):
-        call(context, targets[0])
+    emit = context.emit
+    targets = context.program.reachability.select(instruction, context.operands[0])
+    if len(distinct := set(targets.values())) == 1:
+        call(context, distinct.pop())
         return
-    arguments = emit.pop(len(method.parameters))
-    context.exceptions.check_not_null(receiver.ssa, built_in=not may_be_array)
+    arguments = emit.pop(len(instruction.method.parameters))
+    on_objects = {kind: to for kind, to in targets.items() if isinstance(kind, Class)}
+    may_be_array = len(on_objects) < len(targets)
+    context.exceptions.check_not_null(arguments[0].ssa, built_in=not may_be_array)
     if not may_be_array:
-        _invoke(context, instruction, arguments)
+        _invoke(context, instruction, on_objects, arguments)
         return
-    # In `obj` an array has no methods, and in Java it has those of Object.
-    is_object = emit(obj.InstanceOfOp(receiver.ssa, context.symbols[instruction.receiver]))
-    if method.key == GET_CLASS or method not in targets:
-        emit.add(obj.RequireOp(is_object, "the class of an array is not supported"))
-        _invoke(context, instruction, arguments)
-        return
+    is_object = emit(obj.InstanceOfOp(arguments[0].ssa, context.symbols[instruction.receiver]))
     on_object, on_array = emit.fork(is_object)
     emit.enter([on_array])
     emit.add(obj.ColdOp())
-    _call_directly(context, method, arguments)
+    _call_directly(context, instruction.on_array, arguments)
     after_array = emit.leave()
     emit.enter([on_object])
-    _invoke(context, instruction, arguments)
+    _invoke(context, instruction, on_objects, arguments)
     emit.enter([emit.leave(), after_array])
 
 
@@ -80,16 +70,15 @@ def _call_directly(context: Context, method: Method, arguments: list[Value]) -> 
     _push(context, method, context.exceptions.call(op, context.may_throw(method)))
 
 
-def _invoke(context: Context, instruction: ins.Dispatch, arguments: list[Value]) -> None:
-    operands, method = [each.ssa for each in arguments], instruction.method
-    op = obj.InvokeOp(context.symbols.selector(instruction), operands, result_types(method))
-    may_throw = any(map(context.may_throw, context.program.reachability.callees(instruction)))
-    _push(context, method, context.exceptions.call(op, may_throw))
+def _invoke(
+    context: Context, call: ins.Dispatch, targets: dict[Class, Method], arguments: list[Value]
+) -> None:
+    selector = context.symbols.selector(call, targets)
+    op = obj.InvokeOp(selector, [each.ssa for each in arguments], result_types(call.method))
+    may_throw = any(map(context.may_throw, targets.values()))
+    _push(context, call.method, context.exceptions.call(op, may_throw))
 
 
 def _push(context: Context, method: Method, results: Sequence[SSAValue]) -> None:
     for result in results:
         context.emit.push(result, method.result)
-        # These stand-ins end in `return this` or `return new`.
-        if method.owner.name == "java/lang/StringBuilder" and result.type == obj.ref:
-            context.emit.never_null.add(result)

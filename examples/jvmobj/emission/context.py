@@ -5,23 +5,27 @@ from dataclasses import dataclass
 
 from xdsl.ir import SSAValue
 
+from xdsl_escape.dialects import obj
+
+from ..analysis.kinds import Values
 from ..analysis.program import Program
 from ..constants import Array, Constant, Instance, Unknown
 from ..descriptors import OBJECT
 from ..model import Method, Number
 from .builder import Builder
-from .data import get_constant
 from .exceptions import Exceptions
 from .symbols import Symbols, value_type
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     program: Program
     symbols: Symbols
     emit: Builder
     exceptions: Exceptions
     may_throw: Callable[[Method], bool]
+    operands: tuple[Values, ...] = ()
+    """What the operands of the step that is being emitted may be."""
 
     def push_constant(self, value: Constant) -> None:
         emit = self.emit
@@ -38,6 +42,6 @@ class Context:
                 emit.push(self._object(value), value.descriptor)
 
     def _object(self, value: Instance | Array) -> SSAValue:
-        result = self.emit(get_constant(self.symbols[value]))
+        result = self.emit(obj.GetConstantOp(self.symbols[value]))
         self.emit.never_null.add(result)
         return result

@@ -1,64 +1,52 @@
-"""Constant objects, interface tests and identity hashes."""
+"""Statics, and the objects that exist before the program starts."""
 
-from xdsl.dialects import arith
-from xdsl.dialects.builtin import i1, i32
-from xdsl.ir import Operation, SSAValue
+import struct
+
+from xdsl.ir import Operation
 
 from xdsl_escape.dialects import obj
 
+from .. import descriptors
+from ..analysis.program import Program
 from ..constants import Array, Constant, Instance
 from ..model import Class, Field, Number
-from .builder import Builder
+from .builder import number_attribute
 from .symbols import Symbols, cell_type
 
-
-def get_constant(name: str) -> Operation:
-    return obj.LoadGlobalOp(name, obj.ref)
+_LAYOUTS = {"Z": "b", "B": "b", "C": "H", "S": "h", "I": "i", "J": "q", "F": "f", "D": "d"}
 
 
-def implements(
-    emit: Builder, symbols: Symbols, value: SSAValue, interface: Class, made: list[Class]
-) -> SSAValue:
-    roots = [[c for c in each.lineage if c.is_a(interface)][-1] for each in made]
-    answer = emit.number(0, i1)
-    for position, each in enumerate(dict.fromkeys(roots)):
-        test = emit(obj.InstanceOfOp(value, symbols[each]))
-        answer = emit(arith.OrIOp(answer, test)) if position else test
-    return answer
+def needs_holder(program: Program, static: Field) -> bool:
+    """Says whether a static lives in an array of one, since no global can start as an object."""
+    return isinstance(program.initialisation.initial_value(static), Instance | Array)
 
 
-def identity_hash(emit: Builder, value: SSAValue) -> SSAValue:
-    return emit.number(1, i32)
+def fields_of(program: Program, owner: Class) -> list[Field]:
+    """Returns the fields that an object has in the module, which are those that are ever read."""
+    return [each for each in owner.instance_fields() if each in program.reachability.read_fields]
 
 
-def fill(
-    emit: Builder,
-    symbols: Symbols,
-    statics: dict[Field, Constant],
-    roots: list[Instance | Array],
-    read: set[Field],
-) -> None:
-    made: dict[Instance | Array, SSAValue] = {}
+def declare_static(program: Program, symbols: Symbols, static: Field) -> Operation:
+    initial, type = program.initialisation.initial_value(static), cell_type(static.descriptor)
+    if needs_holder(program, static):
+        return obj.ConstantOp(symbols[static], type, [_literal(symbols, initial)])
+    value = number_attribute(initial.value, type) if isinstance(initial, Number) else None
+    return obj.GlobalOp(symbols[static], type, value)
 
-    def value(constant: Constant, descriptor: str) -> SSAValue:
-        if isinstance(constant, Number):
-            return emit.number(constant.value, cell_type(descriptor))
-        if not isinstance(constant, Instance | Array):
-            return emit.null()
-        if constant in made:
-            return made[constant]
-        if isinstance(constant, Instance):
-            made[constant] = it = emit(obj.AllocOp(symbols[constant.type]))
-            for field, cell in constant.cells.items():
-                if field in read:
-                    emit.add(obj.StoreOp(value(cell, field.descriptor), it, symbols.field(field)))
-        else:
-            element = constant.descriptor[1:]
-            cells = [value(each, element) for each in constant.elements]
-            made[constant] = emit(obj.MaterializeArrayOp(cells, cell_type(element)))
-        return made[constant]
 
-    for root in roots:
-        emit.add(obj.StoreGlobalOp(value(root, "L"), symbols[root]))
-    for field, constant in statics.items():
-        emit.add(obj.StoreGlobalOp(value(constant, "L"), symbols[field]))
+def declare_constant(program: Program, symbols: Symbols, value: Instance | Array) -> Operation:
+    name = symbols[value]
+    if isinstance(value, Instance):
+        cells = [_literal(symbols, value.get(each)) for each in fields_of(program, value.type)]
+        return obj.ConstantOp(name, symbols[value.type], cells)
+    element = value.descriptor[1:]
+    elements = [_literal(symbols, each) for each in value.elements]
+    if not descriptors.is_reference(element):
+        elements = struct.pack(f"<{len(elements)}{_LAYOUTS[element]}", *elements)
+    return obj.ConstantOp(name, cell_type(element), elements, immutable=value.is_frozen)
+
+
+def _literal(symbols: Symbols, value: Constant) -> int | float | str | None:
+    if isinstance(value, Instance | Array):
+        return symbols[value]
+    return value.value if isinstance(value, Number) else None

@@ -47,16 +47,20 @@ class Exceptions:
         self._method = method
         self._emit = emit
         self._go_to = go_to
-        self._step: Step | None = None
+        self._label = program.linker.code(method).entry
+        self._step = program.linker.code(method).steps[self._label]
         self.failing: dict[Label | None, dict[tuple[Fault, int], _Failure]] = {}
         """The checks whose cold blocks are yet to be emitted, by the landing that they go to."""
 
-    def at(self, step: Step) -> None:
-        self._step = step
+    def at(self, label: Label, step: Step) -> None:
+        self._label, self._step = label, step
+
+    def is_possible(self, fault: Fault) -> bool:
+        return fault in self._program.reachability.faults.get((self._method, self._label), ())
 
     def is_catchable(self, fault: Fault) -> bool:
-        assert self._step is not None
-        return self._program.catching.is_catchable(self._method, self._step, fault)
+        catching = self._program.catching
+        return self.is_possible(fault) and catching.is_catchable(self._method, self._step, fault)
 
     def throw(self, exception: SSAValue) -> None:
         if (landing := self._landing()) is None:
@@ -84,7 +88,6 @@ class Exceptions:
         emit = self._emit
         yes, no = emit.fork(condition)
         failed, passed = (yes, no) if fails_if else (no, yes)
-        assert self._step is not None
         failed.frame.stack = [Value(each, "I") for each in details]
         landing = self._landing()
         # Checks share a block, but one that throws is for one line, which an error then names.
@@ -96,7 +99,7 @@ class Exceptions:
     def check_not_null(self, reference: SSAValue, *, built_in: bool = True) -> None:
         """Checks a reference. With `built_in`, the op that follows fails by itself for null."""
         emit = self._emit
-        if emit.is_not_null(reference):
+        if emit.is_not_null(reference) or not self.is_possible(Fault.NULL):
             return
         if self.is_catchable(Fault.NULL):
             self.check(Fault.NULL, emit.is_null(reference), fails_if=True)
@@ -119,9 +122,9 @@ class Exceptions:
                 self._land(landing, emit.leave(), made)
 
     def _landing(self) -> Label | None:
-        assert self._step is not None
         is_awaited = self._program.catching.caught_at(self._method, self._step)
-        return self._step.on_throw if is_awaited else None
+        edges = self._program.reachability.methods[self._method][self._label]
+        return self._step.on_throw if is_awaited and self._step.on_throw in edges else None
 
     def _land(self, landing: Label, edge: Edge, exception: SSAValue) -> None:
         self._emit.frame = edge.frame

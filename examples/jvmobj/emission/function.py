@@ -6,7 +6,7 @@ comes, apart from those that close a loop.
 
 from collections.abc import Callable
 
-from xdsl.dialects import arith, func
+from xdsl.dialects import arith, func, ub
 from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
@@ -16,8 +16,8 @@ from .. import descriptors
 from .. import instructions as ins
 from ..analysis.control_flow import ControlFlow
 from ..analysis.faults import Fault
+from ..analysis.kinds import OBJECTS
 from ..analysis.program import Program
-from ..analysis.reachability import receiver_class
 from ..instructions import Instruction, Label, Step
 from ..model import Method
 from . import arithmetic, calls, memory, type_tests
@@ -97,12 +97,13 @@ class FunctionEmitter:
             self._emit.frame.facts = frozenset()
 
     def _run_from(self, label: Label) -> None:
-        emit = self._emit
+        emit, reachability = self._emit, self._context.program.reachability
         while True:
             step = self._code.steps[label]
             # A class file has no columns, so the column is the bytecode offset, counted from 1.
             emit.locate(step.line, step.offset + 1)
-            self._exceptions.at(step)
+            self._exceptions.at(label, step)
+            self._context.operands = reachability.operands(self._method, label)
             following = self._step(step, [s for s in step.successors() if s in self._edges[label]])
             if following is None or emit.block is None:
                 return
@@ -115,6 +116,8 @@ class FunctionEmitter:
         """Emits a step, and returns the one that follows in the same block, if any."""
         emit = self._emit
         match step.instruction:
+            case other if ins.has_receiver(other) and not self._context.operands[0] & OBJECTS:
+                self._fail_on_null()
             case ins.If(operands=operands) if len(set(possible)) == 1:
                 emit.pop(operands)
             case ins.If() as branch:
@@ -136,21 +139,17 @@ class FunctionEmitter:
                 self._exceptions.throw(exception.ssa)
             case ins.Stop(reason):
                 emit.stop(reason)
-            case other if not possible and receiver_class(other) is not None:
-                self._fail_on_null(other)
             case other:
                 self._on_stack(other)
+                if not possible and emit.block is not None:
+                    emit.end(ub.UnreachableOp())
         return possible[0] if possible else None
 
-    def _fail_on_null(self, instruction: Instruction) -> None:
-        """Emits an access to an object of a class that has none."""
-        match instruction:
-            case ins.Call(method) | ins.Dispatch(method=method):
-                depth = len(method.parameters)
-            case _:
-                depth = 1 + isinstance(instruction, ins.Put)
-        self._exceptions.check_not_null(self._emit.frame.stack[-depth].ssa, built_in=False)
-        self._emit.stop("the receiver is of the wrong class")
+    def _fail_on_null(self) -> None:
+        """Emits an access through a reference that is always null."""
+        receiver = self._emit.frame.stack[-len(self._context.operands)]
+        self._exceptions.check_not_null(receiver.ssa, built_in=False)
+        self._emit.end(ub.UnreachableOp())
 
     def _branch(self, branch: ins.If, following: Label, target: Label) -> None:
         emit, test = self._emit, branch.test
@@ -213,10 +212,9 @@ class FunctionEmitter:
                 emit.push(sign, "I")
             case ins.InstanceOf(target, exact):
                 (value,) = emit.pop(1)
-                holds = type_tests.is_instance(self._context, value, target, exact)
+                holds = type_tests.is_instance(self._context, value.ssa, target, exact)
                 emit.push(number := emit(arith.ExtUIOp(holds, i32)), "I")
-                proved = {Fact("not null", value.ssa), Fact(target, value.ssa)}
-                self._class_tests[number] = holds, proved
+                self._class_tests[number] = holds, {Fact("not null", value.ssa)}
             case _:
                 self._on_objects(instruction)
 

@@ -30,17 +30,21 @@ def emit_functions(program: Program, symbols: Symbols) -> Functions:
 
     def callees(op: Operation) -> list[Method]:
         if isinstance(op, obj.InvokeOp):
-            return program.reachability.callees(symbols.dispatches[op.method.data])
+            return list(symbols.targets[op.method.data].values())
         callee = symbols.entities[op.callee.string_value()] if isinstance(op, func.CallOp) else None
         return [callee] if isinstance(callee, Method) else []
 
     def emit_from_root(function_for: Callable[[Method], func.FuncOp]) -> Functions:
         functions: Functions = {}
+        calls: list[Operation] = []
         pending = [program.root]
-        for method in pending:
-            if method not in functions:
+        while pending:
+            for method in pending:
                 functions[method] = function_for(method)
-                pending += (callee for op in functions[method].walk() for callee in callees(op))
+                calls += (op for op in functions[method].walk() if callees(op))
+            # A later call may add to the targets of an earlier one's selector.
+            named = (callee for op in calls for callee in callees(op))
+            pending = [each for each in dict.fromkeys(named) if each not in functions]
         return functions
 
     drafts = emit_from_root(lambda method: emit(method, lambda callee: True))

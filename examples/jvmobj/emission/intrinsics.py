@@ -6,14 +6,12 @@ from xdsl.ir import Attribute
 
 from xdsl_escape.dialects import obj
 
-from .. import descriptors
 from ..analysis.faults import Fault
 from ..linking import natives
 from ..model import Method
 from .arithmetic import narrow, to_index
 from .builder import Builder, Edge, Value
 from .context import Context
-from .data import identity_hash
 from .memory import length
 from .symbols import cell_type, value_type
 
@@ -48,7 +46,7 @@ def _machine(context: Context, method: Method, arguments: list[Value]) -> None:
         case "copyChars":
             _copy_elements(emit, arguments, cell_type("C"))
         case "identityHash":
-            emit.push(identity_hash(emit, first.ssa), "I")
+            emit.push(emit(obj.IdentityHashOp(first.ssa)), "I")
         case "writeByte":
             emit.add(printf.PrintCharOp(narrow(emit, first.ssa, "B")))
         case _:
@@ -60,10 +58,9 @@ def _array_copy(context: Context, arguments: list[Value]) -> None:
     source, _, target, _, _ = arguments
     for array in (source, target):
         context.exceptions.check_not_null(array.ssa, built_in=False)
-    known = [each.descriptor for each in (source, target) if descriptors.is_array(each.descriptor)]
-    made = known[:1] or context.program.reachability.array_types
-    cells = list(dict.fromkeys(cell_type(each[1:]) for each in made))
-    if len(known) == 2 and cells == [cell_type(known[1][1:])]:
+    kinds, both = context.program.reachability.kinds, context.operands[0] | context.operands[2]
+    cells = list(dict.fromkeys(cell_type(each.descriptor[1:]) for each in kinds.arrays(both)))
+    if len(cells) == 1 and kinds.arrays(both) == list(kinds.each(both)):
         _checked_copy(context, arguments, cells[0])
         return
     copied: list[Edge] = []

@@ -1,25 +1,27 @@
 """Objects, fields, statics and arrays."""
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import i32
+from xdsl.dialects.builtin import IndexType, i32
 from xdsl.ir import SSAValue
 
 from xdsl_escape.dialects import obj
 
-from .. import descriptors
-from ..analysis.faults import Fault
+from ..analysis.faults import Fault, checked_element_type
 from ..constants import Unknown
 from ..model import Class, Field
 from .arithmetic import narrow, to_index, widen
 from .builder import Value
 from .context import Context
+from .data import needs_holder
 from .symbols import cell_type
+from .type_tests import check_type
 
 
 def construct(context: Context, made: Class) -> None:
     emit, fields = context.emit, made.instance_fields()
+    read = context.program.reachability.read_fields
     pairs = zip(emit.pop(len(fields)), fields, strict=True)
-    cells = [narrow(emit, value.ssa, field.descriptor) for value, field in pairs]
+    cells = [narrow(emit, value.ssa, field.descriptor) for value, field in pairs if field in read]
     emit.push_new(obj.MaterializeOp(context.symbols[made], cells), made.descriptor)
 
 
@@ -31,30 +33,36 @@ def get(context: Context, field: Field) -> None:
         if initialisation.is_constant(field) or isinstance(initial, Unknown):
             context.push_constant(initial)
             return
-        load = obj.LoadGlobalOp(context.symbols[field], type)
+        if needs_holder(context.program, field):
+            load = obj.LoadElementOp(*_holder(context, field), type)
+        else:
+            load = obj.LoadGlobalOp(context.symbols[field], type)
     else:
         (holder,) = emit.pop(1)
         context.exceptions.check_not_null(holder.ssa)
         load = obj.LoadOp(holder.ssa, context.symbols.field(field), type)
-    cell = emit(load)
-    if field.owner.name in _HOLD_CHARACTERS and field.descriptor == "[C":
-        emit.never_null.add(cell)
-    emit.push(widen(emit, cell, field.descriptor), field.descriptor)
-
-
-# These are stand-ins, whose constructors all set the array.
-_HOLD_CHARACTERS = ("java/lang/String", "java/lang/StringBuilder")
+    emit.push(widen(emit, emit(load), field.descriptor), field.descriptor)
 
 
 def put(context: Context, field: Field) -> None:
-    emit = context.emit
-    cell = narrow(emit, emit.pop(1)[0].ssa, field.descriptor)
-    if field.is_static:
-        emit.add(obj.StoreGlobalOp(cell, context.symbols[field]))
+    emit, is_read = context.emit, field in context.program.reachability.read_fields
+    *holder, value = (each.ssa for each in emit.pop(1 if field.is_static else 2))
+    if holder:
+        context.exceptions.check_not_null(holder[0], built_in=is_read)
+    if not is_read:
+        return
+    cell = narrow(emit, value, field.descriptor)
+    if holder:
+        emit.add(obj.StoreOp(cell, holder[0], context.symbols.field(field)))
+    elif needs_holder(context.program, field):
+        emit.add(obj.StoreElementOp(cell, *_holder(context, field)))
     else:
-        (holder,) = emit.pop(1)
-        context.exceptions.check_not_null(holder.ssa)
-        emit.add(obj.StoreOp(cell, holder.ssa, context.symbols.field(field)))
+        emit.add(obj.StoreGlobalOp(cell, context.symbols[field]))
+
+
+def _holder(context: Context, field: Field) -> tuple[SSAValue, SSAValue]:
+    emit = context.emit
+    return emit(obj.GetConstantOp(context.symbols[field])), emit.number(0, IndexType())
 
 
 def new_array(context: Context, descriptor: str) -> None:
@@ -75,8 +83,6 @@ def load_element(context: Context, element: str) -> None:
     emit = context.emit
     array, index = emit.pop(2)
     load = obj.LoadElementOp(array.ssa, _checked(context, array, index), cell_type(element))
-    if descriptors.is_reference(element) and array.descriptor[:2] in ("[L", "[["):
-        element = array.descriptor[1:]
     emit.push(widen(emit, emit(load), element), element)
 
 
@@ -84,6 +90,8 @@ def store_element(context: Context, element: str) -> None:
     emit = context.emit
     array, index, value = emit.pop(3)
     position = _checked(context, array, index)
+    if type := checked_element_type(context.operands, context.program.reachability.kinds):
+        check_type(context, Fault.STORE, value.ssa, type)
     emit.add(obj.StoreElementOp(narrow(emit, value.ssa, element), array.ssa, position))
 
 

@@ -38,9 +38,10 @@ class Symbols:
     def __init__(self, root: Method):
         self._names: dict[Entity, str] = {root: "run"}
         self._uses: dict[str, int] = {}
-        self._selectors: dict[Dispatch, str] = {}
+        self._selectors: dict[tuple[Class, Method], str] = {}
         self.entities: dict[str, Entity] = {"run": root}
-        self.dispatches: dict[str, Dispatch] = {}
+        self.targets: dict[str, dict[Class, Method]] = {}
+        """For each selector, the method of each class that some call of it may meet."""
 
     def __getitem__(self, entity: Entity) -> str:
         if entity not in self._names:
@@ -60,15 +61,16 @@ class Symbols:
         # The JVM tells fields apart by type too, and no name of its own has a dot.
         return printable(field.name) + (f".{namesakes.index(field)}" if namesakes[1:] else "")
 
-    def selector(self, call: Dispatch) -> str:
+    def selector(self, call: Dispatch, targets: dict[Class, Method]) -> str:
         """Names the receiver's static type too, so that passes see only the methods it can mean."""
-        if call not in self._selectors:
+        if (key := (call.receiver, call.method)) not in self._selectors:
             name = f"{self[call.receiver]}.{printable(call.method.key)}"
-            while name in self.dispatches:
+            while name in self.targets:
                 name += "'"
-            self._selectors[call] = name
-            self.dispatches[name] = call
-        return self._selectors[call]
+            self._selectors[key] = name
+            self.targets[name] = {}
+        self.targets[self._selectors[key]] |= targets
+        return self._selectors[key]
 
 
 def _stem(entity: Entity) -> str:

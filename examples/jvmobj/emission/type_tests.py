@@ -1,8 +1,8 @@
 """`instanceof` and casts.
 
 An array knows the machine type of its elements and no more, so `String[]` looks like `Object[]`,
-and `boolean[]` like `byte[]`. A cast checks that much. An `instanceof` is exact if the program makes
-no array that looks alike and should fail it, and otherwise stops rather than guess.
+and `boolean[]` like `byte[]`. A cast checks that much. An `instanceof` is exact unless arrays that
+look alike get to it and should give different answers, and then it stops rather than guess.
 """
 
 from xdsl.dialects import arith
@@ -13,77 +13,57 @@ from xdsl_escape.dialects import obj
 
 from .. import descriptors
 from ..analysis.faults import Fault
+from ..analysis.kinds import OBJECTS, ZERO
 from ..errors import printable
 from ..loading.classes import ARRAY_SUPERTYPES
 from ..model import java_name
-from .builder import Value
 from .context import Context
-from .data import implements
 from .symbols import cell_type
 
 
-def is_instance(context: Context, value: Value, target: str, exact: bool = False) -> SSAValue:
-    emit, classes = context.emit, context.program.classes
-    if not exact and _is_known(context, value, target):
-        return emit.negate(emit.is_null(value.ssa))
-    if not descriptors.is_array(target):
-        return _is_object_of(context, value.ssa, target, exact)
-    cell = cell_type(target[1:])
-    alike = [
-        each for each in context.program.reachability.array_types if cell_type(each[1:]) == cell
-    ]
-    fitting = [each for each in alike if classes.is_assignable(each, target)]
-    if not fitting:
-        return emit.number(0, i1)
-    answer = emit(obj.IsArrayOp(value.ssa, cell))
-    if fitting != alike:
-        reason = f"instanceof {printable(target)} is not supported: arrays do not carry their types"
-        emit.add(obj.RequireOp(emit.negate(answer), reason))
+def is_instance(context: Context, value: SSAValue, target: str, exact: bool) -> SSAValue:
+    emit, kinds = context.emit, context.program.reachability.kinds
+    passing, failing = kinds.partition(context.operands[0], target, exact)
+    if not (passing and failing):
+        return emit.number(bool(passing), i1)
+    if failing == ZERO:
+        return emit.negate(emit.is_null(value))
+    answer = _test(context, value, target, exact)
+    if descriptors.is_array(target):
+        cell = cell_type(target[1:])
+        if any(cell_type(each.descriptor[1:]) == cell for each in kinds.arrays(failing)):
+            cause = "arrays do not carry their types"
+            reason = f"instanceof {printable(target)} is not supported here: {cause}"
+            emit.add(obj.RequireOp(emit.negate(answer), reason))
     return answer
 
 
 def cast(context: Context, target: str) -> None:
-    emit = context.emit
-    (value,) = emit.pop(1)
-    if context.program.classes.is_assignable(value.descriptor, target):
-        emit.frame.stack.append(value)
-        return
-    if not _is_known(context, value, target):
-        if descriptors.is_array(target):
-            fits = emit(obj.IsArrayOp(value.ssa, cell_type(target[1:])))
-        else:
-            fits = _is_object_of(context, value.ssa, target, exact=False)
-        if not emit.is_not_null(value.ssa):
-            fits = emit(arith.OrIOp(emit.is_null(value.ssa), fits))
-        if context.exceptions.is_catchable(Fault.CAST):
-            context.exceptions.check(Fault.CAST, fits, fails_if=False)
-        else:
-            name = java_name(descriptors.class_name(target))
-            emit.add(obj.RequireOp(fits, f"java.lang.ClassCastException: not a {name}"))
-        if not descriptors.is_array(target):
-            emit.learn(target, value.ssa)
-    emit.push(value.ssa, target)
+    if context.exceptions.is_possible(Fault.CAST):
+        check_type(context, Fault.CAST, context.emit.frame.stack[-1].ssa, target)
 
 
-def _is_known(context: Context, value: Value, target: str) -> bool:
-    """Says whether the value is sure to be null or of the target type."""
-    if context.emit.knows(target, value.ssa):
-        return True
-    return context.program.classes.is_assignable(value.descriptor, target)
-
-
-def _is_object_of(context: Context, value: SSAValue, target: str, exact: bool) -> SSAValue:
-    emit, program = context.emit, context.program
-    tested = program.classes.of(target)
-    made = program.reachability.made[tested]
-    if not made or (exact and tested not in made):
-        answer = emit.number(0, i1)
-    elif tested.is_interface:
-        answer = implements(emit, context.symbols, value, tested, list(made))
+def check_type(context: Context, fault: Fault, value: SSAValue, target: str) -> None:
+    """Checks that the step's last operand is null, or of the target type."""
+    emit, values = context.emit, context.operands[-1]
+    fitting = context.program.reachability.kinds.narrow(values, target)
+    fits = _test(context, value, target) if fitting & OBJECTS else emit.number(0, i1)
+    if values & ZERO and not emit.is_not_null(value):
+        fits = emit(arith.OrIOp(emit.is_null(value), fits))
+    if context.exceptions.is_catchable(fault):
+        context.exceptions.check(fault, fits, fails_if=False)
     else:
-        answer = emit(obj.InstanceOfOp(value, context.symbols[tested], exact=exact))
+        name = java_name(descriptors.class_name(target))
+        emit.add(obj.RequireOp(fits, f"{java_name(fault.exception)}: not a {name}"))
+
+
+def _test(context: Context, value: SSAValue, target: str, exact: bool = False) -> SSAValue:
+    emit, classes, symbols = context.emit, context.program.classes, context.symbols
+    if descriptors.is_array(target):
+        return emit(obj.IsArrayOp(value, cell_type(target[1:])))
+    answer = emit(obj.InstanceOfOp(value, symbols[classes.of(target)], exact=exact))
     if target not in ARRAY_SUPERTYPES or exact:
         return answer
-    is_object = emit(obj.InstanceOfOp(value, context.symbols[program.classes["java/lang/Object"]]))
+    is_object = emit(obj.InstanceOfOp(value, symbols[classes["java/lang/Object"]]))
     is_array = emit.negate(emit(arith.OrIOp(is_object, emit.is_null(value))))
     return emit(arith.OrIOp(answer, is_array))

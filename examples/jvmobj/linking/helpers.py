@@ -54,16 +54,6 @@ def concatenation(site: Site, call: ins.InvokeDynamic) -> Method:
     return assemble(site, "<concat>", call.descriptor, body + _append_text(text) + _RETURN_STRING)
 
 
-def string_of(site: Site, descriptor: str) -> Method:
-    """Returns `String.valueOf` for one static type, which reaches only that type's `toString`."""
-    body = [
-        *(ins.Load(0), ins.If("eq", 1, label(0))),
-        *(ins.Load(0), virtual(descriptors.class_name(descriptor), "toString", f"(){STRING}")),
-        *(ins.Return(), Mark(label(0)), ins.LoadConstant("null"), ins.Return()),
-    ]
-    return assemble(site, "<string>", f"({descriptor}){STRING}", body)
-
-
 def record_method(site: Site, call: ins.InvokeDynamic) -> Method:
     """Returns `toString`, `hashCode` or `equals` of the record that the site is in."""
     components = [each.member for each in call.arguments if isinstance(each, Handle)]

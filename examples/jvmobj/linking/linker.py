@@ -13,7 +13,7 @@ from ..instructions import ClassName, Code, Instruction, Label
 from ..loading.classes import ARRAY_SUPERTYPES, Classes, MissingClass
 from ..model import Access, Class, Member, Method, Number, java_name
 from . import helpers
-from .assembler import MACHINE, Site, static
+from .assembler import MACHINE, Site, assemble, static
 from .idioms import rewrite_idioms
 from .lambdas import link_lambda
 from .literals import GET_CLASS, Literals
@@ -22,6 +22,7 @@ from .refusals import refusal
 from .resolution import resolve_field, resolve_method, select_method
 
 _MONITOR_SLOT = -1
+_NEW_REFERENCES = Member(MACHINE, "newReferences", f"(I)[{descriptors.OBJECT}")
 
 
 class _Unsupported(Exception):
@@ -33,6 +34,7 @@ class Linker:
         self.classes = classes
         self.literals = Literals(classes)
         self._linked: dict[Method, Code] = {}
+        self._selected: dict[tuple[Class, Method], Method] = {}
 
     def code(self, method: Method) -> Code:
         if method not in self._linked:
@@ -46,11 +48,20 @@ class Linker:
         """Returns the method of that name in the stand-in `Machine`."""
         return next(each for each in self.classes[MACHINE].methods.values() if each.name == name)
 
-    def select(self, receiver: Class, method: Method) -> Method | None:
+    def select(self, receiver: Class, method: Method) -> Method:
         """Returns what a call of the method runs for an object of exactly this class."""
         if method.key == GET_CLASS:
             return self.literals.class_getter(receiver)
-        return select_method(receiver, method)
+        if (receiver, method) not in self._selected:
+            reason = f"{receiver} has no one method to answer {method}"
+            self._selected[receiver, method] = select_method(receiver, method) or assemble(
+                Site(receiver, receiver.source),
+                method.name,
+                method.descriptor,
+                [ins.Stop(reason)],
+                Access.PUBLIC,
+            )
+        return self._selected[receiver, method]
 
     def _link(self, method: Method) -> Code:
         if method.decode is None:
@@ -60,7 +71,7 @@ class Linker:
         code = method.decode()
         if Access.SYNCHRONIZED in method.access:
             self._synchronise(method, code)
-        rewrite_idioms(method, code, self.literals)
+        rewrite_idioms(code)
         for label, step in list(code.steps.items()):
             site = Site(method.owner, method.source, step.line, step.offset)
             linked = self._link_or_stop(step.instruction, site)
@@ -154,10 +165,13 @@ class Linker:
         if method is None or method.is_static != (invoke.kind == "static"):
             raise self._absent(member, site)
         _refuse(method.owner, str(member))
+        if member == _NEW_REFERENCES:
+            return [ins.NewArray(descriptors.SOME_REFERENCES)]
         if is_intrinsic(method):
             return [ins.Intrinsic(method)]
         if method.key == GET_CLASS:
-            return [ins.Dispatch(owner, method)]
+            getter = self.literals.array_class_getter(is_allowed=site.owner.is_library)
+            return [ins.Dispatch(method.owner, method, getter)]
         if method.decode is None and Access.ABSTRACT not in method.access:
             raise _Unsupported(f"{member} is not supported: it is a native method")
         if method.is_static:
@@ -166,7 +180,7 @@ class Linker:
             return [ins.Call(method)]
         if owner.descriptor in ARRAY_SUPERTYPES and method.owner.base is None:
             owner = method.owner
-        return [ins.Dispatch(owner, method)]
+        return [ins.Dispatch(owner, method, method)]
 
     def _invoke_dynamic(self, call: ins.InvokeDynamic, site: Site) -> list[Instruction]:
         match call.bootstrap.owner, call.bootstrap.name:

@@ -15,9 +15,7 @@ class Literals:
         self._classes = classes
         self._strings: dict[str, Instance] = {}
         self._mirrors: dict[Class | None, Instance] = {}
-        self._getters: dict[Class, Method] = {}
-        self.texts: dict[Instance, str] = {}
-        """What each string literal says."""
+        self._getters: dict[Class | bool, Method] = {}
 
     def string(self, text: str) -> Instance:
         if text not in self._strings:
@@ -27,7 +25,6 @@ class Literals:
             characters = Array("[C", [Number("I", ord(each)) for each in text], is_frozen=True)
             made = self._instance("java/lang/String", value=characters, hash=Number("I", code))
             self._strings[text] = made
-            self.texts[made] = text
         return self._strings[text]
 
     def mirror(self, mirrored: Class) -> Instance:
@@ -60,6 +57,16 @@ class Literals:
             method = assemble(site, "getClass", "()Ljava/lang/Class;", body, Access.PUBLIC)
             self._getters[receiver] = method
         return self._getters[receiver]
+
+    def array_class_getter(self, is_allowed: bool) -> Method:
+        """Returns the `getClass` of arrays, whose one answer is good enough only for the JDK."""
+        if is_allowed not in self._getters:
+            refusal = ins.Stop("the class of an array is not supported")
+            body = [ins.Push(self.array_mirror()), ins.Return()] if is_allowed else [refusal]
+            site = Site(self._classes["java/lang/Object"], "Object.java")
+            method = assemble(site, "getClass", "()Ljava/lang/Class;", body, Access.PUBLIC)
+            self._getters[is_allowed] = method
+        return self._getters[is_allowed]
 
     def _enum_constants(self, enum: Class) -> Instance:
         """Returns an object that calls the enum's `values`, and so initialises it only if asked."""

@@ -52,6 +52,11 @@ BIT_CASTS = {
     "java/lang/Float.intBitsToFloat(I)F",
 }
 ARRAY_COPY = "java/lang/System.arraycopy(Ljava/lang/Object;ILjava/lang/Object;II)V"
+_KEEP_KIND = (
+    "java/util/Objects.requireNonNull(",
+    "java/util/Arrays.copyOf([Ljava/lang/Object;I)",
+    "java/util/Arrays.copyOfRange([Ljava/lang/Object;II)",
+)
 
 
 def full_name(method: Method) -> str:
@@ -64,3 +69,8 @@ def is_intrinsic(method: Method) -> bool:
     if name in UNARY or name in BINARY or name in BIT_CASTS or name == ARRAY_COPY:
         return True
     return method.owner.name == MACHINE and method.decode is None
+
+
+def keeps_kind(method: Method) -> bool:
+    """Says whether the method returns its first argument, or a copy of it, and never null."""
+    return full_name(method).startswith(_KEEP_KIND)

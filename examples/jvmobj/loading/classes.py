@@ -60,6 +60,8 @@ class Classes:
             return True
         if not (descriptors.is_reference(source) and descriptors.is_reference(target)):
             return False
+        if source == descriptors.SOME_REFERENCES and descriptors.is_array(target):
+            return descriptors.is_reference(target[1:])
         if descriptors.is_array(source):
             if descriptors.is_array(target):
                 return self.is_assignable(source[1:], target[1:])

@@ -11,6 +11,10 @@ public final class Machine {
 
   public static native void checkNotNull(Object object);
   public static native Object copy(Object object);
+
+  /** Makes an array in place of one whose class only a running JVM would know. */
+  public static native Object[] newReferences(int length);
+
   public static native int identityHash(Object object);
   public static native double power(double base, double exponent);
   public static native void writeByte(int value);
@@ -22,6 +26,7 @@ public final class Machine {
 
   static Throwable nullPointer() { return new NullPointerException(); }
   static Throwable badCast() { return new ClassCastException(); }
+  static Throwable badStore() { return new ArrayStoreException(); }
   static Throwable badRange() { return new ArrayIndexOutOfBoundsException("arraycopy"); }
   static Throwable divisionByZero() { return new ArithmeticException("/ by zero"); }
   static Throwable negativeSize(int size) { return new NegativeArraySizeException(size); }

@@ -3,7 +3,7 @@ package java.lang;
 public class Object {
   public final native Class<?> getClass();
   public boolean equals(Object other) { return this == other; }
-  public int hashCode() { return Machine.identityHash(this) & Integer.MAX_VALUE; }
+  public int hashCode() { return Machine.identityHash(this); }
   public String toString() { return getClass().getName() + "@" + Integer.toHexString(hashCode()); }
 
   protected Object clone() throws CloneNotSupportedException {

@@ -1,6 +1,6 @@
 package java.lang;
 
-/** The compiler relies on two things: the array is never null, and no method returns null. */
+/** A growing array of UTF-16 units. */
 public final class StringBuilder implements java.io.Serializable, Appendable, CharSequence {
   private char[] value;
   private int count;

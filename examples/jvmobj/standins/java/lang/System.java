@@ -10,8 +10,5 @@ public final class System {
 
   public static native void arraycopy(Object source, int start, Object target, int at, int count);
   public static String lineSeparator() { return "\n"; }
-
-  public static int identityHashCode(Object object) {
-    return object == null ? 0 : Machine.identityHash(object) & Integer.MAX_VALUE;
-  }
+  public static int identityHashCode(Object object) { return Machine.identityHash(object); }
 }

@@ -1,24 +1,21 @@
 package java.util;
 
-/** An array of references does not know its class, so any copy of one is an Object[]. */
+/** An array of references does not know its class, so these do without. */
 final class ArraysPatch {
-  public static Object[] copyOf(Object[] original, int length) {
-    Object[] copy = new Object[length];
+  public static Object[] copyOf(Object[] original, int length) { return copyOf(original, length, null); }
+  public static Object[] copyOfRange(Object[] original, int from, int to) { return copyOfRange(original, from, to, null); }
+
+  public static Object[] copyOf(Object[] original, int length, Class<?> type) {
+    Object[] copy = Machine.newReferences(length);
     System.arraycopy(original, 0, copy, 0, Math.min(original.length, length));
     return copy;
   }
 
-  public static Object[] copyOfRange(Object[] original, int from, int to) {
+  public static Object[] copyOfRange(Object[] original, int from, int to, Class<?> type) {
     if (from > to) throw new IllegalArgumentException(from + " > " + to);
-    Object[] copy = new Object[to - from];
+    Object[] copy = Machine.newReferences(to - from);
     System.arraycopy(original, from, copy, 0, Math.min(original.length - from, to - from));
     return copy;
-  }
-
-  public static Object[] copyOf(Object[] original, int length, Class<?> type) { return copyOf(original, length); }
-
-  public static Object[] copyOfRange(Object[] original, int from, int to, Class<?> type) {
-    return copyOfRange(original, from, to);
   }
 
   // The JDK's sort of objects asks a system property which algorithm to use.

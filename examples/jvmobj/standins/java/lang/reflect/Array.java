@@ -4,5 +4,5 @@ package java.lang.reflect;
 public final class Array {
   private Array() {}
 
-  public static Object newInstance(Class<?> element, int length) { return new Object[length]; }
+  public static Object newInstance(Class<?> element, int length) { return Machine.newReferences(length); }
 }
