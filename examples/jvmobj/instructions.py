@@ -34,13 +34,13 @@ class Handle(NamedTuple):
     member: Member
 
 
-class Unreadable(NamedTuple):
-    """A constant that only a running JVM can compute."""
+class Dynamic(NamedTuple):
+    """A constant that a bootstrap method computes from these arguments."""
 
-    what: str
+    arguments: tuple[PoolConstant, ...]
 
 
-PoolConstant: TypeAlias = Number | str | ClassName | Handle | Unreadable
+PoolConstant: TypeAlias = Number | str | ClassName | Handle | Dynamic
 
 
 class Instruction:

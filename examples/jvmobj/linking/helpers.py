@@ -1,13 +1,13 @@
-"""Writes static methods for concatenation, records, pattern switches and nested arrays."""
+"""Writes static methods for records, pattern switches and nested arrays."""
 
 from collections.abc import Iterator
 
 from .. import descriptors
 from .. import instructions as ins
 from ..descriptors import OBJECT, STRING, is_reference, signature
-from ..instructions import ClassName, Handle, Instruction
+from ..instructions import ClassName, Dynamic, Handle, Instruction
 from ..model import Member, Method, Number
-from .assembler import BOXES, Goto, Mark, Site, assemble, label, load_all, static, virtual
+from .assembler import BOXES, MACHINE, Goto, Mark, Site, assemble, label, load_all, static, virtual
 
 _BUILDER = "java/lang/StringBuilder"
 _NEW_BUILDER = [
@@ -32,26 +32,6 @@ def _append(descriptor: str) -> Instruction:
 
 def _append_text(text: str) -> list[Instruction]:
     return [ins.LoadConstant(text), _append(STRING)] if text else []
-
-
-def concatenation(site: Site, call: ins.InvokeDynamic) -> Method:
-    """Returns a method for a recipe, in which \\1 stands for an argument and \\2 for a constant."""
-    types = signature(call.descriptor).parameters
-    recipe, *constants = call.arguments or ("\1" * len(types),)
-    arguments = list(zip(load_all(types), types, strict=True))
-    body, text = list(_NEW_BUILDER), ""
-    for character in str(recipe):
-        if character == "\1":
-            load, descriptor = arguments.pop(0)
-            body += [*_append_text(text), load, _append(descriptor)]
-            text = ""
-        elif character == "\2":
-            if not isinstance(constant := constants.pop(0), str):
-                raise ValueError("a constant in a concatenation is no string")
-            text += constant
-        else:
-            text += character
-    return assemble(site, "<concat>", call.descriptor, body + _append_text(text) + _RETURN_STRING)
 
 
 def record_method(site: Site, call: ins.InvokeDynamic) -> Method:
@@ -109,24 +89,38 @@ def _record_equals(site: Site, components: list[Member]) -> Iterator[Instruction
     yield from (_int(1), ins.Return(), Mark(differs), _int(0), ins.Return())
 
 
-def type_switch(site: Site, call: ins.InvokeDynamic) -> Method | None:
-    """Returns a method that finds the first case to match, if every case is a class or a string."""
+def pattern_switch(site: Site, call: ins.InvokeDynamic) -> Method | None:
+    """Returns a method that finds the first case to match, or None if a case is unsupported."""
     body = [ins.Load(0), ins.If("ne", 1, label(0)), _int(-1), ins.Return(), Mark(label(0))]
     for position, case in enumerate(call.arguments):
-        if isinstance(case, ClassName):
-            test = [ins.Load(0), ins.InstanceOf(descriptors.of_class(case.name))]
-        elif isinstance(case, str):
-            equals = virtual("java/lang/String", "equals", f"({OBJECT})Z")
-            test = [ins.LoadConstant(case), ins.Load(0), equals]
-        else:
+        if (test := _matches(case, call)) is None:
             return None
         skip = label(position + 1)
         # The second argument is the case to start from, after a guard has failed.
-        body += [ins.Load(1), _int(position), ins.If("gt", 2, skip), *test, ins.If("eq", 1, skip)]
-        body += [_int(position), ins.Return(), Mark(skip)]
-    return assemble(
-        site, "<switch>", call.descriptor, [*body, _int(len(call.arguments)), ins.Return()]
-    )
+        body += [ins.Load(1), _int(position), ins.If("gt", 2, skip), ins.Load(0), *test]
+        body += [ins.If("eq", 1, skip), _int(position), ins.Return(), Mark(skip)]
+    body += [_int(len(call.arguments)), ins.Return()]
+    return assemble(site, "<switch>", call.descriptor, body)
+
+
+def _matches(case: ins.PoolConstant, call: ins.InvokeDynamic) -> list[Instruction] | None:
+    """Returns what turns the value on the stack into whether it matches the case."""
+    match case:
+        case ClassName(name):
+            return [ins.InstanceOf(descriptors.of_class(name))]
+        case Number("I"):
+            return [ins.Push(case), static(MACHINE, "isBoxOf", f"({OBJECT}I)Z")]
+        case str() if call.bootstrap.name == "typeSwitch":
+            equals = virtual("java/lang/String", "equals", f"({OBJECT})Z")
+            return [ins.LoadConstant(case), ins.Shuffle("swap", 1, 1), equals]
+        case str(name):
+            enum = signature(call.descriptor).parameters[0]
+        case Dynamic((Handle(), Dynamic((Handle(), str(class_name))), str(name))):
+            enum = descriptors.of_class(class_name.replace(".", "/"))
+        case _:
+            return None
+    names = [ins.LoadConstant(ClassName(descriptors.class_name(enum))), ins.LoadConstant(name)]
+    return [*names, static(MACHINE, "isConstant", f"({OBJECT}Ljava/lang/Class;{STRING})Z")]
 
 
 def nested_arrays(site: Site, descriptor: str, dimensions: int) -> Method:

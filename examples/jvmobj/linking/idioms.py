@@ -2,11 +2,13 @@
 
     getClass; pop                       is a null check
     getClass; ldc Foo.class; if_acmpne  is an exact class test
+    ldc ","; String.split              needs no regular expression
     ldc "why"; Machine.stop             is a `Stop`
 
 A run is rewritten only if nothing jumps into the middle of it.
 """
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -14,10 +16,11 @@ from .. import descriptors
 from .. import instructions as ins
 from ..descriptors import OBJECT
 from ..instructions import ClassName, Code, Instruction, Label
-from ..model import Member
+from ..model import Member, Number
 from .assembler import MACHINE, static
 
 _NULL_CHECK = static(MACHINE, "checkNotNull", f"({OBJECT})V")
+_PLAIN_PATTERN = re.compile(r"([^.$|()\[{^?*+\\\ud800-\udfff]|\\[!-/:-@\[-`{-~])*")
 
 
 def rewrite_idioms(code: Code) -> None:
@@ -41,6 +44,8 @@ def rewrite_idioms(code: Code) -> None:
             case [ins.LoadConstant(str(reason)), ins.Invoke(_, Member(owner, "stop")), *_]:
                 if owner == MACHINE:
                     code.rewrite(label, [ins.Stop(reason)])
+            case [ins.LoadConstant(str(pattern)), *rest] if _PLAIN_PATTERN.fullmatch(pattern):
+                _rewrite_split(code, run, pattern, rest)
             case _:
                 pass
 
@@ -57,3 +62,15 @@ def _rewrite_class_test(code: Code, run: list[Label], rest: list[Instruction]) -
                 code.rewrite(run[2], [replace(branch, test=test, operands=1)])
         case _:
             pass
+
+
+def _rewrite_split(code: Code, run: list[Label], pattern: str, rest: list[Instruction]) -> None:
+    match rest:
+        case [ins.Invoke(_, Member("java/lang/String", "split") as split), *_]:
+            call = run[1]
+        case [ins.Push(Number()), ins.Invoke(_, Member("java/lang/String", "split") as split)]:
+            call = run[2]
+        case _:
+            return
+    code.rewrite(run[0], [ins.LoadConstant(re.sub(r"\\(.)", r"\1", pattern))])
+    code.rewrite(call, [ins.Invoke("virtual", split._replace(name="splitAt"))])

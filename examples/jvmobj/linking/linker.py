@@ -14,6 +14,7 @@ from ..loading.classes import ARRAY_SUPERTYPES, Classes, MissingClass
 from ..model import Access, Class, Member, Method, Number, java_name
 from . import helpers
 from .assembler import MACHINE, Site, assemble, static
+from .concatenation import Concatenation
 from .idioms import rewrite_idioms
 from .lambdas import link_lambda
 from .literals import GET_CLASS, Literals
@@ -22,6 +23,7 @@ from .refusals import refusal
 from .resolution import resolve_field, resolve_method, select_method
 
 _MONITOR_SLOT = -1
+_LITERALS = Member(MACHINE, "literals", f"()[{descriptors.STRING}")
 _NEW_REFERENCES = Member(MACHINE, "newReferences", f"(I)[{descriptors.OBJECT}")
 
 
@@ -33,6 +35,7 @@ class Linker:
     def __init__(self, classes: Classes):
         self.classes = classes
         self.literals = Literals(classes)
+        self._concatenation = Concatenation(classes)
         self._linked: dict[Method, Code] = {}
         self._selected: dict[tuple[Class, Method], Method] = {}
 
@@ -77,6 +80,7 @@ class Linker:
             linked = self._link_or_stop(step.instruction, site)
             if linked[0] is not step.instruction or len(linked) > 1:
                 code.rewrite(label, linked)
+        self._concatenation.fuse_chains(code)
         _skip_nops(code)
         return code
 
@@ -167,6 +171,8 @@ class Linker:
         _refuse(method.owner, str(member))
         if member == _NEW_REFERENCES:
             return [ins.NewArray(descriptors.SOME_REFERENCES)]
+        if member == _LITERALS:
+            return [ins.Push(self.literals.all_strings)]
         if is_intrinsic(method):
             return [ins.Intrinsic(method)]
         if method.key == GET_CLASS:
@@ -187,11 +193,11 @@ class Linker:
             case "java/lang/invoke/LambdaMetafactory", _:
                 return link_lambda(self.classes, site, call)
             case "java/lang/invoke/StringConcatFactory", _:
-                return [ins.Call(helpers.concatenation(site, call))]
+                return [ins.Call(self._concatenation.recipe(site, call))]
             case "java/lang/runtime/ObjectMethods", _:
                 return [ins.Call(helpers.record_method(site, call))]
-            case "java/lang/runtime/SwitchBootstraps", "typeSwitch":
-                if method := helpers.type_switch(site, call):
+            case "java/lang/runtime/SwitchBootstraps", "typeSwitch" | "enumSwitch":
+                if method := helpers.pattern_switch(site, call):
                     return [ins.Call(method)]
             case _:
                 pass
@@ -203,7 +209,7 @@ class Linker:
         # Every class inherits from a stand-in, so only Object's few methods tell the cases apart.
         inherits = any(each.is_library for each in owner.lineage[:-1])
         if owner.is_library or inherits:
-            return _Unsupported(f"{name} is not supported: the stand-in lacks it")
+            return _Unsupported(f"{name} is not supported: this JDK or its stand-in lacks it")
         return Rejected(f"{name} does not exist, and {site.source}:{site.line} needs it")
 
 

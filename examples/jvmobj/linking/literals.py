@@ -16,6 +16,8 @@ class Literals:
         self._strings: dict[str, Instance] = {}
         self._mirrors: dict[Class | None, Instance] = {}
         self._getters: dict[Class | bool, Method] = {}
+        self.all_strings = Array(f"[{descriptors.STRING}", [])
+        """The string literals of all the code that has been linked."""
 
     def string(self, text: str) -> Instance:
         if text not in self._strings:
@@ -25,6 +27,7 @@ class Literals:
             characters = Array("[C", [Number("I", ord(each)) for each in text], is_frozen=True)
             made = self._instance("java/lang/String", value=characters, hash=Number("I", code))
             self._strings[text] = made
+            self.all_strings.elements.append(made)
         return self._strings[text]
 
     def mirror(self, mirrored: Class) -> Instance:
@@ -39,6 +42,7 @@ class Literals:
                 name=self.string(mirrored.name.replace("/", ".")),
                 simpleName=self.string(mirrored.simple_name),
                 superclass=None if base is None else self.mirror(base),
+                interfaces=Array("[Ljava/lang/Class;", [*map(self.mirror, mirrored.interfaces)]),
                 isInterface=Number("I", int(mirrored.is_interface)),
                 comparesToItself=Number("I", int(is_comparable)),
                 constants=self._enum_constants(mirrored) if is_enum else None,

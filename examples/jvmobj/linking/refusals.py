@@ -12,14 +12,16 @@ _REFUSED = {
     "reflection": r"java/lang/(reflect/(?!Array$)|invoke/|constant/|annotation/|module/"
     r"|ClassLoader|ClassValue|Module|Package|StackWalker)|java/util/ServiceLoader",
     "threads": r"java/lang/(Thread(?!Local$)|VirtualThread)|java/util/Timer"
-    r"|java/util/concurrent/(?!atomic/Atomic(Integer|Long)$|ConcurrentMap$"
+    r"|java/util/concurrent/(?!atomic/Atomic(Integer|Long|Boolean|Reference)$|ConcurrentMap$"
     r"|CopyOnWrite|TimeUnit)",
     "I/O": r"java/(io/(?!PrintStream$)|nio/|net/|lang/(Process|Runtime$))"
     r"|java/util/(Scanner|Properties|zip/|jar/)",
     "weak references": r"java/lang/ref/",
     "locales and Unicode tables": r"java/(text/|time/|lang/CharacterData)"
-    r"|java/util/(Formatter|Locale|ResourceBundle|Calendar|TimeZone|Date|regex/)",
-    "the JVM's internals": r"javax?/security/|sun/|jdk/(?!internal/(util/|math/|misc/CDS$))",
+    r"|java/util/(Formatter|Locale|ResourceBundle|Calendar|TimeZone|Date)",
+    "the JVM's internals": r"javax?/security/|sun/"
+    r"|java/lang/(AbstractStringBuilder|String(Latin1|UTF16|Coding|ConcatHelper))"
+    r"|jdk/(?!internal/(util/|math/|misc/CDS$|access/SharedSecrets$))",
 }
 _PATTERNS = {topic: re.compile(pattern) for topic, pattern in _REFUSED.items()}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ..descriptors import signature
-from ..instructions import ClassName, Handle, InvokeDynamic, PoolConstant, Unreadable
+from ..instructions import ClassName, Dynamic, Handle, InvokeDynamic, PoolConstant
 from ..model import Member, Number
 
 T = TypeVar("T")
@@ -79,7 +79,7 @@ class Pool:
         owner, rest = self._entry(index, *_MEMBERS)
         return Member(self.class_name(owner), *map(self.name, self._entry(rest, _NAME_AND_TYPE)))
 
-    def constant(self, index: int) -> PoolConstant:
+    def constant(self, index: int, within: tuple[int, ...] = ()) -> PoolConstant:
         tag, contents = self._entries.get(index, (0, ()))
         if tag in _NUMBERS:
             return Number(_NUMBERS[tag], contents[0])
@@ -89,14 +89,19 @@ class Pool:
             return ClassName(self.class_name(index))
         if tag == _HANDLE:
             return Handle(contents[0], self.member(contents[1]))
-        self._entry(index, 17)
-        return Unreadable("a dynamic constant")
+        if index in within:
+            raise ValueError(f"constant {index} is made from itself")
+        _, arguments = self._bootstrap(self._entry(index, 17)[0])
+        return Dynamic(tuple(self.constant(each, (*within, index)) for each in arguments))
+
+    def _bootstrap(self, position: int) -> tuple[int, list[int]]:
+        if position >= len(self.bootstraps):
+            raise ValueError(f"bootstrap method {position} is missing")
+        return self.bootstraps[position]
 
     def call_site(self, index: int) -> InvokeDynamic:
         position, rest = self._entry(index, _INDY)
-        if position >= len(self.bootstraps):
-            raise ValueError(f"bootstrap method {position} is missing")
-        handle, arguments = self.bootstraps[position]
+        handle, arguments = self._bootstrap(position)
         name, descriptor = map(self.name, self._entry(rest, _NAME_AND_TYPE))
         signature(descriptor)
         bootstrap = self.member(self._entry(handle, _HANDLE)[1])

@@ -8,6 +8,7 @@ public final class Class<T> {
 
   private final String name, simpleName;
   private final Class<? super T> superclass;
+  private final Class<?>[] interfaces;
   private final boolean isInterface, comparesToItself;
   private final Constants constants;
 
@@ -21,6 +22,21 @@ public final class Class<T> {
   public boolean desiredAssertionStatus() { return false; }
   public String toString() { return (isInterface ? "interface " : "class ") + name; }
   public T[] getEnumConstants() { return constants == null ? null : (T[]) constants.get(); }
+
+  public boolean isArray() { return name == null; }
+  public boolean isInstance(Object object) { return object != null && isAssignableFrom(object.getClass()); }
+
+  public boolean isAssignableFrom(Class<?> other) {
+    if (this == other || this == Object.class) return true;
+    if (other.isArray()) return this == Cloneable.class || this == java.io.Serializable.class;
+    for (Class<?> each : other.interfaces) if (isAssignableFrom(each)) return true;
+    return other.superclass != null && isAssignableFrom(other.superclass);
+  }
+
+  public T cast(Object object) {
+    if (object == null || isInstance(object)) return (T) object;
+    throw new ClassCastException("Cannot cast " + object.getClass().name + " to " + name);
+  }
 
   /** Says whether the class itself declares that it implements {@code Comparable} of itself. */
   public boolean comparesToItself() { return comparesToItself; }

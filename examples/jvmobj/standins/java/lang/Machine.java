@@ -15,6 +15,9 @@ public final class Machine {
   /** Makes an array in place of one whose class only a running JVM would know. */
   public static native Object[] newReferences(int length);
 
+  /** Gives every string literal of the program. */
+  static native String[] literals();
+
   public static native int identityHash(Object object);
   public static native double power(double base, double exponent);
   public static native void writeByte(int value);
@@ -38,6 +41,14 @@ public final class Machine {
 
   static Throwable initialiserFailed(Throwable cause) {
     return cause instanceof Error ? cause : new ExceptionInInitializerError(cause);
+  }
+
+  static boolean isBoxOf(Object box, int value) {
+    return box instanceof Number number ? number.intValue() == value : box instanceof Character c && c == value;
+  }
+
+  static boolean isConstant(Object object, Class<?> type, String name) {
+    return object instanceof Enum<?> constant && constant.getDeclaringClass() == type && constant.name().equals(name);
   }
 
   static float remainder(float dividend, float divisor) {

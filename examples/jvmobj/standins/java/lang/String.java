@@ -2,6 +2,8 @@ package java.lang;
 
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** A string is an array of UTF-16 units that it never changes, and a substring is a copy. */
 public final class String implements java.io.Serializable, Comparable<String>, CharSequence {
@@ -16,10 +18,26 @@ public final class String implements java.io.Serializable, Comparable<String>, C
   public String() { value = new char[0]; }
   public String(String original) { value = original.value; }
   public String(char[] characters) { value = characters.clone(); }
+  public String(byte[] bytes) { this(bytes, 0, bytes.length); }
+  public String(StringBuffer buffer) { value = buffer.toString().value; }
   public String(StringBuilder builder) { value = builder.toString().value; }
 
   public String(char[] characters, int start, int count) {
     value = slice(characters, start, start + count, characters.length);
+  }
+
+  public String(int[] codePoints, int start, int count) {
+    StringBuilder text = new StringBuilder();
+    checkRange(start, start + count, codePoints.length);
+    for (int i = 0; i < count; i++) text.appendCodePoint(codePoints[start + i]);
+    value = text.toString().value;
+  }
+
+  /** Decodes ASCII, for which the usual character sets agree. */
+  public String(byte[] bytes, int start, int count) {
+    checkRange(start, start + count, bytes.length);
+    value = new char[count];
+    for (int i = 0; i < count; i++) value[i] = (char) ascii(bytes[start + i] & 0xFF);
   }
 
   static char[] slice(char[] characters, int begin, int end, int length) {
@@ -41,6 +59,7 @@ public final class String implements java.io.Serializable, Comparable<String>, C
   public boolean isEmpty() { return value.length == 0; }
   public boolean isBlank() { return strip().isEmpty(); }
   public String toString() { return this; }
+  public String intern() { return Interned.canonical(this); }
   public char[] toCharArray() { return value.clone(); }
 
   public char charAt(int index) {
@@ -50,6 +69,9 @@ public final class String implements java.io.Serializable, Comparable<String>, C
   }
 
   public int codePointAt(int index) { return Character.codePointAt(this, index); }
+  public int codePointBefore(int index) { return Character.codePointBefore(this, index); }
+  public int codePointCount(int begin, int end) { return Character.codePointCount(this, begin, end); }
+  static String valueOfCodePoint(int code) { return new String(Character.toChars(code), null); }
 
   public void getChars(int begin, int end, char[] target, int at) {
     checkRange(begin, end, value.length);
@@ -104,6 +126,11 @@ public final class String implements java.io.Serializable, Comparable<String>, C
     if (count > value.length - start || count > other.value.length - otherStart) return false;
     for (int i = 0; i < count; i++) if (value[start + i] != other.value[otherStart + i]) return false;
     return true;
+  }
+
+  public boolean regionMatches(boolean ignoresCase, int start, String other, int otherStart, int count) {
+    if (!ignoresCase) return regionMatches(start, other, otherStart, count);
+    return toLowerCase().regionMatches(start, other.toLowerCase(), otherStart, count);
   }
 
   public boolean startsWith(String prefix) { return startsWith(prefix, 0); }
@@ -213,11 +240,21 @@ public final class String implements java.io.Serializable, Comparable<String>, C
     return result.toString();
   }
 
+  public boolean matches(String pattern) { return Pattern.matches(pattern, this); }
+  public String replaceAll(String pattern, String with) { return Pattern.compile(pattern).matcher(this).replaceAll(with); }
+  public String replaceFirst(String pattern, String with) { return Pattern.compile(pattern).matcher(this).replaceFirst(with); }
   public String[] split(String pattern) { return split(pattern, 0); }
+  public String[] split(String pattern, int limit) { return Pattern.compile(pattern).split(this, limit); }
 
-  /** Splits at a pattern that matches only one text. */
-  public String[] split(String pattern, int limit) {
-    String separator = literal(pattern);
+  public Stream<String> lines() {
+    String[] lines = replace("\r\n", "\n").replace('\r', '\n').splitAt("\n", -1);
+    return java.util.Arrays.stream(lines, 0, lines.length - (lines[lines.length - 1].isEmpty() ? 1 : 0));
+  }
+
+  /** The compiler calls this for a literal pattern that matches only one text. */
+  String[] splitAt(String separator) { return splitAt(separator, 0); }
+
+  String[] splitAt(String separator, int limit) {
     ArrayList<String> parts = new ArrayList<>();
     int begin = 0;
     while (limit <= 0 || parts.size() < limit - 1) {
@@ -232,19 +269,6 @@ public final class String implements java.io.Serializable, Comparable<String>, C
     String[] result = new String[count];
     for (int i = 0; i < count; i++) result[i] = parts.get(i);
     return result;
-  }
-
-  private static String literal(String pattern) {
-    StringBuilder text = new StringBuilder();
-    for (int i = 0; i < pattern.length(); i++) {
-      boolean isEscaped = pattern.charAt(i) == '\\' && i + 1 < pattern.length();
-      char c = pattern.charAt(isEscaped ? ++i : i);
-      if (isEscaped ? Character.isLetterOrDigit(c) : ".$|()[{^?*+\\".indexOf(c) >= 0) {
-        throw Machine.stop("String.split is not supported for a regular expression");
-      }
-      text.append(c);
-    }
-    return text.toString();
   }
 
   public static String join(CharSequence separator, CharSequence... parts) {
@@ -272,6 +296,7 @@ public final class String implements java.io.Serializable, Comparable<String>, C
   public static String valueOf(char value) { return new String(new char[] {value}, null); }
   public static String valueOf(char[] value) { return new String(value); }
   public static String valueOf(char[] value, int start, int count) { return new String(value, start, count); }
+  public static String copyValueOf(char[] value) { return new String(value); }
   public static String valueOf(int value) { return valueOf((long) value); }
   public static String valueOf(float value) { return Decimal.of(value).toString(); }
   public static String valueOf(double value) { return Decimal.of(value).toString(); }

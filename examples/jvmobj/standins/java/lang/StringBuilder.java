@@ -1,7 +1,7 @@
 package java.lang;
 
 /** A growing array of UTF-16 units. */
-public final class StringBuilder implements java.io.Serializable, Appendable, CharSequence {
+public final class StringBuilder implements java.io.Serializable, Comparable<StringBuilder>, Appendable, CharSequence {
   private char[] value;
   private int count;
 
@@ -55,6 +55,9 @@ public final class StringBuilder implements java.io.Serializable, Appendable, Ch
   public StringBuilder append(char[] text) { return append(new String(text)); }
   public StringBuilder append(char[] text, int start, int length) { return append(new String(text, start, length)); }
   public StringBuilder append(CharSequence text) { return append(text == null ? null : text.toString()); }
+  public StringBuilder append(StringBuffer text) { return append((CharSequence) text); }
+  public StringBuilder repeat(CharSequence text, int times) { return append(String.valueOf(text).repeat(times)); }
+  public StringBuilder repeat(int code, int times) { return repeat(String.valueOfCodePoint(code), times); }
   public StringBuilder appendCodePoint(int code) { return append(Character.toChars(code)); }
 
   public StringBuilder append(CharSequence text, int begin, int end) {
@@ -75,7 +78,15 @@ public final class StringBuilder implements java.io.Serializable, Appendable, Ch
     return this;
   }
 
-  public StringBuilder insert(int at, String text) { return replace(at, at, text == null ? "null" : text); }
+  public StringBuilder insert(int at, String text) {
+    if (at < 0 || at > count) throw new StringIndexOutOfBoundsException("offset " + at + ", length " + count);
+    return replace(at, at, text == null ? "null" : text);
+  }
+
+  public StringBuilder insert(int at, char[] text) { return insert(at, new String(text)); }
+  public StringBuilder insert(int at, boolean truth) { return insert(at, String.valueOf(truth)); }
+  public StringBuilder insert(int at, float number) { return insert(at, String.valueOf(number)); }
+  public StringBuilder insert(int at, double number) { return insert(at, String.valueOf(number)); }
   public StringBuilder insert(int at, Object object) { return insert(at, String.valueOf(object)); }
   public StringBuilder insert(int at, CharSequence text) { return insert(at, String.valueOf(text)); }
   public StringBuilder insert(int at, char c) { return insert(at, String.valueOf(c)); }
@@ -88,8 +99,12 @@ public final class StringBuilder implements java.io.Serializable, Appendable, Ch
   public void setCharAt(int index, char c) { value[checked(index)] = c; }
 
   private int checked(int index) {
-    if (index < 0 || index >= count) throw new StringIndexOutOfBoundsException(index);
+    if (index < 0 || index >= count) throw outside(index);
     return index;
+  }
+
+  private RuntimeException outside(int index) {
+    return new StringIndexOutOfBoundsException("index " + index + ", length " + count);
   }
 
   public void setLength(int length) {
@@ -113,6 +128,11 @@ public final class StringBuilder implements java.io.Serializable, Appendable, Ch
     value[j] = first;
   }
 
+  public void trimToSize() {}
+  public int compareTo(StringBuilder other) { return toString().compareTo(other.toString()); }
+  public int codePointAt(int index) { return Character.codePointAt(this, index); }
+  public void getChars(int begin, int end, char[] target, int at) { toString().getChars(begin, end, target, at); }
+  public int lastIndexOf(String part, int from) { return toString().lastIndexOf(part, from); }
   public int indexOf(String part) { return toString().indexOf(part); }
   public int indexOf(String part, int from) { return toString().indexOf(part, from); }
   public int lastIndexOf(String part) { return toString().lastIndexOf(part); }

@@ -18,6 +18,43 @@ final class ArraysPatch {
     return copy;
   }
 
+  public static String deepToString(Object[] array) { return describe(array, new ArrayList<>()); }
+
+  private static String describe(Object value, ArrayList<Object> enclosing) {
+    if (value instanceof int[] array) return Arrays.toString(array);
+    if (value instanceof long[] array) return Arrays.toString(array);
+    if (value instanceof char[] array) return Arrays.toString(array);
+    if (value instanceof byte[] array) return Arrays.toString(array);
+    if (value instanceof short[] array) return Arrays.toString(array);
+    if (value instanceof float[] array) return Arrays.toString(array);
+    if (value instanceof double[] array) return Arrays.toString(array);
+    if (value instanceof boolean[] array) return Arrays.toString(array);
+    if (!(value instanceof Object[] array)) return String.valueOf(value);
+    for (int i = 0; i < enclosing.size(); i++) if (enclosing.get(i) == array) return "[...]";
+    enclosing.add(array);
+    StringBuilder text = new StringBuilder("[");
+    for (int i = 0; i < array.length; i++) text.append(i == 0 ? "" : ", ").append(describe(array[i], enclosing));
+    enclosing.remove(enclosing.size() - 1);
+    return text.append(']').toString();
+  }
+
+  public static int deepHashCode(Object[] array) { return hashOf(array); }
+
+  private static int hashOf(Object value) {
+    if (value instanceof int[] array) return Arrays.hashCode(array);
+    if (value instanceof long[] array) return Arrays.hashCode(array);
+    if (value instanceof char[] array) return Arrays.hashCode(array);
+    if (value instanceof byte[] array) return Arrays.hashCode(array);
+    if (value instanceof short[] array) return Arrays.hashCode(array);
+    if (value instanceof float[] array) return Arrays.hashCode(array);
+    if (value instanceof double[] array) return Arrays.hashCode(array);
+    if (value instanceof boolean[] array) return Arrays.hashCode(array);
+    if (!(value instanceof Object[] array)) return Objects.hashCode(value);
+    int code = 1;
+    for (Object each : array) code = 31 * code + hashOf(each);
+    return code;
+  }
+
   // The JDK's sort of objects asks a system property which algorithm to use.
 
   public static void sort(Object[] array) { sort(array, 0, array.length); }
