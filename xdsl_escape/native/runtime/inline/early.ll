@@ -7,7 +7,9 @@
 ; The `Counters` of runtime.h.
 @xdsl_escape_counters = external global [10 x i64]
 
-declare void @xdsl_escape_fail(ptr, i64, i64) noreturn nounwind cold
+; LLVM would price each check as a call that runs, and refuse to inline most small methods. This
+; price makes a check free: it pays back the comparison and the branch.
+declare void @xdsl_escape_fail(ptr, i64, i64) noreturn nounwind cold "call-inline-cost"="-10"
 
 ; RISC-V wants an `int` that is passed to C to fill its register with its sign.
 declare void @xdsl_escape_print_char(i32 signext)
@@ -16,9 +18,10 @@ declare void @xdsl_escape_print_float(double, i32 signext)
 ; Allocation
 
 ; It takes the size, the type id, and whether a pointer just past the end must keep the object alive.
-; late.ll defines it once the program has been optimised.
+; late.ll defines it once the program has been optimised. It reads memory, as a collection does, so
+; that LLVM neither delays nor drops a store that lets an object go.
 declare noalias nonnull align 8 ptr @xdsl_escape_alloc(i64, i32, i1)
-  nounwind willreturn memory(inaccessiblemem: readwrite)
+  nounwind willreturn memory(read, argmem: none, inaccessiblemem: readwrite)
   allockind("alloc,zeroed") allocsize(0) "alloc-family"="xdsl_escape"
 
 ; The second argument of these says whether the buffer may hold references.
