@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.utils.exceptions import VerifyException
+
+from xdsl_escape import api
 
 from .analysis.program import Program
 from .emission.module import emit_module
@@ -32,8 +33,9 @@ def compile_classes(
     program = Program(classes, entry)
     module = emit_module(program)
     try:
-        module.verify()
-    except VerifyException as error:
-        cause = str(error).strip().splitlines()[0]
+        # With no passes this only verifies, and unlike xDSL's own verifier in linear time.
+        api.optimize(module, "")
+    except api.Error as error:
+        cause = str(error).strip().splitlines()[0].replace("error: ", "", 1)
         raise Rejected(f"the code that {entry} reaches is ill-typed: {cause}") from None
     return Compiled(module, program.root.parameters, program.warnings)

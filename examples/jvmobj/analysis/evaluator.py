@@ -158,8 +158,12 @@ class Evaluator:
             case ins.StoreElement():
                 array, index, value = _take(stack, 3)
                 cell = _stored(element := _array(array).descriptor[1:], value)
-                is_checked = isinstance(value, Instance | Array) and element != "L?;"
-                if is_checked and not self._is_instance(value, element):
+                is_checked = _array(array).descriptor != descriptors.SOME_REFERENCES
+                if (
+                    is_checked
+                    and isinstance(value, Instance | Array)
+                    and not self._is_instance(value, element)
+                ):
                     raise GiveUp
                 self._writable(array)[_span(array, _integer(index), 1)] = [cell]
                 return []

@@ -27,17 +27,19 @@ def call(context: Context, method: Method) -> None:
 def dispatch(context: Context, instruction: ins.Dispatch) -> None:
     emit = context.emit
     targets = context.program.reachability.select(instruction, context.operands[0])
+    receiver = emit.frame.stack[-len(context.operands)].ssa
     if len(distinct := set(targets.values())) == 1:
+        context.exceptions.check_not_null(receiver, built_in=False)
         call(context, distinct.pop())
         return
     arguments = emit.pop(len(instruction.method.parameters))
     on_objects = {kind: to for kind, to in targets.items() if isinstance(kind, Class)}
     may_be_array = len(on_objects) < len(targets)
-    context.exceptions.check_not_null(arguments[0].ssa, built_in=not may_be_array)
+    context.exceptions.check_not_null(receiver, built_in=not may_be_array)
     if not may_be_array:
         _invoke(context, instruction, on_objects, arguments)
         return
-    is_object = emit(obj.InstanceOfOp(arguments[0].ssa, context.symbols[instruction.receiver]))
+    is_object = emit(obj.InstanceOfOp(receiver, context.symbols[instruction.receiver]))
     on_object, on_array = emit.fork(is_object)
     emit.enter([on_array])
     emit.add(obj.ColdOp())

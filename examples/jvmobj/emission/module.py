@@ -48,8 +48,9 @@ def emit_module(program: Program) -> ModuleOp:
         [
             *(obj.InterfaceOp(symbols[each]) for each in interfaces),
             *(_declare_class(program, symbols, each, tables[each], interfaces) for each in classes),
-            *data,
+            # xDSL searches from the top for each callee, so the many constants come last.
             *functions.values(),
+            *data,
         ]
     )
 

@@ -56,7 +56,7 @@ class Concatenation:
         return ins.Call(self._joins[count])
 
     def recipe(self, site: Site, call: ins.InvokeDynamic) -> Method:
-        """Returns a method for a recipe, in which \\1 stands for an argument, \\2 for a constant."""
+        """Returns a method for a recipe, where \\1 is an argument and \\2 a constant."""
         types = descriptors.signature(call.descriptor).parameters
         recipe, *constants = call.arguments or ("\1" * len(types),)
         arguments = list(zip(load_all(types), types, strict=True))

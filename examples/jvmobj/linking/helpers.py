@@ -7,7 +7,7 @@ from .. import instructions as ins
 from ..descriptors import OBJECT, STRING, is_reference, signature
 from ..instructions import ClassName, Dynamic, Handle, Instruction
 from ..model import Member, Method, Number
-from .assembler import BOXES, MACHINE, Goto, Mark, Site, assemble, label, load_all, static, virtual
+from .assembler import BOXES, MACHINE, Goto, Mark, Site, assemble, label, static, virtual
 
 _BUILDER = "java/lang/StringBuilder"
 _NEW_BUILDER = [

@@ -176,8 +176,7 @@ class Linker:
         if is_intrinsic(method):
             return [ins.Intrinsic(method)]
         if method.key == GET_CLASS:
-            getter = self.literals.array_class_getter(is_allowed=site.owner.is_library)
-            return [ins.Dispatch(method.owner, method, getter)]
+            return [ins.Dispatch(method.owner, method, self.literals.array_class_getter(site))]
         if method.decode is None and Access.ABSTRACT not in method.access:
             raise _Unsupported(f"{member} is not supported: it is a native method")
         if method.is_static:

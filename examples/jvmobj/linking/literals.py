@@ -15,9 +15,10 @@ class Literals:
         self._classes = classes
         self._strings: dict[str, Instance] = {}
         self._mirrors: dict[Class | None, Instance] = {}
-        self._getters: dict[Class | bool, Method] = {}
+        self._getters: dict[Class, Method] = {}
         self.all_strings = Array(f"[{descriptors.STRING}", [])
-        """The string literals of all the code that has been linked."""
+        """The string literals of all the code that has been linked. It is never empty."""
+        self.string("")
 
     def string(self, text: str) -> Instance:
         if text not in self._strings:
@@ -62,15 +63,12 @@ class Literals:
             self._getters[receiver] = method
         return self._getters[receiver]
 
-    def array_class_getter(self, is_allowed: bool) -> Method:
+    def array_class_getter(self, site: Site) -> Method:
         """Returns the `getClass` of arrays, whose one answer is good enough only for the JDK."""
-        if is_allowed not in self._getters:
-            refusal = ins.Stop("the class of an array is not supported")
-            body = [ins.Push(self.array_mirror()), ins.Return()] if is_allowed else [refusal]
-            site = Site(self._classes["java/lang/Object"], "Object.java")
-            method = assemble(site, "getClass", "()Ljava/lang/Class;", body, Access.PUBLIC)
-            self._getters[is_allowed] = method
-        return self._getters[is_allowed]
+        refusal = ins.Stop("the class of an array is not supported")
+        body = [ins.Push(self.array_mirror()), ins.Return()] if site.owner.is_library else [refusal]
+        descriptor = f"({descriptors.OBJECT})Ljava/lang/Class;"
+        return assemble(site, "<getClass>", descriptor, body)
 
     def _enum_constants(self, enum: Class) -> Instance:
         """Returns an object that calls the enum's `values`, and so initialises it only if asked."""

@@ -21,5 +21,7 @@ public class Texts {
       say(number + " " + (float) number);
     }
     say(String.format("%5d|%-4s|%04x|%08.2f|%.0f|%b%%%n", -42, "ab", 255, -9.995, 0.5, null));
+    say(String.format("%,d|%+05d|% d|%2$o|%.2S|%c|%x", -1234567L, 8, 3, "abc", 'q', (byte) -1));
+    say(String.format("%e|%.1e|%,.1f|%10.3f|%.2E|%.2f", 0.0, 9.96, 999999.96, -0.0004, 1.5e-120, 0.005));
   }
 }
