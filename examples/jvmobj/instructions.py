@@ -6,7 +6,7 @@ tables are gone, and a rewrite can add steps without renumbering any.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
@@ -376,7 +376,7 @@ class Code:
         instructions = (step.instruction for step in self.steps.values())
         return max((i.slot for i in instructions if isinstance(i, Store)), default=0)
 
-    def add(self, like: Step, instructions: list[Instruction], then: Label | None) -> Label:
+    def add(self, like: Step, instructions: Sequence[Instruction], then: Label | None) -> Label:
         """Adds a chain of steps with the position and handler of `like`, and returns its start."""
         for each in reversed(instructions):
             # Bytecode offsets label the original steps, so negative labels are free.
@@ -386,7 +386,7 @@ class Code:
         assert then is not None
         return then
 
-    def rewrite(self, label: Label, instructions: list[Instruction]) -> None:
+    def rewrite(self, label: Label, instructions: Sequence[Instruction]) -> None:
         """Puts the instructions in place of one step."""
         step = self.steps[label]
         first, *rest = instructions

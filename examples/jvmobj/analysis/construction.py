@@ -72,12 +72,13 @@ class Construction:
                 case ins.Get(field):
                     late |= (own & {field}) - stored
                 case ins.Put(field) if not field.is_static:
-                    late |= stored & {field} if field.is_final else set()
-                    stored |= set() if is_leaked else {field}
+                    if field.is_final and field in stored:
+                        late.add(field)
+                    stored = stored if is_leaked else stored | {field}
                 case ins.Call(callee) if callee.name == "<init>":
                     is_leaked |= self.summary(callee).leaks
                     # After `this(...)`, the other constructor answers for the fields.
-                    stored |= own if callee.owner is constructor.owner else set()
+                    stored = own if callee.owner is constructor.owner else stored
                 case None:
                     pass
                 case _:

@@ -238,14 +238,17 @@ class Evaluator:
 
         The result is unknown, and the program stops if it ever reads a static that holds it.
         """
-        for value in _take(stack, stop.operands):
-            if isinstance(value, Array) or (
-                isinstance(value, Instance) and value.maker and value.cells
-            ):
-                raise GiveUp
+        if any(map(_could_change, _take(stack, stop.operands))):
+            raise GiveUp
         if stop.result is None:
             raise GiveUp
         return [] if stop.result == "V" else [Unknown(stop.result, stop.reason)]
+
+
+def _could_change(value: Constant) -> bool:
+    if isinstance(value, Instance):
+        return bool(value.maker and value.cells) and value.type.name != "java/lang/Class"
+    return isinstance(value, Array)
 
 
 def _take(stack: list[Constant], count: int) -> list[Constant]:

@@ -15,12 +15,7 @@ TESTS: dict[str, Callable[[Any, Any], bool]] = {
     name: getattr(operator, name) for name in ("eq", "ne", "lt", "ge", "gt", "le")
 }
 _PLAIN: dict[str, Callable[[Any, Any], Any]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
+    name: getattr(operator, f"__{name}__") for name in ("add", "sub", "mul", "and", "or", "xor")
 }
 _LAYOUTS = {"I": "i", "J": "q", "F": "f", "D": "d"}
 

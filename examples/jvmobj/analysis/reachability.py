@@ -8,7 +8,6 @@ and a branch that no value takes costs nothing. Every set only grows.
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from operator import or_
 from typing import NamedTuple
 
 from .. import descriptors
@@ -47,8 +46,8 @@ class State(NamedTuple):
     def join(self, other: "State") -> "State":
         if len(self.stack) != len(other.stack):
             raise IndexError("paths meet with stacks of different heights")
-        locals = tuple(map(or_, self.locals, other.locals))
-        stack = tuple(map(or_, self.stack, other.stack))
+        locals = tuple(map(int.__or__, self.locals, other.locals))
+        stack = tuple(map(int.__or__, self.stack, other.stack))
         return State(locals, stack, self.test if self.test == other.test else None)
 
     def with_local(self, slot: int, values: Values) -> tuple[Values, ...]:
@@ -224,8 +223,8 @@ class Reachability:
     def _operate(self, step: Step, state: State) -> None:
         instruction = step.instruction
         count, type = ins.stack_effect(instruction)
-        state.after(count)
-        operands = state.stack[-count:] if count else ()
+        rest = state.after(count)
+        operands = state.stack[len(rest.stack) :]
         if faults := faults_of(instruction, operands, self.kinds):
             self.faults[self._here] = faults
             for fault in faults:
@@ -234,7 +233,7 @@ class Reachability:
             return
         if not (result := self._result(instruction, operands, type)):
             return
-        after = state.after(count) if type == "V" else state.after(count, result)
+        after = rest if type == "V" else rest.after(0, result)
         if state.test is not None and state.test.class_test is None:
             if isinstance(instruction, ins.InstanceOf):
                 after = after._replace(test=state.test._replace(class_test=instruction))

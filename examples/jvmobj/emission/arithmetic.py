@@ -2,7 +2,7 @@
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerType, i32, i64
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.utils.hints import isa
 
 from ..analysis.numbers import BITS, convert
@@ -71,11 +71,8 @@ def narrow(emit: Builder, value: SSAValue, descriptor: str) -> SSAValue:
     assert isa(type, IntegerType)
     if value in emit.numbers:
         return emit.number(emit.numbers[value], type)
-    is_extension = isinstance(value, OpResult) and isinstance(
-        value.op, arith.ExtUIOp | arith.ExtSIOp
-    )
-    if is_extension and (original := value.op.operands[0]).type == type:
-        return original
+    if isinstance(maker := value.owner, arith.ExtUIOp | arith.ExtSIOp) and maker.input.type == type:
+        return maker.input
     return emit(arith.TruncIOp(value, type))
 
 

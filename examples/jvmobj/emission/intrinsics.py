@@ -65,8 +65,8 @@ def _array_copy(context: Context, arguments: list[Value]) -> None:
         return
     copied: list[Edge] = []
     for cell in cells:
-        tests = (emit(obj.IsArrayOp(each.ssa, cell)) for each in (source, target))
-        alike, other = emit.fork(emit(arith.AndIOp(*tests)))
+        first, second = (emit(obj.IsArrayOp(each.ssa, cell)) for each in (source, target))
+        alike, other = emit.fork(emit(arith.AndIOp(first, second)))
         emit.enter([alike])
         _checked_copy(context, arguments, cell)
         copied.append(emit.leave())

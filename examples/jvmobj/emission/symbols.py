@@ -3,7 +3,7 @@
 from typing import TypeAlias
 
 from xdsl.dialects.builtin import SymbolRefAttr, f32, f64, i8, i16, i32, i64
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, TypeAttribute
 
 from xdsl_escape.dialects import obj
 
@@ -18,7 +18,7 @@ _CELLS = {"Z": i8, "B": i8, "C": i16, "S": i16, "I": i32, "J": i64, "F": f32, "D
 Entity: TypeAlias = Class | Method | Field | Instance | Array
 
 
-def cell_type(descriptor: str) -> Attribute:
+def cell_type(descriptor: str) -> TypeAttribute:
     """Returns the type of a field or an element."""
     return _CELLS.get(descriptor, obj.ref)
 

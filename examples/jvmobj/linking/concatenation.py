@@ -6,7 +6,7 @@ Up to Java 8 that is a chain of calls on a `StringBuilder` that only the stack e
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from .. import descriptors
 from .. import instructions as ins
@@ -56,16 +56,16 @@ class Concatenation:
         return ins.Call(self._joins[count])
 
     def recipe(self, site: Site, call: ins.InvokeDynamic) -> Method:
-        """Returns a method for a recipe, where \\1 is an argument and \\2 a constant."""
+        r"""Returns a method for a recipe, where \1 is an argument and \2 a constant."""
         types = descriptors.signature(call.descriptor).parameters
         recipe, *constants = call.arguments or ("\1" * len(types),)
         arguments = list(zip(load_all(types), types, strict=True))
-        pieces: list[list[Instruction]] = []
+        pieces: list[Sequence[Instruction]] = []
         text = ""
         for character in str(recipe):
             if character == "\1":
                 load, descriptor = arguments.pop(0)
-                pieces += [[ins.LoadConstant(text)]] if text else []
+                pieces.extend([[ins.LoadConstant(text)]] if text else [])
                 pieces.append([load, *self.to_string(descriptor)])
                 text = ""
             elif character == "\2":
@@ -74,7 +74,7 @@ class Concatenation:
                 text += constant
             else:
                 text += character
-        pieces += [[ins.LoadConstant(text)]] if text else []
+        pieces.extend([[ins.LoadConstant(text)]] if text else [])
         body = [*(each for piece in pieces for each in piece), self.join(len(pieces)), ins.Return()]
         return assemble(site, "<concat>", call.descriptor, body)
 

@@ -132,7 +132,7 @@ def nested_arrays(site: Site, descriptor: str, dimensions: int) -> Method:
         body += [ins.NewArray(descriptor), ins.Return(), Mark(label(level))]
 
     def fill(level: int) -> list[Instruction]:
-        make = [ins.Load(level), ins.NewArray(descriptor[level:])]
+        make: list[Instruction] = [ins.Load(level), ins.NewArray(descriptor[level:])]
         if level == dimensions - 1:
             return make
         index = dimensions + level

@@ -44,6 +44,11 @@ def rewrite_idioms(code: Code) -> None:
             case [ins.LoadConstant(str(reason)), ins.Invoke(_, Member(owner, "stop")), *_]:
                 if owner == MACHINE:
                     code.rewrite(label, [ins.Stop(reason)])
+            case [ins.LoadConstant(ClassName()), ins.Invoke(_, Member(owner, "<init>")), *_] if (
+                owner == "java/io/ObjectStreamField"
+            ):
+                # The stand-in ignores the class, which may be an array's.
+                code.rewrite(label, [ins.Push(None)])
             case [ins.LoadConstant(str(pattern)), *rest] if _PLAIN_PATTERN.fullmatch(pattern):
                 _rewrite_split(code, run, pattern, rest)
             case _:

@@ -115,6 +115,11 @@ class Linker:
         match instruction:
             case ins.LoadConstant(constant):
                 return [self._constant(constant, site)]
+            case ins.AccessField(Member("jdk/internal/misc/Unsafe", name, "I" | "J" as kind)) if (
+                name.endswith("_BASE_OFFSET")
+            ):
+                # Later JDKs pass these about in their sorts, for the JIT compiler alone.
+                return [ins.Push(Number(kind, 0))]
             case ins.AccessField(member, is_static, stores):
                 field = resolve_field(self.classes[member.owner], member)
                 if field is None or field.is_static != is_static:

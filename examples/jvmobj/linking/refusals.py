@@ -14,7 +14,7 @@ _REFUSED = {
     "threads": r"java/lang/(Thread(?!Local$)|VirtualThread)|java/util/Timer"
     r"|java/util/concurrent/(?!atomic/Atomic(Integer|Long|Boolean|Reference)$|ConcurrentMap$"
     r"|CopyOnWrite|TimeUnit)",
-    "I/O": r"java/(io/(?!PrintStream$)|nio/|net/|lang/(Process|Runtime$))"
+    "I/O": r"java/(io/(?!PrintStream$|ObjectStreamField$)|nio/|net/|lang/(Process|Runtime$))"
     r"|java/util/(Scanner|Properties|zip/|jar/)",
     "weak references": r"java/lang/ref/",
     "locales and Unicode tables": r"java/(text/|time/|lang/CharacterData)"

@@ -60,9 +60,11 @@ class Archive:
 class Jdk:
     def __init__(self, home: Path | None = None):
         """Takes the JDK at `home`, or else at JAVA_HOME, or else that of javac on the PATH."""
-        self.home = home or _find_home()
-        if not (self.home / "bin" / "javac").is_file():
-            raise Rejected(f"{self.home} is no JDK: it has no bin/javac")
+        home = home or _find_home()
+        if not (javac := home / "bin" / "javac").is_file():
+            raise Rejected(f"{home} is no JDK: it has no bin/javac")
+        # A package manager's prefix has only a link to the JDK's javac.
+        self.home = javac.resolve().parents[1]
 
     def classes(self) -> Folder | Archive:
         """Returns the module java.base."""

@@ -1,6 +1,6 @@
 package java.lang;
 
-/** A class's identity and names. The compiler makes every such object, and fills its fields. */
+/** A class's identity and names. The compiler makes the object for each class, and fills its fields. */
 public final class Class<T> {
   abstract static class Constants {
     public abstract Object[] get();
@@ -9,25 +9,35 @@ public final class Class<T> {
   private final String name, simpleName;
   private final Class<? super T> superclass;
   private final Class<?>[] interfaces;
-  private final boolean isInterface, comparesToItself;
+  private final boolean isInterface, isPrimitive, comparesToItself;
   private final Constants constants;
 
-  private Class() { throw Machine.stop("only the compiler makes a Class"); }
+  private Class(String primitive) {
+    name = simpleName = primitive;
+    superclass = null;
+    interfaces = new Class<?>[0];
+    isInterface = comparesToItself = false;
+    isPrimitive = true;
+    constants = null;
+  }
+
+  static Class<?> getPrimitiveClass(String name) { return new Class<>(name); }
 
   public String getName() { return name; }
   public String getSimpleName() { return simpleName; }
   public Class<? super T> getSuperclass() { return superclass; }
   public boolean isInterface() { return isInterface; }
+  public boolean isPrimitive() { return isPrimitive; }
   public boolean isEnum() { return constants != null; }
   public boolean desiredAssertionStatus() { return false; }
-  public String toString() { return (isInterface ? "interface " : "class ") + name; }
+  public String toString() { return (isPrimitive ? "" : isInterface ? "interface " : "class ") + name; }
   public T[] getEnumConstants() { return constants == null ? null : (T[]) constants.get(); }
 
   public boolean isArray() { return name == null; }
   public boolean isInstance(Object object) { return object != null && isAssignableFrom(object.getClass()); }
 
   public boolean isAssignableFrom(Class<?> other) {
-    if (this == other || this == Object.class) return true;
+    if (this == other || this == Object.class && !other.isPrimitive) return true;
     if (other.isArray()) return this == Cloneable.class || this == java.io.Serializable.class;
     for (Class<?> each : other.interfaces) if (isAssignableFrom(each)) return true;
     return other.superclass != null && isAssignableFrom(other.superclass);

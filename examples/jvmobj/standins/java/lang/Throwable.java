@@ -2,6 +2,9 @@ package java.lang;
 
 /** An exception without a stack trace. */
 public class Throwable implements java.io.Serializable {
+  /** The constructors of later JDKs' errors ask this. */
+  static final boolean jfrTracing = false;
+
   private String message;
   private Throwable cause;
   private boolean hasCause, forgetsSuppressed;

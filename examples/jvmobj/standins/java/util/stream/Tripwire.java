@@ -1,0 +1,8 @@
+package java.util.stream;
+
+/** The JDK asks a system property whether to log the boxing of primitives. */
+final class Tripwire {
+  static final boolean ENABLED = false;
+
+  private Tripwire() {}
+}
