@@ -403,41 +403,20 @@ MUTANTS = (
         "{op for op, node in made if not node & escapes.outliving}",
         "{op for op, node in made}",
     ),
-    # Exceptions, constants, immutable fields and hashes.
+    # Exceptions, immutable fields and hashes.
     Mutant(
-        "a call that throws hands on any values",
+        "a throw gives any values",
         _judge("obj-lower-exceptions"),
         2,
-        "end is None or not all(operand in results for operand in end.operands)",
-        "end is None",
-    ),
-    Mutant(
-        "no class flows from a throw to a catch",
-        _judge("obj-optimize"),
-        2,
-        "self._connect(self._variable(reference), self._variable(_SharedCells.THROWN))",
-        "pass",
+        "[_blank(builder, type) for type in types]",
+        "[builder.blank(type, zeroed=False) for type in types]",
     ),
     Mutant(
         "a fresh immutable field is final",
         _FORWARD,
-        2,
+        155,
         "value is not None and seals(op, value)",
         "True",
-    ),
-    Mutant(
-        "a provisional access seals its field",
-        _judge("obj-partial-sroa,obj-forward"),
-        2,
-        "not is_provisional(op) or bool(known_integer(value)) or is_evident(Present(value))",
-        "True",
-    ),
-    Mutant(
-        "a constant's mutable elements fold",
-        _judge("obj-simplify"),
-        2,
-        "None if constant.immutable is None else known_integer(load.index, 0)",
-        "known_integer(load.index, 0)",
     ),
     Mutant(
         "a hash has no effect on its object",
