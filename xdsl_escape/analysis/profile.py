@@ -5,17 +5,19 @@ what one means. Readers pass over keys that they do not know.
 """
 
 import json
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
+from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.calls.functions import functions_of
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj.allocation import AllocatingOp
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Placement
 from xdsl_escape.support.errors import UserError, position_of
@@ -44,9 +46,46 @@ class Entry(NamedTuple):
     bytes: int
 
 
+class CopyEntry(NamedTuple):
+    """The share of an entry that one op made, in the module that the pipeline left."""
+
+    function: str
+    allocations: int
+    bytes: int
+
+
+class Profile(NamedTuple):
+    entries: Sequence[Entry]
+    copies: Mapping[SiteKey, Sequence[CopyEntry]]
+    """In the order of the ops, for each site that the pipeline left as several."""
+    pipeline: str | None
+    """The passes that ran before the program did, if the file says."""
+    heap_bytes: int | None
+    """The run's total, if the file says. It includes what zones released, which no site has."""
+
+
+def pipeline_text(passes: Iterable[ModulePass]) -> str:
+    """Returns the one spelling of a pipeline that a profile records."""
+    return ",".join(str(module_pass.spec()) for module_pass in passes)
+
+
 def is_heap_allocation(op: Operation) -> bool:
     meaning = describe(op)
     return isinstance(meaning, Allocates | Clones) and meaning.placement is Placement.HEAP
+
+
+def may_use_the_heap(op: Operation) -> bool:
+    """Returns whether a profile counts the op."""
+    can_overflow = isinstance(op, AllocatingOp) and op.capacity is not None
+    return can_overflow or isinstance(op, obj.HeapifyOp) or is_heap_allocation(op)
+
+
+def function_around(op: Operation) -> str:
+    """Returns the name of the op's function, or nothing."""
+    around = op.parent_op()
+    while around is not None and not isinstance(around, FuncOp):
+        around = around.parent_op()
+    return "" if around is None else around.sym_name.data
 
 
 def sites_of(module: ModuleOp) -> dict[Operation, SiteKey]:
@@ -100,20 +139,58 @@ def match_sites(module: ModuleOp, profile: Sequence[Entry]) -> dict[Operation, i
     return counts
 
 
-def profile_text(profile: Iterable[Entry]) -> str:
+_EXACT_KEYS: Sequence[Callable[[SiteKey], Hashable]] = (
+    lambda site: (site.function, site.occurrence, site.type, site.name, _by_position(site)),
+    *_KEYS[:2],
+)
+
+
+def pair_sites(module: ModuleOp, entries: Sequence[Entry]) -> dict[Operation, Entry]:
+    """Returns the entries that are each about just one allocation.
+
+    Unlike `match_sites`, it never guesses, and never counts an entry twice.
+    """
+    sites, paired = sites_of(module), dict[Operation, Entry]()
+    left = dict(enumerate(entries))
+    for key in _EXACT_KEYS:
+        ops, indices = (
+            defaultdict[Hashable, list[Operation]](list),
+            defaultdict[Hashable, list[int]](list),
+        )
+        for op in (op for op in sites if op not in paired):
+            ops[key(sites[op])].append(op)
+        for index, entry in left.items():
+            indices[key(entry.site)].append(index)
+        for found, (index, *others) in indices.items():
+            if found and not others and len(ops[found]) == 1:
+                paired[ops[found][0]] = left.pop(index)
+    return paired
+
+
+def profile_text(profile: Profile) -> str:
     """Returns the file's text, with a line for each site and the busiest first."""
-    lines = (
-        json.dumps({**site._asdict(), "allocations": allocations, "bytes": size})
-        for site, allocations, size in sorted(profile, key=lambda entry: -entry.allocations)
-    )
-    sites = ",".join(f"\n  {line}" for line in lines)
-    return f'{{"format": "{_FORMAT}", "version": {_VERSION}, "sites": [{sites}\n]}}\n'
+
+    def line(entry: Entry) -> str:
+        record = {**entry.site._asdict(), "allocations": entry.allocations, "bytes": entry.bytes}
+        if copies := profile.copies.get(entry.site):
+            record["copies"] = [copy._asdict() for copy in copies]
+        return json.dumps(record)
+
+    entries = sorted(profile.entries, key=lambda entry: -entry.allocations)
+    sites = ",".join(f"\n  {line(entry)}" for entry in entries)
+    head = {"format": _FORMAT, "version": _VERSION}
+    head |= {"pipeline": profile.pipeline, "heap_bytes": profile.heap_bytes}
+    return f'{json.dumps(head).removesuffix("}")}, "sites": [{sites}\n]}}\n'
 
 
-def read_profile(path: Path) -> list[Entry]:
-    """Returns the entries. Raises `UserError` for a file that is missing or is no profile."""
+def read_profile(path: Path) -> Sequence[Entry]:
+    return load_profile(path).entries
+
+
+def load_profile(path: Path) -> Profile:
+    """Returns the file's content. Raises `UserError` if it is missing or is no profile."""
     try:
-        return _entries(json.loads(path.read_bytes()))
+        return _profile(json.loads(path.read_bytes()))
     except OSError as error:
         cause = error.strerror or str(error)
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
@@ -123,25 +200,36 @@ def read_profile(path: Path) -> list[Entry]:
     raise UserError(f"cannot read the profile {path}: {cause}")
 
 
-def _entries(document: object) -> list[Entry]:
+def _profile(document: object) -> Profile:
     if _value(document, "format", object, None) != _FORMAT:
         raise ValueError("it was not written by xdsl-escape run --profile")
     if (version := _value(document, "version", int)) != _VERSION:
         raise ValueError(f"it has version {version}, and this release reads version {_VERSION}")
-    return [
-        Entry(
-            SiteKey(
-                _value(site, "function", str),
-                _value(site, "type", str),
-                _value(site, "name", str, ""),
-                _value(site, "occurrence", int, 0),
-                _value(site, "position", str, ""),
-            ),
-            _value(site, "allocations", int),
-            _value(site, "bytes", int, 0),
+    entries: list[Entry] = []
+    copies: dict[SiteKey, list[CopyEntry]] = {}
+    for site in _value(document, "sites", list):
+        key = SiteKey(
+            _value(site, "function", str),
+            _value(site, "type", str),
+            _value(site, "name", str, ""),
+            _value(site, "occurrence", int, 0),
+            _value(site, "position", str, ""),
         )
-        for site in _value(document, "sites", list)
-    ]
+        entries.append(Entry(key, *_counts(site)))
+        copies[key] = [
+            CopyEntry(_value(copy, "function", str), *_counts(copy))
+            for copy in _value(site, "copies", list, [])
+        ]
+    pipeline, total = _optional(document, "pipeline", str), _optional(document, "heap_bytes", int)
+    return Profile(entries, copies, pipeline, total)
+
+
+def _counts(record: object) -> tuple[int, int]:
+    return _value(record, "allocations", int), _value(record, "bytes", int, 0)
+
+
+def _optional(record: object, key: str, kind: type) -> Any:
+    return None if _value(record, key, object) is None else _value(record, key, kind)
 
 
 _NOUNS: dict[type, str] = {int: "a count", str: "a string", list: "a list"}

@@ -1,17 +1,24 @@
 """Charges what a run allocates to the sites of the input, wherever the pipeline has moved them."""
 
-from collections.abc import Mapping
+from collections import defaultdict
 from copy import copy
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.profile import Entry, SiteKey, is_heap_allocation, profile_text, sites_of
+from xdsl_escape.analysis.profile import (
+    CopyEntry,
+    Entry,
+    Profile,
+    SiteKey,
+    function_around,
+    may_use_the_heap,
+    profile_text,
+    sites_of,
+)
 from xdsl_escape.cli._output import write_report
-from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj.allocation import AllocatingOp
 from xdsl_escape.support.graphs import nested_ops
-from xdsl_escape.support.outcome import Tally
+from xdsl_escape.support.outcome import Outcome
 
 
 class Profiler:
@@ -29,19 +36,18 @@ class Profiler:
         self._sites = {id(location): site for site, location in self._locations.items()}
 
     def allocations_left(self) -> list[Operation]:
-        ops = filter(_may_use_the_heap, nested_ops(self._module))
+        ops = filter(may_use_the_heap, nested_ops(self._module))
         return [op for op in ops if id(op.location) in self._sites]
 
-    def write(self, tallies: Mapping[Operation, Tally]) -> None:
+    def write(self, outcome: Outcome, pipeline: str) -> None:
         """Writes the profile, without the sites that the pipeline removed and so left uncounted."""
         entries: dict[SiteKey, Entry] = {}
+        copies, tallies = defaultdict[SiteKey, list[CopyEntry]](list), outcome.tallies
         for op, tally in tallies.items():
             site = self._sites[id(op.location)]
             _, allocations, size = entries.get(site, Entry(site, 0, 0))
             entries[site] = Entry(site, allocations + tally.allocations, size + tally.bytes)
-        write_report(self._path, profile_text(entries.values()))
-
-
-def _may_use_the_heap(op: Operation) -> bool:
-    can_overflow = isinstance(op, AllocatingOp) and op.capacity is not None
-    return can_overflow or isinstance(op, obj.HeapifyOp) or is_heap_allocation(op)
+            copies[site].append(CopyEntry(function_around(op), tally.allocations, tally.bytes))
+        several = {site: own for site, own in copies.items() if len(own) > 1}
+        profile = Profile([*entries.values()], several, pipeline, outcome.counters.heap_bytes)
+        write_report(self._path, profile_text(profile))

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
+from xdsl_escape.analysis.profile import pipeline_text
 from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--profile",
         metavar="PATH",
-        help="write the heap allocations of each site, for obj-inline{profile=PATH}",
+        help="write the heap allocations of each site, for explain and obj-inline{profile=PATH}",
     )
 
 
@@ -66,7 +67,7 @@ def execute(options: argparse.Namespace) -> None:
     if options.stats_json is not None:
         write_stats(outcome.counters, options.stats_json)
     if profiler is not None:
-        profiler.write(outcome.tallies)
+        profiler.write(outcome, pipeline_text(passes))
     if options.stats:
         print_stats(outcome.counters)
 
@@ -104,6 +105,6 @@ def _call(
         gc=heap.gc,
         heap_limit=heap.limit,
         libraries=options.libraries,
-        count=options.stats or options.stats_json is not None,
+        count=options.stats or options.stats_json is not None or options.profile is not None,
         tallied=tallied,
     )
