@@ -30,7 +30,7 @@ def public(thing):
 def test_the_api_is_frozen():
     names = "DIALECTS PASSES Error Program Reference Report explain jit optimize"
     assert set(api.__all__) == set(names.split())
-    assert public(api.Report) == {"text", "json", "dot"}
+    assert public(api.Report) == {"text", "json", "dot", "html", "select"}
     assert public(api.Program) == {"counters", "close"}
     assert public(api.Reference) == set()
 

@@ -112,12 +112,12 @@ func.func @list(%from: index, %n: index) -> !obj.ref {
 // CHECK-NEXT:   obj-partial-sroa: not replaced: its size is known only at run time
 // CHECK-NEXT:   escape analysis: it stays in its function
 // CHECK-NEXT: <stdin>:63:3: %indexed = memref.alloca : memref<2xi64> in @limits: kept on the stack
-// CHECK-NEXT:   obj-partial-sroa: not replaced: it escapes, and a stack or zone allocation cannot move
+// CHECK-NEXT:   obj-partial-sroa: not replaced: it is needed in memory, and a stack or zone allocation cannot move
 // CHECK-NEXT:     - <stdin>:67:3: indexed at run time
 // CHECK-NEXT: <stdin>:64:3: %unused = memref.alloc : memref<?xi64> in @limits: dead
 // CHECK-NEXT:   obj-simplify: nothing uses it any more, or it cannot run
 // CHECK-NEXT: <stdin>:74:5: %node = obj.materialize @Box in @list: kept on the heap
-// CHECK-NEXT:   obj-partial-sroa: not replaced: it escapes on every path
+// CHECK-NEXT:   obj-partial-sroa: not replaced: it is needed in memory on every path
 // CHECK-NEXT:     - <stdin>:75:5: it meets other references here, and a loop may keep any number of these objects alive
 // CHECK-NEXT: <stdin>:21:3: obj.guard in @merged: its exit rebuilds
 // CHECK-NEXT:   <stdin>:13:5: %a = obj.alloc @Box

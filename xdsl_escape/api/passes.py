@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, final
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, cast, final
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -14,23 +16,60 @@ from xdsl_escape.api._error import public_errors
 from xdsl_escape.api.pipeline import apply_passes, new_context, parse_passes
 from xdsl_escape.explain.formats.dot import as_dot
 from xdsl_escape.explain.formats.json import as_json
+from xdsl_escape.explain.formats.ranked import as_ranked_text
 from xdsl_escape.explain.formats.text import as_text
+from xdsl_escape.explain.selection import select
+from xdsl_escape.explain.sources import Sources
 from xdsl_escape.support.steps import step
 
 if TYPE_CHECKING:
     from xdsl_escape.explain import report as model
+
+_T = TypeVar("_T")
+_Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
+
+# The full text of a module with more allocations is longer than anyone reads from the top.
+_MOST_SITES_IN_FULL = 20
 
 
 @final
 class Report:
     """A report of what became of each allocation and guard, and why. `explain` makes it."""
 
-    def __init__(self, content: model.Explanation):
+    def __init__(self, content: model.Explanation, sources: Sources):
         self._content = content
+        self._sources = sources
 
-    def text(self) -> str:
-        """Returns the report as text, for people and FileCheck."""
-        return as_text(self._content)
+    def select(
+        self,
+        *,
+        functions: str | Iterable[str] = (),
+        files: str | Iterable[str] = (),
+        verdicts: str | Iterable[str] = (),
+        top: int | None = None,
+    ) -> Report:
+        """Returns a report of the allocations that fit every filter, or of the first by rank."""
+        with public_errors():
+            content = select(self._content, _all(functions), _all(files), _all(verdicts), top)
+        return Report(content, self._sources)
+
+    def text(self, view: Literal["ranked", "full"] | None = None) -> str:
+        """Returns the report as text. It is ranked if it is long, or has a profile or a `top`."""
+        if view not in (None, "ranked", "full"):
+            raise ValueError(f"a view is 'ranked' or 'full', not {view!r}")
+        content, totals = self._content, self._content.totals
+        suits_ranks = (
+            totals.sites > _MOST_SITES_IN_FULL or totals.before or totals.after or content.top
+        )
+        if view == "ranked" or (view is None and suits_ranks):
+            return as_ranked_text(content, self._sources)
+        return as_text(content)
+
+    def html(self, title: str = "Allocations") -> str:
+        """Returns the report as one page, with the source, that needs no other file."""
+        from xdsl_escape.explain.formats.html import as_html
+
+        return as_html(self._content, self._sources, title)
 
     def json(self) -> str:
         """Returns the report as one JSON object, for tools."""
@@ -52,30 +91,55 @@ def optimize(module: ModuleOp, pipeline: str | Sequence[ModulePass] = "obj-optim
         apply_passes(new_context(), module, passes)
 
 
-def explain(module: ModuleOp, pipeline: str | Sequence[ModulePass] = "obj-optimize") -> Report:
-    """Changes the module as `optimize` does, and returns a report of what the passes did."""
+def explain(
+    module: ModuleOp,
+    pipeline: str | Sequence[ModulePass] = "obj-optimize",
+    *,
+    profiles: _Paths = (),
+    source_dirs: _Paths = (),
+) -> Report:
+    """Changes the module as `optimize` does, and returns a report of what the passes did.
+
+    The profiles give it counts, and it quotes source files from within the folders.
+    """
     with public_errors():
         passes = _passes_of(pipeline)
         check_module(module)
-        return explain_passes(new_context(), module, passes)
+        sources = Sources(map(Path, _all(source_dirs)))
+        return explain_passes(new_context(), module, passes, map(Path, _all(profiles)), sources)
 
 
-def explain_passes(context: Context, module: ModuleOp, passes: Sequence[ModulePass]) -> Report:
+def explain_passes(
+    context: Context,
+    module: ModuleOp,
+    passes: Sequence[ModulePass],
+    profiles: Iterable[Path],
+    sources: Sources,
+) -> Report:
     """Applies the passes to a valid module, and returns a report of what they did."""
     # The recorder brings in analyses that other callers need not wait for.
+    from xdsl_escape.explain.counts import Counts
+    from xdsl_escape.explain.ranking import ranked
     from xdsl_escape.explain.recorder import Recorder
 
     with step("find the allocations"):
+        counts = Counts(module, passes, profiles)
         recorder = Recorder(module)
     apply_passes(context, module, passes, recorder.watching)
     with step("explain"):
-        return Report(recorder.finish())
+        return Report(ranked(counts.add_to(recorder.finish())), sources)
 
 
 def check_module(module: object) -> None:
     if not isinstance(module, ModuleOp):
         raise TypeError(f"expected a ModuleOp, not {type(module).__name__}")
     verify(module)
+
+
+def _all(given: _T | Iterable[_T]) -> list[_T]:
+    """Returns the items, taking a string for one and not for its characters."""
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    return [cast(_T, given)] if is_one else list(cast(Iterable[_T], given))
 
 
 def _passes_of(pipeline: str | Sequence[object]) -> list[ModulePass]:

@@ -11,6 +11,7 @@ Each step is an op of the module as it is now, and follows an edge of a points-t
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from enum import Enum, auto
 from functools import cached_property
 from itertools import dropwhile
 from typing import NamedTuple
@@ -31,9 +32,28 @@ from xdsl_escape.analysis.points_to.reasons import Need, Step
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
 from xdsl_escape.dialects import obj
+from xdsl_escape.explain._frequencies import Frequencies
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.support.graphs import ops_of, post_order, union
+
+
+class Arrival(Step):
+    """The step at which a caller gets the object."""
+
+
+class Ending(Enum):
+    STAYS = auto()
+    IN_A_CALLER = auto()
+    PUBLIC = auto()
+    LEAKS = auto()
+
+
+class Way(NamedTuple):
+    steps: list[Step]
+    ending: Ending
+    function: str
+    """The function in which it ends."""
 
 
 class _Stop(NamedTuple):
@@ -46,13 +66,17 @@ class _Stop(NamedTuple):
 _Previous = dict[_Stop, tuple[_Stop, Operation] | None]
 """The stop in the callee, and the call, that lead to each stop. The first stop has none."""
 
+_LEAKED, _PUBLIC, _STAYS, _GOES_ON = range(4)
+
 
 class EscapePaths:
     """The escape paths of one module, which must not be edited while this is in use."""
 
     def __init__(self, module: ModuleOp):
         self._module = module
-        self._program = Analyses(module, with_evidence=True).program
+        analyses = Analyses(module, with_evidence=True)
+        self._program = analyses.program
+        self.frequencies = Frequencies(analyses)
         self._lockers: dict[PointsTo, list[tuple[Operation, ObjectSet, Node | None]]] = {}
 
     def escape(self, reference: SSAValue) -> list[Step]:
@@ -60,6 +84,30 @@ class EscapePaths:
         if (start := self._start(reference)) is None:
             return []
         return self._onward(start) or self._into_a_call(start)
+
+    def busiest_way(self, reference: SSAValue) -> Way:
+        """Returns the path up through the callers that run most, to where it leaks or stays."""
+        if (start := self._start(reference)) is None:
+            return Way([], Ending.STAYS, "")
+        previous: _Previous = {start: None}
+        end, pending = start, [start]
+        while pending:
+            stop = pending.pop()
+            urgency, above = _urgency(stop), list(self._above(stop))
+            if urgency in (_LEAKED, _STAYS) or (urgency == _PUBLIC and not above):
+                end = stop
+                break
+            for call, onward in sorted(above, key=lambda link: self.frequencies.of(link[0])):
+                if onward not in previous:
+                    previous[onward] = stop, call
+                    pending.append(onward)
+        else:
+            end = min(previous, key=_urgency)
+        endings = {_LEAKED: Ending.LEAKS, _PUBLIC: Ending.PUBLIC}
+        ending = endings.get(_urgency(end), Ending.STAYS if end == start else Ending.IN_A_CALLER)
+        function = end.points_to.graph.root.parent
+        name = _name(function) if isinstance(function, FuncOp) else "its caller"
+        return Way(_from_start(previous, end, _last_steps(end)), ending, name)
 
     def shortfalls(self, reference: SSAValue) -> dict[Operation | None, Shortfall]:
         """Returns the spent budgets of the object's function, and of those it is passed to."""
@@ -205,30 +253,28 @@ class EscapePaths:
         previous: _Previous = {start: None}
         queue = deque([start])
         while queue:
-            points_to, objects = stop = queue.popleft()
-            images = (image(points_to, node) for node in points_to.members(objects))
-            kinds = {seen.kind for seen in images if seen is not None and seen.kind.is_fresh}
-            for caller, call in self._callers[points_to.graph.root.parent] if kinds else ():
-                nodes = caller.set_of(*(Node(kind, call) for kind in kinds))
-                if nodes and (above := _Stop(caller, nodes)) not in previous:
+            for call, above in self._above(stop := queue.popleft()):
+                if above not in previous:
                     previous[above] = stop, call
                     queue.append(above)
         return previous
+
+    def _above(self, stop: _Stop) -> Iterator[tuple[Operation, _Stop]]:
+        """Yields each call that gives the object to a caller, and the stop there."""
+        points_to, objects = stop
+        images = (image(points_to, node) for node in points_to.members(objects))
+        kinds = {seen.kind for seen in images if seen is not None and seen.kind.is_fresh}
+        for caller, call in self._callers[points_to.graph.root.parent] if kinds else ():
+            if nodes := caller.set_of(*(Node(kind, call) for kind in kinds)):
+                yield call, _Stop(caller, nodes)
 
     def _onward(self, start: _Stop, skip_own: bool = False) -> list[Step]:
         """Returns the path to a leak, or else out of the module, or else to the last caller."""
         previous = self._upwards(start)
         end = min(previous, key=_urgency)
-        points_to, objects = end
-        if objects & points_to.leaked:
-            steps = reasons.why_leaked(points_to, objects)
-        else:
-            steps = reasons.why_outlasting(points_to, objects)
-            function = points_to.graph.root.parent
-            if steps and isinstance(function, FuncOp) and is_public(function):
-                steps.append(Step(function, f"{_name(function)} is public, so any code may get it"))
+        steps = _last_steps(end)
         if skip_own and end == start:
-            return steps[-1:] if steps and steps[-1].op is points_to.graph.root.parent else []
+            return steps[-1:] if steps and steps[-1].op is end.points_to.graph.root.parent else []
         return _from_start(previous, end, steps, skip_own)
 
     def _into_a_call(self, start: _Stop) -> list[Step]:
@@ -254,6 +300,18 @@ class EscapePaths:
         return ()
 
 
+def _last_steps(end: _Stop) -> list[Step]:
+    """Returns the steps by which the object leaks in the last function, or leaves it."""
+    points_to, objects = end
+    if objects & points_to.leaked:
+        return reasons.why_leaked(points_to, objects)
+    steps = reasons.why_outlasting(points_to, objects)
+    function = points_to.graph.root.parent
+    if steps and isinstance(function, FuncOp) and is_public(function):
+        steps.append(Step(function, f"{_name(function)} is public, so any code may get it"))
+    return steps
+
+
 def _from_start(
     previous: _Previous, end: _Stop, steps: list[Step], skip_own: bool = False
 ) -> list[Step]:
@@ -262,7 +320,7 @@ def _from_start(
         if steps and steps[0].op is link[1]:
             # The way out of the callee is told from where the object starts.
             steps = [*dropwhile(lambda step: step.depth > 0, steps[1:])]
-        steps.insert(0, _arrival(end, link[1]))
+        steps.insert(0, Arrival(link[1], _arrival(end, link[1]).text))
         end = link[0]
         if not (skip_own and previous[end] is None):
             steps[:0] = reasons.why_outlasting(*end)
@@ -272,11 +330,11 @@ def _from_start(
 def _urgency(stop: _Stop) -> int:
     points_to, objects = stop
     if objects & points_to.leaked:
-        return 0
+        return _LEAKED
     if not objects & points_to.outlasting:
-        return 2
+        return _STAYS
     function = points_to.graph.root.parent
-    return 1 if isinstance(function, FuncOp) and is_public(function) else 3
+    return _PUBLIC if isinstance(function, FuncOp) and is_public(function) else _GOES_ON
 
 
 def _arrival(stop: _Stop, call: Operation) -> Step:

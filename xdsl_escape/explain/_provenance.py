@@ -10,7 +10,7 @@ A copy then inherits just the history that its original had when it was copied.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -27,9 +27,20 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from xdsl_escape.analysis.points_to.reasons import Need, Step
-from xdsl_escape.explain._subjects import ancestors, function_name, is_guard, subject_of
+from xdsl_escape.explain._escape_paths import Arrival
+from xdsl_escape.explain._input_names import InputNames
+from xdsl_escape.explain._shared_code import shared_functions
+from xdsl_escape.explain._subjects import (
+    Role,
+    ancestors,
+    function_name,
+    is_guard,
+    role_of,
+    subject_of,
+)
 from xdsl_escape.explain.remarks import Remark
 from xdsl_escape.explain.report import EscapePath, PathStep, Point
+from xdsl_escape.semantics import describe
 from xdsl_escape.support.errors import find_position
 from xdsl_escape.support.graphs import nested_ops
 
@@ -41,6 +52,8 @@ class Origin:
         self.op = op
         self.index = index
         self.subject = subject_of(op)
+        self.meaning = describe(op)
+        self.role = role_of(self.meaning)
         self.point = Point(index, self.subject.position)
 
 
@@ -57,6 +70,8 @@ class Event:
     """A remark, with what must be read before the IR changes."""
 
     remark: Remark
+    text: str
+    """The remark's text, in the terms of the input."""
     context: CopyContext
     chain: EscapePath
     needs: Sequence[tuple[Need, Origin | None, PathStep]]
@@ -97,6 +112,8 @@ class Provenance:
         self.origins = [Origin(op, index) for index, op in enumerate(nested_ops(module))]
         self.histories: list[OpHistory] = []
         """The histories that remarks have made, oldest first."""
+        self.names = InputNames([origin.op for origin in self.origins], self._original)
+        self.shared = shared_functions((origin.op, origin.meaning) for origin in self.origins)
         self._module = module
         # Marks are known by identity, so that no name in the input can pass for one.
         self._marks: dict[int, tuple[NameLoc, Sequence[OpHistory]]] = {}
@@ -121,20 +138,56 @@ class Provenance:
         return CopyContext(function_name(op), tuple(call.point for call in calls))
 
     def link(self, step: Step) -> PathStep:
-        if (origin := self.origin_of(step.op)) is None:
-            return PathStep(
-                self._point_near(step.op), function_name(step.op), step.text, step.depth
-            )
-        return PathStep(origin.point, origin.subject.function, step.text, step.depth)
+        """Returns the step at the op of the input that it stands for, or that it was added for."""
+        origin, text = self.origin_of(step.op), self.names.translate(step.text)
+        role = role_of(describe(step.op)) if _is_attached(step.op) else origin and origin.role
+        is_added = origin is None or role not in (origin.role, Role.OTHER)
+        if origin is None:
+            point, function = self._point_near(step.op), function_name(step.op)
+        else:
+            point, function = origin.point, origin.subject.function
+        if is_added:
+            cause = "" if origin is None else f" for {origin.op.name}"
+            text = f"{text}, by code that a pass added{cause}"
+        return PathStep(
+            point,
+            function,
+            text,
+            step.depth,
+            is_store=role in (Role.STORE, Role.ALLOCATION),
+            is_arrival=isinstance(step, Arrival),
+            is_added=is_added,
+            inlined_at=tuple((c.point, c.subject.function) for c in self.inlined_through(step.op)),
+        )
+
+    def path(self, steps: Iterable[Step]) -> EscapePath:
+        """Returns the steps at the ops of the input, without any that lead round in a circle."""
+        path: list[PathStep] = []
+        for link in map(self.link, steps):
+            if not link.depth and link in path:
+                del path[path.index(link) :]
+            path.append(link)
+        return tuple(path)
+
+    def in_input_terms(self, text: str, blamed: Iterable[Operation]) -> str:
+        """Returns the text with the input's names, and the input's op for one that it blames."""
+        for op in blamed:
+            if (origin := self.origin_of(op)) and text.endswith(f" for {op.name}"):
+                text = text.removesuffix(op.name) + origin.op.name
+                break
+        return self.names.translate(text)
 
     def hear(self, remark: Remark) -> None:
         op = remark.op if remark.built_by is None else remark.built_by
         place = op if remark.built_through is None else remark.built_through
+        # The function may be a copy that is gone by the time of the report.
+        self.names.original_of(function_name(place) or "")
         guards = (self.origin_of(around) for around in ancestors(place) if is_guard(around))
         event = Event(
             remark,
+            self.in_input_terms(remark.text, (need.op for need in remark.needs)),
             CopyContext(function_name(place), self.context_of(remark.op).inlined_at),
-            tuple(map(self.link, remark.chain)),
+            self.path(remark.chain),
             [
                 (need, self.origin_of(need.op), self.link(Step(need.op, need.text)))
                 for need in remark.needs
@@ -177,6 +230,9 @@ class Provenance:
         for op in nested_ops(self._module):
             op.location = cast(LocationAttr, bare(op.location))
 
+    def _original(self, op: Operation) -> Operation | None:
+        return None if (origin := self.origin_of(op)) is None else origin.op
+
     def _point_near(self, op: Operation) -> Point:
         """Returns a point for an op that a pass made, at the nearest op of the input around it."""
         around = next(filter(None, map(self.origin_of, ancestors(op))), self.origins[0])
@@ -190,6 +246,11 @@ class Provenance:
                 for history in self._histories_in(_frames(part)[0])
             ]
         return self._marks[id(frame)][1] if id(frame) in self._marks else ()
+
+
+def _is_attached(op: Operation) -> bool:
+    """Returns whether the op is still in the module, as it must be to be described."""
+    return isinstance(op.get_toplevel_object(), ModuleOp)
 
 
 def _frames(location: Attribute) -> list[Attribute]:

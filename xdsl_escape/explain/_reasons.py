@@ -12,12 +12,16 @@ from xdsl_escape.analysis.cfg.flow_graph import root_of
 from xdsl_escape.analysis.points_to.reasons import Need
 from xdsl_escape.explain._escape_paths import EscapePaths
 from xdsl_escape.explain._provenance import Event, OpHistory, Origin, Provenance
-from xdsl_escape.explain._subjects import is_reused
+from xdsl_escape.explain._subjects import Role, is_reused, role_of
 from xdsl_escape.explain.report import Decision, EscapePath, PathStep
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics import vocabulary as v
 
-_ANALYSIS = "escape analysis"
+ANALYSIS = "escape analysis"
 # An object that a thousand calls need is explained well enough by the first few.
 _MOST_PATHS = 8
+# To scalar replacement, whatever needs the real object is an escape.
+_NO_ESCAPE = "it escapes", "it is needed in memory"
 
 
 class Survivor(NamedTuple):
@@ -63,9 +67,7 @@ class Reasons:
     def as_recorded(self, event: Event) -> Decision:
         reasons = [event.chain] if event.chain else []
         reasons += ((link,) for *_, link in event.needs[:_MOST_PATHS])
-        return Decision(
-            event.remark.pass_name, event.remark.done, event.remark.text, tuple(reasons)
-        )
+        return Decision(event.remark.pass_name, event.remark.done, event.text, tuple(reasons))
 
     def of(self, survivor: Survivor, late: Sequence[Event]) -> tuple[Decision, ...]:
         """Returns the decisions about a survivor. `late` has those that its op did not inherit."""
@@ -74,44 +76,71 @@ class Reasons:
         decisions: list[Decision] = []
         is_traced = False
         for event in standing([*(history.events if history else ()), *late]):
-            if build and _repeats(event, build, survivor):
+            if (build and _repeats(event, build, survivor)) or self._is_stale(event, survivor):
                 continue
             decision = self.as_recorded(event)
             if event.remark.replaces:
                 decision = replace(decision, text=f"{decision.text} on some paths")
             if event.needs:
                 needs = event.needs[:_MOST_PATHS]
-                reasons = dict.fromkeys(self._path(survivor, *need) for need in needs)
-                decision, is_traced = replace(decision, reasons=tuple(reasons)), True
+                paths: list[EscapePath] = [self._path(survivor, *need) for need in needs]
+                reasons = tuple(filter(None, dict.fromkeys(paths)))
+                decision, is_traced = replace(decision, reasons=reasons), is_traced or bool(reasons)
+            if not all(_lets_escape(need, origin) for need, origin, _ in event.needs):
+                decision = replace(decision, text=decision.text.replace(*_NO_ESCAPE))
             decisions.append(decision)
         shortfalls = self._paths.shortfalls(survivor.reference)
         for owner, spent in shortfalls.items():
             name = SymbolRefAttr(owner.sym_name) if isinstance(owner, FuncOp) else "its region"
-            decisions.append(Decision(_ANALYSIS, False, f"{name} {spent.value}"))
+            text = self._provenance.names.translate(f"{name} {spent.value}")
+            decisions.append(Decision(ANALYSIS, False, text))
         # To the analysis, the op that resets a reused object is unknown code.
         if not is_traced and not shortfalls and not is_reused(survivor.op):
-            chain = tuple(map(self._provenance.link, self._paths.escape(survivor.reference)))
+            chain = self._provenance.path(self._paths.escape(survivor.reference))
             text = "it is seen outside its function" if chain else "it stays in its function"
-            decisions.append(Decision(_ANALYSIS, False, text, (chain,) if chain else ()))
+            decisions.append(Decision(ANALYSIS, False, text, (chain,) if chain else ()))
         return tuple(dict.fromkeys(decisions))
 
     def _path(
         self, survivor: Survivor, need: Need, origin: Origin | None, link: PathStep
     ) -> EscapePath:
         """Returns the path to the op that needed the object, or to what passes have made of it."""
-        root, calls = root_of(survivor.place), self._provenance.inlined_through(survivor.place)
+        calls = self._provenance.inlined_through(survivor.place)
+        is_call = origin is not None and origin.role is Role.CALL and not link.is_added
         descendants = [
             op
-            for op in (self._descendants.get(origin, ()) if origin else ())
-            if op.name == need.op.name and op is not survivor.place and root_of(op) is root
+            for op in self._left_beside(survivor, origin)
+            if op.name == need.op.name or (is_call and role_of(describe(op)) is Role.CALL)
         ]
         descendants.sort(
             key=lambda op: (op is not need.op, self._provenance.inlined_through(op) != calls)
         )
         if not descendants:
-            return (link,)
+            # A call that has been inlined since no longer needs anything.
+            return () if is_call and need.is_use and survivor.place is survivor.op else (link,)
         steps = self._paths.way_to(survivor.reference, replace(need, op=descendants[0]))
-        return tuple(map(self._provenance.link, steps))
+        return self._provenance.path(steps)
+
+    def _left_beside(self, survivor: Survivor, origin: Origin | None) -> list[Operation]:
+        """Returns what is left of an op of the input in the survivor's function."""
+        root, ops = root_of(survivor.place), self._descendants.get(origin, ()) if origin else ()
+        return [op for op in ops if op is not survivor.place and root_of(op) is root]
+
+    def _is_stale(self, event: Event, survivor: Survivor) -> bool:
+        """Returns whether a refusal was for a call that has gone since."""
+        if event.remark.done or len(event.chain) != 1 or event.chain[0].is_added:
+            return False
+        origin = self._provenance.origins[event.chain[0].point.index]
+        left = self._descendants.get(origin, ())
+        return origin.role is Role.CALL and all(
+            role_of(describe(op)) is not Role.CALL for op in left
+        )
+
+
+def _lets_escape(need: Need, origin: Origin | None) -> bool:
+    """Returns whether the op hands the object on, and does not merely index it or merge it."""
+    ways_out = v.Calls | v.Dispatches | v.Returns | v.Writes | v.WritesGlobal | None
+    return need.is_use and (origin is None or isinstance(origin.meaning, ways_out))
 
 
 def _repeats(event: Event, build: Event, survivor: Survivor) -> bool:

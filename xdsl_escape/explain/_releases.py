@@ -11,7 +11,7 @@ through calls. A release takes all that the zone holds, whichever object it is t
 from collections import defaultdict
 from collections.abc import Sequence
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, root_of
 from xdsl_escape.dialects import obj
@@ -41,6 +41,10 @@ class Releases:
             return []
         openings = self._openings(op.zone)
         return [release for release, zones in self._released.items() if zones & openings]
+
+    def openings(self, release: obj.ZoneReleaseOp) -> list[Operation]:
+        """Returns the ops that may have opened the zone."""
+        return [zone.op for zone in self._released[release] if isinstance(zone, OpResult)]
 
     def _connect(self, sent: Sequence[SSAValue], received: Sequence[SSAValue]) -> None:
         for source, target in zip(sent, received, strict=False):

@@ -1,6 +1,7 @@
 """Names ops as their author would."""
 
 from collections.abc import Iterator
+from enum import Enum, auto
 
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation, TypeAttribute
@@ -9,13 +10,38 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.internal import REFILL
 from xdsl_escape.explain.report import Kind, Subject
 from xdsl_escape.semantics import describe
+from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import RunsRegions
-from xdsl_escape.semantics.vocabulary import Allocates, Clones
 from xdsl_escape.support.errors import find_position
 
 
+class Role(Enum):
+    """What an op does with objects. What a pass makes of an op has the role that the op had."""
+
+    ALLOCATION = auto()
+    LOAD = auto()
+    STORE = auto()
+    CALL = auto()
+    UNKNOWN = auto()
+    OTHER = auto()
+
+
+def role_of(meaning: v.Meaning | None) -> Role:
+    match meaning:
+        case v.Allocates() | v.Clones():
+            return Role.ALLOCATION
+        case v.Reads() | v.ReadsGlobal():
+            return Role.LOAD
+        case v.Writes() | v.WritesGlobal() | v.CopiesCells():
+            return Role.STORE
+        case v.Calls() | v.Dispatches():
+            return Role.CALL
+        case _:
+            return Role.UNKNOWN if meaning is None else Role.OTHER
+
+
 def is_allocation(op: Operation) -> bool:
-    return isinstance(op, obj.HeapifyOp) or isinstance(describe(op), Allocates | Clones)
+    return isinstance(op, obj.HeapifyOp) or isinstance(describe(op), v.Allocates | v.Clones)
 
 
 def is_reused(allocation: Operation) -> bool:
@@ -26,7 +52,7 @@ def placement_of(allocation: Operation) -> Kind:
     if is_reused(allocation):
         return "reused"
     meaning = describe(allocation)
-    return meaning.placement.value if isinstance(meaning, Allocates | Clones) else "heap"
+    return meaning.placement.value if isinstance(meaning, v.Allocates | v.Clones) else "heap"
 
 
 def is_guard(op: Operation) -> bool:

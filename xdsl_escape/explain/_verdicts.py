@@ -23,8 +23,11 @@ from xdsl.ir import Operation
 from xdsl_escape.analysis.calls.functions import is_public, symbols_named_by
 from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.points_to.reasons import Step
+from xdsl_escape.analysis.profile import function_around, may_use_the_heap
 from xdsl_escape.dialects import obj
+from xdsl_escape.explain._deciding import DecidingReasons
 from xdsl_escape.explain._escape_paths import EscapePaths
+from xdsl_escape.explain._estimates import Estimates
 from xdsl_escape.explain._provenance import CopyContext, Event, OpHistory, Origin, Provenance
 from xdsl_escape.explain._reasons import Reasons, Survivor, standing
 from xdsl_escape.explain._releases import Releases
@@ -44,6 +47,7 @@ from xdsl_escape.explain.report import (
     Guard,
     Lock,
     Note,
+    Reason,
     Verdict,
 )
 from xdsl_escape.semantics import describe
@@ -83,6 +87,8 @@ class Verdicts:
         for op in self._ops:
             self._descendants[provenance.origin_of(op)].append(op)
         self._reasons = Reasons(provenance, self._paths, self._descendants)
+        self._deciding = DecidingReasons(provenance, self._paths)
+        self._estimates = Estimates(self._paths.frequencies)
         self._done = defaultdict[Origin, list[OpHistory]](list)
         for history in provenance.histories:
             if history.event and _is_done_in_place(history.event):
@@ -159,16 +165,20 @@ class Verdicts:
                 ended[history.event.context].append(history)
 
         contexts = [self._provenance.context_of(survivor.place) for survivor in survivors]
+        heap_ops = list(dict.fromkeys(s.op for s in survivors if may_use_the_heap(s.op)))
         copies = [
-            self._kept(survivor, _latest_events(ended.get(context, ())))
+            replace(
+                self._kept(survivor, _latest_events(ended.get(context, ()))),
+                ops=(heap_ops.index(survivor.op),) if survivor.op in heap_ops else (),
+            )
             for survivor, context in zip(survivors, contexts, strict=True)
         ]
         idle = [copy for copy, s in zip(copies, survivors, strict=True) if self._is_idle(s.place)]
         # A reused object is a heap object from its second trip on, as its verdict says already.
         for survivor in (s for s in survivors if not is_reused(s.op)):
-            for cause in map(self._paths.cause_of_release, self._releases.of(survivor.op)):
-                copies.append(self._released(survivor, cause))
-                idle += copies[-1:] if self._is_idle(cause) else ()
+            for release in self._releases.of(survivor.op):
+                copies.append(self._released(survivor, release))
+                idle += copies[-1:] if self._is_idle(release) else ()
         for context, histories in ended.items():
             if context not in contexts:
                 copies.append(self._ended(context, histories[-1]))
@@ -181,7 +191,7 @@ class Verdicts:
         copies += (
             _lost(loss) for loss in losses if loss.is_rewritten and loss.history not in accounted
         )
-        copies = list(dict.fromkeys(copies or map(_lost, losses[-1:])))
+        copies = _merged(copies or map(_lost, losses[-1:]))
         copies = copies or [CopyVerdict("dead", site.subject.function)]
 
         held = (lock for s in survivors for lock in self._paths.locks(s.reference))
@@ -191,14 +201,12 @@ class Verdicts:
             site.subject,
             False,
             _verdict([copy for copy in copies if copy not in idle] or copies),
-            tuple(
-                replace(copy, decisions=(_IDLE,)) if copy in idle and len(copies) > 1 else copy
-                for copy in copies
-            ),
+            tuple(_as_idle(copy) if copy in idle and len(copies) > 1 else copy for copy in copies),
             tuple(
                 Lock(lock.subject.position, lock not in remaining)
                 for lock in sorted(locks, key=lambda lock: lock.index)
             ),
+            heap_ops=tuple(map(function_around, heap_ops)),
         )
 
     def _is_idle(self, op: Operation) -> bool:
@@ -219,26 +227,62 @@ class Verdicts:
         build = survivor.history and survivor.history.build
         built_at = next((link.point for *_, link in build.needs), None) if build else None
         decisions = self._reasons.of(survivor, late)
+        kind = placement_of(survivor.op)
+        use = "always" if kind == "heap" else "sometimes" if may_use_the_heap(survivor.op) else None
         return CopyVerdict(
-            placement_of(survivor.op), context.function, context.inlined_at, built_at, decisions
+            kind,
+            context.function,
+            context.inlined_at,
+            built_at,
+            decisions,
+            copy_of=self._copied(context),
+            heap_use=use,
+            reason=self._deciding.of(survivor, decisions),
+            estimate=self._estimates.heap_bytes(survivor, use),
+            estimate_in_all=self._estimates.bytes(survivor),
         )
 
-    def _released(self, survivor: Survivor, cause: Operation) -> CopyVerdict:
+    def _copied(self, context: CopyContext) -> str | None:
+        return context.function and self._provenance.names.original_of(context.function)
+
+    def _released(self, survivor: Survivor, release: obj.ZoneReleaseOp) -> CopyVerdict:
+        cause = self._paths.cause_of_release(release)
         steps = self._paths.way_to_release(survivor.reference, cause)
-        path, context = tuple(map(self._provenance.link, steps)), self._provenance.context_of(cause)
-        text = f"is released to the heap for {cause.name}"
+        path, context = self._provenance.path(steps), self._provenance.context_of(cause)
+        text = self._provenance.in_input_terms(f"is released to the heap for {cause.name}", [cause])
         # The input may have zones of its own.
         passes = {e.remark.pass_name for e in survivor.history.events} if survivor.history else ()
         name = _ZONES if _ZONES in passes else "explain"
         decision = Decision(name, True, text, (path,))
         at = self._provenance.link(Step(cause, text)).point
-        return CopyVerdict("heap", context.function, context.inlined_at, at, (decision,))
+        openings = self._releases.openings(release)
+        return CopyVerdict(
+            "heap",
+            context.function,
+            context.inlined_at,
+            at,
+            (decision,),
+            copy_of=self._copied(context),
+            heap_use="on release",
+            reason=self._deciding.of_release(
+                decision, self._provenance.link(Step(cause, "its zone is released here"))
+            ),
+            estimate=self._estimates.released_bytes(survivor, release, openings),
+        )
 
     def _ended(self, context: CopyContext, history: OpHistory) -> CopyVerdict:
         done = list(filter(_is_done_in_place, history.events))
         kind = "replaced" if any(map(_replaces, done)) else "removed"
         decisions = tuple(dict.fromkeys(map(self._reasons.as_recorded, done)))
-        return CopyVerdict(kind, context.function, context.inlined_at, None, decisions)
+        return CopyVerdict(
+            kind,
+            context.function,
+            context.inlined_at,
+            None,
+            decisions,
+            copy_of=self._copied(context),
+            reason=self._deciding.from_decision(decisions[-1]),
+        )
 
     def _still_tests(self, guard: Origin) -> bool:
         """Returns whether the guard is left, as itself or as the branch that it was lowered to."""
@@ -276,7 +320,29 @@ def _lost(loss: Loss) -> CopyVerdict:
     else:
         decision = Decision(loss.pass_name, True, "nothing uses it any more, or it cannot run")
     kind = "rewritten" if loss.is_rewritten else "dead"
-    return CopyVerdict(kind, loss.context.function, loss.context.inlined_at, None, (decision,))
+    context, reason = loss.context, Reason(decision.pass_name, decision.text)
+    return CopyVerdict(kind, context.function, context.inlined_at, None, (decision,), reason=reason)
+
+
+def _as_idle(copy: CopyVerdict) -> CopyVerdict:
+    return replace(
+        copy, decisions=(_IDLE,), heap_use=None, reason=None, estimate=0, estimate_in_all=0
+    )
+
+
+def _merged(copies: Iterable[CopyVerdict]) -> list[CopyVerdict]:
+    """Returns one verdict for the copies that a report could not tell apart."""
+    merged: dict[CopyVerdict, CopyVerdict] = {}
+    for copy in copies:
+        if (first := merged.setdefault(copy, copy)) is not copy:
+            ops = tuple(dict.fromkeys(first.ops + copy.ops))
+            merged[copy] = replace(
+                first,
+                estimate=first.estimate + copy.estimate,
+                estimate_in_all=first.estimate_in_all + copy.estimate_in_all,
+                ops=ops,
+            )
+    return list(merged.values())
 
 
 def _rebuilding_guard(survivor: Survivor) -> Origin | None:

@@ -1,1 +1,1 @@
-"""The formats of a report: text, JSON and a graph."""
+"""The formats of a report: text, ranked or in full, JSON, a graph and a page."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable
 
-from xdsl_escape.explain.formats.text import VERDICTS, exit_of, heading, summary, where
+from xdsl_escape.explain.formats.text import exit_of, fate, heading, verdict_of, where
 from xdsl_escape.explain.report import Allocation, EscapePath, Explanation, Verdict
+from xdsl_escape.explain.selection import listed
 from xdsl_escape.support.messages import printable
 
 _COLOURS: dict[Verdict, str] = {
@@ -22,7 +23,7 @@ _WIDEST = 200
 
 
 def as_dot(report: Explanation) -> str:
-    graph = _Graph()
+    graph, report = _Graph(), listed(report)
     sites = [graph.allocation(*numbered) for numbered in enumerate(report.allocations)]
     for index, guard in enumerate(report.guards):
         node = graph.node(("guard", index), [heading(guard.subject), exit_of(guard)], "shape=house")
@@ -49,12 +50,12 @@ class _Graph:
         self.lines[f"{source} -> {target}{style};"] = None
 
     def allocation(self, index: int, allocation: Allocation) -> str:
-        label = [heading(allocation.subject), VERDICTS[allocation.verdict]]
+        label = [heading(allocation.subject), verdict_of(allocation)]
         label += (f"lock at {where(k.position)}: elided" for k in allocation.locks if k.elided)
         colour = _COLOURS.get(allocation.verdict, "palegreen")
         site = self.node(index, label, f"style=filled, fillcolor={colour}")
         for copy in allocation.copies:
-            label = [summary(copy), *(f"{d.pass_name}: {d.text}" for d in copy.decisions)]
+            label = [fate(copy), *(f"{d.pass_name}: {d.text}" for d in copy.decisions)]
             node = self.node((index, copy), label, "shape=note")
             self.edge(site, node)
             for decision in copy.decisions:

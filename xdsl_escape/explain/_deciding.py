@@ -1,0 +1,119 @@
+"""Picks the one reason that decided a copy's fate, and the line that a user could change.
+
+Each pass refuses an object for a reason of its own, and most of those are beside the point: no slot
+or zone can hold what leaks. So the first of these that holds is the reason.
+
+1. The analysis ran out of budget.
+2. The object leaks, or leaves a public function, on its way up through the busiest callers.
+3. The last pass that could have placed it refused.
+4. No pass tried.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl_escape.dialects import obj
+from xdsl_escape.explain._escape_paths import Ending, EscapePaths
+from xdsl_escape.explain._provenance import Provenance
+from xdsl_escape.explain._reasons import ANALYSIS, Survivor
+from xdsl_escape.explain._subjects import placement_of
+from xdsl_escape.explain.report import Decision, EscapePath, PathStep, Reason
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics import vocabulary as v
+
+# These pave the way for others, so a refusal of theirs is never the last word.
+_ENABLERS = ("obj-inline", "obj-flatten-calls", "obj-optimize")
+
+
+class DecidingReasons:
+    def __init__(self, provenance: Provenance, paths: EscapePaths):
+        self._provenance = provenance
+        self._paths = paths
+
+    def of(self, survivor: Survivor, decisions: Sequence[Decision]) -> Reason | None:
+        """Returns the reason for an op that still allocates, given all the decisions about it."""
+        if placement_of(survivor.op) != "heap" or isinstance(survivor.op, obj.HeapifyOp):
+            done = [decision for decision in decisions if decision.done]
+            return self.from_decision(done[-1]) if done else None
+        analysed = [decision for decision in decisions if decision.pass_name == ANALYSIS]
+        if self._paths.shortfalls(survivor.reference):
+            return self.from_decision(analysed[0])
+
+        way = self._paths.busiest_way(survivor.reference)
+        path = self._provenance.path(way.steps)
+        name = self._provenance.names.translate(way.function)
+        if way.ending is Ending.LEAKS and path and not path[-1].is_added:
+            return self._leak(describe(way.steps[-1].op), path)
+        if way.ending is Ending.PUBLIC:
+            text = f"it leaves {name}, which is public, so any code may keep it"
+            return Reason(ANALYSIS, text, self._culprit(path), path)
+
+        refusals = [
+            d for d in decisions if not d.done and d.pass_name not in (ANALYSIS, *_ENABLERS)
+        ]
+        if way.ending is Ending.IN_A_CALLER:
+            lifetime = f"it outlives its function, and gets as far as {name}"
+        else:
+            traced = (path for refusal in reversed(refusals) for path in refusal.reasons)
+            path, lifetime = next(traced, ()), None
+        if not refusals:
+            return Reason(ANALYSIS, lifetime or "no pass placed it", self._culprit(path), path)
+        last = refusals[-1]
+        text = "; ".join(filter(None, [lifetime, _sentence(last.text)]))
+        return Reason(last.pass_name, text, self._culprit(path), path)
+
+    def from_decision(self, decision: Decision) -> Reason:
+        path = next(iter(decision.reasons), ())
+        return Reason(decision.pass_name, _sentence(decision.text), self._culprit(path), path)
+
+    def of_release(self, decision: Decision, cause: PathStep) -> Reason:
+        """Returns the reason for a release, which is the op that lets some object out."""
+        text = "it is in a zone, which is released to the heap if any object in it escapes"
+        line = next(self._lines_behind((cause,), 0), cause)
+        return Reason(decision.pass_name, text, line, decision.reasons[0])
+
+    def _leak(self, last: v.Meaning | None, path: EscapePath) -> Reason:
+        if not path[-1].is_store and not path[-1].is_arrival:
+            text = "it may leak, since unknown code may keep it"
+        elif isinstance(last, v.WritesGlobal):
+            text = "it may leak, since a global may keep it"
+        else:
+            text = "it may leak, since the analysis cannot tell what holds it from what has leaked"
+            return Reason(ANALYSIS, text, self._culprit(path), path)
+        line = next(self._lines_behind(path, len(path) - 1), path[-1])
+        return Reason(ANALYSIS, text, line, path)
+
+    def _culprit(self, path: EscapePath) -> PathStep | None:
+        """Returns the line of the last store, as that ties it to the longest life, or the end."""
+        stores = [index for index, step in enumerate(path) if step.is_store]
+        indices = reversed(stores or range(len(path)))
+        own = (line for index in indices for line in self._lines_behind(path, index))
+        return next(own, path[stores[-1] if stores else -1] if path else None)
+
+    def _lines_behind(self, path: EscapePath, index: int) -> Iterator[PathStep]:
+        """Yields the step and the calls that lead to it, but for those in shared or added code."""
+        step = path[index]
+        for call in _frames(path, index):
+            frames = [(call.point, call.function), *call.inlined_at]
+            for point, function in frames[call.is_added :]:
+                if function not in self._provenance.shared:
+                    is_own = call is step and point == step.point
+                    text = step.text if is_own else f"{step.text}, within the call here"
+                    yield PathStep(point, function, text, 0)
+
+
+def _frames(path: EscapePath, index: int) -> Iterator[PathStep]:
+    """Yields the step, and then the calls on the path that it runs within, innermost first."""
+    yield path[index]
+    depth = path[index].depth
+    for step in reversed(path[:index]):
+        if step.depth < depth:
+            depth = step.depth
+            yield step
+    yield from (step for step in path[index + 1 :] if step.is_arrival)
+
+
+def _sentence(text: str) -> str:
+    """Returns a remark with its subject, which a listing leaves to the line above."""
+    if text.startswith(("not ", "built ", "replaced ")):
+        return f"it is {text}"
+    return f"it {text}" if text.startswith("is ") else text
