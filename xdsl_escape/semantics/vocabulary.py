@@ -45,6 +45,14 @@ class Clones(Meaning):
 
 
 @dataclass(frozen=True)
+class NamesConstant(Meaning):
+    """The result is the constant of this name: an object that is as old and public as a global."""
+
+    name: Hashable
+    shape: Shape
+
+
+@dataclass(frozen=True)
 class AccessesCell(Meaning):
     reference: SSAValue
     place: Place | None
@@ -136,6 +144,13 @@ class Inspects(Meaning):
 
 
 @dataclass(frozen=True)
+class Hashes(Meaning):
+    """The result is the identity hash, which a real object gets when it is first asked."""
+
+    reference: SSAValue
+
+
+@dataclass(frozen=True)
 class Locks(Meaning):
     reference: SSAValue
     change: int
@@ -162,6 +177,13 @@ class Calls(Meaning):
 @dataclass(frozen=True)
 class Returns(Meaning):
     """The op leaves the function, with all the op's operands."""
+
+
+@dataclass(frozen=True)
+class Throws(Meaning):
+    """The op throws an object. Only class flow meets one, as passes lower exceptions first."""
+
+    reference: SSAValue
 
 
 @dataclass(frozen=True)
@@ -211,7 +233,7 @@ class Checks(Meaning):
 
 @dataclass(frozen=True)
 class Unreachable(Meaning):
-    """A terminator that ends the program with an error, and touches no object or global."""
+    """An op that ends the program with an error, and touches no object or global."""
 
 
 @dataclass(frozen=True)

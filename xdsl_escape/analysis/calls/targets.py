@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
@@ -60,6 +60,7 @@ class Hierarchy:
         }
         self.every_class = sum(self._bits.values())
         self._targets: dict[tuple[Selector, int, bool], Targets] = {}
+        self._accepted: dict[tuple[Attribute, bool], int] = {}
         self._introducing: dict[Selector, tuple[obj.ClassOp, ...]] = {}
 
     @property
@@ -80,6 +81,25 @@ class Hierarchy:
 
     def members(self, classes: int) -> Iterator[Instance]:
         return (self._classes[position] for position in bits(classes >> _FIRST_CLASS))
+
+    def accepted_by(self, test: obj.InstanceOfOp) -> int:
+        """Returns the classes for which the test is true."""
+        if (key := (test.class_name, test.exact is None)) not in self._accepted:
+            tested = test.tested()
+            self._accepted[key] = sum(
+                self._bits[shape]
+                for shape, supertypes in self._supertypes.items()
+                if (tested in supertypes if test.exact is None else tested is shape.class_op)
+            )
+        return self._accepted[key]
+
+    @cached_property
+    def _supertypes(self) -> dict[Instance, set[Operation]]:
+        return {shape: {*shape.class_op.supertypes()} for shape in self._classes}
+
+    def having(self, field: SymbolRefAttr) -> int:
+        """Returns the classes whose objects have the field."""
+        return self._owners.get(field, self.every_class)
 
     def answers(self, selector: Selector) -> Mapping[FuncOp, int]:
         """Returns each function that is such a method, and the classes for which it is."""
@@ -107,6 +127,14 @@ class Hierarchy:
 
     def _answering(self, selector: Selector) -> int:
         return sum(self.answers(selector).values())
+
+    @cached_property
+    def _owners(self) -> dict[SymbolRefAttr, int]:
+        owners: dict[SymbolRefAttr, int] = {}
+        for shape in self._classes:
+            for field in shape.class_op.all_fields():
+                owners[field.symbol] = owners.get(field.symbol, 0) | self._bits[shape]
+        return owners
 
     @cached_property
     def _answers(self) -> dict[Selector, dict[FuncOp, int]]:

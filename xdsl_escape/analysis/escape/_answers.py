@@ -16,7 +16,7 @@ class Escape(IntEnum):
     CALLEE = auto()
     """A callee can reach the object, but nothing can once the function returns."""
     CALLER = auto()
-    """The object is returned, stored in what the caller can reach, or came from the caller.
+    """The object is returned, thrown, stored in what the caller can reach, or came from there.
 
     Whether it is then shared with other threads is up to the caller.
     """
@@ -53,6 +53,8 @@ class Fate:
     stored_in: frozenset[int]
     """The positions of the arguments that may come to reach one of the objects."""
     effects: Effect
+    thrown: bool = False
+    """An exception that leaves the call may be, or reach, one of the objects."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,9 @@ class Summary:
     @property
     def reads_memory(self) -> bool:
         """A call may depend on memory that was there before it."""
-        return bool(self.effects & (Effect.READ | Effect.LOCK))
+        return bool(self.effects & (Effect.READ | Effect.LOCK | Effect.HASH))
 
     @property
     def writes_memory(self) -> bool:
         """A call may change memory that was there before it."""
-        return bool(self.effects & (Effect.WRITE | Effect.LOCK | Effect.FREE))
+        return bool(self.effects & (Effect.WRITE | Effect.LOCK | Effect.FREE | Effect.HASH))

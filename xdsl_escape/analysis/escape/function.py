@@ -31,7 +31,7 @@ from xdsl_escape.semantics.control import Defines, RunsRegions
 from xdsl_escape.semantics.vocabulary import Placement
 from xdsl_escape.support.graphs import union
 
-_OF_WHOLE_OBJECTS = (Effect.LOCK, Effect.FREE, Effect.COMPARE)
+_OF_WHOLE_OBJECTS = (Effect.LOCK, Effect.FREE, Effect.COMPARE, Effect.HASH)
 
 
 class FunctionEscapes:
@@ -111,13 +111,17 @@ class FunctionEscapes:
 
     @cached_property
     def dying(self) -> ObjectSet:
-        """The fresh nodes whose object may be dropped on some path, not escaped."""
-        return union(map(self.dying_in, self.graph.segments))
+        """The fresh nodes whose object may be dropped on some path, not escaped.
+
+        What a callee throws is left out: it seems to be dropped wherever nothing was thrown.
+        """
+        return union(map(self.dying_in, self.graph.segments)) & ~self.points_to.from_throws
 
     @cached_property
     def dying_warm(self) -> ObjectSet:
         """The same, where the place in which it is dropped is not cold."""
-        return union(self.dying_in(segment) for segment in self.graph.segments if not segment.cold)
+        warm = (segment for segment in self.graph.segments if not segment.cold)
+        return union(map(self.dying_in, warm)) & ~self.points_to.from_throws
 
     def dying_in(self, segment: Segment) -> ObjectSet:
         """Returns the fresh nodes whose object may die on the way in or within, unescaped."""
@@ -219,7 +223,8 @@ class FunctionEscapes:
                 # With no older object in sight, the node now means the new one alone.
                 if renewed := points_to.made.get(op, NO_OBJECTS) & escaped:
                     escaped &= ~renewed | self.carried
-                if handed := points_to.handed_over(op, escaped):
+                # The graph knows which stores the types of their containers rule out.
+                if handed := points_to.handed_over(op, escaped) & points_to.outlasting:
                     at[op] = handed & ~points_to.outer
                     escaped |= handed
                 after[op] = escaped

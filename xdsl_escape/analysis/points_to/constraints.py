@@ -20,6 +20,7 @@ from xdsl_escape.analysis.points_to.nodes import (
     GLOBALS,
     NULL,
     RETURNED,
+    STATIC,
     UNDEFINED,
     VIEW,
     WORLD,
@@ -51,7 +52,7 @@ def solve_points_to(
     graph: FlowGraph, calls: CallGraph, alias_classes: AliasClasses, summary_of: _SummaryOf
 ) -> PointsTo:
     """Solves one root, or raises `OverBudget`. `summary_of` returns None for unknown code."""
-    solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings))
+    solver = Solver(_FEWEST_STEPS + _STEPS_PER_OP * len(graph.meanings), alias_classes.static)
     return _Constraints(PointsTo(graph, alias_classes, solver), calls, summary_of).solve()
 
 
@@ -64,6 +65,7 @@ class _Constraints:
         self._calls = calls
         self._summary_of = summary_of
         self._constants: dict[Node, PointsToVariable] = {}
+        self._from_a_global = WORLD if self._alias_classes.static == ANY_CELL else STATIC
         self._blocks = {segment.block for segment in graph.segments}
 
     def solve(self) -> PointsTo:
@@ -77,7 +79,9 @@ class _Constraints:
                 self._give(junction.parameters, WORLD)
         for op, meaning in self._graph.meanings.items():
             # Most ops are arithmetic, and a shape never changes.
-            if not isinstance(meaning, v.Computes | v.Inspects | v.Asserts | v.Checks):
+            if not isinstance(
+                meaning, v.Computes | v.Inspects | v.Asserts | v.Checks | v.Unreachable
+            ):
                 self._add_op(op, meaning)
         self._solver.solve()
         return self._points_to
@@ -151,6 +155,10 @@ class _Constraints:
                     self._touch(op, Effect.COMPARE, value, NO_CELL)
             case v.Nothing(is_null):
                 self._give(op.results, NULL if is_null else UNDEFINED)
+            case v.NamesConstant():
+                self._give(op.results, self._from_a_global)
+            case v.Hashes(reference):
+                self._touch(op, Effect.HASH, reference, NO_CELL)
             case v.Calls(callee):
                 self._call(op, callee, None, {})
             case v.Returns():
@@ -167,7 +175,7 @@ class _Constraints:
                     self._copy(op, source, cells, target)
             case v.ReadsGlobal(name):
                 self._access(op, Effect.READ, self._constant(GLOBALS), self._alias_classes.of(name))
-                self._give(op.results, WORLD)
+                self._give(op.results, self._from_a_global)
             case v.WritesGlobal(name, value):
                 cells = self._alias_classes.of(name)
                 self._access(op, Effect.WRITE, self._constant(GLOBALS), cells)

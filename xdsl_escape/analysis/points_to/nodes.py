@@ -16,6 +16,8 @@ class Kind(IntEnum):
     """The fresh objects of one allocation."""
     RETURNED = auto()
     """The fresh objects that one call gives as results."""
+    THROWN = auto()
+    """The fresh objects that only the exception from one call leads to."""
     HELD = auto()
     """The fresh objects that one call leaves within its results or arguments."""
 
@@ -23,6 +25,9 @@ class Kind(IntEnum):
     """The outer object that one argument refers to."""
     LOADED = auto()
     """The outer objects that are found by loads which start from one argument."""
+    STATIC = auto()
+    """Objects of the world, as they are found from a global. Few of their cells are ever stored
+    to through such a reference, so a store that only seems to be leaks nothing."""
     WORLD = auto()
     """The outer objects that globals, unknown code or other threads reach."""
 
@@ -60,15 +65,17 @@ class Node(NamedTuple):
 
 
 WORLD = Node(Kind.WORLD)
+STATIC = Node(Kind.STATIC)
 GLOBALS = Node(Kind.GLOBALS)
 ZONES = Node(Kind.ZONES)
 NULL = Node(Kind.NULL)
 UNDEFINED = Node(Kind.UNDEFINED)
 VIEW = Node(Kind.VIEW)
 RETURNED = Node(Kind.RETURNED)
+THROWN = Node(Kind.THROWN)
 HELD = Node(Kind.HELD)
 
-FIXED_NODES = (WORLD, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
+FIXED_NODES = (WORLD, STATIC, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
 """The nodes that every function has, under the same indices."""
 
 
@@ -87,9 +94,14 @@ class Effect(Flag):
     FREE = auto()
     COMPARE = auto()
     """The object's identity is tested, against something other than a literal null."""
+    HASH = auto()
+    """The object is asked for its identity hash, which no copy of it has."""
 
     # Enum's own is written in Python, and every access is hashed.
     __hash__ = object.__hash__
 
 
 EVERY_EFFECT = ~Effect.NONE
+
+LASTING = Effect.LOCK | Effect.FREE | Effect.HASH
+"""The effects that leave an object unlike a copy of its cells."""

@@ -4,8 +4,8 @@
       %tail = obj.load %list[@L::@tail]           load: argument 0 --tail--> LOADED
       obj.store %x, %tail[@N::@item]              link: LOADED --item--> argument 1
 
-Objects that the function makes appear as `RETURNED` or `HELD`, or as the world if they leak. A
-`LOADED` node is a mere variable, which the loads define. So it is sound to merge any two of them.
+Objects that the function makes appear as `RETURNED`, `HELD` or `THROWN`, or as the world if they
+leak. A `LOADED` node is a mere variable, which the loads define. So it is sound to merge any two.
 """
 
 from __future__ import annotations
@@ -18,14 +18,22 @@ from xdsl.dialects.func import FuncOp
 
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import HELD, NULL, RETURNED, WORLD, Effect, Node
+from xdsl_escape.analysis.points_to.nodes import (
+    HELD,
+    LASTING,
+    NULL,
+    RETURNED,
+    THROWN,
+    WORLD,
+    Effect,
+    Node,
+)
 from xdsl_escape.analysis.points_to.sets import AliasClassSet, ObjectSet
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.support.graphs import bits
 
 # With more, the shape of a result counts as unknown.
 _MOST_SHAPES = 8
-_LASTING = (Effect.LOCK, Effect.FREE)
 
 _KeyT = TypeVar("_KeyT", bound=Hashable)
 
@@ -110,7 +118,9 @@ def image(points_to: PointsTo, node: Node) -> Node | None:
     own = points_to.set_of(node)
     if own & points_to.leaked:
         return WORLD
-    if own & points_to.returned:
+    if own & points_to.only_thrown:
+        return THROWN
+    if own & points_to.given:
         return RETURNED
     return HELD if own & points_to.outlasting else None
 
@@ -155,8 +165,8 @@ def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:
             _add(uses, (effect, reference.nodes), alias_classes)
     for (effect, nodes), alias_classes in uses.items():
         for node in seen(nodes & solver.objects):
-            # Nobody else can tell how a fresh object was filled, only that it is locked or dead.
-            if node not in summary.fresh or effect in _LASTING:
+            # Nobody else can tell how a fresh object was filled, only what lasts of its use.
+            if node not in summary.fresh or effect in LASTING:
                 _add(summary.uses, UseFact(effect, node), alias_classes)
 
     if with_evidence:

@@ -1,4 +1,4 @@
-"""The `obj` dialect: garbage-collected objects and arrays, monitors and side exits."""
+"""The `obj` dialect: garbage-collected objects and arrays, monitors, side exits and exceptions."""
 
 from xdsl.ir import Dialect
 
@@ -13,9 +13,10 @@ from xdsl_escape.dialects.obj._access import (
     StoreOp,
 )
 from xdsl_escape.dialects.obj._checks import CheckOp, RequireOp
-from xdsl_escape.dialects.obj._control import ColdOp, ExitOp, GuardOp, ScopeOp
-from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp, MethodOp
+from xdsl_escape.dialects.obj._control import CatchOp, ColdOp, ExitOp, GuardOp, ScopeOp, ThrowOp
+from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp, InterfaceOp, MethodOp
 from xdsl_escape.dialects.obj._references import (
+    IdentityHashOp,
     InstanceOfOp,
     InvokeOp,
     IsArrayOp,
@@ -36,23 +37,29 @@ from xdsl_escape.dialects.obj.allocation import (
     ZoneOpenOp,
     ZoneReleaseOp,
 )
-from xdsl_escape.dialects.obj.internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp
+from xdsl_escape.dialects.obj.constants import ConstantOp, GetConstantOp
+from xdsl_escape.dialects.obj.internal import AuditOp, HeapifyOp, ReuseArrayOp, ReuseOp, UncaughtOp
 
 __all__ = [
     "AllocArrayOp",
     "AllocOp",
     "AuditOp",
+    "CatchOp",
     "CheckOp",
     "ClassOp",
     "ColdOp",
+    "ConstantOp",
     "CopyElementsOp",
     "CopyOp",
     "ExitOp",
     "FieldOp",
+    "GetConstantOp",
     "GlobalOp",
     "GuardOp",
     "HeapifyOp",
+    "IdentityHashOp",
     "InstanceOfOp",
+    "InterfaceOp",
     "InvokeOp",
     "IsArrayOp",
     "LengthOp",
@@ -75,6 +82,8 @@ __all__ = [
     "StoreElementOp",
     "StoreGlobalOp",
     "StoreOp",
+    "ThrowOp",
+    "UncaughtOp",
     "UnlockOp",
     "ZoneCloseOp",
     "ZoneOpenOp",
