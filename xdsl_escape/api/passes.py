@@ -106,16 +106,13 @@ def explain(
         passes = _passes_of(pipeline)
         check_module(module)
         sources = Sources(map(Path, _all(source_dirs)))
-        return explain_passes(new_context(), module, passes, map(Path, _all(profiles)), sources)
+        paths = map(Path, _all(profiles))
+        return Report(explain_passes(new_context(), module, passes, paths), sources)
 
 
 def explain_passes(
-    context: Context,
-    module: ModuleOp,
-    passes: Sequence[ModulePass],
-    profiles: Iterable[Path],
-    sources: Sources,
-) -> Report:
+    context: Context, module: ModuleOp, passes: Sequence[ModulePass], profiles: Iterable[Path]
+) -> model.Explanation:
     """Applies the passes to a valid module, and returns a report of what they did."""
     # The recorder brings in analyses that other callers need not wait for.
     from xdsl_escape.explain.counts import Counts
@@ -127,7 +124,7 @@ def explain_passes(
         recorder = Recorder(module)
     apply_passes(context, module, passes, recorder.watching)
     with step("explain"):
-        return Report(ranked(counts.add_to(recorder.finish())), sources)
+        return ranked(counts.add_to(recorder.finish()))
 
 
 def check_module(module: object) -> None:

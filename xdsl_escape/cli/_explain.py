@@ -16,6 +16,7 @@ from xdsl_escape.cli._output import (
     write_standard_output,
 )
 from xdsl_escape.explain.report import VERDICT_NAMES
+from xdsl_escape.explain.selection import select
 from xdsl_escape.explain.sources import Sources
 from xdsl_escape.support.errors import UserError
 
@@ -65,17 +66,9 @@ def execute(options: argparse.Namespace) -> None:
         check_output(options.output, {**sources(options.file, ()), **profiles(passes), **given})
     context = new_context()
     module = load_module(context, options.file)
-    report = explain_passes(context, module, passes, map(Path, options.profile), finder)
-    text = _formatted(
-        report.select(
-            functions=options.function,
-            files=options.files,
-            verdicts=options.verdict,
-            top=options.top,
-        ),
-        format,
-        options,
-    )
+    whole = explain_passes(context, module, passes, map(Path, options.profile))
+    selected = select(whole, options.function, options.files, options.verdict, options.top)
+    text = _formatted(Report(selected, finder), format, options)
     # Like the input, it is UTF-8 whatever the locale.
     if options.output == "-":
         write_standard_output(text.encode())

@@ -10,18 +10,20 @@ or zone can hold what leaks. So the first of these that holds is the reason.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain._escape_paths import Ending, EscapePaths
 from xdsl_escape.explain._provenance import Provenance
 from xdsl_escape.explain._reasons import ANALYSIS, Survivor
-from xdsl_escape.explain._subjects import placement_of
+from xdsl_escape.explain._subjects import is_reused, placement_of
 from xdsl_escape.explain.report import Decision, EscapePath, PathStep, Reason
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 
-# These pave the way for others, so a refusal of theirs is never the last word.
-_ENABLERS = ("obj-inline", "obj-flatten-calls", "obj-optimize")
+ZONES = "obj-zone-promote"
+# These only pave the way for other passes, so what they say is never the last word.
+_NEVER_LAST = (ANALYSIS, "obj-inline", "obj-flatten-calls", "obj-optimize")
 
 
 class DecidingReasons:
@@ -32,8 +34,7 @@ class DecidingReasons:
     def of(self, survivor: Survivor, decisions: Sequence[Decision]) -> Reason | None:
         """Returns the reason for an op that still allocates, given all the decisions about it."""
         if placement_of(survivor.op) != "heap" or isinstance(survivor.op, obj.HeapifyOp):
-            done = [decision for decision in decisions if decision.done]
-            return self.from_decision(done[-1]) if done else None
+            return self._placed(survivor, [decision for decision in decisions if decision.done])
         analysed = [decision for decision in decisions if decision.pass_name == ANALYSIS]
         if self._paths.shortfalls(survivor.reference):
             return self.from_decision(analysed[0])
@@ -41,25 +42,25 @@ class DecidingReasons:
         way = self._paths.busiest_way(survivor.reference)
         path = self._provenance.path(way.steps)
         name = self._provenance.names.translate(way.function)
-        if way.ending is Ending.LEAKS and path and not path[-1].is_added:
-            return self._leak(describe(way.steps[-1].op), path)
+        if way.ending is Ending.LEAKS and path:
+            # To the analysis, the op that resets a reused object is unknown code.
+            if (last := describe(way.steps[-1].op)) is not None or not path[-1].is_added:
+                return self._leak(last, path)
         if way.ending is Ending.PUBLIC:
             text = f"it leaves {name}, which is public, so any code may keep it"
             return Reason(ANALYSIS, text, self._culprit(path), path)
 
-        refusals = [
-            d for d in decisions if not d.done and d.pass_name not in (ANALYSIS, *_ENABLERS)
-        ]
+        refusals = [d for d in decisions if not d.done and d.pass_name not in _NEVER_LAST]
         if way.ending is Ending.IN_A_CALLER:
-            lifetime = f"it outlives its function, and gets as far as {name}"
+            # Only a caller's zone could have taken it.
+            last = next((d for d in refusals if d.pass_name == ZONES), None)
+            text = f"it outlives its function, and gets as far as {name}"
+            text += "" if last is None else f"; {_sentence(last.text)}"
         else:
-            traced = (path for refusal in reversed(refusals) for path in refusal.reasons)
-            path, lifetime = next(traced, ()), None
-        if not refusals:
-            return Reason(ANALYSIS, lifetime or "no pass placed it", self._culprit(path), path)
-        last = refusals[-1]
-        text = "; ".join(filter(None, [lifetime, _sentence(last.text)]))
-        return Reason(last.pass_name, text, self._culprit(path), path)
+            path = next((path for refusal in reversed(refusals) for path in refusal.reasons), ())
+            last = refusals[-1] if refusals else None
+            text = "no pass placed it" if last is None else _sentence(last.text)
+        return Reason(ANALYSIS if last is None else last.pass_name, text, self._culprit(path), path)
 
     def from_decision(self, decision: Decision) -> Reason:
         path = next(iter(decision.reasons), ())
@@ -70,6 +71,14 @@ class DecidingReasons:
         text = "it is in a zone, which is released to the heap if any object in it escapes"
         line = next(self._lines_behind((cause,), 0), cause)
         return Reason(decision.pass_name, text, line, decision.reasons[0])
+
+    def _placed(self, survivor: Survivor, done: Sequence[Decision]) -> Reason | None:
+        if not done:
+            return None
+        reason = self.from_decision(done[-1])
+        if is_reused(survivor.op):
+            return replace(reason, text=f"{reason.text}, and allocated when no spare fits")
+        return reason
 
     def _leak(self, last: v.Meaning | None, path: EscapePath) -> Reason:
         if not path[-1].is_store and not path[-1].is_arrival:

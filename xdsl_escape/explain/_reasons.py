@@ -139,7 +139,7 @@ class Reasons:
 
 def _lets_escape(need: Need, origin: Origin | None) -> bool:
     """Returns whether the op hands the object on, and does not merely index it or merge it."""
-    ways_out = v.Calls | v.Dispatches | v.Returns | v.Writes | v.WritesGlobal | None
+    ways_out = v.Calls | v.Dispatches | v.Returns | v.Throws | v.Writes | v.WritesGlobal | None
     return need.is_use and (origin is None or isinstance(origin.meaning, ways_out))
 
 

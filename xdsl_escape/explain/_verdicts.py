@@ -25,7 +25,7 @@ from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.analysis.profile import function_around, may_use_the_heap
 from xdsl_escape.dialects import obj
-from xdsl_escape.explain._deciding import DecidingReasons
+from xdsl_escape.explain._deciding import ZONES, DecidingReasons
 from xdsl_escape.explain._escape_paths import EscapePaths
 from xdsl_escape.explain._estimates import Estimates
 from xdsl_escape.explain._provenance import CopyContext, Event, OpHistory, Origin, Provenance
@@ -55,7 +55,7 @@ from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches
 from xdsl_escape.support.graphs import nested_ops
 
-_FLATTENING, _ZONES = "obj-flatten-calls", "obj-zone-promote"
+_FLATTENING = "obj-flatten-calls"
 
 _IDLE = Decision("explain", False, "no public function leads to this copy; unknown code may")
 
@@ -252,7 +252,7 @@ class Verdicts:
         text = self._provenance.in_input_terms(f"is released to the heap for {cause.name}", [cause])
         # The input may have zones of its own.
         passes = {e.remark.pass_name for e in survivor.history.events} if survivor.history else ()
-        name = _ZONES if _ZONES in passes else "explain"
+        name = ZONES if ZONES in passes else "explain"
         decision = Decision(name, True, text, (path,))
         at = self._provenance.link(Step(cause, text)).point
         openings = self._releases.openings(release)
