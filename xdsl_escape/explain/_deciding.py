@@ -42,10 +42,10 @@ class DecidingReasons:
         way = self._paths.busiest_way(survivor.reference)
         path = self._provenance.path(way.steps)
         name = self._provenance.names.translate(way.function)
-        if way.ending is Ending.LEAKS and path:
-            # To the analysis, the op that resets a reused object is unknown code.
-            if (last := describe(way.steps[-1].op)) is not None or not path[-1].is_added:
-                return self._leak(last, path)
+        end = describe(way.steps[-1].op) if path else None
+        # To the analysis, the op that resets a reused object is unknown code.
+        if way.ending is Ending.LEAKS and path and not (end is None and path[-1].is_added):
+            return self._leak(end, path)
         if way.ending is Ending.PUBLIC:
             text = f"it leaves {name}, which is public, so any code may keep it"
             return Reason(ANALYSIS, text, self._culprit(path), path)
@@ -86,7 +86,7 @@ class DecidingReasons:
         elif isinstance(last, v.WritesGlobal):
             text = "it may leak, since a global may keep it"
         else:
-            text = "it may leak, since the analysis cannot tell what holds it from what has leaked"
+            text = "it may leak, since a global or unknown code may reach what holds it"
             return Reason(ANALYSIS, text, self._culprit(path), path)
         line = next(self._lines_behind(path, len(path) - 1), path[-1])
         return Reason(ANALYSIS, text, line, path)

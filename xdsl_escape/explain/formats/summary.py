@@ -146,6 +146,14 @@ def _left_of(site: Allocation, totals: Totals) -> str:
     return f"{text}, and what its zone may have released" if is_released else text
 
 
+def brief_legend(totals: Totals) -> str:
+    """Returns what `brief_figure` shows."""
+    if not (headings := count_headings(totals)):
+        return "each site's estimated share of the heap bytes"
+    more = ", with + if its zone may have released more" if totals.uncharged_bytes else ""
+    return f"each site's heap objects {' → '.join(headings)}{more}"
+
+
 def brief_figure(site: Allocation, totals: Totals) -> str:
     """Returns the objects before and after, or else the estimate, in a few characters."""
     if totals.before is None and totals.after is None:

@@ -7,7 +7,7 @@ from xdsl_escape.explain.formats import summary as words
 from xdsl_escape.explain.formats.html._listing import Listing
 from xdsl_escape.explain.formats.html._tree import tag
 from xdsl_escape.explain.formats.text import where
-from xdsl_escape.explain.report import Allocation, Count, Explanation, Totals
+from xdsl_escape.explain.report import Allocation, Count, Explanation, Totals, Verdict
 from xdsl_escape.explain.selection import by_rank
 
 
@@ -16,7 +16,7 @@ def summary(report: Explanation, listing: Listing) -> Element:
     rows = (
         tag(
             "tr",
-            tag("td", tag(f"span.verdict.{verdict}", verdict), f" {words.LABELS[verdict]}"),
+            tag("td", _verdict(verdict)),
             tag("td.figure", f"{sites:,}"),
             *_counts(totals, before, after),
         )
@@ -30,6 +30,7 @@ def summary(report: Explanation, listing: Listing) -> Element:
         for line, sites, share in words.shared_lines(report)
     ]
     prose = [tag("p", sentence) for sentence in words.opening(report)]
+    prose.append(tag("p.note", f"The margin has {words.brief_legend(totals)}."))
     prose += [tag("h2", words.SHARED_LINES), tag("ul", *shared)] if shared else []
     return tag("section", tag("div", *prose), _table(head, rows), id="summary")
 
@@ -65,11 +66,15 @@ def _rank(site: Allocation, totals: Totals, listing: Listing) -> Element:
         "tr",
         tag("td.figure", str(site.rank)),
         tag("td.subject", link, tag("div", f"{subject.text}{function}")),
-        tag("td", tag(f"span.verdict.{site.verdict}", site.verdict)),
+        tag("td", _verdict(site.verdict)),
         *_counts(totals, site.before, site.after, site.may_be_released),
         tag("td.figure", words.percent(site.share)),
         tag("td", reason and reason.text, line),
     )
+
+
+def _verdict(verdict: Verdict) -> Element:
+    return tag(f"span.verdict.{verdict}", verdict, title=words.LABELS[verdict])
 
 
 def _table(head: Iterable[Element], rows: Iterable[Element]) -> Element:
