@@ -191,3 +191,66 @@ def test_copies_that_ended_alike_are_listed_once_with_each_path(shop):
     shop.write(f"{make} func.func @f() {{ {''.join(uses)} func.return }}")
     text = shop.text()
     assert (text.count("not replaced"), text.count("passed to @keep")) == (1, 3)
+
+
+PUT = """obj.global @cache : !obj.ref
+obj.global @other : !obj.ref
+func.func private @put(%holder: !obj.ref, %item: !obj.ref) {
+  obj.store %item, %holder[@Box::@v] : !obj.ref
+  func.return
+}
+func.func private @cached() -> !obj.ref {
+  %cached = obj.load_global @cache : !obj.ref loc("callee":1:1)
+  func.return %cached : !obj.ref
+}
+func.func private @publish(%p: !obj.ref) {
+  obj.store_global %p, @cache : !obj.ref loc("publish":1:1)
+  func.return
+}
+"""
+INNER = "%holder = obj.load %mine[@Box::@v] : !obj.ref"
+
+
+@pytest.mark.parametrize(
+    ("holder", "line", "noun"),
+    [
+        ('%holder = obj.load_global @cache : !obj.ref loc("read":1:1)', "read:1", "read of"),
+        ("%holder = func.call @cached() : () -> !obj.ref", "callee:1", "read of the global @cache"),
+        (f"func.call @publish(%mine) : (!obj.ref) -> ()\n{INNER}", "publish:1", "store in"),
+        (
+            f'func.call @keep(%mine) : (!obj.ref) -> () loc("call":1:1)\n{INNER}',
+            "call:1",
+            "call of @keep",
+        ),
+    ],
+)
+def test_a_leak_through_a_holder_goes_back_to_its_source(shop, holder, line, noun):
+    shop.pipeline = ""
+    shop.write(f"""{PUT} func.func @f() {{
+      %innocent = obj.load_global @other : !obj.ref
+      %mine = obj.alloc @Box
+      {holder}
+      %item = obj.alloc @Box
+      func.call @put(%holder, %item) : (!obj.ref, !obj.ref) -> ()
+      func.return
+    }}""")
+    item = shop.sites()["item"]
+    assert reason(item) == (
+        "it may leak, since a global or unknown code may reach what holds it",
+        line,
+    )
+    assert item["reason"]["line"]["text"].startswith(f"the leak goes back to a {noun}")
+
+
+@pytest.mark.parametrize("op", ["obj.heapify %holder", "obj.reuse %holder as @Box"])
+def test_what_a_pass_adds_to_place_one_object_leaks_no_other(shop, op):
+    shop.pipeline = ""
+    shop.write(f"""func.func @f() {{
+      %holder = obj.alloc @Box
+      %again = {op}
+      %item = obj.alloc @Box
+      obj.store %item, %again[@Box::@v] : !obj.ref
+      func.return
+    }}""")
+    assert reason(shop.sites()["item"]) == ("no pass placed it", None)
+    assert "has no model" not in shop.text()

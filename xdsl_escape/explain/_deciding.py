@@ -33,8 +33,9 @@ class DecidingReasons:
 
     def of(self, survivor: Survivor, decisions: Sequence[Decision]) -> Reason | None:
         """Returns the reason for an op that still allocates, given all the decisions about it."""
-        if placement_of(survivor.op) != "heap" or isinstance(survivor.op, obj.HeapifyOp):
-            return self._placed(survivor, [decision for decision in decisions if decision.done])
+        done = [decision for decision in decisions if decision.done]
+        if placement_of(survivor.op) != "heap":
+            return self._placed(survivor, done)
         analysed = [decision for decision in decisions if decision.pass_name == ANALYSIS]
         if self._paths.shortfalls(survivor.reference):
             return self.from_decision(analysed[0])
@@ -42,13 +43,14 @@ class DecidingReasons:
         way = self._paths.busiest_way(survivor.reference)
         path = self._provenance.path(way.steps)
         name = self._provenance.names.translate(way.function)
-        end = describe(way.steps[-1].op) if path else None
-        # To the analysis, the op that resets a reused object is unknown code.
-        if way.ending is Ending.LEAKS and path and not (end is None and path[-1].is_added):
-            return self._leak(end, path)
+        if way.ending is Ending.LEAKS and path:
+            return self._leak(describe(way.steps[-1].op), path, self._provenance.path(way.source))
         if way.ending is Ending.PUBLIC:
             text = f"it leaves {name}, which is public, so any code may keep it"
             return Reason(ANALYSIS, text, self._culprit(path), path)
+
+        if isinstance(survivor.op, obj.HeapifyOp):
+            return self._placed(survivor, done)
 
         refusals = [d for d in decisions if not d.done and d.pass_name not in _NEVER_LAST]
         if way.ending is Ending.IN_A_CALLER:
@@ -80,14 +82,17 @@ class DecidingReasons:
             return replace(reason, text=f"{reason.text}, and allocated when no spare fits")
         return reason
 
-    def _leak(self, last: v.Meaning | None, path: EscapePath) -> Reason:
+    def _leak(self, last: v.Meaning | None, path: EscapePath, source: EscapePath) -> Reason:
         if not path[-1].is_store and not path[-1].is_arrival:
             text = "it may leak, since unknown code may keep it"
         elif isinstance(last, v.WritesGlobal):
             text = "it may leak, since a global may keep it"
         else:
             text = "it may leak, since a global or unknown code may reach what holds it"
-            return Reason(ANALYSIS, text, self._culprit(path), path)
+            if not source:
+                return Reason(ANALYSIS, text, self._culprit(path), path)
+            line = next(self._lines_behind(source, len(source) - 1), source[-1])
+            return Reason(ANALYSIS, text, line, path + source)
         line = next(self._lines_behind(path, len(path) - 1), path[-1])
         return Reason(ANALYSIS, text, line, path)
 

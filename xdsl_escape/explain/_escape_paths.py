@@ -23,16 +23,17 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.calls.functions import is_public
 from xdsl_escape.analysis.cfg.flow_graph import root_of, root_regions
 from xdsl_escape.analysis.escape.program import Shortfall
-from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to import reasons
 from xdsl_escape.analysis.points_to.call_sites import call_site
 from xdsl_escape.analysis.points_to.graph import PointsTo
+from xdsl_escape.analysis.points_to.leak_sources import LeakSources
 from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node, argument
 from xdsl_escape.analysis.points_to.reasons import Need, Step
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain._frequencies import Frequencies
+from xdsl_escape.explain._unplaced import UnplacedAnalyses
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.support.graphs import ops_of, post_order, union
@@ -54,6 +55,8 @@ class Way(NamedTuple):
     ending: Ending
     function: str
     """The function in which it ends."""
+    source: Sequence[Step] = ()
+    """The way down to the use of a global or of unknown code that a leak goes back to."""
 
 
 class _Stop(NamedTuple):
@@ -74,8 +77,9 @@ class EscapePaths:
 
     def __init__(self, module: ModuleOp):
         self._module = module
-        analyses = Analyses(module, with_evidence=True)
+        analyses = UnplacedAnalyses(module)
         self._program = analyses.program
+        self._leak_sources = LeakSources()
         self.frequencies = Frequencies(analyses)
         self._lockers: dict[PointsTo, list[tuple[Operation, ObjectSet, Node | None]]] = {}
 
@@ -107,7 +111,8 @@ class EscapePaths:
         ending = endings.get(_urgency(end), Ending.STAYS if end == start else Ending.IN_A_CALLER)
         function = end.points_to.graph.root.parent
         name = _name(function) if isinstance(function, FuncOp) else "its caller"
-        return Way(_from_start(previous, end, _last_steps(end)), ending, name)
+        source = self._leak_sources.of(*end) if ending is Ending.LEAKS else ()
+        return Way(_from_start(previous, end, _last_steps(end)), ending, name, source)
 
     def shortfalls(self, reference: SSAValue) -> dict[Operation | None, Shortfall]:
         """Returns the spent budgets of the object's function, and of those it is passed to."""
