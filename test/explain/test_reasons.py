@@ -254,3 +254,19 @@ def test_what_a_pass_adds_to_place_one_object_leaks_no_other(shop, op):
     }}""")
     assert reason(shop.sites()["item"]) == ("no pass placed it", None)
     assert "has no model" not in shop.text()
+
+
+def test_many_releases_of_a_zone_share_a_line(shop):
+    shop.pipeline = ""
+    releases = (f'scf.if %c {{ obj.zone_release %zone loc("r":{i}:1) }}\n' for i in range(1, 6))
+    shop.write(f"""func.func @f(%c: i1) {{
+      %zone = obj.zone_open
+      %box = obj.alloc zone(%zone) @Box
+      {"".join(releases)}
+      obj.zone_close %zone
+      func.return
+    }}""")
+    text = shop.text()
+    assert text.count("its zone is released here") == 3
+    assert text.endswith("  also released to the heap at r:4:1, r:5:1\n")
+    assert len(shop.sites()["box"]["fates"]) == 6

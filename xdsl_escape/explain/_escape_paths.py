@@ -12,7 +12,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -80,6 +80,8 @@ class EscapePaths:
         analyses = UnplacedAnalyses(module)
         self._program = analyses.program
         self._leak_sources = LeakSources()
+        # Many allocations take the same way up through a large program.
+        self._above, self._last_steps = cache(self._stops_above), cache(_last_steps)
         self.frequencies = Frequencies(analyses)
         self._lockers: dict[PointsTo, list[tuple[Operation, ObjectSet, Node | None]]] = {}
 
@@ -97,7 +99,7 @@ class EscapePaths:
         end, pending = start, [start]
         while pending:
             stop = pending.pop()
-            urgency, above = _urgency(stop), list(self._above(stop))
+            urgency, above = _urgency(stop), self._above(stop)
             if urgency in (_LEAKED, _STAYS) or (urgency == _PUBLIC and not above):
                 end = stop
                 break
@@ -112,7 +114,7 @@ class EscapePaths:
         function = end.points_to.graph.root.parent
         name = _name(function) if isinstance(function, FuncOp) else "its caller"
         source = self._leak_sources.of(*end) if ending is Ending.LEAKS else ()
-        return Way(_from_start(previous, end, _last_steps(end)), ending, name, source)
+        return Way(_from_start(previous, end, [*self._last_steps(end)]), ending, name, source)
 
     def shortfalls(self, reference: SSAValue) -> dict[Operation | None, Shortfall]:
         """Returns the spent budgets of the object's function, and of those it is passed to."""
@@ -264,20 +266,22 @@ class EscapePaths:
                     queue.append(above)
         return previous
 
-    def _above(self, stop: _Stop) -> Iterator[tuple[Operation, _Stop]]:
-        """Yields each call that gives the object to a caller, and the stop there."""
+    def _stops_above(self, stop: _Stop) -> Sequence[tuple[Operation, _Stop]]:
+        """Returns each call that gives the object to a caller, and the stop there."""
         points_to, objects = stop
         images = (image(points_to, node) for node in points_to.members(objects))
         kinds = {seen.kind for seen in images if seen is not None and seen.kind.is_fresh}
-        for caller, call in self._callers[points_to.graph.root.parent] if kinds else ():
-            if nodes := caller.set_of(*(Node(kind, call) for kind in kinds)):
-                yield call, _Stop(caller, nodes)
+        return [
+            (call, _Stop(caller, nodes))
+            for caller, call in (self._callers[points_to.graph.root.parent] if kinds else ())
+            if (nodes := caller.set_of(*(Node(kind, call) for kind in kinds)))
+        ]
 
     def _onward(self, start: _Stop, skip_own: bool = False) -> list[Step]:
         """Returns the path to a leak, or else out of the module, or else to the last caller."""
         previous = self._upwards(start)
         end = min(previous, key=_urgency)
-        steps = _last_steps(end)
+        steps = [*self._last_steps(end)]
         if skip_own and end == start:
             return steps[-1:] if steps and steps[-1].op is end.points_to.graph.root.parent else []
         return _from_start(previous, end, steps, skip_own)

@@ -21,6 +21,8 @@ from xdsl_escape.support.messages import printable
 
 # What this pass says is about a whole run of passes, and not about one allocation.
 _DRIVER = "obj-optimize"
+# Every allocation of a zone shares all its releases, so only the likeliest get their paths.
+_MOST_RELEASES = 3
 
 
 def as_text(report: Explanation) -> str:
@@ -83,11 +85,16 @@ def merged_fates(allocation: Allocation) -> list[tuple[str, list[Decision]]]:
         texts = ((decision.pass_name, decision.text) for decision in copy.decisions)
         alike[fate(copy), copy.inlined_at, copy.built_at, *texts].append(copy)
     fates: list[tuple[str, list[Decision]]] = []
-    for copies in alike.values():
+    releases = [copies for copies in alike.values() if copies[0].heap_use == "on release"]
+    releases.sort(key=lambda copies: -copies[0].estimate)
+    rare = {copies[0]: copies[0].built_at for copies in releases[_MOST_RELEASES:]}
+    for copies in (copies for copies in alike.values() if copies[0] not in rare):
         text, counts = fate(copies[0]), [copy.after for copy in copies]
         text += f": {amount(Count.total(counts))}" if all(counts) else ""
         columns = zip(*(copy.decisions for copy in copies), strict=True)
         fates.append((text, [*map(_with_all_paths, columns)]))
+    if places := [where(point.position) for point in dict.fromkeys(rare.values()) if point]:
+        fates.append((f"also released to the heap at {', '.join(places)}", []))
     return fates
 
 
