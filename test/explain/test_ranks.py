@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from xdsl_escape.explain.formats.summary import percent, size
+from xdsl_escape.explain.formats._summary import percent, size
 
 LOOP = """%c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -83,8 +83,8 @@ class Reasons:
                 decision = replace(decision, text=f"{decision.text} on some paths")
             if event.needs:
                 needs = event.needs[:_MOST_PATHS]
-                paths: list[EscapePath] = [self._path(survivor, *need) for need in needs]
-                reasons = tuple(filter(None, dict.fromkeys(paths)))
+                paths = [path for need in needs if (path := self._path(survivor, *need))]
+                reasons = tuple(dict.fromkeys(paths))
                 decision, is_traced = replace(decision, reasons=reasons), is_traced or bool(reasons)
             if not all(_lets_escape(need, origin) for need, origin, _ in event.needs):
                 decision = replace(decision, text=decision.text.replace(*_NO_ESCAPE))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from xdsl_escape.explain.formats import summary
+from xdsl_escape.explain.formats import _summary as summary
 from xdsl_escape.explain.formats.text import deciding_fate, heading, where
 from xdsl_escape.explain.report import Allocation, Explanation, PathStep, Totals
 from xdsl_escape.explain.selection import by_rank

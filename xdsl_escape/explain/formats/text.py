@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from xdsl_escape.explain.formats.summary import LABELS, amount, figures, plural
+from xdsl_escape.explain.formats._summary import LABELS, amount, figures, plural
 from xdsl_escape.explain.report import (
     Allocation,
     CopyVerdict,

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from xml.etree.ElementTree import Element
 
+from xdsl_escape.explain.formats._summary import brief_figure, figures
 from xdsl_escape.explain.formats.html._tree import tag
-from xdsl_escape.explain.formats.summary import brief_figure, figures
 from xdsl_escape.explain.formats.text import heading, where
 from xdsl_escape.explain.report import Allocation, Explanation, Totals
 from xdsl_escape.explain.selection import by_rank

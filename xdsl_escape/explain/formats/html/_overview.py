@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
-from xdsl_escape.explain.formats import summary as words
+from xdsl_escape.explain.formats import _summary as words
 from xdsl_escape.explain.formats.html._listing import Listing
 from xdsl_escape.explain.formats.html._tree import tag
 from xdsl_escape.explain.formats.text import where

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from xdsl_escape.explain.formats._summary import LABELS, figures
 from xdsl_escape.explain.formats.html._listing import Listing
 from xdsl_escape.explain.formats.html._tree import tag
-from xdsl_escape.explain.formats.summary import LABELS, figures
 from xdsl_escape.explain.formats.text import deciding_fate, heading, merged_fates
 from xdsl_escape.explain.report import Decision, EscapePath, Explanation, PathStep
 
