@@ -270,3 +270,23 @@ def test_many_releases_of_a_zone_share_a_line(shop):
     assert text.count("its zone is released here") == 3
     assert text.endswith("  also released to the heap at r:4:1, r:5:1\n")
     assert len(shop.sites()["box"]["fates"]) == 6
+
+
+def test_the_refusal_of_a_zone_decides_for_what_dies_in_a_caller(shop):
+    shop.pipeline = "obj-stack-promote,obj-zone-promote{max-growth=0}"
+    shop.write("""func.func @fill(%holder: !obj.ref) {
+      %link = obj.alloc @Box
+      obj.store %link, %holder[@Box::@v] : !obj.ref loc("store":1:1)
+      func.return
+    }
+    func.func @f() {
+      %holder = obj.alloc stack @Box
+      func.call @fill(%holder) : (!obj.ref) -> ()
+      func.return
+    }""")
+    sites = shop.sites()
+    text, line = reason(sites["link"])
+    assert (sites["link"]["reason"]["pass"], line) == ("obj-zone-promote", "store:1")
+    assert "max-growth" in text
+    assert "obj-zone-promote: is not in a zone" in shop.text()
+    assert reason(sites["holder"]) == ("the IR says where it goes, and no pass gave a reason", None)

@@ -22,8 +22,8 @@ from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 
 ZONES = "obj-zone-promote"
-# These only pave the way for other passes, so what they say is never the last word.
-_NEVER_LAST = (ANALYSIS, "obj-inline", "obj-flatten-calls", "obj-optimize")
+# These place nothing, so what they say is never the last word.
+_NEVER_LAST = (ANALYSIS, "obj-inline", "obj-flatten-calls", "obj-elide-locks", "obj-optimize")
 
 
 class DecidingReasons:
@@ -31,9 +31,9 @@ class DecidingReasons:
         self._provenance = provenance
         self._paths = paths
 
-    def of(self, survivor: Survivor, decisions: Sequence[Decision]) -> Reason | None:
+    def of(self, survivor: Survivor, decisions: Sequence[Decision]) -> Reason:
         """Returns the reason for an op that still allocates, given all the decisions about it."""
-        done = [decision for decision in decisions if decision.done]
+        done = [d for d in decisions if d.done and d.pass_name not in _NEVER_LAST]
         if placement_of(survivor.op) != "heap":
             return self._placed(survivor, done)
         analysed = [decision for decision in decisions if decision.pass_name == ANALYSIS]
@@ -74,9 +74,9 @@ class DecidingReasons:
         line = next(self._lines_behind((cause,), 0), cause)
         return Reason(decision.pass_name, text, line, decision.reasons[0])
 
-    def _placed(self, survivor: Survivor, done: Sequence[Decision]) -> Reason | None:
+    def _placed(self, survivor: Survivor, done: Sequence[Decision]) -> Reason:
         if not done:
-            return None
+            return Reason("explain", "the IR says where it goes, and no pass gave a reason")
         reason = self.from_decision(done[-1])
         if is_reused(survivor.op):
             return replace(reason, text=f"{reason.text}, and allocated when no spare fits")

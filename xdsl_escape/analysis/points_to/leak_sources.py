@@ -13,7 +13,6 @@ variables only ever get a source, and keep the first.
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import product
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.dialects.func import FuncOp
@@ -21,15 +20,13 @@ from xdsl.ir import Operation
 
 from xdsl_escape.analysis.points_to.alias_classes import PUBLISHING
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import STATIC, WORLD, Node
+from xdsl_escape.analysis.points_to.nodes import WORLD
 from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.solver import EdgeReason, PointsToVariable
 from xdsl_escape.analysis.points_to.summaries import Evidence, ResultFact, image
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.support.graphs import post_order, union
-
-_SHARED = WORLD, STATIC
 
 
 class LeakSources:
@@ -65,17 +62,18 @@ class _Search:
     def __init__(self, points_to: PointsTo):
         self._points_to = points_to
         self._solver = solver = points_to.solver
+        self._world = solver.indices[WORLD]
         starts = (variable for variables in solver.sources for variable in variables)
         self._variables = post_order(starts, self._after)
         self._loading = [variable for variable in self._variables if variable.loads]
-        self._sources: dict[tuple[PointsToVariable, Node], EdgeReason] = {}
-        """For each variable that has a shared node."""
+        self._sources: dict[PointsToVariable, EdgeReason] = {}
+        """For each variable that has the world's node."""
         self._leaks: list[tuple[ObjectSet, EdgeReason]] = []
         self._leaked = NO_OBJECTS
-        self._queue = deque[tuple[PointsToVariable, Node]]()
+        self._queue = deque[PointsToVariable]()
         self._start()
         while self._queue:
-            self._spread(*self._queue.popleft())
+            self._spread(self._queue.popleft())
 
     def of(self, objects: ObjectSet) -> EdgeReason | None:
         return next((source for leaked, source in self._leaks if leaked & objects), None)
@@ -85,7 +83,7 @@ class _Search:
         points_to, fact = evidence
         if isinstance(fact, ResultFact):
             holders = {points_to.result_variables[fact.position]}
-        elif fact.container in _SHARED:
+        elif fact.container == WORLD:
             nodes = (node for node in points_to.nodes if image(points_to, node) == fact.value)
             return self.of(points_to.set_of(*nodes))
         else:
@@ -95,8 +93,7 @@ class _Search:
                 if image(points_to, node) == fact.container
                 for cell in cells.values()
             }
-        wanted = {(holder, fact.value) for holder in holders}
-        direct = (source for key, source in self._sources.items() if key in wanted)
+        direct = (source for holder, source in self._sources.items() if holder in holders)
         # Callers know a fresh object that has leaked only as the world.
         fresh = ObjectSet(union(holder.nodes for holder in holders)) & self._solver.fresh
         return next(direct, None) or self.of(fresh)
@@ -108,54 +105,50 @@ class _Search:
     def _start(self) -> None:
         points_to = self._points_to
         for op, meaning in points_to.graph.meanings.items():
-            if (
-                isinstance(meaning, v.ReadsGlobal | v.NamesConstant | None)
-                or op in points_to.opaque
-            ):
-                for result, node in product(filter(points_to.follows, op.results), _SHARED):
-                    self._reach(points_to.variables[result], node, EdgeReason(op))
+            is_global = isinstance(meaning, v.ReadsGlobal | v.NamesConstant)
+            if is_global or meaning is None or op in points_to.opaque:
+                for result in filter(points_to.follows, op.results):
+                    self._reach(points_to.variables[result], EdgeReason(op))
         for variable in self._variables:
             for target, reason in variable.edges.items():
                 if reason is not None and self._leaks_by_itself(reason):
                     self._leak(variable.nodes, reason)
-                elif reason and reason.evidence and reason.evidence.fact.value in _SHARED:
-                    self._reach(target, reason.evidence.fact.value, reason)
+                elif reason and reason.evidence and reason.evidence.fact.value == WORLD:
+                    self._reach(target, reason)
 
     def _leaks_by_itself(self, reason: EdgeReason) -> bool:
         if reason.evidence is not None:
             fact = reason.evidence.fact
-            return not isinstance(fact, ResultFact) and fact.container in _SHARED
+            return not isinstance(fact, ResultFact) and fact.container == WORLD
         meaning = self._points_to.graph.meanings[reason.op]
         return isinstance(meaning, v.WritesGlobal | None) or reason.op in self._points_to.opaque
 
-    def _spread(self, variable: PointsToVariable, node: Node) -> None:
-        source, world = self._sources[variable, node], self._solver.indices[WORLD]
+    def _spread(self, variable: PointsToVariable) -> None:
+        source = self._sources[variable]
         for target in (*self._after(variable), *variable.loads.values()):
             # All that is stored in the world meets there, and nothing is read back from it.
-            if target.container != world:
-                self._reach(target, node, source)
+            if target.container != self._world:
+                self._reach(target, source)
         for alias_classes, stored in variable.stores.items():
-            can_store = node == WORLD or alias_classes & self._points_to.alias_classes.static
-            if can_store and alias_classes & PUBLISHING:
+            if alias_classes & PUBLISHING:
                 self._leak(stored.nodes, source)
 
-    def _reach(self, variable: PointsToVariable, node: Node, source: EdgeReason) -> None:
-        if variable.nodes & self._points_to.set_of(node) and (variable, node) not in self._sources:
-            self._sources[variable, node] = source
-            self._queue.append((variable, node))
+    def _reach(self, variable: PointsToVariable, source: EdgeReason) -> None:
+        if variable.nodes >> self._world & 1 and variable not in self._sources:
+            self._sources[variable] = source
+            self._queue.append(variable)
 
     def _leak(self, nodes: ObjectSet, source: EdgeReason) -> None:
         points_to = self._points_to
-        if not (
-            news := points_to.reach(nodes) & points_to.leaked & ~points_to.world & ~self._leaked
-        ):
+        leaked = points_to.reach(nodes) & points_to.leaked & ~points_to.world
+        if not (news := leaked & ~self._leaked):
             return
         self._leaked |= news
         self._leaks.append((news, source))
         # Others may have put their own objects in one that has leaked.
         for variable in self._loading:
             for loaded in variable.loads.values() if variable.nodes & news else ():
-                self._reach(loaded, WORLD, source)
+                self._reach(loaded, source)
 
 
 def _noun(op: Operation, meaning: v.Meaning | None) -> str:
