@@ -5,6 +5,7 @@ or zone can hold what leaks. So the first of these that holds is the reason.
 
 1. The analysis ran out of budget.
 2. The object leaks, or leaves a public function, on its way up through the busiest callers.
+   Then the line is the use of a global or of unknown code that the leak goes back to.
 3. The last pass that could have placed it refused.
 4. No pass tried.
 """
@@ -22,6 +23,7 @@ from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 
 ZONES = "obj-zone-promote"
+_PLACERS = {"stack": "obj-stack-promote", "reused": "obj-reuse", "zone": ZONES}
 # These place nothing, so what they say is never the last word.
 _NEVER_LAST = (ANALYSIS, "obj-inline", "obj-flatten-calls", "obj-elide-locks", "obj-optimize")
 
@@ -77,7 +79,9 @@ class DecidingReasons:
     def _placed(self, survivor: Survivor, done: Sequence[Decision]) -> Reason:
         if not done:
             return Reason("explain", "the IR says where it goes, and no pass gave a reason")
-        reason = self.from_decision(done[-1])
+        # A slot also hears what became of the allocation that it falls back on.
+        own = [d for d in done if d.pass_name == _PLACERS.get(placement_of(survivor.op))]
+        reason = self.from_decision((own or done)[-1])
         if is_reused(survivor.op):
             return replace(reason, text=f"{reason.text}, and allocated when no spare fits")
         return reason

@@ -23,6 +23,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.calls.functions import is_public
 from xdsl_escape.analysis.cfg.flow_graph import root_of, root_regions
 from xdsl_escape.analysis.escape.program import Shortfall
+from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to import reasons
 from xdsl_escape.analysis.points_to.call_sites import call_site
 from xdsl_escape.analysis.points_to.graph import PointsTo
@@ -33,7 +34,6 @@ from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain._frequencies import Frequencies
-from xdsl_escape.explain._unplaced import UnplacedAnalyses
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.support.graphs import ops_of, post_order, union
@@ -77,7 +77,7 @@ class EscapePaths:
 
     def __init__(self, module: ModuleOp):
         self._module = module
-        analyses = UnplacedAnalyses(module)
+        analyses = Analyses(module, with_evidence=True)
         self._program = analyses.program
         self._leak_sources = LeakSources()
         # Many allocations take the same way up through a large program.

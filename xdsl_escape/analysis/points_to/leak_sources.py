@@ -104,11 +104,11 @@ class _Search:
 
     def _start(self) -> None:
         points_to = self._points_to
-        for op, meaning in points_to.graph.meanings.items():
-            is_global = isinstance(meaning, v.ReadsGlobal | v.NamesConstant)
-            if is_global or meaning is None or op in points_to.opaque:
-                for result in filter(points_to.follows, op.results):
-                    self._reach(points_to.variables[result], EdgeReason(op))
+        given = set(self._solver.sources[self._world])
+        for op in points_to.graph.meanings:
+            for variable in (points_to.variables.get(result) for result in op.results):
+                if variable is not None and variable in given:
+                    self._reach(variable, EdgeReason(op))
         for variable in self._variables:
             for target, reason in variable.edges.items():
                 if reason is not None and self._leaks_by_itself(reason):
