@@ -60,6 +60,19 @@ def test_the_estimate_weighs_recursion_and_size(shop):
     assert [*shop.sites()] == ["large", "deep", "once"]
 
 
+def test_a_move_in_a_loop_is_no_busier_than_its_allocation(shop):
+    shop.pipeline = "obj-stack-promote"
+    shop.write(f"""func.func @main(%n: index, %c: i1) {{
+      %moved = obj.alloc @Box
+      {LOOP} {{ scf.if %c {{ obj.store_global %moved, @last : !obj.ref }} }}
+      {kept("once")}
+      func.return
+    }}""")
+    sites = shop.sites()
+    assert sites["moved"]["verdict"] == "mixed"
+    assert sites["moved"]["share"] == sites["once"]["share"]
+
+
 def test_a_profile_overrules_the_estimate(shop):
     assert [*shop.sites()] == ["item", "logged", "key", "config", "cart", "pair"]
     assert [*shop.sites(shop.profile("none.json", argument=0))][:2] == ["config", "cart"]

@@ -88,7 +88,7 @@ class Verdicts:
             self._descendants[provenance.origin_of(op)].append(op)
         self._reasons = Reasons(provenance, self._paths, self._descendants)
         self._deciding = DecidingReasons(provenance, self._paths)
-        self._estimates = Estimates(self._paths.frequencies)
+        self._estimates = Estimates(self._paths.frequencies, self._descendants)
         self._done = defaultdict[Origin, list[OpHistory]](list)
         for history in provenance.histories:
             if history.event and _is_done_in_place(history.event):
