@@ -290,3 +290,13 @@ def test_the_refusal_of_a_zone_decides_for_what_dies_in_a_caller(shop):
     assert "max-growth" in text
     assert "obj-zone-promote: is not in a zone" in shop.text()
     assert reason(sites["holder"]) == ("the IR says where it goes, and no pass gave a reason", None)
+
+
+def test_what_was_moved_and_stays_points_at_the_op_that_needs_it(shop):
+    shop.write("""func.func private @look(%p: !obj.ref) { func.return }
+    func.func @f(%c: i1) {
+      %box = obj.alloc @Box
+      scf.if %c { func.call @look(%box) : (!obj.ref) -> () loc("call":1:1) }
+      func.return
+    }""")
+    assert reason(shop.sites()["box"]) == ("no pass placed it", "call:1")

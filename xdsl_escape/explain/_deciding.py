@@ -61,7 +61,9 @@ class DecidingReasons:
             text = f"it outlives its function, and gets as far as {name}"
             text += "" if last is None else f"; {_sentence(last.text)}"
         else:
-            path = next((path for refusal in reversed(refusals) for path in refusal.reasons), ())
+            # If no refusal names an op, then the one that it was moved for will do.
+            traced = (path for one in [*refusals[::-1], *done[::-1]] for path in one.reasons)
+            path = next(traced, ())
             last = refusals[-1] if refusals else None
             text = "no pass placed it" if last is None else _sentence(last.text)
         return Reason(ANALYSIS if last is None else last.pass_name, text, self._culprit(path), path)
