@@ -9,10 +9,11 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl_escape.api.pipeline import new_context, parse_passes
 from xdsl_escape.cli._entry import find_entry
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
-from xdsl_escape.cli._options import add_input, add_runtime, heap_options
+from xdsl_escape.cli._options import add_backtrace, add_input, add_runtime, heap_options
 from xdsl_escape.cli._output import check_output, profiles, replacing, sources
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.messages import one_line
+from xdsl_escape.support.source_frames import DebugOptions, mark_sources
 from xdsl_escape.support.steps import step
 
 SUMMARY = "optimise a module and compile it to an executable, a library or an object file"
@@ -31,6 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--target", metavar="TRIPLE", help="the machine to build for (default: this one)")
     add("--cpu", metavar="NAME|native", help="the CPU to build for (default: any of the target's)")
+    add("-g", dest="line_tables", action="store_true", help="add line tables, for gdb and perf")
+    add_backtrace(parser)
     add_runtime(parser)
 
 
@@ -39,13 +42,21 @@ def execute(options: argparse.Namespace) -> None:
     from xdsl_escape.native.link.builder import FileBuilder
 
     heap = heap_options(options)
-    builder = FileBuilder(options.emit, options.target, options.cpu, heap, options.libraries)
+    builder = FileBuilder(
+        options.emit,
+        options.target,
+        options.cpu,
+        heap,
+        options.libraries,
+        backtraces=options.backtrace,
+    )
     passes = parse_passes(options.pipeline)
     context = new_context()
     module = load_module(context, options.file)
     if options.output != "-":
         needed = {**sources(options.file, options.libraries), **profiles(passes)}
         check_output(options.output, needed)
+    mark_sources(module, DebugOptions(options.line_tables, options.backtrace))
     entry = apply_passes_keeping(_entry_of(module, options), context, module, passes, "build")
     flatten_messages(module)
     with replacing(options.output) as draft, step("compile"):

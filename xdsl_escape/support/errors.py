@@ -1,5 +1,6 @@
 """The one kind of error that users are shown: a cause and, when known, where it is."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, CallSiteLoc, FileLineColLoc, FusedLoc, NameLoc
@@ -10,6 +11,9 @@ from xdsl.utils.hints import isa
 
 class UserError(DiagnosticException):
     """Bad input or a failing program. Its text is the single line that the command prints."""
+
+    backtrace: Sequence[str] = ()
+    """The lines that follow it, if the program was asked for its chain of calls."""
 
     def __init__(self, cause: str, op: Operation | None = None):
         super().__init__(error_line(cause, op))
@@ -38,16 +42,22 @@ def find_position(op: Operation) -> Position | None:
     """Returns the position of the op, or else of the nearest op around it that has one."""
     current: Operation | None = op
     while current is not None:
-        pending: list[Attribute] = [current.location]
-        while pending:
-            match pending.pop():
-                case FileLineColLoc(filename=file, line=line, column=column):
-                    return Position(file.data, line.data, column.data)
-                case CallSiteLoc(callee=inner) | NameLoc(location=inner):
-                    pending.append(inner)
-                case FusedLoc(locations=parts) if isa(parts, ArrayAttr):
-                    pending += reversed(parts.data)
-                case _:
-                    pass
+        if (position := position_in(current.location)) is not None:
+            return position
         current = current.parent_op()
+    return None
+
+
+def position_in(location: Attribute) -> Position | None:
+    pending = [location]
+    while pending:
+        match pending.pop():
+            case FileLineColLoc(filename=file, line=line, column=column):
+                return Position(file.data, line.data, column.data)
+            case CallSiteLoc(callee=inner) | NameLoc(location=inner):
+                pending.append(inner)
+            case FusedLoc(locations=parts) if isa(parts, ArrayAttr):
+                pending += reversed(parts.data)
+            case _:
+                pass
     return None
