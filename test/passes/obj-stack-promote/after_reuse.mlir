@@ -2,11 +2,11 @@
 
 obj.class @Box {}
 
-// The first object moves to the heap to be reused. After that, nothing may compare it.
+// An object that is to be reused must be on the heap, so a slot would gain nothing.
 // EXEC: (4) allocates 1
-// CHECK: obj.heapify
+// CHECK-NOT: stack
 // CHECK: obj.reuse
-func.func @moved_and_then_reused(%n: index) {
+func.func @reused(%n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   scf.for %i = %c0 to %n step %c1 {

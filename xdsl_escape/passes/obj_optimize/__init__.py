@@ -112,6 +112,9 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     changing = (root for root in analyses.roots if analyses.last_edit(root) > first.settled_at)
     unfinished = set(() if rounds.allows(first) else changing)
     if analyses.has(_takes_heap):
+        # Placement would copy the methods that the rounds have left unused.
+        if _apply_class_flow(analyses):
+            yield ObjInlinePass.name
         yield from _place(analyses)
     if unroll_recursions(analyses):
         yield ObjInlinePass.name

@@ -25,7 +25,7 @@ from xdsl_escape.passes.obj_partial_sroa._plan.demotions import (
 from xdsl_escape.passes.obj_partial_sroa._plan.steps import ReplacementPlan
 
 # How many cases of tagged references all solutions together may work through.
-_CASES = 5000
+_CASES = 1000
 _CASES_PER_OP = 4
 
 
