@@ -79,10 +79,12 @@ def contenders(scratch: Path) -> Iterator[Contender]:
     for name, pipeline in PIPELINES.items():
         yield _ours(name, pipeline, scratch)
     if shutil.which("javac"):
-        output_of(["javac", "-d", scratch, PEERS / "Kernels.java"])
+        output_of(["javac", "--release", "17", "-d", scratch, PEERS / "Kernels.java"])
         options = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,*::*NoInline"]
         version = _version(["java", "--version"], r"\d+")
         yield _peer(f"Java {version}", ["java", *options, "-cp", scratch, "Kernels"])
+        if home := os.environ.get("GRAALVM_HOME"):
+            yield _peer("Graal", [Path(home, "bin", "java"), *options, "-cp", scratch, "Kernels"])
     if shutil.which("go"):
         output_of(["go", "build", "-o", scratch / "go", PEERS / "kernels.go"])
         yield _peer(f"Go {_version(['go', 'version'])}", [scratch / "go"])
