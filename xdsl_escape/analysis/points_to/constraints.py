@@ -204,9 +204,7 @@ class _Constraints:
             case v.ClosesZone():
                 self._access(op, Effect.FREE, self._constant(ZONES), ANY_CELL)
             case None if isinstance(op, obj.HeapifyOp | obj.ReuseOp | obj.ReuseArrayOp):
-                # No pass looks into these, but the object leaks no more than it did before them.
-                self._flow(op.operands[0], op.results[0])
-                self._access(op, EVERY_EFFECT, self._variable(op.operands[0]), ANY_CELL)
+                self._take_over(op)
             case None if op.regions or not is_side_effect_free(op):
                 self._run_unknown_code(op)
             case _:
@@ -235,6 +233,19 @@ class _Constraints:
                     why = EdgeReason(op, alias_class=meaning.shape.alias_class(place))
                     store = ReferenceStore(self._variable(result), self._variable(value))
                     self._store(store, self._alias_classes.of(why.alias_class) | PUBLISHING, why)
+
+    def _take_over(self, op: Operation) -> None:
+        """No pass looks into such an op, but its object leaks no more than it did before."""
+        old = self._variable(op.operands[0])
+        self._flow(op.operands[0], op.results[0])
+        self._access(op, EVERY_EFFECT, old, ANY_CELL)
+
+        def forget_lengths(nodes: ObjectSet) -> None:
+            for node in self._points_to.members(nodes):
+                self._points_to.shapes.setdefault(node, {})[None] = None
+
+        if isinstance(op, obj.ReuseArrayOp):
+            self._solver.watch(old, forget_lengths)
 
     def _read(self, op: Operation, read: v.Reads) -> None:
         alias_classes = self._alias_classes.of(read.alias_class)

@@ -96,7 +96,7 @@ class ZonePlanner:
             if op in points_to.made and op not in points_to.opaque
             if not (escapes.graph.segment_of[op].cold or jumps.would_lose(op))
         ]
-        from_calls = union(points_to.made[op] for op in calls) & ~points_to.from_throws
+        from_calls = union(points_to.made[op] for op in calls) & ~(points_to.from_throws | reused)
         if not (candidates := union(sites.values()) | from_calls):
             return ZonePlan({}, escapes, {}, NO_OBJECTS, (), NO_OBJECTS)
         context = variant.context or frozenset()
