@@ -277,8 +277,8 @@ MUTANTS = (
         "what a callee adds to an escaped structure stays in a zone",
         _ZONES,
         16,
-        "(handed := points_to.handed_over(op, escaped))",
-        "(handed := points_to.handed_over(op, points_to.outer))",
+        "(handed := points_to.handed_over(op, escaped) & points_to.outlasting)",
+        "(handed := points_to.handed_over(op, points_to.outer) & points_to.outlasting)",
     ),
     Mutant(
         "a zone closes before its last use",
