@@ -74,6 +74,8 @@ def contenders(scratch: Path) -> Iterator[Contender]:
         flags = ["-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno"]
         # It gets the tuning that ours has.
         flags += ["-mbranches-within-32B-boundaries"] * cpus.pads_jumps("native")
+        for feature in cpus.tuning_of("native"):
+            flags += ["-Xclang", "-target-feature", "-Xclang", feature]
         output_of([clang, *flags, PEERS / LIMIT, "-lm", "-o", scratch / "limit"])
         yield _peer(LIMIT, [scratch / "limit"])
     for name, pipeline in PIPELINES.items():

@@ -1,6 +1,8 @@
 """`--target` and `--cpu`."""
 
+import itertools
 import platform
+import re
 
 import pytest
 from llvmlite import binding
@@ -78,6 +80,27 @@ def test_the_cpu_chooses_the_instructions(tmp_path):
     options = ["--emit", "asm", "--target", "x86_64-linux-gnu"]
     assert "popcnt" not in HOST.build(source, tmp_path / "a", *options).read_text()
     assert "popcnt" in HOST.build(source, tmp_path / "b", *options, "--cpu", "haswell").read_text()
+
+
+def test_no_sum_of_two_registers_takes_the_slow_form_on_zen(tmp_path):
+    # With this many values alive, some are in the registers that need a displacement.
+    names = [f"%v{index}" for index in range(12)]
+    sums = [
+        f"%s{index} = arith.addi {left}, {right} : i64\nfunc.call @use(%s{index}) : (i64) -> ()"
+        for index, (left, right) in enumerate(itertools.combinations(names, 2))
+    ]
+    values = [f"{name} = func.call @next() : () -> i64" for name in names]
+    declarations = ["func.func private @next() -> i64", "func.func private @use(i64)"]
+    lines = [*declarations, "func.func @sums() {", *values, *sums, "func.return }"]
+    (source := tmp_path / "sums.mlir").write_text("\n".join(lines))
+
+    def slow_sums(cpu):
+        options = ["--emit", "asm", "--target", "x86_64-linux-gnu", "--cpu", cpu]
+        code = HOST.build(source, tmp_path / cpu, *options).read_text()
+        return re.findall(r"leaq\t\(%(?:rbp|r13),%\w+\)", code.split("sums:")[1].split("retq")[0])
+
+    assert slow_sums("icelake-server")
+    assert not slow_sums("znver3")
 
 
 def test_jumps_are_padded_only_for_a_cpu_that_needs_it():

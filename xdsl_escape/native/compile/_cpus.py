@@ -1,6 +1,6 @@
 # pyright: reportMissingTypeStubs=false, reportUnknownMemberType=false
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
-"""Describes a CPU to LLVM, given LLVM's name for it or `native`."""
+"""What LLVM's own tuning leaves out for some CPUs. A CPU is LLVM's name for it, or `native`."""
 
 from llvmlite import binding
 
@@ -10,7 +10,13 @@ def name_of(cpu: str) -> str:
 
 
 def features_of(cpu: str) -> str:
-    return binding.get_host_cpu_features().flatten() if cpu == "native" else ""
+    detected = [binding.get_host_cpu_features().flatten()] if cpu == "native" else []
+    return ",".join([*detected, *tuning_of(cpu)])
+
+
+def tuning_of(cpu: str) -> list[str]:
+    """On Zen, a sum by `lea` takes twice as long with `rbp` or `r13` as its first operand."""
+    return ["+slow-3ops-lea"] if name_of(cpu).startswith("znver") else []
 
 
 def pads_jumps(cpu: str) -> bool:
