@@ -11,24 +11,23 @@ REPEATS = 5
 KERNELS = sorted((Path(__file__).parent / "kernels").glob("*.mlir"))
 
 EMPTY_OPT = "from xdsl.tools.xdsl_opt import main; main()"
-# All that llvmlite asks of LLVM goes through one method.
+# All that llvmlite asks of LLVM goes through one method, in a child process too.
 RUN = """
-import sys, time
+import mmap, sys, time
 from llvmlite.binding.ffi import _lib_fn_wrapper as wrapper
 from xdsl_escape.__main__ import main
 
-spent, call = 0.0, wrapper.__call__
+spent, call = memoryview(mmap.mmap(-1, 8)).cast("d"), wrapper.__call__
 
 def timed(*arguments):
-    global spent
     start = time.process_time()
     result = call(*arguments)
-    spent += time.process_time() - start
+    spent[0] += time.process_time() - start
     return result
 
 wrapper.__call__ = timed
 status = main()
-print(spent)
+print(spent[0])
 sys.exit(status)
 """
 
