@@ -4,6 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+from xdsl.dialects import get_all_dialects
 from xdsl.universe import Universe
 
 from xdsl_escape.support.python_gc import collect_rarely_in_xdsl_opt
@@ -21,8 +22,12 @@ def _lazy_pass(module: str, name: str) -> Callable[[], Any]:
     return load
 
 
+_dialects = {"obj": _lazy("dialects.obj", "Obj")}
+if "ub" not in get_all_dialects():
+    _dialects["ub"] = _lazy("support.xdsl_versions", "UB")
+
 UNIVERSE = Universe(
-    all_dialects={"obj": _lazy("dialects.obj", "Obj")},
+    all_dialects=_dialects,
     all_passes={
         "convert-obj-to-llvm": _lazy_pass("convert_obj_to_llvm", "ConvertObjToLLVMPass"),
         "obj-elide-locks": _lazy_pass("obj_elide_locks", "ObjElideLocksPass"),

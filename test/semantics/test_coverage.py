@@ -1,12 +1,13 @@
 """An op with no model is unknown code, which can keep every object of a program on the heap."""
 
-from xdsl.dialects import cf, func, memref, scf, ub
+from xdsl.dialects import cf, func, memref, scf
 from xdsl.traits import NoMemoryEffect
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.interpreter.translation import _BEHAVIOURS
 from xdsl_escape.passes.convert_obj_to_llvm.module import _RULES
 from xdsl_escape.semantics.registry import _models
+from xdsl_escape.support.xdsl_versions import ub
 
 WITHOUT_A_MODEL = {
     "builtin.unrealized_conversion_cast": "it may hide a reference in any type",

@@ -15,6 +15,7 @@ from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.memref_ops import checked_sizes, row_major, with_dynamic
 from xdsl_escape.interpreter.numbers import INDEX, FloatFormat, IntegerFormat, number_format
 from xdsl_escape.interpreter.values import UNDEFINED, CellSequence, Limitation, MemRef, Trap, Value
+from xdsl_escape.support.xdsl_versions import op_class, static_offset
 
 BEHAVIOURS = Behaviours()
 
@@ -28,7 +29,7 @@ def _has_type(view: MemRef, type: MemRefType) -> bool:
     if len(shape) != len(view.sizes) or not all(map(_fits, shape, view.sizes)):
         return False
     strides = row_major(view.sizes) if isinstance(type.layout, NoneAttr) else type.get_strides()
-    return _fits(type.get_offset(), view.offset) and all(
+    return _fits(static_offset(type), view.offset) and all(
         size <= 1 or _fits(static, actual)
         for size, static, actual in zip(view.sizes, strides or (), view.strides, strict=False)
     )
@@ -44,7 +45,7 @@ def _typed(view: MemRef, type: Attribute) -> MemRef:
     return view
 
 
-@BEHAVIOURS.of(memref.CastOp, memref.MemorySpaceCastOp, memref.AssumeAlignmentOp)
+@BEHAVIOURS.of(memref.CastOp, memref.MemorySpaceCastOp, op_class(memref, "AssumeAlignmentOp"))
 def cast(op: Operation, machine: Machine) -> Callable[[MemRef], MemRef]:
     type = op.results[0].type
     if isinstance(op, memref.CastOp):

@@ -22,6 +22,7 @@ from xdsl_escape.interpreter.values import (
     filled,
 )
 from xdsl_escape.support.layout import buffer_bytes, splat_element
+from xdsl_escape.support.xdsl_versions import static_offset
 
 BEHAVIOURS = Behaviours()
 
@@ -48,7 +49,7 @@ def _allocate(type: MemRefType, dynamic_sizes: Sequence[int], buffer: Storage) -
     sizes = checked_sizes(with_dynamic(type.get_shape(), dynamic_sizes))
     if isinstance(type.layout, NoneAttr):
         return MemRef(buffer, filled(UNDEFINED, math.prod(sizes)), 0, sizes, row_major(sizes))
-    offset = type.get_offset()
+    offset = static_offset(type)
     strides = tuple(stride for stride in type.get_strides() or () if stride is not None)
     if offset is None or len(strides) != len(sizes):
         raise Limitation(f"the interpreter cannot allocate {type}: its strides are not static")

@@ -6,7 +6,7 @@ because code that is never reached is no error.
 
 from collections.abc import Callable, Iterable, Sequence
 
-from xdsl.dialects import arith, cf, func, memref, scf, ub
+from xdsl.dialects import arith, cf, func, memref, scf
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_escape.dialects import obj
@@ -37,6 +37,7 @@ from xdsl_escape.interpreter.values import (
     observed,
 )
 from xdsl_escape.support.attributes import BAD_STEP, is_unsigned, refusal_of
+from xdsl_escape.support.xdsl_versions import ub
 
 _BEHAVIOURS = {
     op_type: factory

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import cast
 
-from xdsl.dialects import cf, ub
+from xdsl.dialects import cf
 from xdsl.dialects.builtin import DenseArrayBase, IntegerType, i32
 from xdsl.ir import Operation
 
@@ -11,6 +11,7 @@ from xdsl_escape.semantics.arith import wrap
 from xdsl_escape.semantics.control import Branches, Successor, Trailing
 from xdsl_escape.semantics.registry import known_integer, model
 from xdsl_escape.semantics.vocabulary import Asserts, Unreachable
+from xdsl_escape.support.xdsl_versions import ub
 
 _SEGMENTS = "operandSegmentSizes"
 _CASE_SEGMENTS = "case_operand_segments"

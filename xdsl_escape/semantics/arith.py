@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from xdsl.dialects import arith, ub
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import Commutative
@@ -12,6 +12,7 @@ from xdsl.utils.hints import isa
 from xdsl_escape.semantics.registry import known_integer, model
 from xdsl_escape.semantics.vocabulary import Computes, Nothing, Selects
 from xdsl_escape.support.attributes import has_known_predicate
+from xdsl_escape.support.xdsl_versions import ub
 
 
 def _width(type: Attribute) -> int:

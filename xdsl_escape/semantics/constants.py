@@ -2,12 +2,13 @@
 
 from functools import lru_cache
 
-from xdsl.dialects import arith, ub
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType, i1
 from xdsl.ir import Attribute, Operation, OpResult
 from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects import obj
+from xdsl_escape.support.xdsl_versions import ub
 
 
 def integer_op(value: int, type: Attribute) -> Operation:

@@ -18,7 +18,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl_escape.dialects.obj._declarations import ClassOp, FieldOp, GlobalOp
 from xdsl_escape.dialects.obj._effects import MayFail
 from xdsl_escape.dialects.obj._types import RefType
-from xdsl_escape.dialects.obj.symbols import resolve
+from xdsl_escape.dialects.obj.symbols import reference_to, resolve
 
 
 def _verify_moved_type(op: Operation, what: str, declared: Attribute) -> None:
@@ -193,9 +193,7 @@ class LoadGlobalOp(_AccessesGlobal):
     assembly_format = "$global_name attr-dict `:` type($result)"
 
     def __init__(self, global_name: str | SymbolRefAttr, type: Attribute):
-        super().__init__(
-            properties={"global_name": SymbolRefAttr.get(global_name)}, result_types=[type]
-        )
+        super().__init__(properties={"global_name": reference_to(global_name)}, result_types=[type])
 
 
 @irdl_op_definition
@@ -211,6 +209,4 @@ class StoreGlobalOp(_AccessesGlobal):
     assembly_format = "$value `,` $global_name attr-dict `:` type($value)"
 
     def __init__(self, value: SSAValue, global_name: str | SymbolRefAttr):
-        super().__init__(
-            operands=[value], properties={"global_name": SymbolRefAttr.get(global_name)}
-        )
+        super().__init__(operands=[value], properties={"global_name": reference_to(global_name)})

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import func, scf, ub
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
@@ -27,7 +27,7 @@ def _verify_ends_in_exits(op: Operation) -> None:
         raise VerifyException(f"{op.name} needs a region that starts with no arguments")
     for block in region.blocks:
         last = block.last_op
-        leaves = isinstance(last, ExitOp | ThrowOp | ub.UnreachableOp)
+        leaves = isinstance(last, ExitOp | ThrowOp) or (last and last.name == "ub.unreachable")
         if last is None or not (leaves or last.successors):
             raise VerifyException(
                 f"each block of {op.name} must end in obj.exit, obj.throw, a branch "

@@ -26,7 +26,7 @@ from xdsl.utils.exceptions import VerifyException
 from xdsl_escape.dialects.obj._declarations import ClassOp, InterfaceOp
 from xdsl_escape.dialects.obj._syntax import MethodName
 from xdsl_escape.dialects.obj._types import RefType, ref
-from xdsl_escape.dialects.obj.symbols import lookup, resolve
+from xdsl_escape.dialects.obj.symbols import lookup, reference_to, resolve
 
 
 @irdl_op_definition
@@ -97,7 +97,7 @@ class InstanceOfOp(IRDLOperation):
         super().__init__(
             operands=[object],
             properties={
-                "class_name": SymbolRefAttr.get(class_name),
+                "class_name": reference_to(class_name),
                 "exact": UnitAttr() if exact else None,
             },
             result_types=[i1],

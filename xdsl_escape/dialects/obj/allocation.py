@@ -27,6 +27,7 @@ from xdsl_escape.dialects.obj._effects import AllocatesResult, MayFail
 from xdsl_escape.dialects.obj._references import OnObject
 from xdsl_escape.dialects.obj._syntax import Capacity, Elements
 from xdsl_escape.dialects.obj._types import RefType, ZoneType, ref
+from xdsl_escape.dialects.obj.symbols import reference_to
 
 IN_MEMORY = "obj.in_memory"
 """Marks an allocation whose fields LLVM must not promote, as they would crowd a recursive frame."""
@@ -86,7 +87,7 @@ class AllocOp(NamesClass, AllocatingOp):
     assembly_format = f"{_PLACEMENT} $class_name attr-dict"
 
     def __init__(self, class_name: str | SymbolRefAttr, *, placement: Placement = "heap"):
-        super().__init__(placement, [], class_name=SymbolRefAttr.get(class_name))
+        super().__init__(placement, [], class_name=reference_to(class_name))
 
 
 @irdl_op_definition
@@ -108,7 +109,7 @@ class MaterializeOp(NamesClass, AllocatingOp):
         *,
         placement: Placement = "heap",
     ):
-        super().__init__(placement, [values], class_name=SymbolRefAttr.get(class_name))
+        super().__init__(placement, [values], class_name=reference_to(class_name))
 
     def verify_(self) -> None:
         super().verify_()

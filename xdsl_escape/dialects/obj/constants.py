@@ -43,7 +43,7 @@ from xdsl.utils.hints import isa
 
 from xdsl_escape.dialects.obj._declarations import ClassOp
 from xdsl_escape.dialects.obj._types import RefType, ref
-from xdsl_escape.dialects.obj.symbols import resolve
+from xdsl_escape.dialects.obj.symbols import reference_to, resolve
 
 Literal: TypeAlias = int | float | str | IntegerAttr | FloatAttr | SymbolRefAttr | None
 """A number, the name of another constant, or None for null."""
@@ -93,7 +93,7 @@ class ConstantOp(IRDLOperation):
         super().__init__(
             properties={
                 "sym_name": StringAttr(name),
-                "class_name": None if isinstance(of, TypeAttribute) else SymbolRefAttr.get(of),
+                "class_name": None if isinstance(of, TypeAttribute) else reference_to(of),
                 "element_type": element_type,
                 "values": contents,
                 "immutable": UnitAttr() if immutable else None,
@@ -238,7 +238,7 @@ class GetConstantOp(IRDLOperation):
 
     def __init__(self, constant_name: str | SymbolRefAttr):
         super().__init__(
-            properties={"constant_name": SymbolRefAttr.get(constant_name)}, result_types=[ref]
+            properties={"constant_name": reference_to(constant_name)}, result_types=[ref]
         )
 
     def constant_op(self) -> ConstantOp:

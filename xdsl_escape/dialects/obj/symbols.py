@@ -12,6 +12,10 @@ _OpT = TypeVar("_OpT", bound=Operation)
 _indexes = WeakKeyDictionary[ModuleOp, WeakValueDictionary[str, Operation]]()
 
 
+def reference_to(symbol: str | StringAttr | SymbolRefAttr) -> SymbolRefAttr:
+    return symbol if isinstance(symbol, SymbolRefAttr) else SymbolRefAttr(symbol)
+
+
 def enclosing_module(op: Operation) -> ModuleOp | None:
     # Every lookup comes this way, and `parent_op` and `isinstance` are each several calls.
     while (block := op.parent) and (region := block.parent) and (parent := region.parent):

@@ -25,6 +25,7 @@ from xdsl.utils.type import get_element_type_or_self
 from xdsl_escape.passes.convert_obj_to_llvm.builder import CELL, LINK
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH
 from xdsl_escape.passes.convert_obj_to_llvm.versioning.copies import FREEZE
+from xdsl_escape.support.xdsl_versions import FPTruncOp
 
 Translation = dict[Operation, list[ir.Instruction]]
 """The instructions that each op of a function has become."""
@@ -101,6 +102,8 @@ class _BodyBuilder(ir.IRBuilder):
                 instruction = self._call(
                     op, self.module.get_global(callee.string_value()), operands
                 )
+            case FPTruncOp():
+                instruction = self.fptrunc(operands[0], convert_type(op.result_types[0]))
             case llvm.InlineAsmOp():
                 instruction = self.call(_Assembly(op), operands, tail=_tail(op, "tail_call_kind"))
             case llvm.CondBrOp() if FREEZE in op.attributes:

@@ -18,6 +18,7 @@ from xdsl_escape.native.compile.translate import translate
 from xdsl_escape.passes.convert_obj_to_llvm.module import lower_module
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.heap_options import HeapOptions
+from xdsl_escape.support.xdsl_versions import require_native_code
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def compile_guest(
     in_c = (op for op in functions if op.is_declaration and op.sym_name.data not in callbacks)
     scans_libraries = has_libraries or any(obj.ref in op.function_type.inputs for op in in_c)
 
+    require_native_code()
     renamed = lower_module(module)
     translated = translate(module, compiler.host_machine())
     hosted = {renamed.get(name, name): marshaller for name, marshaller in called_back.items()}

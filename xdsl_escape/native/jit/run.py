@@ -43,6 +43,7 @@ from xdsl_escape.support.errors import UserError, error_line
 from xdsl_escape.support.heap_options import Collector, HeapOptions
 from xdsl_escape.support.outcome import Outcome, Tally
 from xdsl_escape.support.steps import step
+from xdsl_escape.support.xdsl_versions import require_native_code
 
 _ENTRY = "xdsl_escape_entry"
 _ADDRESSES = "xdsl_escape_addresses"
@@ -110,6 +111,7 @@ def run(
     assert isinstance(entry_op, func.FuncOp | llvm.FuncOp)
     marshaller = Marshaller(entry_op)
     with step("lower"):
+        require_native_code()
         renamed = lower_module(module, tallied=tallied)
         translated = translate(module, compiler.host_machine())
         CConvention(compiler.host_machine(), module).adapt_calls(translated, gc=gc)

@@ -26,6 +26,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.c_interface import c_interface_name
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.heap_options import HeapOptions
+from xdsl_escape.support.xdsl_versions import require_native_code
 
 Product = Literal["exe", "shared", "obj", "asm", "llvm"]
 
@@ -43,6 +44,7 @@ class FileBuilder:
     ):
         """Refuses the options that cannot work, before any time is spent on the module."""
         self._product: Product = product
+        require_native_code()
         self._target = Target.named(triple)
         self._cpu = cpu
         self._heap = heap

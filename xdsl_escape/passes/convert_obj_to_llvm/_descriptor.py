@@ -16,6 +16,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import (
     descriptor_type,
     lower_type,
 )
+from xdsl_escape.support.xdsl_versions import static_offset
 
 ALLOCATED, ALIGNED, OFFSET, SIZES, STRIDES = range(5)
 """The members of a descriptor."""
@@ -42,7 +43,7 @@ class Descriptor:
         return cls(
             b.extract(whole, ALLOCATED),
             b.extract(whole, ALIGNED),
-            part(type.get_offset(), OFFSET),
+            part(static_offset(type), OFFSET),
             [part(size, SIZES, axis) for axis, size in enumerate(type.get_shape())],
             [part(stride, STRIDES, axis) for axis, stride in enumerate(type.get_strides() or ())],
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import llvm, ub
+from xdsl.dialects import llvm
 from xdsl.dialects.builtin import AnyFloat, SymbolRefAttr, UnrealizedConversionCastOp
 from xdsl.ir import Operation, SSAValue
 
@@ -10,6 +10,7 @@ from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, Rules
 from xdsl_escape.passes.convert_obj_to_llvm._unranked import is_unranked
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, lower_type, ptr
 from xdsl_escape.semantics.constants import has_zero
+from xdsl_escape.support.xdsl_versions import op_class, ub
 
 rules = Rules()
 
@@ -42,22 +43,13 @@ def lower_address(b: Lowering, op: llvm.AllocaOp | llvm.AddressOfOp) -> SSAValue
     return b.untyped(address)
 
 
-@rules.lowers(
-    llvm.FAbsOp,
-    llvm.FCeilOp,
-    llvm.FCopySignOp,
-    llvm.FCosOp,
-    llvm.FExp2Op,
-    llvm.FExpOp,
-    llvm.FFloorOp,
-    llvm.FLog2Op,
-    llvm.FLogOp,
-    llvm.FPowOp,
-    llvm.FSinOp,
-    llvm.FSqrtOp,
-    llvm.VectorFMaxOp,
-    llvm.VectorFMinOp,
+_FLOAT_INTRINSICS = (
+    *("FAbs", "FCeil", "FCopySign", "FCos", "FExp2", "FExp", "FFloor", "FLog2", "FLog", "FPow"),
+    *("FSin", "FSqrt", "VectorFMax", "VectorFMin"),
 )
+
+
+@rules.lowers(*(op_class(llvm, f"{name}Op") for name in _FLOAT_INTRINSICS))
 def lower_float_intrinsic(b: Lowering, op: Operation) -> SSAValue:
     """Calls the intrinsic by its full name. `-t llvm` would declare it for only one type."""
     if not isinstance(op.result_types[0], AnyFloat):
@@ -65,14 +57,14 @@ def lower_float_intrinsic(b: Lowering, op: Operation) -> SSAValue:
     return b.intrinsic(op.name.removeprefix("llvm.intr."), *b.each(op.operands))
 
 
-@rules.lowers(llvm.StackSaveOp)
-def lower_stack_save(b: Lowering, op: llvm.StackSaveOp) -> SSAValue:
+@rules.lowers(op_class(llvm, "StackSaveOp"))
+def lower_stack_save(b: Lowering, op: Operation) -> SSAValue:
     return b.value(llvm.CallIntrinsicOp("llvm.stacksave.p0", (), [ptr]))
 
 
-@rules.lowers(llvm.StackRestoreOp)
-def lower_stack_restore(b: Lowering, op: llvm.StackRestoreOp) -> None:
-    b.emit(llvm.CallIntrinsicOp("llvm.stackrestore.p0", [b[op.ptr]], []))
+@rules.lowers(op_class(llvm, "StackRestoreOp"))
+def lower_stack_restore(b: Lowering, op: Operation) -> None:
+    b.emit(llvm.CallIntrinsicOp("llvm.stackrestore.p0", b.each(op.operands), []))
 
 
 @rules.lowers(ub.PoisonOp)

@@ -22,6 +22,7 @@ from xdsl_escape.passes.convert_obj_to_llvm._descriptor import (
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, lower_type, ptr
 from xdsl_escape.support.layout import WORD_BYTES, alignment_of, natural_alignment, size_of
+from xdsl_escape.support.xdsl_versions import static_offset
 
 rules = Rules()
 
@@ -88,7 +89,7 @@ def _power_of_two(alignment: int) -> int:
 
 
 def _static_layout(type: MemRefType) -> tuple[int, list[int]]:
-    offset = type.get_offset()
+    offset = static_offset(type)
     strides = [stride for stride in type.get_strides() or () if stride is not None and stride >= 0]
     if offset is None or offset < 0 or len(strides) != type.get_num_dims():
         raise Unsupported(f"the layout of {type} is dynamic or negative")

@@ -20,6 +20,7 @@ from xdsl_escape.passes.convert_obj_to_llvm._descriptor import (
 from xdsl_escape.passes.convert_obj_to_llvm._unranked import erase_rank, is_unranked
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, lower_type, ptr
+from xdsl_escape.support.xdsl_versions import op_class
 
 rules = Rules()
 
@@ -31,7 +32,7 @@ def _pointer(b: Lowering, buffer: SSAValue, which: int) -> SSAValue:
     return b.extract(b[buffer], which)
 
 
-@rules.lowers(memref.CastOp, memref.MemorySpaceCastOp, memref.AssumeAlignmentOp)
+@rules.lowers(memref.CastOp, memref.MemorySpaceCastOp, op_class(memref, "AssumeAlignmentOp"))
 def lower_cast(b: Lowering, op: memref.CastOp) -> SSAValue:
     (source,), (result,) = op.operands, op.results
     value, type = b[source], lower_type(result.type)

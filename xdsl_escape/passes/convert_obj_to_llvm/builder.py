@@ -28,6 +28,7 @@ from xdsl.utils.hints import isa
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.types import Position, members_of, ptr, width_of
 from xdsl_escape.support.layout import WORD_BYTES, alignment_of
+from xdsl_escape.support.xdsl_versions import FPTruncOp
 
 Operand = SSAValue | int
 """A number stands for a constant of the type that its place calls for."""
@@ -132,7 +133,7 @@ class LLVMBuilder:
         if value.type == type:
             return value
         narrows = width_of(type) < width_of(value.type)
-        return self.value((llvm.FPTruncOp if narrows else llvm.FPExtOp)(value, type))
+        return self.value((FPTruncOp if narrows else llvm.FPExtOp)(value, type))
 
     def pack(self, type: Attribute, parts: Sequence[tuple[Position, SSAValue]]) -> SSAValue:
         whole = self.value(llvm.UndefOp(type))

@@ -24,6 +24,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, lower_type
 from xdsl_escape.support.layout import buffer_bytes, natural_alignment, size_of
+from xdsl_escape.support.xdsl_versions import static_offset
 
 STRONG = "obj_strong"
 """The attribute of a global that is weak only because `-t llvm` misprints an `external` one."""
@@ -56,8 +57,8 @@ def _lower_variable(op: obj.GlobalOp, name: str) -> llvm.GlobalOp:
 
 def _lower_buffer(op: memref.GlobalOp, name: str) -> llvm.GlobalOp:
     shape = op.type.get_shape()
-    is_plain = (
-        op.type.get_strides() == op.type.strides_for_shape(shape) and not op.type.get_offset()
+    is_plain = op.type.get_strides() == op.type.strides_for_shape(shape) and not static_offset(
+        op.type
     )
     if not (is_plain and op.type.has_static_shape()):
         raise Unsupported(f"a global needs a static shape and the default layout, not {op.type}")

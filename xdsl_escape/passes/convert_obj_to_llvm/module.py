@@ -35,6 +35,7 @@ from xdsl_escape.rewrite.control import flatten
 from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.support.attributes import refusal_of
 from xdsl_escape.support.graphs import nested_ops
+from xdsl_escape.support.xdsl_versions import require_llvm_dialect
 
 # At -O3, LLVM's time grows steeply with the depth: a nest of 100 empty loops takes seconds.
 _MOST_NESTED_LOOPS = 64
@@ -63,6 +64,7 @@ def lower_module(
 
     Each allocation in `tallied` also counts itself, in a table that the host must define.
     """
+    require_llvm_dialect()
     with blaming(module):
         _refuse_attributes(module)
     lower_exceptions(module)

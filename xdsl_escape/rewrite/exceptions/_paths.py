@@ -12,7 +12,7 @@ are handed straight on needs no test, which keeps a tail call a jump:
 
 from collections.abc import Sequence
 
-from xdsl.dialects import cf, func, memref, scf, ub
+from xdsl.dialects import cf, func, memref, scf
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FileLineColLoc,
@@ -41,6 +41,7 @@ from xdsl_escape.semantics.requirements import Present
 from xdsl_escape.support.errors import Position, find_position
 from xdsl_escape.support.graphs import children
 from xdsl_escape.support.source_frames import debug_options
+from xdsl_escape.support.xdsl_versions import ub
 
 _YIELDING = (scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp)
 

@@ -15,6 +15,7 @@ from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.editor import FunctionEditor
 from xdsl_escape.semantics.vocabulary import Returns
 from xdsl_escape.support.layout import size_of
+from xdsl_escape.support.xdsl_versions import dim_op
 
 
 def reuse_buffer(editor: FunctionEditor, graph: FlowGraph, reuse: Reuse) -> SSAValue:
@@ -93,6 +94,5 @@ def _room_of(builder: Builder, buffer: SSAValue) -> SSAValue:
     type = buffer.type
     assert isa(type, MemRefType)
     axes = (axis for axis, size in enumerate(type.get_shape()) if size == DYNAMIC_INDEX)
-    return builder.product(
-        [builder.insert(memref.DimOp(buffer, builder.index(a))).result for a in axes]
-    )
+    sizes = (dim_op(buffer, builder.index(axis)) for axis in axes)
+    return builder.product([builder.insert(size).result for size in sizes])
