@@ -100,13 +100,49 @@ func.func private @identity(%p: !obj.ref) -> !obj.ref {
   func.return %p : !obj.ref
 }
 
-// EXEC: (5) allocates 1
+// The caller has the result already, so the copy returns nothing.
+// CHECK-LABEL: func.func private @identity() {
+// EXEC: (5) allocates 0
 func.func @handed_back(%x: i64) -> i64 {
   %p = obj.alloc @Pair
   %q = func.call @identity(%p) : (!obj.ref) -> !obj.ref
   obj.store %x, %q[@Pair::@a] : i64
   %a = obj.load %p[@Pair::@a] : i64
   func.return %a : i64
+}
+
+func.func private @either(%p: !obj.ref, %q: !obj.ref, %x: i64) -> !obj.ref {
+  %c3 = arith.constant 3 : i64
+  %is_small = arith.cmpi slt, %x, %c3 : i64
+  %one = arith.select %is_small, %p, %q : !obj.ref
+  func.return %one : !obj.ref
+}
+
+// EXEC: (1) allocates 2
+// EXEC: (5) allocates 2
+func.func @perhaps_handed_back(%x: i64) -> i64 {
+  %p = obj.alloc @Pair
+  %q = obj.alloc @Pair
+  %one = func.call @either(%p, %q, %x) : (!obj.ref, !obj.ref, i64) -> !obj.ref
+  obj.store %x, %one[@Pair::@a] : i64
+  %a = obj.load %p[@Pair::@a] : i64
+  func.return %a : i64
+}
+
+func.func private @added(%p: !obj.ref, %x: i64) -> (i64, !obj.ref) {
+  %a = obj.load %p[@Pair::@a] : i64
+  %sum = arith.addi %a, %x : i64
+  obj.store %sum, %p[@Pair::@a] : i64
+  func.return %a, %p : i64, !obj.ref
+}
+
+// EXEC: (5) allocates 0
+func.func @chained(%x: i64) -> (i64, i64) {
+  %p = obj.alloc @Pair
+  %zero, %q = func.call @added(%p, %x) : (!obj.ref, i64) -> (i64, !obj.ref)
+  %once, %r = func.call @added(%q, %x) : (!obj.ref, i64) -> (i64, !obj.ref)
+  %twice = obj.load %r[@Pair::@a] : i64
+  func.return %once, %twice : i64, i64
 }
 
 func.func private @bump_if_pair(%p: !obj.ref) {

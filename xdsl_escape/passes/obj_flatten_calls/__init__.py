@@ -22,7 +22,7 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, listening, record
 from xdsl_escape.passes._options import PassWithLimits
-from xdsl_escape.passes.obj_flatten_calls._plan.conventions import all_can_send
+from xdsl_escape.passes.obj_flatten_calls._plan.conventions import Layout, all_can_send
 from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import replace_call
 from xdsl_escape.passes.obj_flatten_calls.attempt import NAME, Attempt, Barred, convention_of
 from xdsl_escape.rewrite.dispatchers import add_dispatchers
@@ -98,7 +98,7 @@ def _commit(attempt: Attempt, graph: CallGraph) -> list[Region]:
             editor = FunctionEditor(variant.root)
             for op, callee in calls.items():
                 replace_call(editor, graph, op, attempt.copies[callee], convention_of(callee))
-                for layout in filter(None, convention_of(callee).results):
+                for layout in (r for r in convention_of(callee).results if isinstance(r, Layout)):
                     for site in filter(None, (case.site for case in layout.cases)):
                         record(Remark(site, NAME, True, "is returned as its fields"))
             editor.finish()

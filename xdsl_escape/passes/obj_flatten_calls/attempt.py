@@ -28,6 +28,7 @@ from xdsl_escape.passes.obj_flatten_calls._plan.conventions import (
     Caller,
     Layout,
     Refusal,
+    echoes_of,
     result_layout,
 )
 from xdsl_escape.passes.obj_flatten_calls._rewrite import signatures
@@ -135,7 +136,7 @@ class Attempt:
                 self._argument(caller, call, position) if gains(value) and not stays_whole else None
                 for position, value in enumerate(call.op.operands)
             ]
-            convention = FlatConvention(_layouts(arguments), _layouts(results))
+            convention = self._convention(call.callee, _layouts(arguments), _layouts(results))
             variant = Variant(call.callee.body, convention)
             is_wanted = any(isinstance(choice, Layout) for choice in arguments + results)
             if is_made := is_wanted and suits_frame(call, variant) and self._has_copy(variant):
@@ -145,6 +146,14 @@ class Attempt:
                     why = choice if isinstance(choice, Refusal) else Refusal.BUDGET
                     remarks += _refusals(points_to, call, value, why)
         return FlatteningPlan(flattened, remarks)
+
+    def _convention(
+        self, callee: FuncOp, arguments: tuple[Layout | None, ...], results: Sequence[Layout | None]
+    ) -> FlatConvention:
+        summary = self._program.summary(callee) if any(arguments) else None
+        found = {} if summary is None else echoes_of(callee, summary)
+        echoes = {result: echo for result, echo in found.items() if arguments[echo.position]}
+        return FlatConvention(arguments, tuple(echoes.get(*pair) for pair in enumerate(results)))
 
     def _suits_the_stack(self, points_to: PointsTo, call: CallSite) -> bool:
         """Returns whether the stack would do for the arguments, sparing a large callee's copy."""
@@ -197,7 +206,7 @@ class Attempt:
             copy = self.copies[variant] = self._specialiser.copy(variant, "flat").function
             copy.function_type, copy.arg_attrs, copy.res_attrs = signature, None, None
             if (thrown := thrown_position(copy)) is not None:
-                position = convention_of(variant).position_of(thrown)
+                position = convention_of(variant).position_of(thrown, original)
                 copy.attributes[THROWS] = IntegerAttr(position, i64)
             self._pending.append(variant)
         return True
@@ -218,7 +227,7 @@ class Attempt:
         returned = {
             Port(variant.function, True, position): points_to.results[position]
             for position, layout in enumerate(convention.results)
-            if layout is not None
+            if isinstance(layout, Layout)
         }
         plan = self._plan(escapes, union(returned.values()), is_copy=True)
         replace_call = partial(signatures.replace_call, editor, self._program.calls)

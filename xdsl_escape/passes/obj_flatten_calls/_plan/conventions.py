@@ -6,6 +6,7 @@ same thing only if nothing keeps the one object while it uses the other.
     func.call @f(%p, %p)        @f writes one argument and reads the other, so %p stays whole
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
@@ -15,12 +16,21 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
+from xdsl_escape.analysis.calls.functions import thrown_position
 from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.program import ProgramEscapes
 from xdsl_escape.analysis.points_to.call_sites import CallSite
 from xdsl_escape.analysis.points_to.graph import Access, PointsTo
-from xdsl_escape.analysis.points_to.nodes import LASTING, NULL, Effect, argument
+from xdsl_escape.analysis.points_to.nodes import (
+    LASTING,
+    NULL,
+    UNDEFINED,
+    Effect,
+    Kind,
+    Node,
+    argument,
+)
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, AliasClassSet, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import PointsToSummary
 from xdsl_escape.semantics.shape import Place, Shape
@@ -55,11 +65,18 @@ class Layout:
         return sum(len(case.places) for case in self.cases)
 
 
+@dataclass(frozen=True)
+class Echo:
+    """A result that is always one of the arguments. The caller has that, so it need not travel."""
+
+    position: int
+
+
 class Refusal(Enum):
     UNKNOWN_SHAPE = "its class or size is not known"
     TOO_LARGE = "it has more cells than max-cells"
     LINKED = "it may hold another of its kind"
-    KEPT = "the callee keeps it or hands it back"
+    KEPT = "the callee keeps it or may hand it back"
     OBSERVABLE = "a copy could be told from it"
     MAY_BE_DEAD = "its life may have ended"
     NEEDED_IN_MEMORY = "the callee needs it in memory"
@@ -86,6 +103,21 @@ def result_layout(points_to: PointsTo, position: int, most_cells: int) -> Layout
         return Refusal.TOO_LARGE
     cases = tuple(Case(shape, tuple(shape.positions)) for shape in shapes)
     return Layout(cases, _is_nullable(points_to, nodes))
+
+
+def echoes_of(function: FuncOp, summary: PointsToSummary) -> dict[int, Echo]:
+    """Returns the results that hand an argument back, as a builder's methods do, by position."""
+    given = defaultdict[int, list[Node]](list)
+    for position, value in summary.results:
+        if value != UNDEFINED and position != thrown_position(function):
+            given[position].append(value)
+    inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
+    return {
+        position: Echo(first.position)
+        for position, (first, *others) in given.items()
+        if not others and first.kind is Kind.ARGUMENT
+        if inputs[first.position] == outputs[position]
+    }
 
 
 def all_can_send(
@@ -124,7 +156,9 @@ class Caller:
             return Refusal.TOO_LARGE
         if is_linked(points_to, objects, shapes):
             return Refusal.LINKED
-        if any(fact.value == name for fact in (*callee.links, *callee.results)):
+        echoes = echoes_of(call.callee, callee)
+        handed_back = (fact for fact in callee.results if fact.position not in echoes)
+        if any(fact.value == name for fact in (*callee.links, *handed_back)):
             return Refusal.KEPT
         if self._may_be_dead(call.op, objects):
             return Refusal.MAY_BE_DEAD

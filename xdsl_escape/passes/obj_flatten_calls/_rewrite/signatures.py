@@ -7,7 +7,7 @@ Arguments and results are spread in place. The cells that are written back follo
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import FunctionType
 from xdsl.dialects.func import FuncOp
@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.calls.graph import CallGraph
-from xdsl_escape.passes.obj_flatten_calls._plan.conventions import Layout
+from xdsl_escape.passes.obj_flatten_calls._plan.conventions import Echo, Layout
 from xdsl_escape.passes.obj_flatten_calls._rewrite import _packing as packing
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.checks import emit_checks, receiver_doubts
@@ -23,13 +23,15 @@ from xdsl_escape.rewrite.dispatch import call_like
 from xdsl_escape.rewrite.editor import FunctionEditor
 from xdsl_escape.semantics import is_reference
 
+_T = TypeVar("_T")
+
 
 @dataclass(frozen=True)
 class FlatConvention:
     """A layout for each argument and result, or None where it stays as it is."""
 
     arguments: tuple[Layout | None, ...]
-    results: tuple[Layout | None, ...]
+    results: tuple[Layout | Echo | None, ...]
 
     def signature(self, original: FunctionType) -> FunctionType:
         layouts = filter(None, self.arguments)
@@ -39,9 +41,9 @@ class FlatConvention:
             _spread(self.results, original.outputs) + written,
         )
 
-    def position_of(self, result: int) -> int:
+    def position_of(self, result: int, original: FunctionType) -> int:
         """Returns where the values of one of the original results start."""
-        return sum(len(packing.types_of(one)) if one else 1 for one in self.results[:result])
+        return len(_spread(self.results[:result], original.outputs.data[:result]))
 
 
 class Packed(NamedTuple):
@@ -53,8 +55,15 @@ class Packed(NamedTuple):
     sites: Sequence[Operation]
 
 
-def _spread(layouts: Sequence[Layout | None], types: Iterable[Attribute]) -> list[Attribute]:
-    pairs = zip(layouts, types, strict=True)
+def _travelling(
+    layouts: Sequence[Layout | Echo | None], items: Iterable[_T]
+) -> list[tuple[Layout | None, _T]]:
+    pairs = zip(layouts, items, strict=True)
+    return [(layout, item) for layout, item in pairs if not isinstance(layout, Echo)]
+
+
+def _spread(layouts: Sequence[Layout | Echo | None], types: Iterable[Attribute]) -> list[Attribute]:
+    pairs = _travelling(layouts, types)
     groups = (packing.types_of(layout) if layout else [type] for layout, type in pairs)
     return list(chain(*groups))
 
@@ -102,6 +111,8 @@ def replace_call(
                 after.name_hint = before.name_hint
                 before.replace_all_uses_with(after)
                 makers += [call] if is_reference(before.type) else []
+            elif isinstance(layout, Echo):
+                before.replace_all_uses_with(old.operands[layout.position])
             else:
                 values = _take(results, packing.types_of(layout))
                 makers += _pack(builder, layout, values, before).sites
@@ -123,9 +134,9 @@ def _pack(builder: Builder, layout: Layout, values: Sequence[SSAValue], old: SSA
 
 
 def _unpack_all(
-    builder: Builder, layouts: Sequence[Layout | None], values: Sequence[SSAValue]
+    builder: Builder, layouts: Sequence[Layout | Echo | None], values: Sequence[SSAValue]
 ) -> list[list[SSAValue]]:
-    pairs = zip(layouts, values, strict=True)
+    pairs = _travelling(layouts, values)
     return [packing.unpack(builder, layout, one) if layout else [one] for layout, one in pairs]
 
 
