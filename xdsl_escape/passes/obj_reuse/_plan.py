@@ -6,7 +6,7 @@ only one of them.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
 from xdsl.dialects import memref
@@ -42,6 +42,7 @@ from xdsl_escape.support.graphs import union
 
 SPARE_BYTES = 65536
 """A larger spare is never left idle, and no array takes a spare with more unused room than this."""
+_Captures = dict[Operation, Sequence[SSAValue]]
 _WOULD_LIE_IDLE = "its spare would lie idle while the loop allocates other memory"
 
 
@@ -55,6 +56,11 @@ class Reuse:
     earlier: Sequence[SSAValue] = ()
     """The references that may hold an earlier instance as the op runs. Nothing else does."""
     escapes: Sequence[Operation] = ()
+    """The ops that may let any of its objects escape."""
+    captures: Mapping[Operation, Sequence[SSAValue]] = field(default_factory=_Captures)
+    """The ops that may let only these operands escape, so that the other spares stay."""
+    further_spares: int = 0
+    """How many it has beyond one for each live instance, to hold arrays of other lengths."""
     frees: Sequence[Operation] = ()
     """If there are any, a buffer becomes spare when it is freed, and in no other way."""
     may_have_slack: bool = False
@@ -102,7 +108,14 @@ class ReusePlanner:
                 claimed.update(frees)
                 others = union(points_to.objects_of(op.operands[0]) for op in frees) & ~site.node
                 is_latest = not others and not site.node & escapes.carried
-                return Reuse(site, shape, drops, (), (), frees, has_slack, is_latest)
+                return Reuse(
+                    site,
+                    shape,
+                    drops,
+                    frees=frees,
+                    may_have_slack=has_slack,
+                    frees_latest=is_latest,
+                )
             if not site.node & recurring:
                 is_idle = site.node & _recurring(escapes, {})
                 return _WOULD_LIE_IDLE if is_idle else "it escapes on every trip that is not cold"
@@ -117,7 +130,14 @@ class ReusePlanner:
             own = [op for op, nodes in leaks if nodes & site.node]
             # To forget a buffer that nothing frees would only leak it.
             drops = drops if site.is_collected else []
-            return Reuse(site, shape, drops, earlier, own, may_have_slack=has_slack and not own)
+            if not own:
+                return Reuse(site, shape, drops, earlier, may_have_slack=has_slack)
+            # An array that grows goes through the same lengths on each trip of an outer loop.
+            is_growing = shape is None and bool(earlier) and has_slack
+            further = self._most_generations - len(earlier) - 1 if is_growing else 0
+            if earlier and (captures := self._captures(escapes, site.node)):
+                return Reuse(site, shape, drops, earlier, (), captures, further)
+            return Reuse(site, shape, drops, earlier, own, further_spares=further)
 
         before = escapes.liveness.live_before(sites)
         decisions = {sites[op]: decide(sites[op], live) for op, live in before}
@@ -185,6 +205,25 @@ class ReusePlanner:
                 return None
         return earlier if len(earlier) < self._most_generations else None
 
+    def _captures(self, escapes: FunctionEscapes, node: ObjectSet) -> _Captures | None:
+        """Returns the ops that put one of its objects in a cell, if tests can tell which one.
+
+        An object is first stored or given away as an operand of one of them. If every trip has
+        one, it is better to wait for the escape, and forget all spares then.
+        """
+        points_to, found = escapes.points_to, _Captures()
+        for op, stores in points_to.stores.items():
+            if any(store.values & node for store in stores):
+                found[op] = [v for v in escapes.graph.uses(op) if points_to.objects_of(v) & node]
+        given = [value for values in found.values() for value in values]
+        nodes = union(map(points_to.nodes_of, given))
+        if any(value.type != obj.ref for value in given):
+            return None
+        if not self._analyses.staleness.may_compare(escapes, nodes):
+            return None
+        surviving = survival(points_to, lambda op: node if op in found else NO_OBJECTS, warm=True)
+        return found if node & surviving.recurring else None
+
     def _unaffordable(
         self, graph: FlowGraph, decisions: Mapping[Site, Reuse | str]
     ) -> Iterator[tuple[Site, str]]:
@@ -198,7 +237,7 @@ class ReusePlanner:
             # The last spare buffer is freed on return.
             if has_jumps and reuse.frees:
                 yield reuse.site, BEFORE_A_JUMP
-            elif (spares := spares + 1 + len(reuse.earlier)) > MOST_HANDLES:
+            elif (spares := spares + 1 + len(reuse.earlier) + reuse.further_spares) > MOST_HANDLES:
                 yield reuse.site, "each level of a recursion would have too many spares"
 
 

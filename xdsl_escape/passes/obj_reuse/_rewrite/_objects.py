@@ -39,7 +39,7 @@ def has_room(builder: Builder, length: SSAValue, room: SSAValue, slack: SSAValue
 
 def reuse_object(editor: FunctionEditor, reuse: Reuse) -> SSAValue:
     """Returns what stands for the new object."""
-    site, count = reuse.site, len(reuse.earlier) + 1
+    site, count = reuse.site, len(reuse.earlier) + 1 + reuse.further_spares
     spares = [editor.local(obj.ref, "spare") for _ in range(count)]
     rooms = [editor.local(IndexType(), "room") for _ in range(count)]
     with editor.before(site.op) as builder:
@@ -47,7 +47,7 @@ def reuse_object(editor: FunctionEditor, reuse: Reuse) -> SSAValue:
             (spare.get(builder), room.get(builder))
             for spare, room in zip(spares, rooms, strict=True)
         ]
-        turns = _turns(builder, [old for old, _ in held], reuse.earlier)
+        turns = _turns(builder, held, reuse)
         old, old_room = held[-1]
         for is_turn, (other, room) in zip(turns[:-1], held, strict=False):
             old, old_room = (
@@ -62,18 +62,50 @@ def reuse_object(editor: FunctionEditor, reuse: Reuse) -> SSAValue:
         with editor.before(op) as builder:
             for spare in spares:
                 spare.clear(builder)
+    for op, given in reuse.captures.items():
+        with editor.before(op) as builder:
+            for spare in spares:
+                is_given = builder.is_one_of(kept := spare.get(builder), given)
+                spare.set(
+                    builder, builder.select(is_given, builder.blank(obj.ref, zeroed=True), kept)
+                )
     return new
 
 
-def _turns(builder: Builder, spares: list[SSAValue], earlier: Sequence[SSAValue]) -> list[SSAValue]:
-    """Returns, for each spare, whether it is the first that no earlier instance is in."""
-    turns: list[SSAValue] = []
-    all_busy = builder.boolean(True)
-    for spare in spares[:-1]:
-        is_busy = builder.both(builder.is_present(spare), builder.is_one_of(spare, earlier))
-        turns.append(builder.both(all_busy, builder.negation(is_busy)))
-        all_busy = builder.both(all_busy, is_busy)
-    return [*turns, all_busy]
+def _turns(
+    builder: Builder, held: Sequence[tuple[SSAValue, SSAValue]], reuse: Reuse
+) -> list[SSAValue]:
+    """Returns, for each spare and its room, whether it is the one to use."""
+
+    def is_free(spare: SSAValue) -> SSAValue:
+        is_busy = builder.both(builder.is_present(spare), builder.is_one_of(spare, reuse.earlier))
+        return builder.negation(is_busy)
+
+    if not reuse.further_spares:
+        return _first_of(builder, [*(is_free(spare) for spare, _ in held[:-1]), None])
+    op = reuse.site.op
+    assert isinstance(op, obj.AllocArrayOp)
+    longest = builder.index(SPARE_BYTES // max(size_of(op.element_type), 1))
+    fitting, large, empty, free = (list[SSAValue]() for _ in range(4))
+    for spare, room in held:
+        free.append(is_free(spare))
+        empty.append(builder.negation(is_present := builder.is_present(spare)))
+        is_idle = builder.both(is_present, free[-1])
+        fitting.append(builder.both(is_idle, builder.compare(room, "eq", op.length)))
+        # A large one makes way first, so that there are no more of those than were ever in use.
+        large.append(builder.both(is_idle, builder.compare(room, "ugt", longest)))
+    chosen = _first_of(builder, [*fitting, *large, *empty, *free])
+    return [builder.any_of(chosen[i :: len(held)]) for i in range(len(held))]
+
+
+def _first_of(builder: Builder, conditions: Sequence[SSAValue | None]) -> list[SSAValue]:
+    """Returns, for each condition, whether it is the first that holds. None always holds."""
+    firsts: list[SSAValue] = []
+    none_yet = builder.boolean(True)
+    for condition in conditions:
+        firsts.append(none_yet if condition is None else builder.both(none_yet, condition))
+        none_yet = builder.both(none_yet, builder.negation(firsts[-1]))
+    return firsts
 
 
 def _renew(builder: Builder, reuse: Reuse, old: SSAValue, room: SSAValue) -> Sequence[SSAValue]:
