@@ -229,11 +229,11 @@ func.func @view(%x: i64, %y: i64) -> i64 {
   func.return %v : i64
 }
 
-// An array that nothing has written is zero at any index. A buffer is undefined.
+// An array that nothing has written is zero at any index. For a buffer, any value will do.
 // CHECK-LABEL: @fresh(
-// CHECK:       %c0 = arith.constant 0 : i64
-// CHECK-NEXT:  %undefined = ub.poison
-// CHECK-NEXT:  func.return %c0, %undefined
+// CHECK-NEXT:  %[[ANY:.+]] = arith.constant 0 : i64
+// CHECK:       %[[ZERO:.+]] = arith.constant 0 : i64
+// CHECK-NEXT:  func.return %[[ZERO]], %[[ANY]]
 func.func @fresh(%n: index) -> (i64, i64) {
   %a = obj.alloc_array %n : i64
   %m = memref.alloc(%n) : memref<?xi64>

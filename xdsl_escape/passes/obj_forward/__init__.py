@@ -27,6 +27,7 @@ from xdsl_escape.passes.obj_forward._plan.loads import find_sources, may_be_firs
 from xdsl_escape.passes.obj_forward._plan.stores import find_dead_stores
 from xdsl_escape.passes.obj_forward._rewrite import ForwardingPlan, rewrite
 from xdsl_escape.rewrite.exceptions import lower_exceptions
+from xdsl_escape.rewrite.poison import avoiding_poison
 from xdsl_escape.semantics import vocabulary as v
 
 __all__ = ["ObjForwardPass"]
@@ -41,8 +42,9 @@ class ObjForwardPass(ModulePass):
     name = "obj-forward"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        forward_with(Analyses(op))
+        with avoiding_poison(op):
+            lower_exceptions(op)
+            forward_with(Analyses(op))
 
 
 def forward_with(analyses: Analyses) -> bool:

@@ -7,6 +7,7 @@ since the passes across calls see less of an object that is built under a tag.
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -14,6 +15,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.analysis.profile import function_around, is_heap_allocation
 from xdsl_escape.explain.remarks import Remark, are_wanted, record
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
@@ -23,18 +25,24 @@ from xdsl_escape.passes.obj_forward import ObjForwardPass, forward_with
 from xdsl_escape.passes.obj_inline import ObjInlinePass
 from xdsl_escape.passes.obj_inline.driver import Inliner
 from xdsl_escape.passes.obj_inline.unrolling import unroll_recursions
-from xdsl_escape.passes.obj_optimize._scalar_replacer import ScalarReplacer
+from xdsl_escape.passes.obj_optimize._back_end import BackEnd, check_names
+from xdsl_escape.passes.obj_optimize._rehearsal import excess, refusal, rehearse
+from xdsl_escape.passes.obj_optimize._scalar_replacer import STEP, ScalarReplacer
 from xdsl_escape.passes.obj_optimize._stack_first import needed_in_later_loops
+from xdsl_escape.passes.obj_optimize._stages import INLINE, SIMPLIFY, STACK, Stages
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.rewrite.budget import GrowthBudget
 from xdsl_escape.rewrite.class_tests import fold_class_tests
 from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.functions import drop_unused_methods
+from xdsl_escape.rewrite.poison import avoiding_poison
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Meaning, Placement
 from xdsl_escape.support.graphs import nested_ops
 from xdsl_escape.support.steps import report_parts
 
 __all__ = ["ObjOptimizePass"]
+
+_PassT = TypeVar("_PassT", bound=PassWithLimits)
 
 # Copying each function of a longer chain into the one above would use up the whole budget.
 _LONGEST_CHAIN = 8
@@ -61,65 +69,113 @@ class ObjOptimizePass(PassWithLimits):
     profile: str | None = None
     """A profile for obj-inline."""
 
+    skip: tuple[str, ...] = ()
+    """The stages not to run, by the names of their passes."""
+
+    stage_options: str | None = None
+    """Options for the stages, written as a pipeline."""
+
+    takes: tuple[str, ...] = ()
+    """If given, the only ops and dialects to emit. `input` stands for all that the input has."""
+
+    lacks: tuple[str, ...] = ()
+    """The ops, dialects and forms of control flow not to emit."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            for option in ("skip", "takes", "lacks"):
+                if isinstance(getattr(self, option), str):
+                    raise ValueError(f"{option} is a tuple of names, and not one string")
+            Stages(self.skip, self.stage_options)
+            check_names("takes", self.takes)
+            check_names("lacks", self.lacks)
+        except ValueError as error:
+            raise ValueError(f"{self.name}: {error}") from None
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         report_parts(optimize_in_steps(self, op))
 
 
 def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[str]:
     """Names each step once it has run, so that `check` can blame one."""
+    stages = Stages(options.skip, options.stage_options)
+    back_end = BackEnd(options.takes, options.lacks, module)
+
+    def run(module: ModuleOp) -> Iterator[str]:
+        with avoiding_poison(module, back_end.lacks):
+            yield from _steps(options, stages, back_end, module)
+
+    if not back_end.is_limited:
+        yield from run(module)
+        return
+    rehearse(module, back_end, stages, run)
+    before = back_end.census(module)
+    yield from run(module)
+    for construct in excess(before, back_end.census(module)):
+        raise refusal(options.name, construct)
+
+
+def _steps(
+    options: ObjOptimizePass, stages: Stages, back_end: BackEnd, module: ModuleOp
+) -> Iterator[str]:
     size_as_read = sum(1 for _ in nested_ops(module))
     if lower_exceptions(module):
         yield "obj-lower-exceptions"
     analyses = Analyses(module)
-    replacer, rounds = ScalarReplacer(analyses), _Rounds(analyses, size_as_read)
+    replacer, rounds = ScalarReplacer(analyses, stages, back_end), _Rounds(analyses, size_as_read)
 
     def replace_objects() -> str:
         replacer.run()
-        return "obj-partial-sroa with obj-simplify"
+        return STEP
 
-    def alternate(stages: Sequence[_Stage]) -> Iterator[str]:
+    def alternate(turns: Sequence[_Stage]) -> Iterator[str]:
         """A stage that changes anything sends it back to scalar replacement and the first stage."""
-        rounds_left = dict.fromkeys(stages, options.max_rounds)
+        rounds_left = {stage: options.max_rounds for stage in turns if stages.runs(stage.name)}
         while True:
             yield replace_objects()
-            due = (s for s in stages if rounds_left[s] and rounds.allows(s))
+            due = (s for s in rounds_left if rounds_left[s] and rounds.allows(s))
             if (stage := next((stage for stage in due if stage.run(analyses)), None)) is None:
                 return
             rounds_left[stage] -= 1
             yield stage.name
 
-    inlining, barred = _Inlining(ObjInlinePass(profile=options.profile)), Barred()
+    def growing(kind: type[_PassT]) -> _PassT:
+        return stages.options(kind, max_growth=rounds.growth())
+
+    inlines, barred = stages.runs(INLINE), Barred()
+    inlining = _Inlining(stages.options(ObjInlinePass, profile=options.profile))
     across_calls = [
         first := _Stage(ObjInlinePass.name, inlining.short_chains),
-        _Stage(
-            ObjElideLocksPass.name,
-            lambda a: elide_locks(ObjElideLocksPass(max_growth=rounds.growth()), a),
-        ),
+        _Stage(ObjElideLocksPass.name, lambda a: elide_locks(growing(ObjElideLocksPass), a)),
         _Stage(
             ObjFlattenCallsPass.name,
-            lambda a: flatten_calls(ObjFlattenCallsPass(max_growth=rounds.growth()), a, barred),
+            lambda a: flatten_calls(growing(ObjFlattenCallsPass), a, barred),
         ),
         _Stage(ObjInlinePass.name, inlining.long_chains, turns=1),
     ]
-    _apply_class_flow(analyses)
+    if inlines and _apply_class_flow(analyses):
+        yield INLINE
     replacer.simplify()
-    yield "obj-simplify"
-    first.run(analyses)
-    yield first.name
+    yield SIMPLIFY
+    if inlines:
+        first.run(analyses)
+        yield INLINE
     yield from alternate(across_calls)
-    replacer.start_moving(_left_for_the_stack(analyses))
+    replacer.start_moving(_left_for_the_stack(analyses) if stages.runs(STACK) else ())
     yield from alternate([_Stage(ObjForwardPass.name, forward_with), *across_calls])
     changing = (root for root in analyses.roots if analyses.last_edit(root) > first.settled_at)
-    unfinished = set(() if rounds.allows(first) else changing)
+    unfinished = set(() if rounds.allows(first) or not inlines else changing)
     if analyses.has(_takes_heap):
         # Placement would copy the methods that the rounds have left unused.
-        if _apply_class_flow(analyses):
-            yield ObjInlinePass.name
-        yield from _place(analyses)
-    if unroll_recursions(analyses):
-        yield ObjInlinePass.name
+        if inlines and _apply_class_flow(analyses):
+            yield INLINE
+        yield from _place(analyses, stages)
+    if inlines and unroll_recursions(analyses):
+        yield INLINE
     if are_wanted():
         _report_spent_budget(analyses, unfinished)
+        _report_retreats(analyses, stages)
 
 
 class _Rounds:
@@ -139,19 +195,20 @@ class _Rounds:
         return max(_LARGEST_PERCENT * self._size // size_now - 100, 0)
 
 
-def _place(analyses: Analyses) -> Iterator[str]:
+def _place(analyses: Analyses, stages: Stages) -> Iterator[str]:
     # They take longer to import than a small module takes to optimise.
     from xdsl_escape.passes.obj_reuse import ObjReusePass, reuse_objects
     from xdsl_escape.passes.obj_stack_promote import ObjStackPromotePass, promote_to_stack
     from xdsl_escape.passes.obj_zone_promote import ObjZonePromotePass, promote_to_zones
 
+    options = stages.options
     placements = {
-        ObjStackPromotePass.name: lambda: promote_to_stack(ObjStackPromotePass(), analyses),
-        ObjReusePass.name: lambda: reuse_objects(ObjReusePass(), analyses),
-        ObjZonePromotePass.name: lambda: promote_to_zones(ObjZonePromotePass(), analyses),
+        ObjStackPromotePass.name: lambda: promote_to_stack(options(ObjStackPromotePass), analyses),
+        ObjReusePass.name: lambda: reuse_objects(options(ObjReusePass), analyses),
+        ObjZonePromotePass.name: lambda: promote_to_zones(options(ObjZonePromotePass), analyses),
     }
     for name, place in placements.items():
-        if analyses.has(_takes_heap):
+        if stages.runs(name) and analyses.has(_takes_heap):
             place()
             yield name
 
@@ -214,6 +271,14 @@ def _report_spent_budget(analyses: Analyses, unfinished: Collection[Region]) -> 
         for op, made in points_to.made.items():
             if _takes_heap(points_to.graph.meanings[op]) and not made & points_to.leaked:
                 record(Remark(op, ObjOptimizePass.name, False, text))
+
+
+def _report_retreats(analyses: Analyses, stages: Stages) -> None:
+    for op in filter(is_heap_allocation, nested_ops(analyses.module)) if stages.causes else ():
+        for (stage, where), construct in stages.causes.items():
+            if where in (None, function_around(op)):
+                extent = "did less" if stages.runs(stage, where) else "did not run"
+                record(Remark(op, stage, False, f"{extent}: the back end lacks {construct}"))
 
 
 def _left_for_the_stack(analyses: Analyses) -> set[Operation]:

@@ -1,0 +1,111 @@
+"""Keeps `ub.poison` out of a module that had no `ub` op, as its back end may not know the dialect.
+
+    %x = ub.poison : f32                =>    %x = arith.constant 0.0 : f32
+    %m = ub.poison : memref<?xf32>      =>    %m = memref.alloca(%c0) : memref<?xf32>
+
+Any value refines poison. The passes work with poison, which is no object, until they are done.
+"""
+
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from functools import cache
+
+from xdsl.dialects import arith, llvm, memref
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AnyFloat,
+    DenseIntOrFPElementsAttr,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    ModuleOp,
+    NoneAttr,
+    StridedLayoutAttr,
+    VectorType,
+)
+from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.utils.hints import isa
+
+from xdsl_escape.analysis.calls.functions import may_run_a_body
+from xdsl_escape.analysis.cfg.flow_graph import root_of
+from xdsl_escape.analysis.manager import Analyses
+from xdsl_escape.rewrite.builder import Builder, inserting
+from xdsl_escape.semantics import describe
+from xdsl_escape.semantics.constants import has_zero
+from xdsl_escape.support.graphs import nested_ops
+from xdsl_escape.support.xdsl_versions import static_offset, ub
+
+
+@contextmanager
+def avoiding_poison(
+    module: ModuleOp, is_barred: Callable[[str], bool] = lambda _: False
+) -> Generator[None]:
+    """Surrounds a pass. A poison stays if what would replace it needs an op of a barred name."""
+    had_ub = any(op.name.startswith("ub.") for op in nested_ops(module))
+    slots = () if had_ub else (op for op in nested_ops(module) if type(op) is memref.AllocaOp)
+    had_slots = set(map(root_of, slots))
+    yield
+    if had_ub:
+        return
+    analyses = Analyses(module)
+
+    @cache
+    def may_have_slots(root: Region) -> bool:
+        """A function's first slot could turn a tail call from a jump back into a call."""
+        if root in had_slots or (graph := analyses.graph_of(root)) is None:
+            return True
+        return not any(map(may_run_a_body, map(describe, analyses.frames.jumps(graph).calls)))
+
+    poisons = {
+        op: (root, _is_strided(op.result.type) and may_have_slots(root))
+        for op in nested_ops(module)
+        if type(op) is ub.PoisonOp and (root := root_of(op)) is not None
+    }
+    for op, (root, in_frame) in poisons.items():
+        # A slot belongs in the entry block, and a constant may as well go there.
+        with inserting(InsertPoint.at_start(root.blocks[0]), op.location) as builder:
+            value = (_empty_buffer if in_frame else _zero)(builder, op.result.type)
+            if value is None or any(is_barred(made.name) for made in builder.ops):
+                while builder.ops:
+                    builder.ops.pop().drop_all_references()
+                continue
+            op.result.replace_all_uses_with(value)
+        Rewriter.erase_op(op)
+
+
+def _zero(builder: Builder, type: Attribute) -> SSAValue | None:
+    if has_zero(type):
+        return builder.blank(type, zeroed=True)
+    if isa(type, VectorType[IntegerType | IndexType]):
+        zeros = DenseIntOrFPElementsAttr.from_list(type, [0])
+        return builder.insert(arith.ConstantOp(zeros)).result
+    if isa(type, VectorType[AnyFloat]):
+        zeros = DenseIntOrFPElementsAttr.from_list(type, [0.0])
+        return builder.insert(arith.ConstantOp(zeros)).result
+    if isinstance(type, llvm.LLVMPointerType | llvm.LLVMStructType | llvm.LLVMArrayType):
+        return builder.insert(llvm.ZeroOp(result_types=[type])).res
+    return None
+
+
+def _is_strided(type: Attribute) -> bool:
+    return isa(type, MemRefType) and isinstance(type.layout, NoneAttr | StridedLayoutAttr)
+
+
+def _empty_buffer(builder: Builder, type: Attribute) -> SSAValue:
+    """Returns a buffer of this type that takes no memory, and so must not be accessed."""
+    assert isa(type, MemRefType)
+    element, shape, space = type.element_type, type.get_shape(), type.memory_space
+    if DYNAMIC_INDEX in shape and isinstance(type.layout, NoneAttr):
+        zeros = [builder.index(0)] * shape.count(DYNAMIC_INDEX)
+        slot = memref.AllocaOp.get(element, shape=shape, dynamic_sizes=zeros, memory_space=space)
+        return builder.insert(slot).memref
+
+    def or_zero(number: int | None) -> SSAValue | int:
+        return builder.index(0) if number is None or number == DYNAMIC_INDEX else number
+
+    slot = builder.insert(memref.AllocaOp.get(element, shape=[0], memory_space=space)).memref
+    offsets, sizes = [or_zero(static_offset(type))], [*map(or_zero, shape)]
+    strides = [*map(or_zero, type.get_strides() or ())]
+    view = memref.ReinterpretCastOp.from_dynamic(slot, offsets, sizes, strides, type)
+    return builder.insert(view).result
