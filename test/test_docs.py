@@ -82,12 +82,11 @@ def test_a_module_verifies(block):
 
 
 @pytest.mark.parametrize("block", [b for b in blocks("mlir") if "// RUN:" in b.values[0].text])
-def test_a_filecheck_example_passes(block, tmp_path):
-    (path := tmp_path / "example.mlir").write_text(block.text, encoding="utf-8")
-    for command in re.findall(r"// RUN: (.*)", block.text):
-        assert (
-            shell(command.replace("%s", shlex.quote(str(path))) + " && echo passed") == "passed\n"
-        )
+def test_a_filecheck_example_passes_under_the_documented_lit_configuration(block, tmp_path):
+    (configuration,) = blocks("py")
+    (tmp_path / "lit.cfg.py").write_text(configuration.values[0].text, encoding="utf-8")
+    (tmp_path / "example.mlir").write_text(block.text, encoding="utf-8")
+    assert "Passed: 1 " in shell(f"LIT_OPTS= lit -v {shlex.quote(str(tmp_path))}")
 
 
 @pytest.mark.parametrize("block", blocks("mlir", printed=True))

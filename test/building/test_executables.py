@@ -69,6 +69,32 @@ def test_it_prints_what_run_prints(tmp_path, run, machine, source, entry, argume
     assert machine.execute(program, *arguments) == expected
 
 
+@pytest.mark.parametrize(
+    ("type", "statuses"), [("i32", {"0": 0, "259": 3, "-1": 255}), ("i1", {"true": 1})]
+)
+def test_the_result_may_be_the_exit_status(tmp_path, written, type, statuses):
+    source = written(echo(type).replace("func.return", 'printf.print_format "hi" func.return'))
+    program = HOST.build(source, tmp_path / "program", "--exit-status")
+    for argument, status in statuses.items():
+        assert HOST.execute(program, argument) == (status, "hi", "")
+
+
+@pytest.mark.parametrize(
+    ("types", "options", "message"),
+    [
+        (["f32"], [], "an exit status is one integer, and @main gives (f32)"),
+        (["i8", "i8"], [], "an exit status is one integer, and @main gives (i8, i8)"),
+        (["i8"], ["--emit=shared"], "--exit-status needs a C main, and this build has none"),
+    ],
+)
+def test_an_exit_status_needs_one_integer(tmp_path, written, capfd, types, options, message):
+    output = tmp_path / "program"
+    command = ["build", str(written(echo(*types))), "-o", str(output), "--exit-status", *options]
+    assert main(command) == 1
+    assert capfd.readouterr().err.endswith(f"error: {message}\n")
+    assert not output.exists()
+
+
 @each_machine
 def test_a_stack_overflow_is_reported(tmp_path, written, machine):
     source = written("""func.func private @time(memref<i64>)

@@ -1,7 +1,7 @@
 // xDSL's own verifier is off, so that each message is this pass's.
 // RUN: xdsl-opt --disable-verify --split-input-file --verify-diagnostics -p obj-verify %s | filecheck %s
 
-// CHECK: error: func.return uses %v, whose definition does not dominate it
+// CHECK: error: func.return uses %v, whose definition does not dominate it (in @from_one_arm, at op 1 of ^join)
 func.func @from_one_arm(%c: i1) -> i64 {
   cf.cond_br %c, ^arm, ^join
 ^arm:
@@ -233,3 +233,17 @@ func.call @gone() : () -> ()
 // CHECK: error: func.call: {{.*}}result
 func.func private @f() -> i64
 %x = func.call @f() : () -> i32
+
+// -----
+
+// CHECK: f.c:3:1: error: test.op uses %late, {{.*}} (in @nested, at op 1 in region 2 of the scf.if at op 2)
+func.func @nested(%c: i1) {
+  "test.op"() : () -> ()
+  scf.if %c {
+    scf.yield
+  } else {
+    "test.op"(%late) : (i64) -> () loc("f.c":3:1)
+  }
+  %late = "test.op"() : () -> i64
+  func.return
+}

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from importlib.metadata import version
 
 from xdsl_escape.cli import _build, _check, _explain, _run
 from xdsl_escape.cli._entry import attach_argument_values
@@ -59,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Partial escape analysis and scalar replacement for xDSL.",
         allow_abbrev=False,
     )
+    parser.add_argument("--version", action="version", version=_versions())
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, command in _COMMANDS.items():
         command.add_arguments(
@@ -67,6 +69,12 @@ def _parser() -> argparse.ArgumentParser:
             )
         )
     return parser
+
+
+def _versions() -> str:
+    """Returns ours, and those that decide what it can do."""
+    ours, *others = (f"{name} {version(name)}" for name in ("xdsl-escape", "xdsl", "llvmlite"))
+    return f"{ours} ({', '.join(others)})"
 
 
 @contextmanager

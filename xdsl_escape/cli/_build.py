@@ -6,7 +6,7 @@ from contextlib import suppress
 from xdsl.dialects import cf, func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
-from xdsl_escape.api.pipeline import new_context, parse_passes
+from xdsl_escape.api.pipeline import parse_passes
 from xdsl_escape.cli._entry import find_entry
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._options import add_backtrace, add_input, add_runtime, heap_options
@@ -33,6 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--target", metavar="TRIPLE", help="the machine to build for (default: this one)")
     add("--cpu", metavar="NAME|native", help="the CPU to build for (default: any of the target's)")
     add("-g", dest="line_tables", action="store_true", help="add line tables, for gdb and perf")
+    add(
+        "--exit-status",
+        action="store_true",
+        help="make the entry's result the program's exit status, and do not print it",
+    )
     add_backtrace(parser)
     add_runtime(parser)
 
@@ -49,10 +54,10 @@ def execute(options: argparse.Namespace) -> None:
         heap,
         options.libraries,
         backtraces=options.backtrace,
+        exit_status=options.exit_status,
     )
     passes = parse_passes(options.pipeline)
-    context = new_context()
-    module = load_module(context, options.file)
+    context, module = load_module(options)
     if options.output != "-":
         needed = {**sources(options.file, options.libraries), **profiles(passes)}
         check_output(options.output, needed)
@@ -74,7 +79,7 @@ def _entry_of(module: ModuleOp, options: argparse.Namespace) -> func.FuncOp | No
     """Returns the entry, which only an executable must have. A library's `@main` is free."""
     if options.entry is not None:
         return find_entry(module, options.entry)
-    if options.emit == "exe":
+    if options.emit == "exe" or options.exit_status:
         return find_entry(module, "main")
     if options.emit != "shared":
         with suppress(UserError):

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import fields
 
-from xdsl_escape.api.pipeline import new_context, parse_passes
+from xdsl_escape.api.pipeline import parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._options import add_call, add_input, add_runtime, heap_options
@@ -32,8 +32,7 @@ def execute(options: argparse.Namespace) -> None:
 
     heap = heap_options(options)
     passes = parse_passes(options.pipeline)
-    context = new_context()
-    module = load_module(context, options.file)
+    context, module = load_module(options)
     entry = find_entry(module, options.entry)
     arguments = parse_arguments(entry, options.arguments)
     # As `apply_passes_keeping` will have it, should the trial have to replay the passes.

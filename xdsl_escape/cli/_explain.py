@@ -3,10 +3,13 @@
 import argparse
 from pathlib import Path
 
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+
 from xdsl_escape.api import Report
 from xdsl_escape.api.passes import explain_passes
-from xdsl_escape.api.pipeline import new_context, parse_passes
-from xdsl_escape.cli._loading import load_module
+from xdsl_escape.api.pipeline import parse_passes
+from xdsl_escape.cli._loading import load_module, load_pieces
 from xdsl_escape.cli._options import add_input
 from xdsl_escape.cli._output import (
     check_output,
@@ -53,22 +56,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--top", metavar="N", type=_positive, help="list only the first N by rank")
     add_repeatable("--source-dir", "DIR", "a folder in which to look for source files")
+    add(
+        "--split-input-file",
+        action="store_true",
+        help="explain each piece between // ----- lines as a module of its own",
+    )
 
 
 def execute(options: argparse.Namespace) -> None:
     format = options.format or ("html" if options.output.endswith(".html") else "text")
     if options.view is not None and format != "text":
         raise UserError(f"--view is for text, and the format is {format}")
+    if options.split_input_file and format != "text":
+        raise UserError(f"--split-input-file is for text, and the format is {format}")
+    if options.split_input_file and (options.profile or options.function or options.files):
+        raise UserError("--profile, --function and --file are for one module, and not for pieces")
     passes = parse_passes(options.pipeline)
     finder = Sources(map(Path, options.source_dir), [Path(), Path(options.file).parent])
     if options.output != "-":
         given = dict.fromkeys(options.profile, "a profile")
         check_output(options.output, {**sources(options.file, ()), **profiles(passes), **given})
-    context = new_context()
-    module = load_module(context, options.file)
-    whole = explain_passes(context, module, passes, map(Path, options.profile))
-    selected = select(whole, options.function, options.files, options.verdict, options.top)
-    text = _formatted(Report(selected, finder), format, options)
+
+    def explain(context: Context, module: ModuleOp) -> str:
+        whole = explain_passes(context, module, passes, map(Path, options.profile))
+        selected = select(whole, options.function, options.files, options.verdict, options.top)
+        return _formatted(Report(selected, finder), format, options)
+
+    pieces = load_pieces(options) if options.split_input_file else [load_module(options)]
+    text = "// -----\n".join(explain(*piece) for piece in pieces)
     # Like the input, it is UTF-8 whatever the locale.
     if options.output == "-":
         write_standard_output(text.encode())

@@ -30,9 +30,11 @@ class ObjLLVMTarget(Target):
     target: str | None = None
     cpu: str | None = None
     gc: Collector = "builtin"
+    exit_status: bool = False
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        builder = FileBuilder("llvm", self.target, self.cpu, HeapOptions(self.gc))
+        heap = HeapOptions(self.gc)
+        builder = FileBuilder("llvm", self.target, self.cpu, heap, exit_status=self.exit_status)
         verify(module)
         flatten_messages(module)
         with scratch_folder() as scratch:
@@ -40,8 +42,8 @@ class ObjLLVMTarget(Target):
             output.write(draft.read_text(encoding="utf-8"))
 
     def _entry_of(self, module: ModuleOp) -> EntryOp | None:
-        if self.entry is not None:
-            return self._find_entry(module, self.entry)
+        if self.entry is not None or self.exit_status:
+            return self._find_entry(module, "main" if self.entry is None else self.entry)
         with suppress(UserError):
             return self._find_entry(module, "main")
         return None

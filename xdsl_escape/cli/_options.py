@@ -14,6 +14,11 @@ def add_input(parser: argparse.ArgumentParser) -> None:
         help="passes, written as for xdsl-opt; '' runs none (default: %(default)s)",
     )
     parser.add_argument(
+        "--allow-unregistered-dialect",
+        action="store_true",
+        help="take the ops and types of unknown dialects, in generic form, as unknown code",
+    )
+    parser.add_argument(
         "--time-passes", action="store_true", help="print the time of each step on stderr"
     )
 

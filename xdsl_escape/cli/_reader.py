@@ -4,9 +4,9 @@ import io
 import re
 import sys
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
@@ -21,12 +21,14 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue, TypeAttribute
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineExpr, AffineMap, AffineSet
-from xdsl.parser import ParserState, UnresolvedOperand
+from xdsl.parser import Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import DiagnosticException, MultipleSpansParseError, ParseError
 from xdsl.utils.hints import isa
-from xdsl.utils.lexer import Input, Position, Span, Token
-from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
+from xdsl.utils.lexer import Input, Position, Span
+from xdsl.utils.mlir_lexer import MLIRToken, MLIRTokenKind
 
+from xdsl_escape.cli._advice import with_advice
+from xdsl_escape.cli._mended_lexer import MendedLexer
 from xdsl_escape.cli._mended_parser import MendedParser
 from xdsl_escape.cli._upstream import UpstreamParser
 from xdsl_escape.support.errors import UserError
@@ -45,6 +47,7 @@ MIN_EXPANSION_LIMIT = 1 << 20
 """The length that the aliases may reach in any input."""
 
 _EMPTY = "the input is empty"
+_SPLIT_MARKER = re.compile(r"^[ \t]*// -----[ \t]*$", re.M)
 
 _ParsedT = TypeVar("_ParsedT")
 
@@ -59,9 +62,27 @@ class SourceError(UserError):
 
 def read_module(context: Context, file: str) -> ModuleOp:
     """Parses a file, or standard input for `-`. The module is not verified."""
+    name, text = _read_text(file)
+    return _parse(context, text, _Lines(name, text))
+
+
+def read_pieces(
+    new_context: Callable[[], Context], file: str
+) -> Iterator[tuple[Context, ModuleOp]]:
+    """Parses each piece between `// -----` lines. Positions are those of the whole file."""
+    (name, text), first_line = _read_text(file), 1
+    for piece in _SPLIT_MARKER.split(text):
+        context, lines = new_context(), _Lines(name, piece, first_line)
+        is_empty = MendedLexer(Input(piece, name)).is_only_comments()
+        yield context, ModuleOp([]) if is_empty else _parse(context, piece, lines)
+        first_line += piece.count("\n")
+
+
+def _read_text(file: str) -> tuple[str, str]:
+    """Returns the input's name and its text."""
     name = "<stdin>" if file == "-" else file
     try:
-        text = _decode(_read_bytes(file, name))
+        return name, _decode(_read_bytes(file, name))
     except OSError as error:
         raise UserError(f"cannot read {name}: {describe(error)}") from None
     except UnicodeDecodeError as error:
@@ -69,7 +90,8 @@ def read_module(context: Context, file: str) -> ModuleOp:
         position = _Lines(name, before).position(len(before))
         raise SourceError(f"{name} is not UTF-8 text: {error.reason}", position) from None
 
-    lines = _Lines(name, text)
+
+def _parse(context: Context, text: str, lines: "_Lines") -> ModuleOp:
     try:
         return _LocatingParser(context, text, lines).parse_module()
     except ParseError as error:
@@ -101,13 +123,14 @@ def _decode(content: bytes) -> str:
 class _Lines:
     """An index of line starts. xDSL's spans count lines from the start of the file each time."""
 
-    def __init__(self, name: str, text: str):
+    def __init__(self, name: str, text: str, first_line: int = 1):
         self.name = StringAttr(name)
+        self.first_line = first_line
         self.starts = [0, *(newline.end() for newline in re.finditer("\n", text))]
 
     def line_and_column(self, offset: int) -> tuple[int, int]:
         line = bisect_right(self.starts, offset)
-        return line, offset - self.starts[line - 1] + 1
+        return self.first_line + line - 1, offset - self.starts[line - 1] + 1
 
     def position(self, offset: int) -> str:
         line, column = self.line_and_column(offset)
@@ -116,45 +139,6 @@ class _Lines:
     def location(self, offset: int) -> FileLineColLoc:
         line, column = self.line_and_column(offset)
         return FileLineColLoc(self.name, IntAttr(line), IntAttr(column))
-
-
-class _Lexer(MLIRLexer):
-    # xDSL's patterns backtrack. That takes memory for each line of comments, and time exponential
-    # in the length of a string that is not closed.
-    _whitespace_regex = re.compile(r"(?://[^\n]*+|\s++)*+", re.ASCII)
-    _open_string = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+')
-    _unescaped_characters_regex = re.compile(_open_string.pattern + '"')
-
-    def _lex_string_literal(self, start_pos: Position) -> MLIRToken:
-        try:
-            token = super()._lex_string_literal(start_pos)
-        except ParseError:
-            raise self._bad_string(start_pos) from None
-        # xDSL takes a string for raw bytes if it has both an escape and text beyond ASCII.
-        if token.kind is MLIRTokenKind.BYTES_LIT:
-            with suppress(UnicodeDecodeError):
-                StringLiteral.from_span(token.span).bytes_contents.decode()
-                return Token(MLIRTokenKind.STRING_LIT, token.span)
-        return token
-
-    def _bad_string(self, start: Position) -> ParseError:
-        valid = self._open_string.match(self.input.content, start)
-        assert valid is not None
-        if self.input.at(end := valid.end()) == "\\":
-            cause = r"the escapes in a string are \n, \t, \", \\ and two hex digits, as in \0D"
-            return ParseError(Span(end, end, self.input), cause)
-        return ParseError(Span(start, end, self.input), "the string is not closed on its line")
-
-    def _lex_prefixed_ident(self, start_pos: Position) -> MLIRToken:
-        sigil = self.input.at(start_pos)
-        try:
-            token = super()._lex_prefixed_ident(start_pos)
-        except ParseError as error:
-            cause = f"expected a name after {sigil}, of ASCII letters, digits and _$.-"
-            raise ParseError(error.span, cause) from None
-        if sigil == "^" and (name := token.text[1:]).isdigit():
-            raise ParseError(token.span, f"xDSL needs a block to have a name, such as ^bb{name}")
-        return token
 
 
 class _ShallowParser(MendedParser, UpstreamParser):
@@ -166,7 +150,7 @@ class _ShallowParser(MendedParser, UpstreamParser):
 
     def __init__(self, context: Context, text: str, name: str):
         super().__init__(context, "")
-        self._parser_state = ParserState(_Lexer(Input(text, name)))
+        self._parser_state = ParserState(MendedLexer(Input(text, name)))
         self._starts: list[Position] = []
         self._deepest = 0
         self._alias_depths: dict[str, int] = {}
@@ -183,8 +167,12 @@ class _ShallowParser(MendedParser, UpstreamParser):
     def _parse_location(self) -> LocationAttr:
         return self._one_level(super()._parse_location)
 
-    def _parse_tensor_literal(self) -> Any:
-        return self._one_level(super()._parse_tensor_literal)
+    def parse_optional_comma_separated_list(
+        self, delimiter: Parser.Delimiter, parse: Callable[[], _ParsedT], context_msg: str = ""
+    ) -> list[_ParsedT] | None:
+        """Counts the lists of a dense literal, which nest with no attribute between them."""
+        whole = partial(super().parse_optional_comma_separated_list, delimiter, parse, context_msg)
+        return self._one_level(whole) if delimiter is Parser.Delimiter.SQUARE else whole()
 
     def parse_affine_map(self) -> AffineMap:
         start, map = self.pos, super().parse_affine_map()
@@ -210,12 +198,6 @@ class _ShallowParser(MendedParser, UpstreamParser):
                 self.raise_error(cause, start)
             self._deepest = max(self._deepest, depth)
             level, depth = [side for it in operators for side in (it.lhs, it.rhs)], depth + 1
-
-    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
-        start, type = self.pos, super()._parse_optional_integer_or_float_type()
-        if isa(type, IntegerType) and type.bitwidth > MAX_INTEGER_BITS:
-            self.raise_error(f"an integer type has at most {MAX_INTEGER_BITS} bits", start)
-        return type
 
     def _parse_alias_def(self) -> None:
         name, self._deepest = self._current_token.text, 0
@@ -247,6 +229,10 @@ class _ShallowParser(MendedParser, UpstreamParser):
             parsed = parse()
         finally:
             self._starts.pop()
+        if isinstance(parsed, IntegerType) and parsed.bitwidth > MAX_INTEGER_BITS:
+            self.raise_error(
+                f"an integer type has at most {MAX_INTEGER_BITS} bits", token.span.start
+            )
         if parsed is not None:
             self._count_expansion(token)
         return parsed
@@ -257,9 +243,9 @@ class _LocatingParser(_ShallowParser):
 
     def __init__(self, context: Context, text: str, lines: _Lines):
         super().__init__(context, text, lines.name.data)
-        self.text = text
         self.lines = lines
         self.depth = 0
+        self.has_failed = False
         self.forward_uses: dict[str, int] = {}
         self.later_locations: dict[int, tuple[UnknownLoc, MLIRToken]] = {}
         """The alias behind each placeholder, by identity, since all placeholders are equal."""
@@ -302,16 +288,24 @@ class _LocatingParser(_ShallowParser):
         self.depth += 1
         try:
             op = super().parse_operation()
-        except (ParseError, RecursionError):
+        except RecursionError:
             raise
+        except ParseError as error:
+            raise self._advised(error, start) from None
         except Exception as error:
-            self.raise_error(_cause_of(error), start)
+            failure = ParseError(Span(start, start, self.lexer.input), _cause_of(error))
+            raise self._advised(failure, start) from None
         self.depth -= 1
         if isinstance(op.location, UnknownLoc):
             if (alias := self.later_locations.pop(id(op.location), None)) is not None:
                 self.located_later[op] = alias[1]
             op.location = self.lines.location(start)
         return op
+
+    def _advised(self, error: ParseError, start: Position) -> ParseError:
+        """Returns the error with advice, if it is in the op that starts there and not within it."""
+        is_innermost, self.has_failed = not self.has_failed, True
+        return with_advice(error, start) if is_innermost else error
 
     def _parse_location(self) -> LocationAttr:
         """Parses a location, which may be an alias that MLIR defines at the end of the file."""
@@ -336,13 +330,6 @@ class _LocatingParser(_ShallowParser):
         if label.text[1:] in self.blocks and label.text[1:] not in self.forward_block_references:
             self.raise_error(f"{label.text} is defined twice")
         return super()._parse_block()
-
-    def _get_op_by_name(self, name: str) -> type[Operation]:
-        try:
-            return super()._get_op_by_name(name)
-        except ParseError:
-            # xDSL points at whatever follows the name, which may be on the next line.
-            self.raise_error(f"unknown op {name}", max(self.text.rfind(name, 0, self.pos), 0))
 
     def resolve_operand(self, operand: UnresolvedOperand, type: Attribute) -> SSAValue:
         name = operand.operand_name

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.profile import pipeline_text
-from xdsl_escape.api.pipeline import new_context, parse_passes
+from xdsl_escape.api.pipeline import parse_passes
 from xdsl_escape.cli._entry import find_entry, parse_arguments
 from xdsl_escape.cli._loading import apply_passes_keeping, load_module
 from xdsl_escape.cli._options import add_backtrace, add_call, add_input, add_runtime, heap_options
@@ -52,8 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> None:
     heap = heap_options(options)
     passes = parse_passes(options.pipeline)
-    context = new_context()
-    module = load_module(context, options.file)
+    context, module = load_module(options)
     _check_reports(options, passes)
     entry = find_entry(module, options.entry)
     arguments = parse_arguments(entry, options.arguments)

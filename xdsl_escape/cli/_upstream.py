@@ -6,9 +6,10 @@ It is kept as an attribute of MLIR's name, and both engines read it there:
 """
 
 from xdsl.dialects import arith, func, llvm, memref, scf
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp, UnitAttr, i32
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, UnitAttr, UnregisteredOp, i32
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.traits import SingleBlockImplicitTerminator
 
 from xdsl_escape.support.attributes import ROUNDING, UNSIGNED, Rounding
 
@@ -34,6 +35,14 @@ def adopt_properties(module: ModuleOp) -> None:
             op.attributes[name] = op.properties.pop(name)
 
 
+def _add_implicit_terminators(op: Operation) -> None:
+    """xDSL adds none after an unregistered op, which it takes for a terminator."""
+    for trait in op.get_traits_of_type(SingleBlockImplicitTerminator):
+        for block in (block for region in op.regions for block in region.blocks):
+            if isinstance(block.last_op, UnregisteredOp):
+                block.add_op(trait.op_type.create())
+
+
 class UpstreamParser(Parser):
     """A parser that takes the keywords that MLIR prints in custom form."""
 
@@ -47,6 +56,8 @@ class UpstreamParser(Parser):
         value, self._keyword = self._keyword, outer
         if value is not None:
             op.attributes[_ATTRIBUTES_IN_XDSL[type(op)]] = value
+        if self.ctx.allow_unregistered:
+            _add_implicit_terminators(op)
         return op
 
     def _get_op_by_name(self, name: str) -> type[Operation]:

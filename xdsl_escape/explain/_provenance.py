@@ -43,6 +43,7 @@ from xdsl_escape.explain.report import EscapePath, PathStep, Point
 from xdsl_escape.semantics import describe
 from xdsl_escape.support.errors import find_position
 from xdsl_escape.support.graphs import nested_ops
+from xdsl_escape.support.messages import op_name
 
 
 class Origin:
@@ -147,7 +148,7 @@ class Provenance:
         else:
             point, function = origin.point, origin.subject.function
         if is_added:
-            cause = "" if origin is None else f" for {origin.op.name}"
+            cause = "" if origin is None else f" for {op_name(origin.op)}"
             text = f"{text}, by code that a pass added{cause}"
         return PathStep(
             point,
@@ -172,8 +173,8 @@ class Provenance:
     def in_input_terms(self, text: str, blamed: Iterable[Operation]) -> str:
         """Returns the text with the input's names, and the input's op for one that it blames."""
         for op in blamed:
-            if (origin := self.origin_of(op)) and text.endswith(f" for {op.name}"):
-                text = text.removesuffix(op.name) + origin.op.name
+            if (origin := self.origin_of(op)) and text.endswith(f" for {op_name(op)}"):
+                text = text.removesuffix(op_name(op)) + op_name(origin.op)
                 break
         return self.names.translate(text)
 

@@ -16,6 +16,7 @@ from xdsl_escape.explain._subjects import Role, role_of
 from xdsl_escape.explain.report import Decision, EscapePath, PathStep
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
+from xdsl_escape.support.messages import op_name
 
 ANALYSIS = "escape analysis"
 # An object that a thousand calls need is explained well enough by the first few.
@@ -109,7 +110,7 @@ class Reasons:
         descendants = [
             op
             for op in self._left_beside(survivor, origin)
-            if op.name == need.op.name or (is_call and role_of(describe(op)) is Role.CALL)
+            if op_name(op) == op_name(need.op) or (is_call and role_of(describe(op)) is Role.CALL)
         ]
         descendants.sort(
             key=lambda op: (op is not need.op, self._provenance.inlined_through(op) != calls)

@@ -13,6 +13,7 @@ from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.support.errors import find_position
+from xdsl_escape.support.messages import op_name
 
 
 class Role(Enum):
@@ -71,7 +72,7 @@ def function_name(op: Operation) -> str | None:
 
 def subject_of(op: Operation) -> Subject:
     """Returns the op as its author would name it, such as `%p = obj.alloc @Point`."""
-    words = [op.name]
+    words = [op_name(op)]
     words += (str(p) for p in op.properties.values() if isinstance(p, SymbolRefAttr))
     if is_allocation(op):
         result = op.results[0]

@@ -54,6 +54,7 @@ from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.control import Branches
 from xdsl_escape.support.graphs import nested_ops
+from xdsl_escape.support.messages import op_name
 
 _FLATTENING = "obj-flatten-calls"
 
@@ -249,7 +250,9 @@ class Verdicts:
         cause = self._paths.cause_of_release(release)
         steps = self._paths.way_to_release(survivor.reference, cause)
         path, context = self._provenance.path(steps), self._provenance.context_of(cause)
-        text = self._provenance.in_input_terms(f"is released to the heap for {cause.name}", [cause])
+        text = self._provenance.in_input_terms(
+            f"is released to the heap for {op_name(cause)}", [cause]
+        )
         # The input may have zones of its own.
         passes = {e.remark.pass_name for e in survivor.history.events} if survivor.history else ()
         name = ZONES if ZONES in passes else "explain"

@@ -66,7 +66,7 @@ def _with_before(report: Explanation, paired: _PairedProfile) -> Explanation:
         replace(allocation, before=_sum([entry]) if (entry := paired.entries.get(index)) else None)
         for index, allocation in enumerate(report.allocations)
     )
-    pipeline, warnings = paired.profile.pipeline, paired.warnings()
+    pipeline, warnings = paired.profile.pipeline, [*report.totals.warnings, *paired.warnings()]
     if pipeline:
         warnings.append(f"the profile {paired.path} is of another pipeline: {pipeline}")
     totals = replace(

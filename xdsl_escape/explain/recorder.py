@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, OpResult, Use
@@ -11,11 +12,12 @@ from xdsl.traits import IsTerminator, is_side_effect_free
 from xdsl_escape.analysis.escape.lowered import LoweredCopy
 from xdsl_escape.analysis.throws import has_exceptions
 from xdsl_escape.explain import remarks as _remarks
+from xdsl_escape.explain._blind_spots import blind_spots
 from xdsl_escape.explain._escape_paths import EscapePaths
 from xdsl_escape.explain._provenance import Origin, Provenance
 from xdsl_escape.explain._subjects import function_name, is_allocation, is_guard
 from xdsl_escape.explain._verdicts import Loss, SiteFacts, Verdicts
-from xdsl_escape.explain.report import Explanation
+from xdsl_escape.explain.report import Explanation, Totals
 from xdsl_escape.semantics import describe
 from xdsl_escape.support.graphs import nested_ops
 
@@ -43,6 +45,7 @@ class Recorder:
             if is_allocation(origin.op)
         }
         self._guards = [origin for origin in provenance.origins if is_guard(origin.op)]
+        self._warnings = blind_spots(module)
         self._losses: list[Loss] = []
         self._report: Explanation | None = None
 
@@ -87,7 +90,8 @@ class Recorder:
             module = self._module
             module = LoweredCopy(module).module if has_exceptions(module) else module
             verdicts = Verdicts(module, self._provenance, self._losses)
-            self._report = verdicts.report(self._sites, self._guards)
+            report = verdicts.report(self._sites, self._guards)
+            self._report = replace(report, totals=Totals(warnings=self._warnings))
         return self._report
 
     def _hand_location_on(self, gone: Operation, uses: Sequence[Use]) -> None:

@@ -14,4 +14,4 @@ class ObjVerifyPass(ModulePass):
     name = "obj-verify"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        verify(op)
+        verify(op, names_the_place=True)

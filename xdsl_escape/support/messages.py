@@ -1,5 +1,7 @@
-"""Turns other people's exceptions into a line for the user."""
+"""Words other people's exceptions and ops for the user."""
 
+from xdsl.dialects.builtin import UnregisteredOp
+from xdsl.ir import Operation
 from xdsl.utils.exceptions import DiagnosticException
 
 
@@ -13,6 +15,11 @@ def describe(error: Exception) -> str:
     if isinstance(error, DiagnosticException | ValueError) and str(error):
         return str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def op_name(op: Operation) -> str:
+    """Returns the name as it was written. To xDSL, every unregistered op has the same."""
+    return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
 
 
 def one_line(message: str) -> str:

@@ -22,7 +22,7 @@ from xdsl_escape.semantics.control import (
     RunsRegions,
     Sender,
 )
-from xdsl_escape.support.errors import UserError
+from xdsl_escape.support.errors import UserError, find_position
 from xdsl_escape.support.graphs import (
     Dominators,
     block_successors,
@@ -30,14 +30,41 @@ from xdsl_escape.support.graphs import (
     nested_ops,
     post_order,
 )
+from xdsl_escape.support.messages import op_name
 
 Fault = tuple[Operation, str]
 
 
-def verify(module: ModuleOp) -> None:
-    """Raises a `UserError` for the first fault."""
+def verify(module: ModuleOp, *, names_the_place: bool = False) -> None:
+    """Raises a `UserError` for the first fault. Without a position, it always names the place."""
     for op, cause in _faults(module):
-        raise UserError(cause, op)
+        place = _place_of(op) if names_the_place or find_position(op) is None else None
+        raise UserError(cause if place is None else f"{cause} ({place})", op)
+
+
+def _place_of(op: Operation) -> str | None:
+    """Returns the op's place in its function, as in `in @f, at op 2 of ^exit`."""
+    function = op.parent_op()
+    while function is not None and function.get_attr_or_prop("sym_name") is None:
+        function = function.parent_op()
+    name = None if function is None else function.get_attr_or_prop("sym_name")
+    if function is None or not isinstance(name, StringAttr):
+        return None
+    steps: list[str] = []
+    while op is not function:
+        block, region, owner = op.parent, op.parent_region(), op.parent_op()
+        assert block is not None
+        assert region is not None
+        assert owner is not None
+        step = f"op {block.get_operation_index(op) + 1}"
+        if region.first_block is not region.last_block:
+            number = region.get_block_index(block) + 1
+            step += f" of ^{block.name_hint}" if block.name_hint else f" of block {number}"
+        if (op := owner) is not function:
+            which = f"region {op.regions.index(region) + 1} of " if len(op.regions) > 1 else ""
+            step += f" in {which}the {op_name(op)}"
+        steps.append(step)
+    return f"in {SymbolRefAttr(name)}, at {' at '.join(steps)}"
 
 
 def flow_graph_if_sound(root: Region) -> FlowGraph | None:
@@ -64,22 +91,22 @@ def _faults(module: ModuleOp) -> Iterator[Fault]:
 
 def _structure_faults(op: Operation) -> Iterator[Fault]:
     if any(isinstance(operand, ErasedSSAValue) for operand in op.operands):
-        yield op, f"{op.name} uses an erased value"
+        yield op, f"{op_name(op)} uses an erased value"
     if op.next_op is not None and (
         op.successors or op.has_trait(IsTerminator, value_if_unregistered=False)
     ):
-        yield op, f"{op.name} must be the last op of its block"
+        yield op, f"{op_name(op)} must be the last op of its block"
     for successor in op.successors:
         if successor.parent is not op.parent_region():
-            yield op, f"{op.name} branches to a block of another region"
+            yield op, f"{op_name(op)} branches to a block of another region"
     for region in op.regions:
         if region.first_block is region.last_block and op.has_trait(NoTerminator):
             continue
         for block in region.blocks:
-            if block.last_op is None:
-                yield op, f"{op.name} has an empty block"
-            elif not block.last_op.has_trait(IsTerminator):
-                yield block.last_op, f"{block.last_op.name} ends a block but is not a terminator"
+            if (last := block.last_op) is None:
+                yield op, f"{op_name(op)} has an empty block"
+            elif not last.has_trait(IsTerminator):
+                yield last, f"{op_name(last)} ends a block but is not a terminator"
 
 
 def _own_faults(op: Operation) -> Iterator[Fault]:
@@ -96,7 +123,7 @@ def _own_faults(op: Operation) -> Iterator[Fault]:
         if _is_isolated(op):
             yield from _uses_from_outside(op)
         cause = str(error).strip().splitlines()
-        yield op, f"{op.name}: {cause[0] if cause else 'malformed op'}"
+        yield op, f"{op_name(op)}: {cause[0] if cause else 'malformed op'}"
 
 
 def _uses_from_outside(isolated: Operation) -> Iterator[Fault]:
@@ -108,7 +135,7 @@ def _uses_from_outside(isolated: Operation) -> Iterator[Fault]:
     for op in within:
         for value in filter(lambda operand: operand not in defined, op.operands):
             cause = "using value defined out of its IsolatedFromAbove parent"
-            yield op, f"{op.name}: {cause}, a {isolated.name}: {_name(value)}"
+            yield op, f"{op_name(op)}: {cause}, a {isolated.name}: {_name(value)}"
 
 
 def _name(value: SSAValue) -> str:
@@ -139,10 +166,11 @@ def _dominance_faults(root: Region, *, ordered: bool) -> Iterator[Fault]:
             continue
         for operand in op.operands:
             if not scopes.sees(operand):
-                yield op, f"{op.name} uses {_name(operand)}, whose definition does not dominate it"
+                use = f"{op_name(op)} uses {_name(operand)}"
+                yield op, f"{use}, whose definition does not dominate it"
         for successor in op.successors:
             if successor.prev_block is None:
-                yield op, f"{op.name} branches to the entry block of its region"
+                yield op, f"{op_name(op)} branches to the entry block of its region"
         if op.regions and not _is_isolated(op):
             walks += (scopes.walk(region, _is_ordered(op)) for region in reversed(op.regions))
 
@@ -210,4 +238,4 @@ def _mismatch(sender: Sender, receiver: Receiver) -> Iterator[Fault]:
     sent, expected = ([value.type for value in side.values] for side in (sender, receiver))
     if sent != expected:
         sent, expected = (", ".join(map(str, types)) for types in (sent, expected))
-        yield sender.op, f"{sender.op.name} forwards ({sent}), but ({expected}) is expected"
+        yield sender.op, f"{op_name(sender.op)} forwards ({sent}), but ({expected}) is expected"

@@ -40,12 +40,15 @@ def standalone_module(
     heap: HeapOptions,
     entry: EntryOp | None,
     exports: bool,
+    exit_status: bool = False,
 ) -> binding.ModuleRef:
     """Returns the whole, and consumes the module. Without a runtime, calls to that stay external.
 
     With `exports` it has the module's public symbols. With an `entry`, the name `main` is C's.
     """
-    command = BuiltCommand(entry) if entry is not None and target.has_runtime else None
+    command = None
+    if entry is not None and target.has_runtime:
+        command = BuiltCommand(entry, exit_status=exit_status)
     line_tables = LineTables(module) if debug_options(module).line_tables else None
     renamed = lower_module(module)
     # What an executable is linked with may replace its weak symbols.

@@ -41,6 +41,7 @@ class FileBuilder:
         libraries: Sequence[str] = (),
         *,
         backtraces: bool = False,
+        exit_status: bool = False,
     ):
         """Refuses the options that cannot work, before any time is spent on the module."""
         self._product: Product = product
@@ -51,6 +52,9 @@ class FileBuilder:
         self._linker: Linker | None = None
         if backtraces and not self._target.has_runtime:
             raise UserError(f"--backtrace needs our runtime, and {self._target.triple} has none")
+        self._exit_status = exit_status
+        if exit_status and (product == "shared" or not self._target.has_runtime):
+            raise UserError("--exit-status needs a C main, and this build has none")
         if product in ("exe", "shared"):
             if not self._target.has_runtime:
                 raise UserError(
@@ -98,6 +102,7 @@ class FileBuilder:
             heap=self._heap,
             entry=None if self._product == "shared" else entry,
             exports=self._product != "exe",
+            exit_status=self._exit_status,
         )
         if self._product == "llvm":
             return str(whole).encode()

@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     UnrankedMemRefType,
-    UnregisteredOp,
     VectorType,
     i64,
 )
@@ -25,6 +24,7 @@ from xdsl.utils.hints import isa
 from xdsl_escape.dialects import obj
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.layout import WORD_BYTES, member_offsets, size_of
+from xdsl_escape.support.messages import op_name
 
 ptr = llvm.LLVMPointerType()
 
@@ -44,7 +44,7 @@ def blaming(op: Operation) -> Generator[None]:
     try:
         yield
     except Unsupported as reason:
-        name = op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+        name = op_name(op)
         raise UserError(f"cannot lower {name}: {reason}", op) from None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from xdsl.dialects import get_all_dialects
-from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 
@@ -13,6 +13,7 @@ from xdsl_escape.analysis.profile import function_around
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.control import RunsRegions, Yields
 from xdsl_escape.support.graphs import nested_ops
+from xdsl_escape.support.messages import op_name
 from xdsl_escape.universe import UNIVERSE
 
 LOOP_VALUES, BRANCH_VALUES = "loop-values", "branch-values"
@@ -61,7 +62,7 @@ def _constructs(op: Operation) -> Iterator[str]:
     meaning = describe(op)
     # A back end that takes a region op takes its terminator.
     if not isinstance(meaning, Yields):
-        yield op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+        yield op_name(op)
     if isinstance(meaning, RunsRegions) and any(
         receiver.values for gate in meaning.gates for receiver in gate.receivers
     ):
