@@ -3,6 +3,7 @@ import ctypes.util
 import os
 import shutil
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import lit.formats
@@ -24,6 +25,10 @@ config.substitutions += [
     ("XDSL_ROUNDTRIP", "xdsl-opt %s | xdsl-opt | filecheck %s"),
     ("XDSL_GENERIC_ROUNDTRIP", "xdsl-opt %s --print-op-generic | xdsl-opt | filecheck %s"),
 ]
+
+# A test that requires `xdsl-0.68` runs on that version and on later ones.
+minor = int(version("xdsl").split(".")[1])
+config.available_features.update(f"xdsl-0.{older}" for older in range(minor + 1))
 
 if ctypes.util.find_library("gc"):
     config.available_features.add("boehm")

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.68
 // RUN: xdsl-opt %s -t obj-llvm | filecheck %s --check-prefixes CHECK,HOST
 // RUN: xdsl-opt %s -p convert-obj-to-llvm -t obj-llvm | filecheck %s --check-prefixes CHECK,HOST
 // RUN: xdsl-opt %s -t 'obj-llvm{gc=none entry=twice target="riscv64-linux-gnu"}' \

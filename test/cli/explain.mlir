@@ -122,3 +122,5 @@ func.func @list(%from: index, %n: index) -> !obj.ref {
 // CHECK-NEXT: <stdin>:21:3: obj.guard in @merged: its exit rebuilds
 // CHECK-NEXT:   <stdin>:13:5: %a = obj.alloc @Box
 // CHECK-NEXT:   <stdin>:16:5: %b = obj.alloc @Box
+
+// REQUIRES: xdsl-0.68

@@ -15,3 +15,5 @@ func.func @main(%n: i64) -> i64 {
 
 // ERROR:      dividing by 0
 // ERROR-NEXT: <stdin>:8:3: error: division by zero
+
+// REQUIRES: xdsl-0.68

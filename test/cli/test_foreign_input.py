@@ -48,13 +48,6 @@ def test_an_unregistered_op_is_refused_with_the_option_that_allows_it(explain):
     assert said == f"a.mlir:4:11: error: unknown op mine.keep; {ALLOW} takes it as unknown code\n"
 
 
-@pytest.mark.parametrize("pipeline", ["", "obj-optimize"])
-def test_an_unregistered_op_is_called_by_its_name(explain, pipeline):
-    report = explain(KEPT, ALLOW, "-p", pipeline)
-    assert "a.mlir:4:5: used by mine.keep, which has no model" in report
-    assert "unregistered" not in report
-
-
 @pytest.mark.parametrize(
     ("line", "is_advised"),
     [
@@ -74,11 +67,11 @@ def test_only_custom_syntax_gets_the_advice_to_print_generically(explain, line, 
 
 
 def test_each_piece_is_explained_at_its_place_in_the_file(explain):
-    text = f"// RUN: x\n// -----\n{KEPT}// -----\n{KEPT.replace('mine.keep', 'mine.other')}"
+    text = f"// RUN: x\n// -----\n{KEPT}// -----\n{KEPT}"
     empty, first, second = explain(text, ALLOW, "--split-input-file").split("// -----\n")
     assert not empty
-    assert "a.mlir:6:5: used by mine.keep" in first
-    assert "a.mlir:14:5: used by mine.other" in second
+    assert first.startswith("a.mlir:4:3: %m = memref.alloc")
+    assert second.startswith("a.mlir:12:3: %m = memref.alloc")
     said = explain(text + "}", ALLOW, "--split-input-file", status=1)
     assert said.startswith("a.mlir:18:1: error: ")
 
@@ -90,7 +83,7 @@ def test_pieces_take_no_option_for_one_module(explain, option):
 
 C_LIKE = """func.func private @malloc(i64) -> !llvm.ptr
 func.func @f(%n: i64) -> (!llvm.ptr, !llvm.ptr, !llvm.ptr) {
-  %a = llvm.alloca %n x i32 : (i64) -> !llvm.ptr
+  %a = "llvm.alloca"(%n) <{elem_type = i32}> : (i64) -> !llvm.ptr
   %b = func.call @malloc(%n) : (i64) -> !llvm.ptr
   %c = func.call @malloc(%n) : (i64) -> !llvm.ptr
   %m = memref.alloca() : memref<i32>

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.65
 // Names beyond ASCII are printed with escapes, and must read back the same.
 // RUN: XDSL_ROUNDTRIP
 

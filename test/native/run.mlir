@@ -13,3 +13,5 @@ func.func @main(%n: i32) -> i32 {
   %quotient = arith.divsi %seven, %n : i32
   func.return %quotient : i32
 }
+
+// REQUIRES: xdsl-0.68

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.73
 // RUN: xdsl-opt -p obj-lower-control,obj-verify %s | filecheck %s
 
 // CHECK-LABEL: func.func @branches

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.70
 // RUN: xdsl-opt -p obj-optimize,obj-verify %s | filecheck %s
 
 // CHECK-LABEL: @accumulator(

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.75
 // RUN: xdsl-opt -p obj-optimize,obj-verify %s | filecheck %s
 
 // CHECK-LABEL: @across_a_scope(

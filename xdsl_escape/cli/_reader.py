@@ -199,6 +199,10 @@ class _ShallowParser(MendedParser, UpstreamParser):
             self._deepest = max(self._deepest, depth)
             level, depth = [side for it in operators for side in (it.lhs, it.rhs)], depth + 1
 
+    def _limit_width(self, parsed: object, token: MLIRToken) -> None:
+        if isinstance(parsed, IntegerType) and parsed.bitwidth > MAX_INTEGER_BITS:
+            self.raise_error(f"an integer type has at most {MAX_INTEGER_BITS} bits", token.span)
+
     def _parse_alias_def(self) -> None:
         name, self._deepest = self._current_token.text, 0
         # A definition costs nothing until an op uses it, so it is measured apart from the ops.
@@ -229,11 +233,8 @@ class _ShallowParser(MendedParser, UpstreamParser):
             parsed = parse()
         finally:
             self._starts.pop()
-        if isinstance(parsed, IntegerType) and parsed.bitwidth > MAX_INTEGER_BITS:
-            self.raise_error(
-                f"an integer type has at most {MAX_INTEGER_BITS} bits", token.span.start
-            )
         if parsed is not None:
+            self._limit_width(parsed, token)
             self._count_expansion(token)
         return parsed
 
@@ -243,6 +244,7 @@ class _LocatingParser(_ShallowParser):
 
     def __init__(self, context: Context, text: str, lines: _Lines):
         super().__init__(context, text, lines.name.data)
+        self.text = text
         self.lines = lines
         self.depth = 0
         self.has_failed = False
@@ -305,7 +307,7 @@ class _LocatingParser(_ShallowParser):
     def _advised(self, error: ParseError, start: Position) -> ParseError:
         """Returns the error with advice, if it is in the op that starts there and not within it."""
         is_innermost, self.has_failed = not self.has_failed, True
-        return with_advice(error, start) if is_innermost else error
+        return with_advice(error, self.text, start) if is_innermost else error
 
     def _parse_location(self) -> LocationAttr:
         """Parses a location, which may be an alias that MLIR defines at the end of the file."""

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.68
 // RUN: xdsl-opt -p convert-obj-to-llvm,obj-verify %s | filecheck %s
 
 obj.class @Small {

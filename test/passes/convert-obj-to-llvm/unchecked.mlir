@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.68
 // RUN: xdsl-opt -p 'convert-obj-to-llvm{checks=false}' %s > %t
 // RUN: filecheck %s < %t
 // RUN: grep -c 'llvm.call @xdsl_escape_fail' %t | grep -x 1

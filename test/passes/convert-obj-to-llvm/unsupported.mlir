@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.68
 // RUN: xdsl-opt -p convert-obj-to-llvm --split-input-file --verify-diagnostics --allow-unregistered-dialect %s | filecheck %s
 
 // CHECK: program.py:3:4: error: cannot lower test.op: there is no lowering for this op

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.68
 // RUN: xdsl-opt -p convert-obj-to-llvm,obj-verify %s > %t
 // RUN: filecheck %s < %t
 // RUN: xdsl-opt -t llvm < %t > /dev/null

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.68
 // RUN: xdsl-opt -p obj-optimize,obj-verify %s | filecheck %s
 // RUN: xdsl-escape check %s --verdicts --arg 20 | filecheck %s --check-prefix RUNS
 

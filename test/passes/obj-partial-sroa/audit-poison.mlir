@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.68
 // RUN: xdsl-escape run %s -p 'obj-partial-sroa{audit=true}' --arg 7 | filecheck %s
 // RUN: xdsl-opt %s -p 'obj-partial-sroa{audit=true},convert-obj-to-llvm' | filecheck %s --check-prefix=LOWERED
 

@@ -43,3 +43,5 @@ func.func @mistaken() {
   obj.audit %real, %planned : f64
   func.return
 }
+
+// REQUIRES: xdsl-0.68

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.68
 // RUN: xdsl-escape check %s -p obj-reuse --arg 2
 
 // A reused array need not have the length that it was made with.

@@ -1,3 +1,4 @@
+// REQUIRES: xdsl-0.68
 // RUN: xdsl-opt -p obj-stack-promote,obj-verify %s | filecheck %s
 // RUN: xdsl-opt -p 'obj-stack-promote{max-recursive-frame-bytes=0}' %s | filecheck %s --check-prefix=KEPT
 // RUN: xdsl-escape check %s -p obj-optimize --entry evaluate --arg 5
