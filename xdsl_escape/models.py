@@ -6,7 +6,7 @@ A description covers the whole op: it must do nothing else, and take no other re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
@@ -18,12 +18,14 @@ from xdsl_escape.semantics import is_reference, regions, registry
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.constants import has_zero
 from xdsl_escape.semantics.custom import Custom, Objects
+from xdsl_escape.semantics.memref import touches
 from xdsl_escape.semantics.shape import Place
 from xdsl_escape.semantics.vocabulary import Meaning
 
 __all__ = [
     "Meaning",
     "Objects",
+    "access",
     "allocation",
     "call",
     "choice",
@@ -95,6 +97,15 @@ def store(reference: SSAValue, cell: int, value: SSAValue) -> Meaning | None:
     return v.Writes(reference, place, value, alias_class=shape.alias_class(place), indices=[cell])
 
 
+def access(*, reads: Sequence[SSAValue] = (), writes: Sequence[SSAValue] = ()) -> Meaning | None:
+    """Describes an op that may read and write any cells of these memrefs, and keeps none."""
+    for buffer in (*reads, *writes):
+        if not isinstance(buffer.type, MemRefType | UnrankedMemRefType):
+            raise ValueError(f"an access is of memrefs, not of {buffer.type}")
+    is_ranked = all(isinstance(buffer.type, MemRefType) for buffer in (*reads, *writes))
+    return touches(reads, writes) if is_ranked else None
+
+
 def free(reference: SSAValue) -> Meaning | None:
     """Describes an op that ends the life of the object, and has no result."""
     _shape_of(reference)
@@ -157,6 +168,9 @@ def _checked(op: Operation, meaning: object) -> Meaning | None:
             covered, results = [meaning.reference, meaning.value], []
         case v.Frees():
             covered, results = [meaning.reference], []
+        case v.Touches():
+            covered = [*meaning.read, *meaning.written]
+            results = [type for type in op.result_types if not is_reference(type)]
         case v.Calls():
             covered, results = op.operands, op.result_types
         case Meaning() | None:

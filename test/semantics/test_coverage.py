@@ -12,8 +12,6 @@ from xdsl_escape.support.xdsl_versions import ub
 WITHOUT_A_MODEL = {
     "builtin.unrealized_conversion_cast": "it may hide a reference in any type",
     "memref.assume_alignment": "it is about the buffer's address",
-    "memref.extract_aligned_pointer_as_index": "it gives the buffer's address away",
-    "memref.extract_strided_metadata": "it gives the buffer under another shape",
     "memref.get_global": "anybody may reach its buffer",
     "memref.view": "it gives the buffer under another element type",
     "obj.audit": "it must keep the object that it checks",

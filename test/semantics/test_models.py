@@ -265,7 +265,7 @@ def test_built_in_objects_cannot_be_described_again(type):
 
 def test_the_names_are_frozen():
     names = "allocation call choice describe_objects describe_op free load loop store yielding"
-    assert set(models.__all__) == {"Meaning", "Objects", *names.split()}
+    assert set(models.__all__) == {"Meaning", "access", "Objects", *names.split()}
 
 
 def test_a_wrong_description_is_refused():

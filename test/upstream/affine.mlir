@@ -53,10 +53,12 @@ func.func @bounds_are_symbols(%b: memref<8xi64>, %n: index, %v: i64) {
   func.return
 }
 
-// The size is a symbol only while the buffer comes straight from its allocation.
+// The size is a symbol only while the buffer comes straight from its allocation, so `obj-reuse`
+// alone must leave it. Simplifying first gives the loop the size itself.
 // CHECK-LABEL: @size_as_a_bound(
-// CHECK:       %[[B:.+]] = memref.alloc(
-// CHECK-NEXT:  memref.dim %[[B]]
+// CHECK-SAME:  %[[N:[^:]+]]: index
+// CHECK:       memref.alloca(
+// CHECK:       affine.for %{{.+}} = 0 to %[[N]]
 func.func @size_as_a_bound(%out: memref<8xi64>, %n: index, %v: i64) {
   %c0 = arith.constant 0 : index
   affine.for %i = 0 to 8 {

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import cache, partial
 from io import BytesIO
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import affine, func, memref
 from xdsl.dialects.builtin import ModuleOp, UnrankedMemRefType
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -41,6 +41,8 @@ _EFFECTS: dict[type[Operation], dict[str, Effect]] = {
     memref.LoadOp: {"memref": _READ},
     memref.StoreOp: {"memref": _WRITE},
     memref.CopyOp: {"source": _READ, "destination": _WRITE},
+    affine.LoadOp: {"memref": _READ},
+    affine.StoreOp: {"memref": _WRITE},
     memref.DeallocOp: {"memref": Effect.FREE},
 }
 

@@ -5,7 +5,7 @@ from functools import partial
 from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 
-from xdsl.dialects import arith, math, memref
+from xdsl.dialects import affine, arith, math, memref
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Operation
 
@@ -46,7 +46,13 @@ class Behaviours(dict[type[Operation], Callable[[Any, Machine], Behaviour]]):
 def _copied_operands(op: Operation) -> Sequence[int]:
     """Returns the operands that the op only moves, and which may therefore be undefined."""
     match op:
-        case obj.StoreOp() | obj.StoreElementOp() | obj.StoreGlobalOp() | memref.StoreOp():
+        case (
+            obj.StoreOp()
+            | obj.StoreElementOp()
+            | obj.StoreGlobalOp()
+            | memref.StoreOp()
+            | affine.StoreOp()
+        ):
             return (0,)
         case obj.MaterializeOp() | obj.MaterializeArrayOp():
             return range(len(op.values))

@@ -147,15 +147,23 @@ def _check_writable(view: MemRef) -> None:
         raise Trap("write to a constant global")
 
 
+def read_cell(view: MemRef, indices: Sequence[int]) -> Value:
+    return view.cells[_position(view, indices)]
+
+
+def write_cell(view: MemRef, indices: Sequence[int], value: Value) -> None:
+    _check_writable(view)
+    view.cells[_position(view, indices)] = value
+
+
 @BEHAVIOURS.plain(memref.LoadOp)
 def load(op: memref.LoadOp, machine: Machine, view: MemRef, *indices: int) -> Value:
-    return view.cells[_position(view, indices)]
+    return read_cell(view, indices)
 
 
 @BEHAVIOURS.plain(memref.StoreOp)
 def store(op: memref.StoreOp, machine: Machine, value: Value, view: MemRef, *indices: int) -> None:
-    _check_writable(view)
-    view.cells[_position(view, indices)] = value
+    write_cell(view, indices, value)
 
 
 @BEHAVIOURS.plain(memref.CopyOp)

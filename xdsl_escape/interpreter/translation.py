@@ -13,7 +13,9 @@ from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj import failures
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
 from xdsl_escape.interpreter import (
+    _affine_ops,
     _arith_ops,
+    _loop_nests,
     _math_ops,
     _output_ops,
     _view_ops,
@@ -36,12 +38,13 @@ from xdsl_escape.interpreter.values import (
     initial_value,
     observed,
 )
+from xdsl_escape.support import structured
 from xdsl_escape.support.attributes import BAD_STEP, is_unsigned, refusal_of
 from xdsl_escape.support.xdsl_versions import ub
 
 _BEHAVIOURS = {
     op_type: factory
-    for dialect in (_arith_ops, _math_ops, memref_ops, obj_ops, _output_ops, _view_ops)
+    for dialect in (_affine_ops, _arith_ops, _math_ops, memref_ops, obj_ops, _output_ops, _view_ops)
     for op_type, factory in dialect.BEHAVIOURS.items()
 }
 
@@ -56,7 +59,9 @@ class Translator:
         self.machine = machine
         self.frame: Registers = []
         self.registers: dict[SSAValue | Operation, int] = {}
-        """The register of each value. That of a function or `alloca_scope` holds a lifespan."""
+        """The register of each value. That of a function or `alloca_scope` holds a lifespan,
+        and that of an `affine` or `linalg` loop its progress.
+        """
         self.stack_objects: list[int] = []
         self.starts: dict[Block, BasicBlock] = {}
         self.resumptions: dict[Operation, BasicBlock] = {}
@@ -140,6 +145,8 @@ class Translator:
                 return None
             case memref.AllocaOp():
                 sources.append(self.register_of(_allocation_scope(op)))
+            case _ if op.name == structured.INDEX:
+                return _loop_nests.index_step(self, op)
             case _ if type(op) not in _BEHAVIOURS:
                 raise Limitation(f"the interpreter does not support {op.name}")
             case _:
@@ -217,7 +224,7 @@ class Translator:
             case ub.UnreachableOp():
                 raise Trap("reached ub.unreachable")
             case _:
-                return None
+                return _loop_nests.control_flow(self, op)
 
     def call(self, op: Operation, callee: Callable[[Registers], func.FuncOp]) -> Leave:
         arguments, results = reader(self.registers_of(op.operands)), self.span_of(op.results)

@@ -167,6 +167,10 @@ class Builder:
         yield (inner := self.nested())
         self.insert(scf.IfOp(condition, [], inner.yielding(())))
 
+    def address(self, buffer: SSAValue) -> SSAValue:
+        """Returns a number that is the same for all views of one buffer."""
+        return self.insert(memref.ExtractAlignedPointerAsIndexOp.get(buffer)).results[0]
+
     def resized(self, buffer: SSAValue, lengths: Sequence[SSAValue], type: Attribute) -> SSAValue:
         """Returns the start of a buffer as a plain type, with these dynamic dimensions."""
         assert isa(type, MemRefType)

@@ -8,12 +8,16 @@ __all__ = ["describe", "is_reference", "known_integer"]
 
 # Importing a module registers its models.
 for _dialect in (
+    "_addresses",
     "_affine",
     "_cf",
     "_exceptions",
     "_func",
+    "_linalg",
     "_printf",
     "_scf",
+    "_traits",
+    "_vector",
     "arith",
     "memref",
     "obj",

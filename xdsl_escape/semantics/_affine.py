@@ -1,4 +1,4 @@
-"""Models of `affine.for`, and of accesses whose every index is a constant or one value.
+"""Models of `affine`'s loops, branches and accesses of single cells.
 
 `affine.parallel` has no model on purpose: its body may run on any thread.
 """
@@ -10,11 +10,12 @@ from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineSymExpr
 
+from xdsl_escape.semantics.arith import wrap
 from xdsl_escape.semantics.control import RunsRegions
-from xdsl_escape.semantics.memref import reads, writes
-from xdsl_escape.semantics.regions import loop, yielding
+from xdsl_escape.semantics.memref import reads, touches, writes
+from xdsl_escape.semantics.regions import conditional, loop, yielding
 from xdsl_escape.semantics.registry import known_integers, model
-from xdsl_escape.semantics.vocabulary import Reads, Writes
+from xdsl_escape.semantics.vocabulary import Computes, Reads, Touches, Writes
 
 model(affine.YieldOp)(yielding)
 
@@ -24,19 +25,40 @@ def _for(op: affine.ForOp) -> RunsRegions | None:
     return loop(op, len(op.operands) - len(op.inits), 1, may_hang=False)
 
 
+@model(affine.IfOp)
+def _if(op: affine.IfOp) -> RunsRegions:
+    return conditional(op, affine.YieldOp.get)
+
+
+@model(affine.ApplyOp, affine.MinOp)
+def _smallest(op: affine.ApplyOp | affine.MinOp) -> Computes | None:
+    map = op.map.data
+
+    def evaluate(*operands: int) -> int | None:
+        try:
+            exact = min(map.eval(operands[: map.num_dims], operands[map.num_dims :]))
+        except ZeroDivisionError:
+            return None
+        return wrap(exact, op.result.type)
+
+    is_sound = map.results and len(op.operands) == map.num_dims + map.num_symbols
+    return Computes(evaluate) if is_sound else None
+
+
 @model(affine.LoadOp)
-def _load(op: affine.LoadOp) -> Reads | None:
+def _load(op: affine.LoadOp) -> Reads | Touches | None:
     indices = _indices(op.map, op.indices)
-    return None if indices is None else reads(op.memref, indices)
+    return touches([op.memref], ()) if indices is None else reads(op.memref, indices)
 
 
 @model(affine.StoreOp)
-def _store(op: affine.StoreOp) -> Writes | None:
+def _store(op: affine.StoreOp) -> Writes | Touches | None:
     indices = _indices(op.map, op.indices)
-    return None if indices is None else writes(op.memref, indices, op.value)
+    return touches((), [op.memref]) if indices is None else writes(op.memref, indices, op.value)
 
 
 def _indices(attribute: AffineMapAttr, values: Sequence[SSAValue]) -> list[SSAValue | int] | None:
+    """Returns None unless each index is a constant or one value."""
     map = attribute.data
     if len(values) != map.num_dims + map.num_symbols:
         return None

@@ -1,45 +1,15 @@
 """Models of `scf`. `scf.parallel` has none on purpose: its body may run on any thread."""
 
-from collections.abc import Sequence
-
 from xdsl.dialects import scf
-from xdsl.ir import Block, Region, SSAValue
-from xdsl.rewriter import InsertPoint
+from xdsl.ir import Region
 
 from xdsl_escape.semantics.arith import as_unsigned
-from xdsl_escape.semantics.control import Gate, Receiver, RunsRegions, Sender, Trailing, Yields
-from xdsl_escape.semantics.regions import yielding
+from xdsl_escape.semantics.control import Gate, Receiver, RunsRegions, Trailing, Yields
+from xdsl_escape.semantics.regions import conditional, yielding
 from xdsl_escape.semantics.registry import known_integer, known_integers, model
 from xdsl_escape.support.attributes import is_unsigned
 
 model(scf.YieldOp)(yielding)
-
-
-class _MissingElse(Sender):
-    """The edge round an `scf.if` with no else region. Using it makes the region."""
-
-    def span(self) -> range:
-        return range(0)
-
-    @property
-    def values(self) -> Sequence[SSAValue]:
-        return self._yield().arguments if self.op.regions[1].blocks else ()
-
-    def send(self, values: Sequence[SSAValue]) -> None:
-        if values or self.values:
-            self._yield().operands = values
-
-    def open(self) -> InsertPoint:
-        return InsertPoint.before(self._yield())
-
-    def _yield(self) -> scf.YieldOp:
-        region = self.op.regions[1]
-        if not region.blocks:
-            terminator = scf.YieldOp()
-            terminator.location = self.op.location
-            region.add_block(Block([terminator]))
-        assert isinstance(region.block.last_op, scf.YieldOp)
-        return region.block.last_op
 
 
 @model(scf.ConditionOp)
@@ -49,15 +19,7 @@ def _condition(op: scf.ConditionOp) -> Yields:
 
 @model(scf.IfOp)
 def _if(op: scf.IfOp) -> RunsRegions:
-    arms = [region for region in op.regions if region.first_block]
-    bypass = None if op.regions[1].first_block else _MissingElse(op)
-
-    def only_path() -> Region | Sender | None:
-        if (condition := known_integer(op.cond)) is None:
-            return None
-        return op.true_region if condition else bypass or op.false_region
-
-    return RunsRegions([Gate([Receiver(op)], arms, bypass)], arms, only_path=only_path)
+    return conditional(op, scf.YieldOp, lambda: known_integer(op.cond))
 
 
 @model(scf.IndexSwitchOp)

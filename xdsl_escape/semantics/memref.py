@@ -1,6 +1,6 @@
 """Models of `memref`. Only a plain buffer in the default memory space has a shape.
 
-Address-taking has no model, nor has `memref.view`, which can turn a reference into a number.
+`memref.view` has no model, as it can turn a reference into a number.
 """
 
 from collections.abc import Hashable, Sequence
@@ -10,7 +10,16 @@ from math import prod
 from typing import cast
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AnyFloat,
+    ComplexType,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    NoneAttr,
+    VectorType,
+)
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
@@ -19,6 +28,7 @@ from xdsl_escape.semantics.affine_uses import gives_an_affine_symbol
 from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.semantics.regions import choice, yielding
 from xdsl_escape.semantics.registry import (
+    is_reference,
     known_integer,
     known_integers,
     model,
@@ -36,6 +46,11 @@ _ALIAS_CLASS = "memref"
 
 def is_plain(type: MemRefType) -> bool:
     return isinstance(type.layout, NoneAttr) and isinstance(type.memory_space, NoneAttr)
+
+
+def fixed_cells(type: MemRefType) -> int:
+    """Returns the number of cells where each run-time length is one."""
+    return prod(size for size in type.get_shape() if size != DYNAMIC_INDEX)
 
 
 @dataclass(frozen=True)
@@ -138,6 +153,10 @@ def _dealloc(op: memref.DeallocOp) -> v.Frees:
     return v.Frees(op.memref)
 
 
+def frees_a_buffer(meaning: v.Meaning | None) -> bool:
+    return isinstance(meaning, v.Frees) and isinstance(meaning.reference.type, MemRefType)
+
+
 def reads(buffer: SSAValue, indices: Sequence[SSAValue | int]) -> v.Reads:
     return v.Reads(
         buffer, _place(buffer, indices), alias_class=_ALIAS_CLASS, indices=indices, zeroed=False
@@ -148,6 +167,34 @@ def writes(buffer: SSAValue, indices: Sequence[SSAValue | int], value: SSAValue)
     return v.Writes(
         buffer, _place(buffer, indices), value, alias_class=_ALIAS_CLASS, indices=indices
     )
+
+
+def holds_numbers(type: Attribute) -> bool:
+    """Returns whether the type is that of a ranked buffer whose cells refer to no memory."""
+    return isa(type, MemRefType) and is_number(type.element_type)
+
+
+def is_number(type: Attribute) -> bool:
+    element = type.element_type if isa(type, VectorType) else type
+    return isinstance(element, IntegerType | IndexType | AnyFloat | ComplexType)
+
+
+def touches(
+    read: Sequence[SSAValue],
+    written: Sequence[SSAValue],
+    given_away: Sequence[SSAValue] | None = None,
+) -> v.Touches | None:
+    """Describes an op that accesses the buffers among these values, at indices of its own."""
+    read, written = ([one for one in some if is_reference(one.type)] for some in (read, written))
+    if not all(holds_numbers(buffer.type) for buffer in (*read, *written)):
+        return None
+    return v.Touches(read, written, alias_class=_ALIAS_CLASS, given_away=given_away)
+
+
+@model(memref.AtomicRMWOp)
+def _atomic(op: memref.AtomicRMWOp) -> v.Touches | None:
+    # It may also order what other threads do, as unknown code may.
+    return touches([op.memref], [op.memref], given_away=())
 
 
 @model(memref.LoadOp)
@@ -178,9 +225,10 @@ def _cast(op: memref.CastOp) -> v.Aliases | None:
     memref.CollapseShapeOp,
     memref.ExpandShapeOp,
     memref.MemorySpaceCastOp,
+    memref.ExtractStridedMetaDataOp,
 )
 def _view(op: Operation) -> v.Views | None:
-    ranked = all(isinstance(value.type, MemRefType) for value in (op.operands[0], *op.results))
+    ranked = all(isinstance(value.type, MemRefType) for value in (op.operands[0], op.results[0]))
     return v.Views(op.operands[0]) if ranked else None
 
 

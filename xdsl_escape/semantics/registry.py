@@ -1,15 +1,19 @@
 """The table of models, which are registered by op class so that no dialect has to know of us."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from xdsl_escape.semantics.vocabulary import Computes, Meaning
 
-_ModelT = TypeVar("_ModelT", bound=Callable[[Any], Meaning | None])
+_Model = Callable[[Any], Meaning | None]
+_ModelT = TypeVar("_ModelT", bound=_Model)
 
-_models: dict[type[Operation], Callable[[Any], Meaning | None]] = {}
+_models: dict[type[Operation], _Model] = {}
+_models_by_name: dict[str, _Model] = {}
+_guesses: list[Callable[[type[Operation]], _Model | None]] = []
 _reference_types: dict[type[Attribute], bool] = {}
 
 # This is enough for the index arithmetic of front ends. obj-simplify folds deeper expressions.
@@ -29,6 +33,21 @@ def model(*op_classes: type[Operation]) -> Callable[[_ModelT], _ModelT]:
     return register
 
 
+def model_by_name(*names: str) -> Callable[[_ModelT], _ModelT]:
+    """Does the same for ops that not every xDSL has, or whose dialect is slow to import."""
+
+    def register(function: _ModelT) -> _ModelT:
+        _models_by_name.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def register_guess(guess: Callable[[type[Operation]], _Model | None]) -> None:
+    """Registers a way to find a model for a class that has none."""
+    _guesses.append(guess)
+
+
 def register_reference_type(type_class: type[Attribute], *, has_views: bool = False) -> None:
     """Registers a type of reference. Two views may see one cell under different indices."""
     _reference_types[type_class] = has_views
@@ -36,8 +55,14 @@ def register_reference_type(type_class: type[Attribute], *, has_views: bool = Fa
 
 def describe(op: Operation) -> Meaning | None:
     """Returns the op's meaning, or None if it must be taken for unknown code."""
-    function = _models.get(type(op))
+    function = _models.get(type(op)) or _other_model(type(op))
     return None if function is None else function(op)
+
+
+@cache
+def _other_model(op_class: type[Operation]) -> _Model | None:
+    guessed = (guess(op_class) for guess in _guesses)
+    return _models_by_name.get(op_class.name) or next(filter(None, guessed), None)
 
 
 def has_model(op: Operation) -> bool:

@@ -105,6 +105,18 @@ class CopiesAll(CopiesCells):
 
 
 @dataclass(frozen=True)
+class Touches(Meaning):
+    """The op may read and write any cells of these buffers of numbers, and keeps none of them."""
+
+    read: Sequence[SSAValue]
+    written: Sequence[SSAValue]
+    _: KW_ONLY
+    alias_class: Hashable
+    given_away: Sequence[SSAValue] | None = None
+    """If the op is unknown code besides, as when its region has a call, all that this is given."""
+
+
+@dataclass(frozen=True)
 class Aliases(Meaning):
     """The result is the same object, perhaps under another type."""
 
@@ -113,7 +125,7 @@ class Aliases(Meaning):
 
 @dataclass(frozen=True)
 class Views(Meaning):
-    """The result is some or all of the same object's cells, under other indices."""
+    """The first result is some or all of the same object's cells, under other indices."""
 
     reference: SSAValue
 
@@ -131,6 +143,15 @@ class Compares(Meaning):
 
     lhs: SSAValue
     rhs: SSAValue
+
+
+@dataclass(frozen=True)
+class TakesAddress(Meaning):
+    """The result is the buffer's address, which the program only ever compares for equality."""
+
+    reference: SSAValue
+    is_kept: bool
+    """True if it may be compared with that of a buffer which is made later."""
 
 
 @dataclass(frozen=True)

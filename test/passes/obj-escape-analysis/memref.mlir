@@ -38,6 +38,7 @@ func.func @lost_from_sight(%n: index) {
   %unranked = memref.alloc() : memref<4xi64>
   %measured = memref.alloc(%n) : memref<?xi64>
   %a = "memref.extract_aligned_pointer_as_index"(%address) : (memref<4xi64>) -> index
+  %bits = arith.index_cast %a : index to i64
   %b = "memref.cast"(%unranked) : (memref<4xi64>) -> memref<*xi64>
   %c0 = arith.constant 0 : index
   %c = "memref.dim"(%measured, %c0) : (memref<?xi64>, index) -> index

@@ -34,8 +34,10 @@ func.func @one_free_for_either(%c: i1) {
 }
 
 // CHECK-LABEL: @one_free_for_it_or_an_argument(
-// CHECK-NEXT:  memref.alloc()
-// CHECK:       memref.dealloc
+// CHECK-NOT:   memref.alloc()
+// CHECK:       arith.cmpi eq
+// CHECK:       scf.if
+// CHECK-NEXT:  memref.dealloc %either
 func.func @one_free_for_it_or_an_argument(%c: i1, %b: memref<4xi64>) {
   %a = memref.alloc() : memref<4xi64>
   %either = arith.select %c, %a, %b : memref<4xi64>

@@ -21,7 +21,7 @@ from xdsl_escape.support.graphs import post_order
 
 _WITHOUT_EFFECT = (
     v.Aliases | v.Allocates | v.Clones | v.Compares | v.Computes | v.Inspects | v.Nothing | v.Reads
-) | (v.NamesConstant | v.ReadsGlobal | v.Selects | v.Views | v.Checks)
+) | (v.NamesConstant | v.ReadsGlobal | v.Selects | v.Views | v.Checks | v.TakesAddress)
 
 _Carried = tuple[Junction, int]
 _Node = Operation | SSAValue | _Carried
@@ -63,7 +63,7 @@ def find_dead_code(
                 return True
             case RunsRegions(may_hang=may_hang, side_exit=side_exit):
                 return may_hang or side_exit
-            case None if not op.regions:
+            case None | v.Touches() if not op.regions:
                 return not would_be_trivially_dead(op)
             case meaning:
                 return not isinstance(meaning, _WITHOUT_EFFECT)

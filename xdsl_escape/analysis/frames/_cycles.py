@@ -28,7 +28,20 @@ NO_CALLBACK = "obj.no_callback"
 
 # Some of their ops have no model, but `llvm.call` is the only one that could run other code.
 _PLAIN_DIALECTS = frozenset(
-    {"affine", "arith", "builtin", "cf", "llvm", "math", "memref", "obj", "scf", "ub", "vector"}
+    {
+        "affine",
+        "arith",
+        "builtin",
+        "cf",
+        "linalg",
+        "llvm",
+        "math",
+        "memref",
+        "obj",
+        "scf",
+        "ub",
+        "vector",
+    }
 )
 
 

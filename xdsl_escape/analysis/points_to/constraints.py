@@ -13,6 +13,7 @@ from xdsl_escape.analysis.calls.functions import is_defined, uncaptured_argument
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
+from xdsl_escape.analysis.cfg.ownership import Ownership
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING, AliasClasses
 from xdsl_escape.analysis.points_to.graph import Access, Binding, PointsTo, ReferenceStore
 from xdsl_escape.analysis.points_to.nodes import (
@@ -65,6 +66,7 @@ class _Constraints:
         self._calls = calls
         self._summary_of = summary_of
         self._constants: dict[Node, PointsToVariable] = {}
+        self._ownership = Ownership(graph)
         self._blocks = {segment.block for segment in graph.segments}
 
     def solve(self) -> PointsTo:
@@ -182,6 +184,16 @@ class _Constraints:
                 self._touch(op, Effect.WRITE, target, cells)
                 if _may_hold_references(source, alias_class):
                     self._copy(op, source, cells, target)
+            case v.Touches(read, written, alias_class=alias_class, given_away=given_away):
+                for effect, buffers in ((Effect.READ, read), (Effect.WRITE, written)):
+                    for buffer in buffers:
+                        self._touch(op, effect, buffer, self._alias_classes.of(alias_class))
+                if given_away is not None:
+                    self._run_unknown_code(op, used=given_away)
+            case v.TakesAddress(reference, is_kept):
+                # An address that is kept tells a buffer from any that replaces it, as a hash does.
+                effects = Effect.COMPARE | Effect.HASH if is_kept else Effect.COMPARE
+                self._access(op, effects, self._variable(reference), NO_CELL)
             case v.ReadsGlobal(name):
                 self._access(op, Effect.READ, self._constant(GLOBALS), self._alias_classes.of(name))
                 self._give_from_a_global(op)
@@ -200,7 +212,8 @@ class _Constraints:
             case v.Locks(reference):
                 self._touch(op, Effect.LOCK, reference, NO_CELL)
             case v.Frees(reference):
-                self._touch(op, Effect.FREE, reference, ANY_CELL)
+                for owned in self._ownership.freed_by(op, reference):
+                    self._touch(op, Effect.FREE, owned, ANY_CELL)
             case v.ClosesZone():
                 self._access(op, Effect.FREE, self._constant(ZONES), ANY_CELL)
             case None if isinstance(op, obj.HeapifyOp | obj.ReuseOp | obj.ReuseArrayOp):
@@ -272,11 +285,13 @@ class _Constraints:
                 store = ReferenceStore(self._constant(WORLD), self._variable(value))
                 self._points_to.stores.setdefault(op, []).append(store)
 
-    def _run_unknown_code(self, op: Operation, callee: FuncOp | None = None) -> None:
+    def _run_unknown_code(
+        self, op: Operation, callee: FuncOp | None = None, used: Sequence[SSAValue] | None = None
+    ) -> None:
         solver, why = self._solver, EdgeReason(op, EdgeCause.UNKNOWN_CODE, callee)
         uncaptured = () if callee is None or is_defined(callee) else uncaptured_arguments(callee)
         self._points_to.opaque.add(op)
-        used = self._graph.uses(op)
+        used = self._graph.uses(op) if used is None else used
         self._leak([value for i, value in enumerate(used) if i not in uncaptured], why)
         self._give(op.results, WORLD)
         self._access(op, EVERY_EFFECT, self._constant(WORLD), ANY_CELL)

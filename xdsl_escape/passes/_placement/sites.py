@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from xdsl_escape.analysis.points_to.call_sites import call_sites
 from xdsl_escape.analysis.points_to.graph import PointsTo
-from xdsl_escape.analysis.points_to.nodes import Kind, Node
+from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.dialects import obj
 from xdsl_escape.semantics.memref import Buffer
@@ -71,6 +72,21 @@ def results_in(points_to: PointsTo) -> Iterator[tuple[Operation, ObjectSet, Shap
             shape, *others = points_to.settled_shapes(node) or [None]
             if shape is not None and not others:
                 yield call.op, bit, shape
+
+
+def frees_in(points_to: PointsTo) -> dict[Operation, ObjectSet]:
+    """Returns what each op may free, itself or in a callee."""
+    return {
+        op: union(freed) & points_to.objects
+        for op, accesses in points_to.accesses.items()
+        if (freed := [access.nodes for access in accesses if access.effect is Effect.FREE])
+    }
+
+
+def kept_addresses(points_to: PointsTo) -> ObjectSet:
+    """Returns the buffers whose memory nothing may take over until they are freed."""
+    hashed = points_to.affected(Effect.HASH)
+    return hashed and hashed & points_to.nodes_of_type(MemRefType)
 
 
 def most_bytes(points_to: PointsTo, nodes: ObjectSet) -> int | None:

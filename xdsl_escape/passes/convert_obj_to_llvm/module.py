@@ -33,6 +33,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, l
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.rewrite.control import flatten
 from xdsl_escape.rewrite.exceptions import lower_exceptions
+from xdsl_escape.rewrite.loop_nests import lower_loop_nests
 from xdsl_escape.support.attributes import refusal_of
 from xdsl_escape.support.graphs import nested_ops
 from xdsl_escape.support.xdsl_versions import require_llvm_dialect
@@ -67,6 +68,7 @@ def lower_module(
     require_llvm_dialect()
     with blaming(module):
         _refuse_attributes(module)
+    lower_loop_nests(module)
     lower_exceptions(module)
     for scope in [op for op in nested_ops(module) if isinstance(op, memref.AllocaScopeOp)]:
         _open_alloca_scope(scope)

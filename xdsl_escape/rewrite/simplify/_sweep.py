@@ -20,7 +20,7 @@ from xdsl_escape.support.graphs import Dominators, block_successors
 _REPEATABLE = (v.Computes | v.Nothing | v.Selects | v.Compares | v.Inspects) | (
     v.NamesConstant | v.Hashes
 )
-_SIMPLIFIABLE = _REPEATABLE | v.Dispatches | v.Asserts | v.Reads
+_SIMPLIFIABLE = _REPEATABLE | v.Dispatches | v.Asserts | v.Reads | v.Frees | v.TakesAddress
 
 
 class Sweep:

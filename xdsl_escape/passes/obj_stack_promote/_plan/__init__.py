@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from math import prod
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
@@ -21,16 +20,16 @@ from xdsl_escape.analysis.calls.functions import thrown_position
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.analysis.points_to.nodes import Kind, Node
+from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes._placement.retention import Retention, holding_much
-from xdsl_escape.passes._placement.sites import Site, Sites, results_in, sites_in
+from xdsl_escape.passes._placement.sites import Site, Sites, kept_addresses, results_in, sites_in
 from xdsl_escape.passes._placement.tail_calls import barred_from_the_frame
 from xdsl_escape.passes.obj_stack_promote._plan._deaths import deaths, uncleared_at
 from xdsl_escape.passes.obj_stack_promote._plan.frame import FrameFitter, StackPlan
 from xdsl_escape.semantics.custom import Custom
-from xdsl_escape.semantics.memref import is_plain
+from xdsl_escape.semantics.memref import fixed_cells, is_plain
 from xdsl_escape.semantics.obj import Instance
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Placement
@@ -63,6 +62,8 @@ class StackPlanner:
                 refusals[site] = "its dialect has no op for that"
             elif (site.bytes or 0) > self._options.max_object_bytes:
                 refusals[site] = f"its {site.bytes} bytes are more than max-object-bytes"
+            elif site.bytes == 0 and site.node & escapes.points_to.affected(Effect.COMPARE):
+                refusals[site] = "it is empty, and so could get another buffer's address"
             elif site.bytes is None and not longest_that_fits(site.op, bounded):
                 refusals |= (
                     {} if OVERSIZE in site.op.attributes else {site: "its size has no bound"}
@@ -134,6 +135,7 @@ class StackPlanner:
                 escapes, self._analyses.frames.jumps(escapes.graph)
             ),
             "it may still be needed when its op runs again": escapes.carried,
+            "its address may be compared after it is dead": kept_addresses(escapes.points_to),
             "once dead, it could keep other objects from the collector": (
                 holders & ~objects | uncleared_at(escapes, lingering)
             ),
@@ -180,5 +182,4 @@ def longest_that_fits(op: Operation, bytes: int) -> int:
     type = op.results[0].type
     if not isa(type, MemRefType) or not is_plain(type) or DYNAMIC_INDEX not in type.get_shape():
         return 0
-    static = prod(size for size in type.get_shape() if size != DYNAMIC_INDEX)
-    return bytes // max(static * size_of(type.element_type), 1)
+    return bytes // max(fixed_cells(type) * size_of(type.element_type), 1)

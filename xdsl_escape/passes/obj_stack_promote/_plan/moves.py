@@ -16,7 +16,7 @@ from xdsl_escape.analysis.cfg.flow_graph import Segment
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.staleness import Staleness
 from xdsl_escape.analysis.escape.survival import survival
-from xdsl_escape.analysis.points_to.nodes import Kind, Node
+from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, NO_OBJECTS, ObjectSet
 from xdsl_escape.passes._placement.sites import Site, Sites
 from xdsl_escape.semantics import is_reference
@@ -128,6 +128,8 @@ class Moves:
             # With no test of identity, each reference must be to this buffer and no other.
             shape = site.shape
             if shape is None or cells or any(nodes != site.node for nodes in holding):
+                return None
+            if site.node & points_to.affected(Effect.COMPARE):
                 return None
             fits = all(shape.can_view_as(value.type) for value in references)
             return Move(site, (), references, ()) if fits else None

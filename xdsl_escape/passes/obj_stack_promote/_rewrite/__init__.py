@@ -1,8 +1,10 @@
 """Puts objects in their slots, moves them to the heap where they escape, and ends their lives."""
 
+from collections.abc import Iterable
+
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import i1
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from xdsl_escape.analysis.escape.function import FunctionEscapes
@@ -18,7 +20,8 @@ from xdsl_escape.rewrite.editor import FunctionEditor
 def promote(escapes: FunctionEscapes, plan: StackPlan) -> None:
     editor = FunctionEditor(escapes.graph.root)
     moving = {move.site for moves in plan.moves.values() for move in moves}
-    freed = {site for sites in plan.frees.values() for site in sites if site.bytes is None}
+    unmixed = (free for free in plan.frees.values() if not free.is_mixed)
+    freed = {site for free in unmixed for site in free.sites if site.bytes is None}
     ended = {site for _, site in plan.ends}
     states: dict[Site, SlotState] = {}
     for site, bytes in plan.bytes.items():
@@ -43,10 +46,14 @@ def promote(escapes: FunctionEscapes, plan: StackPlan) -> None:
             builder.insert(obj.LifetimeEndOp(uncleared.get(builder)))
             uncleared.clear(builder)
             heapifier.forget(builder, site)
-    for op, (site, *_) in plan.frees.items():
-        _free_if_on_heap(editor, op, states[site])
     placer = Placer(editor)
     slots = {op: slot for slot in plan.slots for op in slot.sites}
+    for op, free in plan.frees.items():
+        if free.is_mixed:
+            buffers = (placer.buffer(site, slots[site.op], plan.bytes[site]) for site in free.sites)
+            _free_unless_among(editor, op, dict.fromkeys(buffers))
+        else:
+            _free_if_on_heap(editor, op, states[free.sites[0]])
     for site, bytes in plan.bytes.items():
         placer.place(site, slots[site.op], bytes, states[site])
     editor.finish()
@@ -62,4 +69,13 @@ def _free_if_on_heap(editor: FunctionEditor, free: Operation, state: SlotState) 
             on_heap.insert(
                 memref.DeallocOp.get(oversize.get(on_heap)) if oversize else free.clone()
             )
+    Rewriter.erase_op(free)
+
+
+def _free_unless_among(editor: FunctionEditor, free: Operation, slots: Iterable[SSAValue]) -> None:
+    with editor.before(free) as builder:
+        address = builder.address(free.operands[0])
+        is_slot = builder.any_of(builder.compare(address, "eq", builder.address(s)) for s in slots)
+        with builder.when(builder.negation(is_slot)) as on_heap:
+            on_heap.insert(free.clone())
     Rewriter.erase_op(free)

@@ -52,7 +52,7 @@ class Placer:
                 placed = site.shape.objects.on_stack(op)
                 assert placed is not None
                 return [builder.insert(placed).results[0]]
-            return [_view(builder, site, self._buffer(site, slot, bytes))]
+            return [_view(builder, site, self.buffer(site, slot, bytes))]
 
         def on_heap(builder: Builder) -> list[SSAValue]:
             fallback = builder.insert(site.op.clone())
@@ -75,7 +75,8 @@ class Placer:
         result.name_hint = result.name_hint or site.result.name_hint
         Rewriter.replace_op(site.op, [], [result])
 
-    def _buffer(self, site: Site, slot: object, bytes: int) -> SSAValue:
+    def buffer(self, site: Site, slot: object, bytes: int) -> SSAValue:
+        """Returns the alloca of a buffer's slot."""
         if slot not in self._buffers:
             op = site.op
             assert isinstance(op, memref.AllocOp)

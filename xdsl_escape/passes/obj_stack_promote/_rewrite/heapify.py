@@ -133,5 +133,5 @@ def _copy_to_heap(builder: Builder, site: Site, old: SSAValue) -> SSAValue:
             builder, [site.shape.load(builder, old, at) for at in site.shape.positions]
         )
     copy = site.shape.build(builder, [None] * site.shape.size)
-    builder.insert(memref.CopyOp(old, copy))
+    builder.insert(memref.CopyOp(site.shape.view(builder, old, copy.type), copy))
     return copy
