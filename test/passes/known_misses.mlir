@@ -95,26 +95,3 @@ func.func @state_replaced(%n: index) -> index {
   %v = obj.load %item[@Box::@v] : index
   func.return %v : index
 }
-
-func.func private @with_scratch(%i: index) -> index attributes {no_inline} {
-  %c0 = arith.constant 0 : index
-  %scratch = memref.alloc() : memref<100000xindex>
-  memref.store %i, %scratch[%c0] : memref<100000xindex>
-  memref.store %c0, %scratch[%i] : memref<100000xindex>
-  %v = memref.load %scratch[%c0] : memref<100000xindex>
-  memref.dealloc %scratch : memref<100000xindex>
-  func.return %v : index
-}
-
-// KNOWN MISS: the buffer is too large for a frame, and the loop does not lend one to its callee.
-// EXEC: (5) allocates 5
-func.func @large_scratch_in_a_callee(%n: index) -> index {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %c0) -> (index) {
-    %v = func.call @with_scratch(%i) : (index) -> index
-    %more = arith.addi %sum, %v : index
-    scf.yield %more : index
-  }
-  func.return %total : index
-}

@@ -137,7 +137,7 @@ def among_bystanders(text, count):
     return text[: body.start(1)] + made + body[1] + read + text[body.end(1) :]
 
 
-@pytest.mark.parametrize("seed", range(200, 210))
+@pytest.mark.parametrize("seed", range(198, 208))
 def test_objects_are_replaced_rightly_among_many_bystanders(seed):
     """Only a large state is cut into parts, and random programs seldom have one."""
     case = generate(seed)

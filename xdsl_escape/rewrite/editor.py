@@ -43,11 +43,12 @@ class FunctionEditor:
         assert root.first_block is not None
         assert root.parent is not None
         self._root, self._entry = root, root.first_block
-        self._prologue = Builder(Constants(), root.parent.location)
+        self.prologue = Builder(Constants(), root.parent.location)
+        """The builder for code at the start of the function."""
         self._locals: list[Local] = []
 
     def at(self, point: InsertPoint, location: LocationAttr) -> AbstractContextManager[Builder]:
-        return inserting(point, location, self._prologue.constants)
+        return inserting(point, location, self.prologue.constants)
 
     def before(self, where: Operation | Edge) -> AbstractContextManager[Builder]:
         """Gives a builder for code just before an op, or on an edge and no other."""
@@ -60,19 +61,19 @@ class FunctionEditor:
 
     def at_entry(self, op: Operation) -> SSAValue:
         """Puts the op at the start of the function, with its own location. Returns its result."""
-        self._prologue.ops.append(op)
+        self.prologue.ops.append(op)
         return op.results[0]
 
     def local(self, type: Attribute, hint: str | None) -> Local:
         """Returns a new variable, which starts cleared."""
-        cell = self._prologue.insert(memref.AllocaOp.get(type, shape=[])).memref
+        cell = self.prologue.insert(memref.AllocaOp.get(type, shape=[])).memref
         name(cell, hint)
         self._locals.append(local := Local(cell))
-        local.clear(self._prologue)
+        local.clear(self.prologue)
         return local
 
     def finish(self) -> None:
-        prologue, locals = self._prologue, self._locals
+        prologue, locals = self.prologue, self._locals
         Rewriter.insert_op(prologue.ops, InsertPoint.at_start(self._entry))
         prologue.ops, self._locals = [], []
         if locals:

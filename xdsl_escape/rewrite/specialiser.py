@@ -120,7 +120,7 @@ class Specialiser:
         }
         for variant, one in made.items():
             if parameter is not None and variant.context is not None:
-                argument = _add_argument(one.function, *parameter(variant.context))
+                argument = add_argument(one.function, *parameter(variant.context))
                 made[variant] = replace(one, parameter=argument)
         for variant, one in made.items():
             callees = {call: made[to].function for call, to in plans[variant].calls.items()}
@@ -192,7 +192,7 @@ def calling_only(
     }
 
 
-def _add_argument(function: FuncOp, type: Attribute, hint: str) -> SSAValue:
+def add_argument(function: FuncOp, type: Attribute, hint: str) -> SSAValue:
     entry = function.body.blocks[0]
     argument = entry.insert_arg(type, len(entry.args))
     argument.name_hint = hint

@@ -138,7 +138,7 @@ func.func private @huge_buffer() -> memref<4000000000xi8> {
 // The cells of a result are never listed.
 // CHECK-LABEL: @huge_results(
 // CHECK:       obj.alloc_array
-// CHECK:       memref.alloc()
+// CHECK:       memref.alloc(
 func.func @huge_results(%n: index, %rare: i1) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

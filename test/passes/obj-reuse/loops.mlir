@@ -108,9 +108,8 @@ func.func @growing_length(%n: index) -> index {
 // EXEC: (10, 5) allocates 2
 // CHECK-LABEL: @alternating_buffers(
 // CHECK:       scf.for
-// CHECK:       memref.alloc() {obj.refill}
-// CHECK:       scf.if
-// CHECK-NEXT:  memref.dealloc
+// CHECK:       func.call @obj.pool.take
+// CHECK:       func.call @obj.pool.give_back
 func.func @alternating_buffers(%n: index, %x: i64) -> i64 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -129,9 +128,11 @@ func.func @alternating_buffers(%n: index, %x: i64) -> i64 {
   func.return %result : i64
 }
 
-// The op may free the caller's buffer, whose alignment and origin we do not know.
+// The op may free the caller's buffer, whose alignment and origin we do not know. A pool can tell.
 // CHECK-LABEL: @freed_along_with_an_argument(
-// CHECK-NOT:   obj.refill
+// CHECK:       %[[IS_STRANGER:.+]] = func.call @obj.pool.give_back
+// CHECK-NEXT:  scf.if %[[IS_STRANGER]]
+// CHECK-NEXT:  memref.dealloc
 func.func @freed_along_with_an_argument(%n: index, %first: memref<9xi64>) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

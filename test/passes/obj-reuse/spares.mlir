@@ -1,4 +1,4 @@
-// RUN: xdsl-opt -p obj-reuse,obj-verify %s | filecheck %s
+// RUN: xdsl-opt -p obj-reuse{max-pool-size=0},obj-verify %s | filecheck %s
 
 // A spare must not add to the memory that the program needs.
 

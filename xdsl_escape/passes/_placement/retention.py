@@ -10,7 +10,7 @@ is sure to lead to it. So this finds the ops that may allocate without bound, an
 each. A zone needs none of it, since the collector treats its objects as any others.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from enum import IntEnum
 from functools import cache
 from math import inf
@@ -40,6 +40,8 @@ from xdsl_escape.support.layout import WORD_BYTES
 
 # A dead object may keep so many bytes alive, and an op may take so many and count as little.
 SMALL_BYTES = 4096
+# A larger spare is never left idle, and nothing takes a spare with more unused room than this.
+SPARE_BYTES = 65536
 _DEEPEST_SMALL_STRUCTURE = 3
 
 
@@ -126,6 +128,19 @@ class Retention:
             for op, amount in self._allocating(points_to)
             if amount is _Amount.UNBOUNDED or graph.loop_forest.depth(graph.segment_of[op])
         }
+
+    def allocating_much(
+        self, points_to: PointsTo, takers: Collection[Operation]
+    ) -> list[Operation]:
+        """Returns the growing ops, but no small one in a loop where a taker needs a spare again."""
+        graph = points_to.graph
+        loop_of = graph.loop_forest.innermost.get
+        renewing = {None, *(loop_of(graph.segment_of[op]) for op in takers)}
+        return [
+            op
+            for op, amount in self._allocating(points_to)
+            if amount is _Amount.UNBOUNDED or loop_of(graph.segment_of[op]) not in renewing
+        ]
 
     def _allocating(self, points_to: PointsTo) -> Iterator[tuple[Operation, _Amount]]:
         for op, meaning in points_to.graph.meanings.items():

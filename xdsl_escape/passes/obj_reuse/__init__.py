@@ -18,10 +18,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes._options import PassWithLimits
+from xdsl_escape.passes._placement.buffer_lending import lend_buffers
 from xdsl_escape.passes._placement.destination_passing import pass_destinations
 from xdsl_escape.passes.obj_reuse._plan import Reuse, ReusePlanner
+from xdsl_escape.passes.obj_reuse._pools import pool_buffers
 from xdsl_escape.passes.obj_reuse._rewrite import reuse_sites
 from xdsl_escape.rewrite.exceptions import lower_exceptions
+from xdsl_escape.semantics.memref import frees_a_buffer
 
 __all__ = ["ObjReusePass"]
 
@@ -38,14 +41,21 @@ class ObjReusePass(PassWithLimits):
     max_generations: int = 3
     """How many objects one allocation may take turns with."""
 
+    max_pool_size: int = 64
+    """How many buffers a pool may hold. With 0 there are no pools."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         lower_exceptions(op)
         reuse_objects(self, Analyses(op))
 
 
 def reuse_objects(options: ObjReusePass, analyses: Analyses) -> None:
+    lend_buffers(analyses, options.name, _MAX_GROWTH)
     results = ReusePlanner(analyses, options.max_generations).results
     pass_destinations(analyses, results, options.name, _MAX_GROWTH)
+    if options.max_pool_size and analyses.has(frees_a_buffer):
+        with_spares = ReusePlanner(analyses, options.max_generations).served_by_spares
+        pool_buffers(analyses, with_spares, options.max_pool_size, options.name)
     planner = ReusePlanner(analyses, options.max_generations)
     analysed = filter(None, (analyses.program.of(function.body) for function in analyses.functions))
     for graph, decisions in [(escapes.graph, planner.plan(escapes)) for escapes in analysed]:

@@ -7,12 +7,13 @@ only one of them.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from math import inf
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.calls.functions import is_public
@@ -29,19 +30,20 @@ from xdsl_escape.dialects.obj.internal import REFILL
 from xdsl_escape.passes._placement.generations import outliving_next_trip
 from xdsl_escape.passes._placement.retention import (
     SMALL_BYTES,
+    SPARE_BYTES,
     Retention,
     holding_much,
     holds_only_numbers,
 )
-from xdsl_escape.passes._placement.sites import Site, results_in, sites_in
-from xdsl_escape.semantics.memref import Buffer, is_plain
+from xdsl_escape.passes._placement.sites import Site, kept_addresses, results_in, sites_in
+from xdsl_escape.passes._placement.sure_allocations import SureAllocation
+from xdsl_escape.passes.obj_reuse._hoisting import hoistable
+from xdsl_escape.semantics.memref import Buffer, holds_numbers, is_plain
 from xdsl_escape.semantics.obj import Array, Instance
 from xdsl_escape.semantics.shape import Shape
 from xdsl_escape.semantics.vocabulary import Clones, Frees, Placement
 from xdsl_escape.support.graphs import union
 
-SPARE_BYTES = 65536
-"""A larger spare is never left idle, and no array takes a spare with more unused room than this."""
 _Captures = dict[Operation, Sequence[SSAValue]]
 _WOULD_LIE_IDLE = "its spare would lie idle while the loop allocates other memory"
 
@@ -67,6 +69,8 @@ class Reuse:
     """It may take a longer spare. An escape, or each level of a recursion, would keep the rest."""
     frees_latest: bool = True
     """They free no other buffer than the last that the site gave."""
+    hoisted: SureAllocation | None = None
+    """Set if its buffers are allocated ahead of the loop, and it needs no spares."""
 
 
 class ReusePlanner:
@@ -88,7 +92,7 @@ class ReusePlanner:
         recurring = _recurring(escapes, idle)
         recursive_calls = self._analyses.recursion.calls_in(escapes)
         leaks = [(op, nodes) for op in points_to.stores if (nodes := escapes.escaping_at(op))]
-        claimed = set[Operation]()
+        claimed, sure = set[Operation](), cache(lambda: hoistable(escapes.graph))
 
         def decide(site: Site, live: list[SSAValue]) -> Reuse | str:
             shape = site.shape
@@ -116,6 +120,8 @@ class ReusePlanner:
                     may_have_slack=has_slack,
                     frees_latest=is_latest,
                 )
+            if site.node & kept_addresses(points_to):
+                return "its address may be compared after it is dead"
             if not site.node & recurring:
                 is_idle = site.node & _recurring(escapes, {})
                 return _WOULD_LIE_IDLE if is_idle else "it escapes on every trip that is not cold"
@@ -124,12 +130,15 @@ class ReusePlanner:
             is_private = site.is_collected and not site.node & points_to.outlasting
             if is_private and any(_is_in_a_loop(escapes, op) for op in recursions):
                 return "each level of a recursion would hold a spare, and a zone can take it"
-            earlier = self._earlier_instances(escapes, site.node, live, site.is_collected)
+            earlier = self._earlier_instances(escapes, site.node, live, site.result.type)
             if earlier is None:
                 return "earlier objects may still be needed when its op runs again"
             own = [op for op, nodes in leaks if nodes & site.node]
-            # To forget a buffer that nothing frees would only leak it.
-            drops = drops if site.is_collected else []
+            if not site.is_collected:
+                hoisted = None if site.node & points_to.exposed else sure().get(site.op)
+                # To forget a buffer that nothing frees would only leak it.
+                slack = has_slack and not own
+                return Reuse(site, shape, (), earlier, own, may_have_slack=slack, hoisted=hoisted)
             if not own:
                 return Reuse(site, shape, drops, earlier, may_have_slack=has_slack)
             # An array that grows goes through the same lengths on each trip of an outer loop.
@@ -142,6 +151,15 @@ class ReusePlanner:
         before = escapes.liveness.live_before(sites)
         decisions = {sites[op]: decide(sites[op], live) for op, live in before}
         return decisions | dict(self._unaffordable(escapes.graph, decisions))
+
+    def served_by_spares(self, escapes: FunctionEscapes) -> set[Operation]:
+        """Returns the sites that get their own last object back on every trip."""
+        return {
+            site.op
+            for site, reuse in self.plan(escapes).items()
+            if isinstance(reuse, Reuse) and reuse.frees_latest
+            if not any(_is_in_a_loop(escapes, op) for op in reuse.drops)
+        }
 
     def results(self, function: FuncOp, escapes: FunctionEscapes) -> dict[Operation, Shape]:
         """Returns the calls whose fresh result could be reused if the caller allocated it."""
@@ -159,7 +177,7 @@ class ReusePlanner:
             is_buffer = isinstance(shape, Buffer)
             if node & points_to.affected(Effect.FREE):
                 return is_buffer
-            if self._earlier_instances(escapes, node, live, not is_buffer) is None:
+            if self._earlier_instances(escapes, node, live, shape.reference_type) is None:
                 return False
             has_no_zone = is_buffer or (node & zoneless and not _is_left_for_a_zone(escapes, node))
             return bool(node & recurring and has_no_zone)
@@ -192,16 +210,21 @@ class ReusePlanner:
         return idle
 
     def _earlier_instances(
-        self, escapes: FunctionEscapes, node: ObjectSet, live: list[SSAValue], can_compare: bool
+        self, escapes: FunctionEscapes, node: ObjectSet, live: list[SSAValue], type: Attribute
     ) -> list[SSAValue] | None:
         """Returns None if there are too many, if one may be in a cell, or cannot be tested."""
         points_to, earlier = escapes.points_to, list[SSAValue]()
         if node & escapes.carried:
-            if not can_compare or points_to.contents(union(map(points_to.nodes_of, live))) & node:
+            if points_to.contents(union(map(points_to.nodes_of, live))) & node:
                 return None
-            earlier = [v for v in live if v.type == obj.ref and points_to.nodes_of(v) & node]
-            nodes = union(map(points_to.nodes_of, earlier))
-            if not self._analyses.staleness.may_compare(escapes, nodes):
+            named = (v for v in live if v.type.name == type.name)
+            earlier = [v for v in named if points_to.nodes_of(v) & node]
+            nodes, staleness = union(map(points_to.nodes_of, earlier)), self._analyses.staleness
+            if type == obj.ref:
+                can_compare = staleness.may_compare(escapes, nodes)
+            else:
+                can_compare = holds_numbers(type) and staleness.have_addresses(escapes, nodes)
+            if not can_compare:
                 return None
         return earlier if len(earlier) < self._most_generations else None
 

@@ -16,6 +16,7 @@ from xdsl_escape.analysis.calls.functions import thrown_position
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes._options import PassWithLimits
+from xdsl_escape.passes._placement.buffer_lending import lend_buffers
 from xdsl_escape.passes._placement.destination_passing import pass_destinations
 from xdsl_escape.passes.obj_stack_promote._plan import StackPlanner
 from xdsl_escape.passes.obj_stack_promote._plan.callers import dying_in_callers
@@ -57,6 +58,7 @@ class ObjStackPromotePass(PassWithLimits):
 def promote_to_stack(options: ObjStackPromotePass, analyses: Analyses) -> None:
     frames = analyses.frames
     frames.look_again()
+    lend_buffers(analyses, NAME, options.max_growth, options.max_object_bytes)
     pass_destinations(analyses, StackPlanner(options, analyses).results, NAME, options.max_growth)
 
     # Promotion changes nothing that a summary says, but an edit would spoil the points-to graphs.

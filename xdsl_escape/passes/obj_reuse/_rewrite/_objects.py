@@ -9,8 +9,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.cfg.doubts import is_evident
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.internal import REFILL
+from xdsl_escape.passes._placement.retention import SPARE_BYTES
 from xdsl_escape.passes._placement.sites import Site
-from xdsl_escape.passes.obj_reuse._plan import SPARE_BYTES, Reuse
+from xdsl_escape.passes.obj_reuse._plan import Reuse
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.checks import emit_checks
 from xdsl_escape.rewrite.editor import FunctionEditor
