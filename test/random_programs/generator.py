@@ -7,6 +7,7 @@ from random import Random
 
 from random_programs import (
     accesses,
+    bufferized,
     churn,
     control,
     data,
@@ -19,7 +20,7 @@ from random_programs import (
 )
 from random_programs.functions import Functions, unknown_attributes
 from random_programs.kinds import ANY, CONTAINERS, NODE
-from random_programs.pipelines import pipeline
+from random_programs.pipelines import pipeline, pipeline_for_buffers
 from random_programs.writer import Style
 
 PRELUDE, *CALLEES = (
@@ -81,6 +82,9 @@ class Case:
 
 def generate(seed):
     random = Random(seed)
+    if seed % 19 == 18:
+        text = _without_dead_code(bufferized.program(random))
+        return Case(text, pipeline_for_buffers(random), seed)
     style = _style(random)
     if may_fail := seed % 3 == 2:
         style.statements.update(random.sample(list(failures.STATEMENTS.items()), 2))

@@ -17,6 +17,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from random_programs.exclusion import shared_releases
+from random_programs.leaks import unfreed_buffers
 from random_programs.unknown import Unknown
 from xdsl_escape.analysis.cfg.verify import verify
 from xdsl_escape.api.pipeline import new_context, parse_passes
@@ -132,6 +133,8 @@ def _compare(case, native, enter_stage):
     baseline = Baseline(module, Invocation("main", arguments, native or HeapOptions()))
     latest, fails = baseline.outcome.counters, baseline.outcome.error is not None
     releases = shared_releases(module, case.argument) if latest.lock_acquisitions else []
+    counts_leaks = "memref.dealloc" in case.text and not fails
+    leaks = unfreed_buffers(module, case.argument) if counts_leaks else 0
     # Verdicts are slow to check, so each program has them checked at one end of its pipeline.
     checks_the_original = case.argument % 4 == 1
     if checks_the_original:
@@ -151,6 +154,8 @@ def _compare(case, native, enter_stage):
             if releases:
                 now = shared_releases(module, case.argument)
                 _expect("releases of shared locks", releases, now)
+            if counts_leaks and (now := unfreed_buffers(module, case.argument)) > leaks:
+                raise Mismatch("more unfreed buffers", f"{leaks} became {now}")
         # A caller may provide memory for a result that a failing callee never gets to make.
         for counter in (
             ("lock_acquisitions",) if fails else ("heap_allocations", "lock_acquisitions")

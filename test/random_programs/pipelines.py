@@ -38,7 +38,7 @@ PASSES = {
             "max-growth": [0, 20, 1000],
         },
     ),
-    "obj-reuse": (2, {"max-generations": [1, 2, 8]}),
+    "obj-reuse": (2, {"max-generations": [1, 2, 8], "max-pool-size": [0, 1, 2]}),
     "obj-zone-promote": (2, {"max-growth": [0, 20, 1000]}),
 }
 _PLACEMENTS = ("obj-stack-promote", "obj-reuse", "obj-zone-promote")
@@ -54,6 +54,14 @@ def pipeline(random, *, after_placement, throws):
     passes = tuple(_with_options(random, name) for name in chosen)
     # Every pass does this first, so on its own it serves to tell whose fault a failure is.
     return ("obj-lower-exceptions", *passes) if throws and random.random() < 0.3 else passes
+
+
+def pipeline_for_buffers(random):
+    first = ["obj-forward", "obj-inline", "obj-lower-control", "obj-partial-sroa", "obj-simplify"]
+    placing = [["obj-optimize"], ["obj-reuse"], ["obj-stack-promote", "obj-reuse"]]
+    chosen = random.sample(first, random.choice([0, 0, 1])) + random.choice(placing)
+    chosen += random.sample(["obj-optimize"], random.choice([0, 0, 1]))
+    return tuple(_with_options(random, name) for name in chosen)
 
 
 def _with_options(random, name):

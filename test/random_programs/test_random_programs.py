@@ -14,8 +14,10 @@ from random_programs.oracle import Success, check
 from xdsl_escape.dialects import obj
 from xdsl_escape.support.heap_options import HeapOptions
 
+BUFFERIZED = range(56, 200, 19)
 
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=needs_boehm), *range(1, 40)])
+
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=needs_boehm), *range(1, 40), *BUFFERIZED])
 def test_seed(seed):
     heap = HeapOptions("builtin" if seed else "boehm", collect_every=3)
     verdict = check(generate(seed), native=heap if seed % 4 == 2 or not seed else None, seconds=120)
