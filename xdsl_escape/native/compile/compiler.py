@@ -7,7 +7,8 @@ declarations, which is what lets LLVM treat the allocator as one and remove call
 path of allocation is inlined last of all.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
@@ -29,7 +30,10 @@ _ALLOC = RUNTIME_PREFIX + "alloc"
 _WRAPPED = ("pthread_create", "pthread_join", "pthread_exit")
 """The collector must see a thread from its start, and the references that pass through libc."""
 
-_PAD_JUMPS = "-x86-branches-within-32B-boundaries"
+_INLINING_THRESHOLD = 800
+"""LLVM's own 250 suits C. A method here carries its checks and allocations, so one that would be
+small in C, such as a comparison of strings, is well past that. llvmlite's tuning option for this
+keeps only one byte of the number, so we raise the threshold for functions with a hint."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ def optimized_program(
         # Out of the way of libc, which LLVM calls on its own and recognises by name.
         if symbol.linkage == binding.Linkage.internal:
             symbol.name = f"program.{symbol.name}"
+    for function in (function for function in program.functions if not function.is_declaration):
+        function.add_function_attribute("inlinehint")
     for symbol in symbols_of(program):
         if symbol.name.startswith(FOREIGN_PREFIX):
             symbol.name = symbol.name.removeprefix(FOREIGN_PREFIX)
@@ -135,12 +141,8 @@ def object_code(
 ) -> bytes:
     if cpu is None or not cpus.pads_jumps(cpu):
         return machine.emit_object(module)
-    # LLVM has this only as an option of the whole process.
-    binding.set_option("xdsl-escape", _PAD_JUMPS)
-    try:
+    with _llvm_option("x86-branches-within-32B-boundaries", True, usual=False):
         return machine.emit_object(module)
-    finally:
-        binding.set_option("xdsl-escape", f"{_PAD_JUMPS}=false")
 
 
 def _parse(text: str, machine: binding.TargetMachine) -> binding.ModuleRef:
@@ -164,7 +166,18 @@ def optimize_module(
     options = binding.create_pipeline_tuning_options(speed_level=level)
     options.slp_vectorization = True
     builder = binding.create_pass_builder(machine, options)
-    run_once(builder.getModulePassManager(), module, builder)
+    with _llvm_option("inlinehint-threshold", _INLINING_THRESHOLD, usual=325):
+        run_once(builder.getModulePassManager(), module, builder)
+
+
+@contextmanager
+def _llvm_option(name: str, value: object, *, usual: object) -> Generator[None]:
+    """Sets what LLVM has only as an option of the whole process, for a while."""
+    binding.set_option("xdsl-escape", f"-{name}={value}")
+    try:
+        yield
+    finally:
+        binding.set_option("xdsl-escape", f"-{name}={usual}")
 
 
 def run_once(
