@@ -241,7 +241,7 @@ MUTANTS = (
         "a spare is taken while it is in use",
         _REUSE,
         7,
-        "builder.both(builder.is_present(spare), builder.is_one_of(spare, earlier))",
+        "builder.both(builder.is_present(spare), builder.is_one_of(spare, reuse.earlier))",
         "builder.boolean(False)",
     ),
     Mutant(
@@ -255,7 +255,7 @@ MUTANTS = (
         "an array escapes with slack",
         _MEMORY,
         12,
-        "Reuse(site, shape, drops, earlier, own, may_have_slack=has_slack and not own)",
+        "Reuse(site, shape, drops, earlier, own, further_spares=further)",
         "Reuse(site, shape, drops, earlier, own, may_have_slack=has_slack)",
     ),
     Mutant(
@@ -320,7 +320,7 @@ MUTANTS = (
         "a callee keeps no argument",
         _FLATTEN,
         21,
-        "any(fact.value == name for fact in (*callee.links, *callee.results))",
+        "any(fact.value == name for fact in (*callee.links, *handed_back))",
         "False",
         _MUST_VANISH,
     ),
