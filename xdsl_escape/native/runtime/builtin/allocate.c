@@ -59,8 +59,11 @@ static bool enter_block(Lane *lane, Block *block, size_t bytes) {
 static void *refill_lane(Mutator *mutator, size_t bytes) {
   Heap *heap = mutator->program->heap;
   Block *block;
-  while ((block = pop(&heap->picked_over)) || (block = pop(&heap->recycled)) ||
-         (block = take_empty_block(heap))) {
+  while ((block = pop(&heap->picked_over))) {
+    if (enter_block(&mutator->lane, block, bytes))
+      return mutator->lane.cursor;
+  }
+  while ((block = pop(&heap->recycled)) || (block = take_empty_block(heap))) {
     if (enter_block(&mutator->lane, block, bytes)) {
       heap->allowance -= block->free_bytes;
       return mutator->lane.cursor;
@@ -76,7 +79,9 @@ void *find_shared_hole(Mutator *mutator, size_t bytes) {
     return lane->cursor;
   for (;;) {
     if (lane->end && heap->collects) {
+      // Its small holes count as spent, as nothing may come to fill them: zones cannot.
       Block *left = block_of(lane->end - 1);
+      heap->allowance -= left->free_bytes;
       left->next = heap->picked_over;
       heap->picked_over = left;
     }
