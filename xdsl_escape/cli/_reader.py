@@ -244,7 +244,6 @@ class _LocatingParser(_ShallowParser):
 
     def __init__(self, context: Context, text: str, lines: _Lines):
         super().__init__(context, text, lines.name.data)
-        self.text = text
         self.lines = lines
         self.depth = 0
         self.has_failed = False
@@ -307,7 +306,7 @@ class _LocatingParser(_ShallowParser):
     def _advised(self, error: ParseError, start: Position) -> ParseError:
         """Returns the error with advice, if it is in the op that starts there and not within it."""
         is_innermost, self.has_failed = not self.has_failed, True
-        return with_advice(error, self.text, start) if is_innermost else error
+        return with_advice(error, self.lexer.input, start) if is_innermost else error
 
     def _parse_location(self) -> LocationAttr:
         """Parses a location, which may be an alias that MLIR defines at the end of the file."""
