@@ -48,6 +48,13 @@ def test_an_unregistered_op_is_refused_with_the_option_that_allows_it(explain):
     assert said == f"a.mlir:4:11: error: unknown op mine.keep; {ALLOW} takes it as unknown code\n"
 
 
+@pytest.mark.parametrize("pipeline", ["", "obj-optimize"])
+def test_an_unregistered_op_is_called_by_its_name(explain, pipeline):
+    report = explain(KEPT, ALLOW, "-p", pipeline)
+    assert "a.mlir:4:5: used by mine.keep, which has no model" in report
+    assert "unregistered" not in report
+
+
 @pytest.mark.parametrize(
     ("line", "is_advised"),
     [

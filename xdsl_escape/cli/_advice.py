@@ -13,7 +13,7 @@ _PRINT_GENERICALLY = "if MLIR wrote this, print it with --mlir-print-op-generic"
 _ALLOW = "--allow-unregistered-dialect takes it as unknown code"
 
 
-def with_advice(error: ParseError, source: Input[str], start: Position) -> ParseError:
+def with_advice(error: ParseError, source: "Input[str]", start: Position) -> ParseError:
     """Returns a better error for the op that starts there."""
     text = source.content
     if (op := _OP_NAME.match(text, start)) is None or error.span.start >= len(text):

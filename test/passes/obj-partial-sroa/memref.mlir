@@ -39,8 +39,8 @@ func.func @too_many_cells() -> i64 {
 
 // Reading a cell that was never written is legal.
 // CHECK-LABEL: @undefined_cell(
-// CHECK-NEXT:  %undefined = ub.poison
-// CHECK-NEXT:  func.return %undefined
+// CHECK-NEXT:  %c0 = arith.constant 0 : i64
+// CHECK-NEXT:  func.return %c0
 func.func @undefined_cell() -> i64 {
   %m = memref.alloca() : memref<i64>
   %v = memref.load %m[] : memref<i64>

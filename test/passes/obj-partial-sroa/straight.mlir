@@ -45,9 +45,9 @@ func.func @not_ours(%p: !obj.ref, %x: i64) -> i64 {
 
 // Numbers and references start as zero and null; anything else starts undefined.
 // CHECK-LABEL: @fresh_fields(
+// CHECK-NEXT:  %[[WIDE:.+]] = arith.constant dense<0> : vector<2xi32>
 // CHECK-NEXT:  %[[REAL:.+]] = arith.constant 0.000000e+00 : f64
 // CHECK-NEXT:  %[[LINK:.+]] = obj.null
-// CHECK-NEXT:  %[[WIDE:.+]] = ub.poison : vector<2xi32>
 // CHECK-NEXT:  func.return %[[REAL]], %[[LINK]], %[[WIDE]]
 func.func @fresh_fields() -> (f64, !obj.ref, vector<2xi32>) {
   %p = obj.alloc @Mixed

@@ -18,6 +18,7 @@ from xdsl_escape.semantics import is_reference
 from xdsl_escape.semantics import vocabulary as v
 from xdsl_escape.semantics.constants import is_nothing
 from xdsl_escape.support.graphs import post_order
+from xdsl_escape.support.messages import op_name
 
 # Chains through callees can double at each level.
 _MOST_STEPS = 200
@@ -88,9 +89,9 @@ def use_by(op: Operation, meaning: v.Meaning | None) -> str:
         case v.Hashes():
             return "asked for its identity hash"
         case None:
-            return f"used by {op.name}, which has no model"
+            return f"used by {op_name(op)}, which has no model"
         case _:
-            return f"used by {op.name}"
+            return f"used by {op_name(op)}"
 
 
 def _text(points_to: PointsTo, reason: EdgeReason) -> str:

@@ -9,6 +9,7 @@ No run allocates or locks more than it did before. An object that escapes on eve
 where it is, and so is an array that is too large or whose size is not a constant.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +21,7 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
 from xdsl_escape.rewrite.exceptions import lower_exceptions
+from xdsl_escape.rewrite.poison import avoiding_poison
 
 __all__ = ["ObjPartialSROAPass"]
 
@@ -46,7 +48,9 @@ class ObjPartialSROAPass(PassWithLimits):
     """Keep every object, and assert at run time that each load gives what would replace it."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        analyses = Analyses(op)
-        for root in root_regions(op):
-            ScalarReplacement(self, analyses, root).run()
+        # An audit must still know which values are undefined.
+        with nullcontext() if self.audit else avoiding_poison(op):
+            lower_exceptions(op)
+            analyses = Analyses(op)
+            for root in root_regions(op):
+                ScalarReplacement(self, analyses, root).run()

@@ -21,6 +21,7 @@ from xdsl_escape.rewrite.ssa import Variable
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.registry import known_integers
 from xdsl_escape.semantics.vocabulary import Allocates, Clones
+from xdsl_escape.support.messages import op_name
 
 if TYPE_CHECKING:
     from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
@@ -85,7 +86,7 @@ def record_builds(
         # The commit removes what nothing turned out to use.
         if (call or result.op).parent is None:
             continue
-        text = f"built for {build.op.name}" if build.bar is None else "built before paths meet"
+        text = f"built for {op_name(build.op)}" if build.bar is None else "built before paths meet"
         remark = partial(Remark, needs=needs[pointer], built_by=result.op, built_through=call)
         for site in sorted(build.sites, key=order.__getitem__):
             record(remark(site, options.name, True, text))
