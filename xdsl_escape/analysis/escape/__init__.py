@@ -19,6 +19,7 @@ from xdsl_escape.analysis.escape._answers import (
 )
 from xdsl_escape.analysis.escape._mod_ref import mod_ref
 from xdsl_escape.analysis.escape._summary import summarise, summarise_unknown
+from xdsl_escape.analysis.escape._value_flow import ValueFlow
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.lowered import LoweredCopy
 from xdsl_escape.analysis.escape.program import ProgramEscapes
@@ -40,6 +41,7 @@ __all__ = [
     "Lifetime",
     "Step",
     "Summary",
+    "ValueFlow",
 ]
 
 

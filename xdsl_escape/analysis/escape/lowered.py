@@ -40,6 +40,9 @@ class LoweredCopy:
     def value(self, original: SSAValue) -> SSAValue:
         return self._values.get(original, original)
 
+    def original(self, op: Operation) -> Operation | None:
+        return self._originals.get(op)
+
     def original_steps(self, steps: Iterable[Step]) -> list[Step]:
         """Returns the steps at the user's ops, without those through wrappers and adapters."""
         own = (step for step in steps if step.op in self._originals)

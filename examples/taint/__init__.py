@@ -1,0 +1,1 @@
+"""A taint analysis on the public analysis API. docs/manual/escape-analysis.md has that API."""
