@@ -28,10 +28,10 @@ def public(thing):
 
 
 def test_the_api_is_frozen():
-    names = "DIALECTS PASSES Error Program Reference Report explain jit optimize"
+    names = "DIALECTS PASSES Error Program Recompiled Reference Report explain jit optimize"
     assert set(api.__all__) == set(names.split())
     assert public(api.Report) == {"text", "json", "dot", "html", "select"}
-    assert public(api.Program) == {"counters", "close"}
+    assert public(api.Program) == {"counters", "close", "load", "assumptions", "deoptimisations"}
     assert public(api.Reference) == set()
 
 

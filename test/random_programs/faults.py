@@ -379,8 +379,8 @@ MUTANTS = (
         "an exact class test takes subclasses",
         _LOWERING,
         78,
-        "ids if op.exact is None else ids[:1]",
-        "ids",
+        "b.program.type_ids.classes[tested][:1]",
+        "b.program.type_ids.classes[tested]",
     ),
     Mutant(
         "an index may equal the length",

@@ -14,6 +14,7 @@ from xdsl.ir import Operation, Region
 from xdsl_escape.analysis.calls.class_flow import ClassFlow
 from xdsl_escape.analysis.calls.closed_world import find_class_flow
 from xdsl_escape.analysis.calls.graph import CallGraph
+from xdsl_escape.analysis.calls.pinned import has_pinned_flow, pinned_read_only
 from xdsl_escape.analysis.cfg.flow_graph import holds_only_symbols, root_of
 from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.escape.function import FunctionEscapes
@@ -77,6 +78,10 @@ class Analyses(SoundGraphs):
     def refine_targets(self) -> ClassFlow | None:
         """Finds the class flow afresh. Once callees are inlined, it tells their calls apart."""
         self._has_class_flow = True
+        if has_pinned_flow(self.module):
+            ops = (op for part in self.inventory.parts() for op in part.ops)
+            self._calls.read_only |= pinned_read_only(ops)
+            return None
         hierarchy = self._calls.hierarchy_of(self.module)
         flow = find_class_flow(self.module, hierarchy, self.inventory, self)
         if flow is None:

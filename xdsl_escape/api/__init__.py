@@ -10,7 +10,7 @@ from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
 from xdsl_escape.api._error import Error
-from xdsl_escape.api._program import Program, jit
+from xdsl_escape.api._program import Program, Recompiled, jit
 from xdsl_escape.api._values import Reference
 from xdsl_escape.api.passes import Report, explain, optimize
 from xdsl_escape.universe import UNIVERSE as _UNIVERSE
@@ -20,6 +20,7 @@ __all__ = [
     "PASSES",
     "Error",
     "Program",
+    "Recompiled",
     "Reference",
     "Report",
     "explain",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, cast, final
+from weakref import WeakSet
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -20,6 +21,7 @@ from xdsl_escape.explain.formats.ranked import as_ranked_text
 from xdsl_escape.explain.formats.text import as_text
 from xdsl_escape.explain.selection import select
 from xdsl_escape.explain.sources import Sources
+from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.steps import step
 
 if TYPE_CHECKING:
@@ -30,6 +32,9 @@ _Paths: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 # The full text of a module with more allocations is longer than anyone reads from the top.
 _MOST_SITES_IN_FULL = 20
+
+_LOCAL_PASSES = ("obj-escape-analysis", "obj-lower-control", "obj-simplify", "obj-verify")
+_optimised = WeakSet[ModuleOp]()
 
 
 @final
@@ -88,6 +93,7 @@ def optimize(module: ModuleOp, pipeline: str | Sequence[ModulePass] = "obj-optim
     with public_errors():
         passes = _passes_of(pipeline)
         check_module(module)
+        _note_passes(module, passes)
         apply_passes(new_context(), module, passes)
 
 
@@ -105,6 +111,7 @@ def explain(
     with public_errors():
         passes = _passes_of(pipeline)
         check_module(module)
+        _note_passes(module, passes)
         sources = Sources(map(Path, _all(source_dirs)))
         paths = map(Path, _all(profiles))
         return Report(explain_passes(new_context(), module, passes, paths), sources)
@@ -127,9 +134,25 @@ def explain_passes(
         return ranked(counts.add_to(recorder.finish()))
 
 
-def check_module(module: object) -> None:
+def refuse_if_optimised(module: ModuleOp) -> None:
+    """Raises for a module that passes have taken for a whole program, as far as can be told."""
+    if module in _optimised or "obj.size_before_inlining" in module.attributes:
+        cause = "the module has been optimised as a whole program: give it as it was built"
+        raise UserError(cause, module)
+
+
+def _note_passes(module: ModuleOp, passes: Sequence[ModulePass]) -> None:
+    if any(one.name.startswith("obj-") and one.name not in _LOCAL_PASSES for one in passes):
+        _optimised.add(module)
+
+
+def check_type(module: object) -> None:
     if not isinstance(module, ModuleOp):
         raise TypeError(f"expected a ModuleOp, not {type(module).__name__}")
+
+
+def check_module(module: ModuleOp) -> None:
+    check_type(module)
     verify(module)
 
 

@@ -38,6 +38,7 @@ from xdsl.utils.hints import isa
 from xdsl_escape.support.errors import Position, find_position, position_in
 from xdsl_escape.support.graphs import nested_ops
 from xdsl_escape.support.messages import printable
+from xdsl_escape.support.origins import pass_on_origins
 
 MOST_SHOWN_FRAMES = 64
 
@@ -143,6 +144,7 @@ def source_function(function: Operation) -> SourceFunction | None:
 
 def note_inlining(callee: func.FuncOp, call: Operation) -> None:
     """Adds the call to the locations of a body that is about to take its place."""
+    pass_on_origins(callee, call)
     if _is_marked(callee.location):
         for op in nested_ops(callee):
             if op is not callee:

@@ -11,6 +11,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, OpResult
 
 from xdsl_escape.analysis.calls.functions import is_defined
+from xdsl_escape.analysis.calls.pinned import pinned_receivers
 from xdsl_escape.analysis.calls.targets import Hierarchy, Selector, Targets
 from xdsl_escape.dialects.obj.symbols import enclosing_module
 from xdsl_escape.semantics import describe
@@ -39,7 +40,8 @@ class CallGraph:
         if (targets := self._targets.get(invoke)) is None:
             module = enclosing_module(invoke)
             assert module is not None, "an invoke is resolved in the module around it"
-            targets = self.hierarchy_of(module).targets(Selector.of(invoke, method))
+            selector = Selector.of(invoke, method)
+            targets = self.hierarchy_of(module).targets(selector, pinned_receivers(invoke))
         return targets
 
     def callee(self, op: Operation, meaning: Meaning | None) -> Callee | None:

@@ -19,6 +19,7 @@ from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, root_of
 from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.escape.function import FunctionEscapes
+from xdsl_escape.analysis.escape.witness import current_witness
 from xdsl_escape.analysis.points_to.alias_classes import AliasClasses
 from xdsl_escape.analysis.points_to.constraints import solve_points_to
 from xdsl_escape.analysis.points_to.solver import OverBudget
@@ -85,7 +86,8 @@ class ProgramEscapes:
         self._with_evidence = with_evidence
         self._other_roots: list[Region] = []
         """The roots of no function. They change with the code around them, and have no callers."""
-        self._alias_classes = AliasClasses()
+        self._witness = current_witness()
+        self._alias_classes = self._witness.alias_classes if self._witness else AliasClasses()
         self._entries: dict[_Key, _Unit] = {}
 
     def of(self, root: Region) -> FunctionEscapes | None:
@@ -183,6 +185,9 @@ class ProgramEscapes:
             self._iterate(ordered, found)
         for entry in component:
             entry.is_stale = False
+            function = entry.key.parent if isinstance(entry.key, Region) else None
+            if self._witness and isinstance(function, FuncOp) and entry.summary is not None:
+                self._witness.note(function, entry.summary)
 
     def _iterate(self, members: Sequence[_Unit], found: dict[_Unit, PointsToSummary]) -> None:
         """Iterates to a fixed point. What is `found` only grows, over a finite set of facts."""

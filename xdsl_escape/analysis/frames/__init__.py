@@ -15,10 +15,12 @@ from xdsl.dialects.func import FuncOp
 from xdsl_escape.analysis.calls.graph import Callee, CallGraph
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
-from xdsl_escape.analysis.frames._cycles import CallCycles
+from xdsl_escape.analysis.frames._cycles import NO_CALLBACK, CallCycles
 from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP, Jumps
 from xdsl_escape.analysis.frames.pressure import MOST_WORDS, WORD_BYTES, History, Pressure, Room
 from xdsl_escape.support.graphs import post_order
+
+__all__ = ["NO_CALLBACK", "Frames"]
 
 
 class Frames:

@@ -25,6 +25,10 @@ from xdsl_escape.support.heap_options import Collector
 FOREIGN_PREFIX = RUNTIME_PREFIX + "foreign."
 """Marks an external function whose name one of the program's own holds until it is compiled."""
 
+SERIALS_TAKEN = RUNTIME_PREFIX + "serials_taken"
+"""The count of the objects that have been asked for an identity hash."""
+
+_OWN_SERIALS = "@serials_taken = private global i64 0"
 _ALLOC = RUNTIME_PREFIX + "alloc"
 
 _WRAPPED = ("pthread_create", "pthread_join", "pthread_exit")
@@ -66,10 +70,12 @@ def optimized_program(
     count: bool,
     optimize: bool = True,
     machine: binding.TargetMachine | None = None,
+    is_whole: bool = True,
 ) -> binding.ModuleRef:
     """Returns the program with the fast paths, at -O3 or -O0. Only what is external survives.
 
-    `gc` is None for a target on which the user supplies the runtime.
+    `gc` is None for a target on which the user supplies the runtime. Unless the program is whole,
+    it imports the state of the fast paths, which its other parts share.
     """
     machine = host_machine() if machine is None else machine
     try:
@@ -91,6 +97,9 @@ def optimized_program(
 
     flags = {"counting": count, "bumping": gc in ("builtin", "none")}
     fast_paths = inline_text("bump", "early", "stack_check", "backtrace")
+    if not is_whole:
+        fast_paths = fast_paths.replace(_OWN_SERIALS, "@serials_taken = external global i64")
+        fast_paths = fast_paths.replace("@serials_taken", f"@{SERIALS_TAKEN}")
     module = _with_fast_paths(program, fast_paths, flags, machine)
     optimize_module(module, machine, level=3 if optimize else 0)
     module = anchored(module) if optimize else module

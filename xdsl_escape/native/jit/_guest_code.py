@@ -2,11 +2,12 @@
 # pyright: reportUnknownArgumentType=false, reportUnknownVariableType=false
 """Object code for a module that runs inside Python: the module, its entries, its stack checks."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Operation
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.native.compile import compiler
@@ -42,14 +43,8 @@ def compile_guest(
     """Returns the code of the module, which it consumes."""
     functions = [op for op in module.ops if isinstance(op, func.FuncOp)]
     public = {op.sym_name.data: Marshaller(op) for op in functions if _is_public(op)}
-    called_back = {
-        op.sym_name.data: _callback_marshaller(op)
-        for op in module.ops
-        if isinstance(op, func.FuncOp | llvm.FuncOp) and op.sym_name.data in callbacks
-    }
-    # The process may have loaded the library of a declared function, which could keep a reference.
-    in_c = (op for op in functions if op.is_declaration and op.sym_name.data not in callbacks)
-    scans_libraries = has_libraries or any(obj.ref in op.function_type.inputs for op in in_c)
+    called_back = callbacks_of(module, callbacks)
+    scans_libraries = has_libraries or bool(taking_references(functions, callbacks))
 
     require_native_code()
     renamed = lower_module(module)
@@ -70,6 +65,21 @@ def compile_guest(
 
     linked = compiler.optimized_program(str(translated), gc=heap.gc, count=count)
     return GuestCode(compiler.emit(linked), public, entries, called_back)
+
+
+def callbacks_of(module: ModuleOp, names: Collection[str]) -> dict[str, Marshaller]:
+    return {
+        op.sym_name.data: _callback_marshaller(op)
+        for op in module.ops
+        if isinstance(op, func.FuncOp | llvm.FuncOp) and op.sym_name.data in names
+    }
+
+
+def taking_references(symbols: Iterable[Operation], callbacks: Collection[str]) -> list[Operation]:
+    """Returns the functions of C that could keep a reference, in a library of the process."""
+    declared = (op for op in symbols if isinstance(op, func.FuncOp) and op.is_declaration)
+    in_c = (op for op in declared if op.sym_name.data not in callbacks)
+    return [op for op in in_c if obj.ref in op.function_type.inputs]
 
 
 def _is_public(op: func.FuncOp) -> bool:

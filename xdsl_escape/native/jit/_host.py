@@ -8,7 +8,7 @@ any program.
 
 import ctypes
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from llvmlite import binding
@@ -44,11 +44,16 @@ def host_file(name: str) -> bytes:
 
 
 @cache
+def exports_of(unit: str) -> Sequence[str]:
+    """Returns the symbols that a part of the runtime defines for compiled code."""
+    module = binding.parse_bitcode(host_file(f"{unit}.bc"))
+    defined = (symbol.name for symbol in symbols_of(module) if not symbol.is_declaration)
+    return [name for name in defined if name.startswith(RUNTIME_PREFIX)]
+
+
+@cache
 def _load(unit: str) -> Image:
     # Code generation calls on these for what the CPU has no instruction for.
     for name in ("libm.so.6", "libgcc_s.so.1"):
         ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
-    module = binding.parse_bitcode(host_file(f"{unit}.bc"))
-    defined = (symbol.name for symbol in symbols_of(module) if not symbol.is_declaration)
-    exports = [name for name in defined if name.startswith(RUNTIME_PREFIX)]
-    return Image([host_file(f"{unit}.o")], {}, exports)
+    return Image([host_file(f"{unit}.o")], {}, exports_of(unit))

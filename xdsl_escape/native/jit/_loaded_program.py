@@ -65,12 +65,14 @@ class LoadedProgram:
     ):
         """Links the code. `own` has the addresses of what the caller itself defines for it."""
         imports = {**shared_runtime(gc), _RETAINED: shared_runtime("builtin")[_RETAINED], **own}
-        outside = _resolve(code, libraries, declaration)
-        imports |= {**outside, _USER_ALLOC: _address_in(libraries, _USER_ALLOC)}
-        self.may_print = bool(outside) or any("_print_" in name for name in code.imports)
+        self._libraries, self.may_print = libraries, False
+        outside = self._resolve(code, declaration)
+        outside[_USER_ALLOC] = _address_in(libraries, _USER_ALLOC)
         wanted = [*exports, *(RUNTIME_PREFIX + name for name in _PROTOTYPES)]
-        self._image: Image | None = Image([code.image, host_file("program.o")], imports, wanted)
-        self.addresses = self._image.addresses
+        image = Image([code.image, host_file("program.o")], imports | outside, wanted)
+        self.addresses = image.addresses
+        self._offered = {**imports, **image.addresses}
+        self._kept: list[object] | None = [image]
         self._functions = {
             name: prototype(self.addresses[RUNTIME_PREFIX + name])
             for name, prototype in _PROTOTYPES.items()
@@ -78,28 +80,50 @@ class LoadedProgram:
         # A finalizer may unpin at any moment, even on the thread that is unloading.
         self._unloading = threading.RLock()
 
+    def link(
+        self,
+        code: ObjectCode,
+        own: Mapping[str, int],
+        exports: Sequence[str],
+        declaration: Callable[[str], Operation | None],
+    ) -> Image:
+        """Links more code to what the program exports. It stays loaded only if it is kept."""
+        offered = {**self._offered, **own, **self._resolve(code, declaration)}
+        imports = {name: offered[name] for name in code.imports if name in offered}
+        return Image([code.image], imports, exports)
+
+    def keep(self, memory: object) -> None:
+        """Holds on to code or data until the heap has been freed."""
+        assert self._kept is not None
+        self._kept.append(memory)
+
     def run(self, entry: str, block: int) -> None:
         """Calls an entry as the main work of this process, which ends if that fails."""
         self._functions["run"](self.addresses[entry], block)
 
-    def call(self, entry: str | None, block: object = None) -> None:
-        """Calls an entry on this thread, without Python's lock. None only starts the heap."""
+    def call(self, entry: int | None, block: object = None) -> None:
+        """Calls an address on this thread, without Python's lock. None only starts the heap."""
         failure = _NativeFailure()
-        if not self._functions["try"](
-            entry and self.addresses[entry], block, ctypes.byref(failure)
-        ):
+        if not self._functions["try"](entry, block, ctypes.byref(failure)):
             raise ReportedError(failure.message()) if failure.format else CallbackFailedError
 
     def unpin(self, address: int) -> None:
         with self._unloading:
-            if self._image is not None:
+            if self._kept is not None:
                 self._functions["unpin"](address)
 
     def unload(self) -> None:
         """Frees the heap and the code. No call may be running."""
         with self._unloading:
-            _image, self._image = self._image, None
+            _kept, self._kept = self._kept, None
             self._functions["stop"]()
+
+    def _resolve(
+        self, code: ObjectCode, declaration: Callable[[str], Operation | None]
+    ) -> dict[str, int]:
+        outside = _resolve(code, self._libraries, declaration)
+        self.may_print |= bool(outside) or any("_print_" in name for name in code.imports)
+        return outside
 
 
 def _resolve(

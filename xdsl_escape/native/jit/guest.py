@@ -7,16 +7,18 @@ import ctypes
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
+from types import MappingProxyType
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from xdsl_escape.native.child import libc
 from xdsl_escape.native.compile.marshalling import Marshaller
 from xdsl_escape.native.compile.runtime import COUNTERS
-from xdsl_escape.native.jit._guest_code import compile_guest
+from xdsl_escape.native.jit._guest_code import GuestCode, compile_guest
 from xdsl_escape.native.jit._libraries import open_libraries
 from xdsl_escape.native.jit._loaded_program import (
     CallbackFailedError,
@@ -27,8 +29,8 @@ from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.heap_options import HeapOptions
 
-Callback = Callable[[bytes], tuple[bytes, object]]
-"""Turns a block of arguments into one of results, and what must live until those are read."""
+Answer = Callable[[str, Marshaller, bytes], tuple[bytes, object]]
+"""Turns a callback's arguments into a block of results, and what must live until those are read."""
 
 _Trampoline = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p)
 
@@ -43,23 +45,20 @@ _raised = _Raised()
 
 
 class Guest:
+    answer: Answer
+    """What answers the callbacks. Set it before the first call."""
+
     def __init__(
         self,
-        module: ModuleOp,
-        callbacks: Collection[str],
+        code: GuestCode,
+        declaration: Callable[[str], Operation | None],
         *,
         heap: HeapOptions,
         libraries: Sequence[str],
-        count: bool,
+        imports: Mapping[str, int] = MappingProxyType({}),
+        exports: Sequence[str] = (),
     ):
-        """Compiles and consumes the module. Fill `self.callbacks` before the first call."""
-        if sys.platform != "linux":
-            raise UserError("native code runs only on Linux")
-        declarations = {symbol_of(op): op.clone_without_regions() for op in module.ops}
-        code = compile_guest(module, callbacks, heap, count=count, has_libraries=bool(libraries))
-        self._public, self._entries = code.public, code.entries
-        self.called_back = code.callbacks
-        self.callbacks: dict[str, Callback] = {}
+        self._public, self._entries = dict(code.public), code.entries
         self.counters = NativeCounters()
 
         self._numbered = list(code.callbacks.items())
@@ -67,16 +66,13 @@ class Guest:
         own = {
             "xdsl_escape_call_python": ctypes.cast(self._trampoline, ctypes.c_void_p).value or 0,
             COUNTERS: ctypes.addressof(self.counters),
+            **imports,
         }
         # Their symbols must not reach other guests.
         search_path = open_libraries(libraries, ctypes.RTLD_LOCAL)
-        try:
-            self.loaded = LoadedProgram(
-                code.code, heap.gc, search_path, own, [*code.entries.values()], declarations.get
-            )
-        except UserError as error:
-            error.args = (str(error).replace("add one with --link", "see externals and libraries"),)
-            raise
+        wanted = [*code.entries.values(), *exports]
+        with self._naming_the_options():
+            self.loaded = LoadedProgram(code.code, heap.gc, search_path, own, wanted, declaration)
         self._unload = weakref.finalize(self, self.loaded.unload)
         self._unload.atexit = False  # A daemon thread may still be in a call.
         self.loaded.call(None)
@@ -84,6 +80,20 @@ class Guest:
         self._state = threading.RLock()
         self._running = 0
         self._is_closed = False
+
+    @staticmethod
+    def of(
+        module: ModuleOp,
+        callbacks: Collection[str],
+        *,
+        heap: HeapOptions,
+        libraries: Sequence[str],
+        count: bool,
+    ) -> "Guest":
+        """Compiles and consumes a module that is the whole program."""
+        declarations = {symbol_of(op): op.clone_without_regions() for op in module.ops}
+        code = compile_guest(module, callbacks, heap, count=count, has_libraries=bool(libraries))
+        return Guest(code, declarations.get, heap=heap, libraries=libraries)
 
     def marshaller_of(self, name: str) -> Marshaller:
         if (marshaller := self._public.get(name)) is None:
@@ -93,29 +103,53 @@ class Guest:
         return marshaller
 
     def call(self, name: str, cells: bytes) -> bytes:
-        block = (ctypes.c_int64 * (len(cells) // 8)).from_buffer_copy(cells)
-        with self._state:
-            if self._is_closed:
-                raise UserError("the program is closed")
-            self._running += 1
+        self._begin()
         try:
-            with self._printing() if self.loaded.may_print else nullcontext():
-                self.loaded.call(self._entries[name], block)
-            return bytes(block)
-        except CallbackFailedError:
-            pass
+            return self._run(name, cells)
         finally:
-            with self._state:
-                self._running -= 1
-                self._unload_if_done()
-        # Only a signal can stop a callback before it is able to note the exception.
-        error, _raised.error = _raised.error, None
-        raise KeyboardInterrupt if error is None else error
+            self._end()
 
     def close(self) -> None:
         with self._state:
             self._is_closed = True
             self._unload_if_done()
+
+    def _begin(self) -> None:
+        with self._state:
+            if self._is_closed:
+                raise UserError("the program is closed")
+            self._running += 1
+
+    def _end(self) -> None:
+        with self._state:
+            self._running -= 1
+            self._unload_if_done()
+
+    def _run(self, name: str, cells: bytes) -> bytes:
+        return self._run_entry(self.loaded.addresses[self._entries[name]], cells)
+
+    def _run_entry(self, address: int, cells: bytes) -> bytes:
+        block = (ctypes.c_int64 * (len(cells) // 8)).from_buffer_copy(cells)
+        try:
+            with self._printing() if self.loaded.may_print else nullcontext():
+                self.loaded.call(address, block)
+            return bytes(block)
+        except CallbackFailedError:
+            pass
+        # Only a signal can stop a callback before it is able to note the exception.
+        error, _raised.error = _raised.error, None
+        raise KeyboardInterrupt if error is None else error
+
+    def _answer(self, name: str, marshaller: Marshaller, cells: bytes) -> tuple[bytes, object]:
+        return self.answer(name, marshaller, cells)
+
+    @contextmanager
+    def _naming_the_options(self) -> Generator[None]:
+        try:
+            yield
+        except UserError as error:
+            error.args = (str(error).replace("add one with --link", "see externals and libraries"),)
+            raise
 
     def _unload_if_done(self) -> None:
         if self._is_closed and not self._running:
@@ -127,7 +161,7 @@ class Guest:
             self._flush_c()
             # A call through ctypes could turn a `RecursionError` into an `ArgumentError`.
             cells = (ctypes.c_char * marshaller.block_bytes).from_address(block)
-            results, _alive = self.callbacks[name](cells.raw)
+            results, _alive = self._answer(name, marshaller, cells.raw)
             cells.raw = results
             self._flush_python()
             ctypes.c_bool.from_address(flag).value = True

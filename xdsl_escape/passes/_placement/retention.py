@@ -21,6 +21,7 @@ from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.calls.functions import is_defined
 from xdsl_escape.analysis.calls.graph import Callee
+from xdsl_escape.analysis.calls.pinned import may_change
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.cfg.flow_graph import Junction
 from xdsl_escape.analysis.escape.function import FunctionEscapes
@@ -171,6 +172,8 @@ class Retention:
         """Its callees have theirs by now. Code in C takes nothing from our heap."""
         if isinstance(callee, Targets):
             return max((self._amounts[to] for to in callee.functions), default=_Amount.NONE)
+        if may_change(callee):
+            return _Amount.UNBOUNDED
         if (escapes := self._program.of(callee.body)) is None:
             return _Amount.UNBOUNDED if is_defined(callee) else _Amount.NONE
         graph = escapes.graph

@@ -22,6 +22,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.constants import bytes_of
+from xdsl_escape.passes.convert_obj_to_llvm.linkage import Linkage, imported
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.passes.convert_obj_to_llvm.types import ptr
@@ -40,17 +41,26 @@ def used_constants(ops: Iterable[Operation]) -> list[obj.ConstantOp]:
 
 
 class StaticData:
-    def __init__(self, constants: Sequence[obj.ConstantOp], symbols: Symbols, ids: TypeIds):
+    def __init__(
+        self,
+        constants: Sequence[obj.ConstantOp],
+        symbols: Symbols,
+        ids: TypeIds,
+        linkage: Linkage | None,
+    ):
+        """With a linkage each constant is a global of its own, which other units can name."""
         self._ids = ids
+        self._foreign = () if linkage is None else linkage.foreign
         self.addresses: dict[obj.ConstantOp, Address] = {}
         self.roots: dict[str, int] = {}
-        """The size of the global that the collector must scan, if there is one."""
+        """The size of each global that the collector must scan."""
         self._sizes: dict[str, int] = {}
         self._members: dict[str, list[obj.ConstantOp]] = {}
         shared = symbols.fresh("constants")
         for constant in constants:
-            is_root = _may_lead_to_the_heap(constant)
-            name = shared if is_root else symbols.lowered(constant.sym_name.data)
+            own = constant.sym_name.data
+            is_root = _may_lead_to_the_heap(constant) and own not in self._foreign
+            name = shared if is_root and linkage is None else symbols.lowered(own)
             self.addresses[constant] = Address(name, offset := self._sizes.get(name, 0))
             self._sizes[name] = offset + _size(constant)
             self._members.setdefault(name, []).append(constant)
@@ -61,11 +71,13 @@ class StaticData:
         return [self._define(name, members) for name, members in self._members.items()]
 
     def _define(self, name: str, members: Sequence[obj.ConstantOp]) -> llvm.GlobalOp:
+        count = self._sizes[name] // layout.WORD_BYTES
+        type = llvm.LLVMArrayType(count, i64)
+        if members[0].sym_name.data in self._foreign:
+            return imported(name, type)
         image, links = bytearray(self._sizes[name]), dict[int, Address]()
         for constant in members:
             self._write(constant, image, links)
-        count = len(image) // layout.WORD_BYTES
-        type = llvm.LLVMArrayType(count, i64)
         words = DenseIntOrFPElementsAttr(TensorType(i64, [count]), BytesAttr(bytes(image)))
         variable = llvm.GlobalOp(
             type,

@@ -15,8 +15,9 @@ from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
 from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder, Operand
 from xdsl_escape.passes.convert_obj_to_llvm.cells import Cells
+from xdsl_escape.passes.convert_obj_to_llvm.linkage import Linkage
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import Symbols
-from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
+from xdsl_escape.passes.convert_obj_to_llvm.type_ids import SharedTypeIds, TypeIds
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, ptr
 from xdsl_escape.support.errors import error_line
 from xdsl_escape.support.identity import type_id_bits
@@ -37,6 +38,7 @@ class ModuleFacts:
         *,
         checks: bool,
         tallied: Sequence[Operation],
+        linkage: Linkage | None,
     ):
         classes = [op for op in module.ops if isinstance(op, obj.ClassOp)]
         ops = [
@@ -52,13 +54,20 @@ class ModuleFacts:
         self.checks = checks
         self.is_audited = any(isinstance(op, obj.AuditOp) for op in ops)
         self.tally_indices = {op: index for index, op in enumerate(tallied)}
-        self.symbols = Symbols(module)
-        constants = used_constants(ops)
-        self.type_ids = TypeIds(classes, [*ops, *constants])
-        self.static_data = StaticData(constants, self.symbols, self.type_ids)
-        has_hashes = any(isinstance(op, obj.IdentityHashOp) for op in ops)
-        self.type_id_bits = type_id_bits(module) if has_hashes else None
+        self.linkage = linkage
+        self.symbols = Symbols(module, linkage and linkage.names)
+        self.type_id_bits: int | None
         """How much of its word a type id takes, if the rest may hold an identity hash."""
+        if linkage is None:
+            constants = used_constants(ops)
+            self.type_ids = TypeIds(classes, [*ops, *constants])
+            has_hashes = any(isinstance(op, obj.IdentityHashOp) for op in ops)
+            self.type_id_bits = type_id_bits(module) if has_hashes else None
+        else:
+            constants = [op for op in module.ops if isinstance(op, obj.ConstantOp)]
+            self.type_ids = SharedTypeIds(classes, [*ops, *constants], linkage)
+            self.type_id_bits = linkage.id_bits
+        self.static_data = StaticData(constants, self.symbols, self.type_ids, linkage)
         if self.type_id_bits is not None and self.type_ids.count >> self.type_id_bits:
             raise Unsupported("it has too many types of array to leave room for identity hashes")
         self.addressed = {
@@ -78,6 +87,10 @@ class ModuleFacts:
 
     def is_scanned(self, element_type: Attribute) -> bool:
         """Returns whether the collector must scan a buffer of these."""
+        if self.linkage is not None:
+            return (
+                self.linkage.scans_bytes if element_type == i8 else holds_references(element_type)
+            )
         if element_type == i8:
             return self._views_bytes_as_references
         return self._may_hold_objects(element_type)

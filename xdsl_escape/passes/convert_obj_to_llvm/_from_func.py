@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from xdsl_escape.passes.convert_obj_to_llvm import signatures
 from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, ModuleFacts, Rules
+from xdsl_escape.passes.convert_obj_to_llvm._tail_calls import struct_of
 from xdsl_escape.passes.convert_obj_to_llvm._unranked import give_result, take_result
 from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
 from xdsl_escape.passes.convert_obj_to_llvm.types import (
@@ -97,5 +98,6 @@ def lower_return(b: Lowering, op: func.ReturnOp) -> None:
     values = [give_result(b, argument) for argument in op.arguments]
     if len(values) > 1:
         type = struct(*(value.type for value in values))
-        values = [b.pack(type, [((index,), value) for index, value in enumerate(values)])]
+        whole = None if b.program.linkage is None else struct_of(values, type)
+        values = [whole or b.pack(type, [((index,), value) for index, value in enumerate(values)])]
     b.emit(llvm.ReturnOp(*values))

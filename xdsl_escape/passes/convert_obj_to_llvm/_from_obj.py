@@ -1,6 +1,6 @@
 """Accesses, tests, locks and dispatch on objects that already exist."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from xdsl.dialects import llvm
@@ -189,32 +189,54 @@ def _is_listed(b: Lowering, id: SSAValue, ids: Sequence[int]) -> SSAValue:
     index = b.resize(id, i64, signed=False)
     if count <= i64.bitwidth:
         return b.resize(b.binary(llvm.LShrOp, mask, index), i1, signed=False)
-    table = b.text(mask.to_bytes(count // 8 + 1, "little"))
+    return _bit_at(b, b.text(mask.to_bytes(count // 8 + 1, "little")), index)
+
+
+def _bit_at(b: Lowering, table: SSAValue, index: SSAValue) -> SSAValue:
     byte = b.resize(
         b.load(b.advance(table, b.binary(llvm.LShrOp, index, 3)), i8), i64, signed=False
     )
     return b.resize(b.binary(llvm.LShrOp, byte, b.binary(llvm.AndOp, index, 7)), i1, signed=False)
 
 
-def _has_type(b: Lowering, reference: SSAValue, ids: Sequence[int]) -> SSAValue:
-    def test() -> SSAValue:
-        return _is_listed(b, type_id_of(b, reference), ids)
+def _is_instance(b: Lowering, id: SSAValue, tested: obj.ClassOp | obj.InterfaceOp) -> SSAValue:
+    type_ids = b.program.type_ids
+    if b.program.linkage is None and isinstance(tested, obj.ClassOp):
+        return _is_among(b, id, type_ids.classes[tested])
+    ids = type_ids.implementing(tested)
+    if b.program.linkage is None:
+        return _is_listed(b, id, ids)
 
-    return b.choose(is_object(b, reference), test, lambda: b.integer(0, i1))
+    # The first run of ids is tested as in a closed world. The table, which each load brings up to
+    # date, is asked only about an id that may be another instance's or of a class yet to come.
+    run = [own for position, own in enumerate(ids) if own == ids[0] + position]
+    first_doubt = ids[len(run)] if len(run) < len(ids) else len(type_ids.classes) + 1
+    table = b.address_of(b.symbols.lowered(tested.sym_name.data))
+    return b.choose(
+        b.compare("ult", id, first_doubt),
+        lambda: _is_listed(b, id, run),
+        lambda: _bit_at(b, table, b.resize(id, i64, signed=False)),
+    )
+
+
+def _has_type(b: Lowering, reference: SSAValue, test: Callable[[SSAValue], SSAValue]) -> SSAValue:
+    return b.choose(
+        is_object(b, reference), lambda: test(type_id_of(b, reference)), lambda: b.integer(0, i1)
+    )
 
 
 @rules.lowers(obj.InstanceOfOp)
 def lower_instance_of(b: Lowering, op: obj.InstanceOfOp) -> SSAValue:
-    if isinstance(tested := op.tested(), obj.InterfaceOp):
-        return _has_type(b, b[op.object], b.program.type_ids.implementing(tested))
-    ids = b.program.type_ids.classes[tested]
-    return _has_type(b, b[op.object], ids if op.exact is None else ids[:1])
+    if isinstance(tested := op.tested(), obj.InterfaceOp) or op.exact is None:
+        return _has_type(b, b[op.object], lambda id: _is_instance(b, id, tested))
+    own = b.program.type_ids.classes[tested][:1]
+    return _has_type(b, b[op.object], lambda id: _is_among(b, id, own))
 
 
 @rules.lowers(obj.IsArrayOp)
 def lower_is_array(b: Lowering, op: obj.IsArrayOp) -> SSAValue:
-    id = b.program.type_ids.arrays[op.element_type]
-    return _has_type(b, b[op.object], range(id, id + 1))
+    own = b.program.type_ids.arrays[op.element_type]
+    return _has_type(b, b[op.object], lambda id: b.compare("eq", id, own))
 
 
 # Checks that passes leave
@@ -226,9 +248,7 @@ def lower_check(b: Lowering, op: obj.CheckOp) -> None:
     if op.cause is not None and b.program.checks:
         id, is_one = type_id_of(b, object), b.integer(0, i1)
         for class_op in op.class_ops():
-            is_one = b.binary(
-                llvm.OrOp, is_one, _is_among(b, id, b.program.type_ids.classes[class_op])
-            )
+            is_one = b.binary(llvm.OrOp, is_one, _is_instance(b, id, class_op))
         b.require(is_one, op.cause.data)
 
 

@@ -21,9 +21,9 @@ from xdsl_escape.passes.convert_obj_to_llvm._from_obj import (
     type_id_of,
 )
 from xdsl_escape.passes.convert_obj_to_llvm._placement import allocate, on_heap
-from xdsl_escape.passes.convert_obj_to_llvm._type_table import class_references, read_type_map
 from xdsl_escape.passes.convert_obj_to_llvm.builder import Operand, constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.cells import LARGEST_ARRAY_BYTES, LENGTH, TYPE_ID
+from xdsl_escape.passes.convert_obj_to_llvm.type_table import class_references, read_type_map
 from xdsl_escape.passes.convert_obj_to_llvm.types import holds_references, ptr
 from xdsl_escape.support.layout import (
     ELEMENTS_OFFSET,

@@ -21,6 +21,7 @@ from xdsl.utils.hints import isa
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm._context import ModuleFacts
 from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
+from xdsl_escape.passes.convert_obj_to_llvm.linkage import imported
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import REGISTER_ROOTS
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, holds_references, lower_type
 from xdsl_escape.support.layout import buffer_bytes, natural_alignment, size_of
@@ -33,7 +34,17 @@ STRONG = "obj_strong"
 def lower_global(
     program: ModuleFacts, op: obj.GlobalOp | memref.GlobalOp | llvm.GlobalOp
 ) -> llvm.GlobalOp:
-    name = program.symbols.lowered(op.sym_name.data)
+    lowered = _definition(op, program.symbols.lowered(op.sym_name.data))
+    if _is_foreign(program, op.sym_name.data):
+        return imported(lowered.sym_name.data, lowered.global_type)
+    return lowered
+
+
+def _is_foreign(program: ModuleFacts, name: str) -> bool:
+    return program.linkage is not None and name in program.linkage.foreign
+
+
+def _definition(op: obj.GlobalOp | memref.GlobalOp | llvm.GlobalOp, name: str) -> llvm.GlobalOp:
     if isinstance(op, obj.GlobalOp):
         return _lower_variable(op, name)
     if isinstance(op, memref.GlobalOp):
@@ -94,7 +105,8 @@ def define_roots(program: ModuleFacts, module: ModuleOp) -> None:
             sizes[op.sym_name.data] = buffer_bytes(op.type.element_type, prod(op.type.get_shape()))
         elif isinstance(op, llvm.GlobalOp) and holds_references(op.global_type):
             sizes[op.sym_name.data] = size_of(op.global_type)
-    sizes = {program.symbols.lowered(name): size for name, size in sizes.items()}
+    own = (name for name in sizes if not _is_foreign(program, name))
+    sizes = {program.symbols.lowered(name): sizes[name] for name in own}
     sizes |= program.static_data.roots
     if not sizes or isinstance(program.symbols.declaration(REGISTER_ROOTS), llvm.FuncOp):
         return

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import func, llvm, memref, scf
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.builtin import ModuleOp, UnitAttr, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
@@ -24,11 +24,14 @@ from xdsl_escape.passes.convert_obj_to_llvm import _from_printf as from_printf
 from xdsl_escape.passes.convert_obj_to_llvm._context import Lowering, ModuleFacts
 from xdsl_escape.passes.convert_obj_to_llvm._frame_zones import FrameZones
 from xdsl_escape.passes.convert_obj_to_llvm._slots import Slots
-from xdsl_escape.passes.convert_obj_to_llvm._type_table import define_type_table
+from xdsl_escape.passes.convert_obj_to_llvm._tail_calls import return_after_calls
 from xdsl_escape.passes.convert_obj_to_llvm._unranked import take_argument
 from xdsl_escape.passes.convert_obj_to_llvm.builder import constant_of
 from xdsl_escape.passes.convert_obj_to_llvm.c_interface import add_c_interface
 from xdsl_escape.passes.convert_obj_to_llvm.globals import define_roots, lower_global
+from xdsl_escape.passes.convert_obj_to_llvm.linkage import Linkage, imported
+from xdsl_escape.passes.convert_obj_to_llvm.symbols import TYPES
+from xdsl_escape.passes.convert_obj_to_llvm.type_table import define_type_table
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
 from xdsl_escape.rewrite.control import flatten
@@ -59,11 +62,16 @@ _RULES = {
 
 
 def lower_module(
-    module: ModuleOp, *, checks: bool = True, tallied: Sequence[Operation] = ()
+    module: ModuleOp,
+    *,
+    checks: bool = True,
+    tallied: Sequence[Operation] = (),
+    linkage: Linkage | None = None,
 ) -> Mapping[str, str]:
     """Lowers it in place, and gives the new name of each symbol that had to give way.
 
     Each allocation in `tallied` also counts itself, in a table that the host must define.
+    With a `linkage`, the host defines the type table too.
     """
     require_llvm_dialect()
     with blaming(module):
@@ -77,13 +85,21 @@ def lower_module(
     for op in module.ops:
         if isinstance(op, func.FuncOp | llvm.FuncOp):
             flatten(op.body)
+            if linkage is not None:
+                return_after_calls(op.body)
 
     with blaming(module):
-        program = ModuleFacts(module, slots, frame_zones, checks=checks, tallied=tallied)
+        program = ModuleFacts(
+            module, slots, frame_zones, checks=checks, tallied=tallied, linkage=linkage
+        )
     lowered = [_lower_symbol(program, op) for op in module.ops if not isinstance(op, _DECLARATIONS)]
     lowered += program.static_data.globals()
     define_roots(program, module)
-    if program.needs_type_table:
+    if linkage is not None:
+        types = (op for op in module.ops if isinstance(op, obj.ClassOp | obj.InterfaceOp))
+        tables = [TYPES, *(linkage.names[op.sym_name.data] for op in types)]
+        lowered += (imported(name, i64) for name in tables)
+    elif program.needs_type_table:
         define_type_table(program.symbols, program.type_ids)
 
     module.detach_region(0)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import (
@@ -30,7 +30,8 @@ _UNSPELLABLE = re.compile(r'[\x00-\x1f"\\]')
 
 
 class Symbols:
-    def __init__(self, module: ModuleOp):
+    def __init__(self, module: ModuleOp, shared: Mapping[str, str] | None = None):
+        """`shared` gives symbols the names by which other units know them."""
         self.added: list[Operation] = []
         self._declared = {name: op for op in module.ops if (name := symbol_of(op)) is not None}
         self._serials = Counter[str]()
@@ -40,6 +41,7 @@ class Symbols:
             for name, op in self._declared.items()
             if _is_reserved(name, op)
         }
+        self.renamed |= shared or {}
         self._present = {name for name in self._declared if name not in self.renamed}
 
     def lowered(self, name: str) -> str:

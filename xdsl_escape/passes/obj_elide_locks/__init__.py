@@ -13,9 +13,11 @@ from functools import partial
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_elide_locks._plan import plan_elisions
+from xdsl_escape.passes.obj_elide_locks._plan.regions import LockRegions
 from xdsl_escape.passes.obj_elide_locks._rewrite import drop_locks
 from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.specialiser import Specialiser
@@ -36,6 +38,11 @@ class ObjElideLocksPass(PassWithLimits):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         lower_exceptions(op)
         elide_locks(self, Analyses(op))
+
+
+def has_unpaired_unlock(graph: FlowGraph) -> bool:
+    """Returns whether the code may let go of a lock that it has not taken."""
+    return LockRegions(graph).has_unpaired_unlock
 
 
 def elide_locks(options: ObjElideLocksPass, analyses: Analyses) -> bool:

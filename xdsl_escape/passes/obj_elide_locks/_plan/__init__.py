@@ -1,6 +1,6 @@
 """Decides which locks can go without any other thread being able to tell.
 
-`_regions` pairs each lock with its unlocks, and `_covered` finds the regions that are private or
+`regions` pairs each lock with its unlocks, and `_covered` finds the regions that are private or
 nested throughout. A lock that does not pair up within its function stays.
 """
 

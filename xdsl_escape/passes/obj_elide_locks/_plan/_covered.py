@@ -15,12 +15,13 @@ from typing import NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region, SSAValue
 
+from xdsl_escape.analysis.calls.pinned import may_any_call_unlock
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.graph import Binding
 from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
-from xdsl_escape.passes.obj_elide_locks._plan._regions import LockRegion, LockRegions
+from xdsl_escape.passes.obj_elide_locks._plan.regions import LockRegion, LockRegions
 from xdsl_escape.semantics.vocabulary import Locks
 from xdsl_escape.support.graphs import post_order, union
 
@@ -58,11 +59,8 @@ class CoveredLocks:
         self.analysed = analysed = analyses.analysed()
         has_unread_code = len(analysed) < len(analyses.roots)
         self._regions = {root: LockRegions(t.points_to.graph) for root, t in analysed.items()}
-        unpaired = [
-            root
-            for root, found in self._regions.items()
-            if any(lock.change < 0 for lock in found.irregular.values())
-        ]
+        unpaired = [root for root, found in self._regions.items() if found.has_unpaired_unlock]
+        self._any_call_releases = may_any_call_unlock(analyses.module)
         # Unknown code has no way to unlock but to call us.
         self._unknown_code_releases = has_unread_code or bool(unpaired)
         if self._unknown_code_releases:
@@ -153,6 +151,8 @@ class CoveredLocks:
             return False
         if isinstance(meaning := points_to.graph.meanings[op], Locks):
             is_suspect = meaning.change < 0 and op in self._regions[root].irregular
+        elif self._any_call_releases:
+            is_suspect = True
         else:
             is_suspect = (op in points_to.opaque and self._unknown_code_releases) or any(
                 callee in self._releasing for callee, _ in points_to.bindings.get(op, ())

@@ -6,6 +6,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
 from xdsl_escape.analysis.calls.graph import Callee
+from xdsl_escape.analysis.calls.pinned import may_change
 from xdsl_escape.analysis.cfg.doubts import find_doubts
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Junction
 from xdsl_escape.analysis.escape.program import ProgramEscapes
@@ -50,6 +51,8 @@ class Callees:
         self._hazards.update(dict.fromkeys(component, total))
 
     def _own_hazards(self, root: Region) -> Hazard:
+        if root.parent is not None and may_change(root.parent):
+            return Hazard.STOPS | Hazard.OFF_HEAP
         if (escapes := self._program.of(root)) is None:
             return Hazard.STOPS  # What unknown code hands over is never fresh.
         points_to, graph, total = escapes.points_to, escapes.graph, Hazard.NONE

@@ -49,6 +49,10 @@ class LockRegions:
             else:
                 self.irregular |= ops
 
+    @property
+    def has_unpaired_unlock(self) -> bool:
+        return any(lock.change < 0 for lock in self.irregular.values())
+
 
 _Held = tuple[Operation, ...]
 """The locks that are held, one for each level."""

@@ -10,7 +10,7 @@ from `first` up to `end`.
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i64
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm.builder import LLVMBuilder
@@ -19,8 +19,15 @@ from xdsl_escape.passes.convert_obj_to_llvm.type_ids import TypeIds
 from xdsl_escape.passes.convert_obj_to_llvm.types import reference_offsets
 from xdsl_escape.support.layout import field_offsets, object_bytes, size_of
 
-_HEADING_WORDS = 2
-_MAP_WORDS = 3
+HEADING_WORDS = 2
+MAP_WORDS = 3
+
+
+def layout_of(kind: obj.ClassOp | Attribute) -> tuple[int, list[int]]:
+    """Returns the `bytes` of a class or a type of element, and the offsets of its references."""
+    if isinstance(kind, obj.ClassOp):
+        return object_bytes(kind), class_references(kind)
+    return size_of(kind), [*reference_offsets(kind)]
 
 
 def class_references(class_op: obj.ClassOp) -> list[int]:
@@ -30,11 +37,9 @@ def class_references(class_op: obj.ClassOp) -> list[int]:
 
 
 def define_type_table(symbols: Symbols, ids: TypeIds) -> None:
-    layouts: list[tuple[int, list[int]]] = [(0, [])]
-    layouts += ((object_bytes(op), class_references(op)) for op in ids.classes)
-    layouts += ((size_of(type), [*reference_offsets(type)]) for type in ids.arrays)
+    layouts = [(0, list[int]()), *map(layout_of, (*ids.classes, *ids.arrays))]
     words = [len(layouts), ids.first_array]
-    first = _HEADING_WORDS + _MAP_WORDS * len(layouts)
+    first = HEADING_WORDS + MAP_WORDS * len(layouts)
     for size, offsets in layouts:
         words += size, first, (first := first + len(offsets))
     words += (offset for _, offsets in layouts for offset in offsets)
@@ -44,7 +49,7 @@ def define_type_table(symbols: Symbols, ids: TypeIds) -> None:
 
 def read_type_map(b: LLVMBuilder, type_id: SSAValue) -> tuple[SSAValue, SSAValue]:
     """Returns the `bytes` of a type id, and whether it has references."""
-    maps = b.advance(b.address_of(TYPES), _HEADING_WORDS, i64)
-    map = b.advance(maps, b.resize(type_id, i64, signed=False), llvm.LLVMArrayType(_MAP_WORDS, i64))
-    size, first, end = (b.load(b.advance(map, word, i64), i64) for word in range(_MAP_WORDS))
+    maps = b.advance(b.address_of(TYPES), HEADING_WORDS, i64)
+    map = b.advance(maps, b.resize(type_id, i64, signed=False), llvm.LLVMArrayType(MAP_WORDS, i64))
+    size, first, end = (b.load(b.advance(map, word, i64), i64) for word in range(MAP_WORDS))
     return size, b.compare("ne", first, end)

@@ -1,0 +1,1 @@
+"""Programs that load modules while they run."""

@@ -1,0 +1,80 @@
+"""The long run: `python -m loading --count 1000`, from the `test` folder."""
+
+import argparse
+import gc
+import multiprocessing
+import sys
+import traceback
+from collections import Counter
+from pathlib import Path
+
+from loading.comparing import compare, valid_split
+from xdsl_escape.support.heap_options import COLLECTORS, HeapOptions
+
+
+def _options(argv):
+    parser = argparse.ArgumentParser(
+        prog="python -m loading",
+        description="Compare random programs that load modules with the same programs whole.",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--start", type=int, default=0, help="the first seed")
+    add("--count", type=int, default=100, help="how many seeds")
+    add("--gc", choices=COLLECTORS, default="builtin", help="the collector")
+    add("--collect-every", type=int, default=3, metavar="N", help="force collections; 0: never")
+    add("--timeout", type=float, default=300, help="seconds for each program")
+    add("--max-failures", type=int, default=3, help="stop after this many")
+    add("--out", type=Path, default=Path("build/failures"), help="where failing cases go")
+    return parser.parse_args(argv)
+
+
+def _report(seed, heap, sender):
+    gc.disable()  # The process is short-lived, and a collection would copy its parent's pages.
+    try:
+        sender.send(compare(seed, heap))
+    except Exception:
+        sender.send(traceback.format_exc(-8))
+
+
+def _try(seed, heap, seconds):
+    """The counts of what happened, or the text of a failure. A crash or a hang is one too."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=_report, args=(seed, heap, sender))
+    child.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(seconds) else f"no answer in {seconds} seconds"
+    except EOFError:
+        child.join()
+        return f"exit status {child.exitcode}"
+    finally:
+        child.kill()
+        child.join()
+        receiver.close()
+
+
+def main(argv=None):
+    options = _options(argv)
+    heap = HeapOptions(options.gc, collect_every=options.collect_every)
+    totals, passed, failed = Counter(), 0, 0
+    for seed in range(options.start, options.start + options.count):
+        if isinstance(verdict := _try(seed, heap, options.timeout), Counter):
+            totals, passed = totals + verdict, passed + 1
+        else:
+            failed += 1
+            print(f"seed {seed}: {verdict}\nsee {options.out}/seed-{seed}.*.mlir", flush=True)
+            options.out.mkdir(parents=True, exist_ok=True)
+            for number, module in enumerate(valid_split(seed)[0].modules):
+                (options.out / f"seed-{seed}.{number}.mlir").write_text(f"{module}\n", "utf-8")
+        if failed == options.max_failures:
+            break
+        if (passed + failed) % 50 == 0:
+            print(f"{passed + failed} of {options.count}: {dict(totals)}", flush=True)
+    print(f"{passed} passed, {failed} failed: {dict(totals)}")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
