@@ -62,7 +62,7 @@ func.func private @search(%box: !obj.ref, %depth: index, %when: index) {
   func.return
 }
 
-// KNOWN MISS: no box is kept, but a recursive callee might keep any, so each is allocated.
+// KNOWN MISS: no box is kept, but a recursive callee that is given each one twice might keep it.
 // EXEC: (5, 99) allocates 5
 func.func @rarely_kept_by_a_recursion(%n: index, %when: index) {
   %c0 = arith.constant 0 : index

@@ -13,7 +13,7 @@ func.func private @fails(%about: !obj.ref, %ok: i1) attributes {no_inline} {
   obj.guard %ok else {
     // EXPLAIN:      analysis.mlir:18:5: %e = obj.materialize @Error in @fails: kept on the heap
     // EXPLAIN:        analysis.mlir:19:5: thrown
-    // EXPLAIN-NEXT:   thrown into @publishes
+    // EXPLAIN:        thrown into @publishes
     // EXPLAIN-NEXT:   stored in the global @last
     %e = obj.materialize @Error(%about : !obj.ref)
     obj.throw %e

@@ -7,13 +7,15 @@
 The caller's own object is left for obj-partial-sroa to remove.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Region
+from xdsl.ir import Operation, OpResult, Region
 
 from xdsl_escape.analysis.calls.functions import may_run_a_body
 from xdsl_escape.analysis.calls.graph import CallGraph
@@ -50,7 +52,8 @@ class ObjFlattenCallsPass(PassWithLimits):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         lower_exceptions(op)
-        flatten_calls(self, Analyses(op), {})
+        flatten_calls(self, analyses := Analyses(op), {})
+        flatten_consumed(self, analyses)
 
 
 def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barred) -> bool:
@@ -58,7 +61,12 @@ def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barr
     if not analyses.has(may_run_a_body):
         return False
     has_dispatchers = _dispatch_for_results(analyses, options)
-    return _pass_fields(analyses, options, barred) or has_dispatchers
+    return _pass_fields(analyses, options, barred, consumes=False) or has_dispatchers
+
+
+def flatten_consumed(options: ObjFlattenCallsPass, analyses: Analyses) -> bool:
+    """Leaves it to callees to build the arguments that they rarely keep."""
+    return analyses.has(may_run_a_body) and _pass_fields(analyses, options, {}, consumes=True)
 
 
 def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> bool:
@@ -75,9 +83,11 @@ def _dispatch_for_results(analyses: Analyses, options: ObjFlattenCallsPass) -> b
     return add_dispatchers(analyses, gains, options.max_growth)
 
 
-def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass, barred: Barred) -> bool:
+def _pass_fields(
+    analyses: Analyses, options: ObjFlattenCallsPass, barred: Barred, *, consumes: bool
+) -> bool:
     specialiser = Specialiser(analyses, options.max_growth)
-    attempt = Attempt(analyses, specialiser, options.max_cells, barred)
+    attempt = Attempt(analyses, specialiser, options.max_cells, barred, consumes=consumes)
     with listening(None):
         attempt.add(analyses.roots[::-1])
         for _ in range(_MOST_RETRIES):
@@ -85,6 +95,13 @@ def _pass_fields(analyses: Analyses, options: ObjFlattenCallsPass, barred: Barre
     edited = _commit(attempt, analyses.program.calls)
     specialiser.finish(edited)
     return bool(edited)
+
+
+def _record_builds(call: Operation, position: int, builds: Sequence[Remark]) -> None:
+    site = cast(OpResult, call.operands[position]).op
+    record(Remark(site, NAME, True, "is passed as its fields", replaces=True))
+    for build in builds:
+        record(replace(build, op=site))
 
 
 def _commit(attempt: Attempt, graph: CallGraph) -> list[Region]:
@@ -97,6 +114,8 @@ def _commit(attempt: Attempt, graph: CallGraph) -> list[Region]:
         if calls and variant.context is None:
             editor = FunctionEditor(variant.root)
             for op, callee in calls.items():
+                for position, builds in attempt.plans[callee].builds.items():
+                    _record_builds(op, position, builds)
                 replace_call(editor, graph, op, attempt.copies[callee], convention_of(callee))
                 for layout in (r for r in convention_of(callee).results if isinstance(r, Layout)):
                     for site in filter(None, (case.site for case in layout.cases)):

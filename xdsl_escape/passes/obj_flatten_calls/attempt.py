@@ -1,12 +1,13 @@
 """Tries to flatten a module, and edits only copies until the attempt is committed.
 
 A copy of a callee is kept only if scalar replacement removes the objects that stand for its
-arguments and results. So no run allocates more than it did.
+arguments and results, or moves a consumed one to where it is kept. So no run allocates more than it
+did.
 """
 
 from collections import deque
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
@@ -23,7 +24,8 @@ from xdsl_escape.analysis.points_to.nodes import WORLD
 from xdsl_escape.analysis.points_to.reasons import Step
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.dialects.obj.internal import THROWS
-from xdsl_escape.explain.remarks import Remark
+from xdsl_escape.explain.remarks import Remark, are_wanted, listening
+from xdsl_escape.passes.obj_flatten_calls._plan.consumed import consumed_layout, is_rarely_kept
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import (
     Caller,
     Layout,
@@ -32,7 +34,7 @@ from xdsl_escape.passes.obj_flatten_calls._plan.conventions import (
     result_layout,
 )
 from xdsl_escape.passes.obj_flatten_calls._rewrite import signatures
-from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import FlatConvention
+from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import FlatConvention, Packed
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
 from xdsl_escape.rewrite.editor import FunctionEditor
@@ -60,6 +62,9 @@ class Port(NamedTuple):
 Barred: TypeAlias = dict[Port, int]
 """The ports whose objects could not be removed, each with the last edit to its function by then."""
 
+_Builds: TypeAlias = dict[int, list[Remark]]
+"""For each consumed argument, a remark on each op of the copy that allocates it."""
+
 
 @dataclass(frozen=True)
 class FlatteningPlan(VariantPlan):
@@ -67,12 +72,20 @@ class FlatteningPlan(VariantPlan):
 
     remarks: Sequence[Remark] = ()
     failures: Sequence[Port] = ()
+    builds: _Builds = field(default_factory=_Builds)
 
 
 class Attempt:
     def __init__(
-        self, analyses: Analyses, specialiser: Specialiser, most_cells: int, barred: Barred
+        self,
+        analyses: Analyses,
+        specialiser: Specialiser,
+        most_cells: int,
+        barred: Barred,
+        *,
+        consumes: bool = False,
     ):
+        """One that `consumes` flattens the arguments that calls consume, and nothing else."""
         self.plans: dict[Variant[FlatConvention], FlatteningPlan] = {}
         self.copies: dict[Variant[FlatConvention], FuncOp] = {}
         self._analyses = analyses
@@ -81,6 +94,11 @@ class Attempt:
         self._specialiser = specialiser
         self._most_cells = most_cells
         self._barred = barred
+        self._consumes = consumes
+        self._explains = are_wanted()
+        self._rarely_kept: dict[Port, bool] = {}
+        self._stand_ins: set[Operation] = set()
+        """The allocations with which copies rebuild their arguments."""
         self._pending: deque[Variant[FlatConvention]] = deque()
         self._results: dict[Port, Layout | Refusal] = {}
 
@@ -117,7 +135,7 @@ class Attempt:
         flattened, remarks = dict[Operation, Variant[FlatConvention]](), list[Remark]()
         calls = list(call_sites(points_to))
         # An object that escapes on every path has nothing to gain.
-        gaining = wanted | (escapes.dying if calls else NO_OBJECTS)
+        gaining = wanted | (escapes.dying if calls and not self._consumes else NO_OBJECTS)
 
         def gains(value: SSAValue) -> bool:
             return is_reference(value.type) and bool(points_to.objects_of(value) & gaining)
@@ -136,6 +154,8 @@ class Attempt:
                 self._argument(caller, call, position) if gains(value) and not stays_whole else None
                 for position, value in enumerate(call.op.operands)
             ]
+            if self._consumes:
+                arguments = [self._consumed(escapes, call, i) for i in range(len(arguments))]
             convention = self._convention(call.callee, _layouts(arguments), _layouts(results))
             variant = Variant(call.callee.body, convention)
             is_wanted = any(isinstance(choice, Layout) for choice in arguments + results)
@@ -150,7 +170,7 @@ class Attempt:
     def _convention(
         self, callee: FuncOp, arguments: tuple[Layout | None, ...], results: Sequence[Layout | None]
     ) -> FlatConvention:
-        summary = self._program.summary(callee) if any(arguments) else None
+        summary = self._program.summary(callee) if any(arguments) and not self._consumes else None
         found = {} if summary is None else echoes_of(callee, summary)
         echoes = {result: echo for result, echo in found.items() if arguments[echo.position]}
         return FlatConvention(arguments, tuple(echoes.get(*pair) for pair in enumerate(results)))
@@ -166,6 +186,18 @@ class Attempt:
         if summary is None or self._is_barred(Port(call.callee, False, position)):
             return Refusal.NEEDED_IN_MEMORY
         return caller.argument_layout(call, summary, position, self._most_cells)
+
+    def _consumed(self, escapes: FunctionEscapes, call: CallSite, position: int) -> Layout | None:
+        layout = consumed_layout(escapes, call, position, self._most_cells)
+        if layout is None or self._is_barred(port := Port(call.callee, False, position)):
+            return None
+        # Its remarks could not follow an object through two callees.
+        if layout.cases[0].site in self._stand_ins:
+            return None
+        if port not in self._rarely_kept:
+            callee = self._program.of(call.callee.body)
+            self._rarely_kept[port] = callee is not None and is_rarely_kept(callee, position)
+        return layout if self._rarely_kept[port] else None
 
     def _result(self, callee: FuncOp, position: int) -> Layout | Refusal:
         escapes, port = self._program.of(callee.body), Port(callee, True, position)
@@ -219,6 +251,7 @@ class Attempt:
             Port(variant.function, False, position): packed.sites
             for position, packed in arguments.items()
         }
+        self._stand_ins.update(*must_go.values())
         editor.finish()
 
         escapes = self._program.of(root)
@@ -242,12 +275,23 @@ class Attempt:
         editor.finish()
 
         self._analyses.note_edit(root)
-        ScalarReplacement(ObjPartialSROAPass(materialize="never"), self._analyses, root).run()
+        if self._consumes:
+            plan = replace(plan, builds=self._sink(root, arguments))
+        else:
+            ScalarReplacement(ObjPartialSROAPass(materialize="never"), self._analyses, root).run()
         original = self._program.of(variant.root)
         if original and not self._frames.jumps(original.graph).are_kept_in(root):
             return replace(plan, failures=list(must_go))
         left = (port for port, ops in must_go.items() if any(map(root.is_ancestor, ops)))
         return replace(plan, failures=list(left))
+
+    def _sink(self, root: Region, arguments: Mapping[int, Packed]) -> _Builds:
+        """Moves the allocations of the arguments to where they are needed."""
+        sites = {position: packed.sites[0] for position, packed in arguments.items()}
+        options, heard = ObjPartialSROAPass(maybe_virtual=False), list[Remark]()
+        with listening(heard.append if self._explains else None):
+            ScalarReplacement(options, self._analyses, root).run(sites.values())
+        return {i: [r for r in heard if r.op is site and r.built_by] for i, site in sites.items()}
 
 
 def _refusals(points_to: PointsTo, call: CallSite, value: SSAValue, why: Refusal) -> list[Remark]:

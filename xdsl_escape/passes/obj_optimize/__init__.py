@@ -19,7 +19,11 @@ from xdsl_escape.analysis.profile import function_around, is_heap_allocation
 from xdsl_escape.explain.remarks import Remark, are_wanted, record
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes.obj_elide_locks import ObjElideLocksPass, elide_locks
-from xdsl_escape.passes.obj_flatten_calls import ObjFlattenCallsPass, flatten_calls
+from xdsl_escape.passes.obj_flatten_calls import (
+    ObjFlattenCallsPass,
+    flatten_calls,
+    flatten_consumed,
+)
 from xdsl_escape.passes.obj_flatten_calls.attempt import Barred
 from xdsl_escape.passes.obj_forward import ObjForwardPass, forward_with
 from xdsl_escape.passes.obj_inline import ObjInlinePass
@@ -50,6 +54,8 @@ _LONGEST_CHAIN = 8
 _RUNS_WITH_CLASS_FLOW = (2, 3, 5, 8, 12)
 # The rounds make no more copies of callees once the module is this large, against its first size.
 _LARGEST_PERCENT = 160
+# Flattening what calls consume comes after the rounds, with a percentage of its own.
+_GROWTH_FOR_CONSUMED = 50
 # A stage's first, second, third and later turns may begin up to this much work for each op, as each
 # gains less than the last. Reading a module takes about as long as 10.
 _WORK_BY_TURN = (25, 21, 21, 16)
@@ -170,6 +176,9 @@ def _steps(
         # Placement would copy the methods that the rounds have left unused.
         if inlines and _apply_class_flow(analyses):
             yield INLINE
+        flattening = stages.options(ObjFlattenCallsPass, max_growth=_GROWTH_FOR_CONSUMED)
+        if stages.runs(flattening.name) and flatten_consumed(flattening, analyses):
+            yield flattening.name
         yield from _place(analyses, stages)
     if inlines and unroll_recursions(analyses):
         yield INLINE

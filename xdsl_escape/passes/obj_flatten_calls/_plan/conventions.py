@@ -54,6 +54,8 @@ class Case:
 class Layout:
     cases: tuple[Case, ...]
     nullable: bool
+    is_consumed: bool = False
+    """The caller gives the argument up, so the callee may keep its copy."""
 
     @property
     def is_flagged(self) -> bool:

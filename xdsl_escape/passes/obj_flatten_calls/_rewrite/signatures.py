@@ -15,6 +15,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.calls.graph import CallGraph
+from xdsl_escape.passes.obj_flatten_calls._plan.consumed import making_of
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import Echo, Layout
 from xdsl_escape.passes.obj_flatten_calls._rewrite import _packing as packing
 from xdsl_escape.rewrite.builder import Builder
@@ -85,7 +86,8 @@ def send_results(
     editor: FunctionEditor, exit: Operation, convention: FlatConvention, arguments: Iterable[Packed]
 ) -> None:
     with editor.before(exit) as builder:
-        values = list(chain(*_unpack_all(builder, convention.results, exit.operands)))
+        results = _travelling(convention.results, exit.operands)
+        values = [one for layout, result in results for one in _unpack(builder, layout, result)]
         for layout, reference, flags, _ in arguments:
             values += packing.load_cells(builder, layout, reference, flags, packing.written)
     exit.operands = values
@@ -102,7 +104,17 @@ def replace_call(
     makers: list[Operation] = []
     with editor.before(old) as builder:
         emit_checks(builder, receiver_doubts(old, calls))
-        sent = _unpack_all(builder, convention.arguments, old.operands)
+        makings = {
+            position: making
+            for position, layout in enumerate(convention.arguments)
+            if layout and layout.is_consumed and (making := making_of(old.operands[position], old))
+        }
+        sent = [
+            makings[position].shape.filled(builder, makings[position].contents)
+            if position in makings
+            else _unpack(builder, layout, old.operands[position])
+            for position, layout in enumerate(convention.arguments)
+        ]
         call = builder.insert(call_like(old, callee, list(chain(*sent))))
         results = iter(call.results)
         for before, layout in zip(old.results, convention.results, strict=True):
@@ -121,7 +133,8 @@ def replace_call(
                 cells = _take(results, packing.cell_types(layout, packing.written))
                 flags = packing.flags_among(layout, values)
                 packing.write_back(builder, layout, operand, flags, cells)
-    Rewriter.erase_op(old)
+    for op in (old, *(op for one in makings.values() for op in (*one.stores, one.site))):
+        Rewriter.erase_op(op)
     return makers
 
 
@@ -133,11 +146,8 @@ def _pack(builder: Builder, layout: Layout, values: Sequence[SSAValue], old: SSA
     return Packed(layout, reference, packing.flags_among(layout, values), sites)
 
 
-def _unpack_all(
-    builder: Builder, layouts: Sequence[Layout | Echo | None], values: Sequence[SSAValue]
-) -> list[list[SSAValue]]:
-    pairs = _travelling(layouts, values)
-    return [packing.unpack(builder, layout, one) if layout else [one] for layout, one in pairs]
+def _unpack(builder: Builder, layout: Layout | None, value: SSAValue) -> list[SSAValue]:
+    return packing.unpack(builder, layout, value) if layout else [value]
 
 
 def _take(values: Iterator[SSAValue], types: Sequence[Attribute]) -> list[SSAValue]:
