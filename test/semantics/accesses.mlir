@@ -73,3 +73,27 @@ func.func @affine_branch(%i: index, %x: f32, %y: f32) -> f32 {
   %v = memref.load %a[] : memref<f32>
   func.return %v : f32
 }
+
+// The threads are done when the loop is. A view in the body is of the buffer outside.
+// CHECK-LABEL: @parallel(
+// CHECK-DAG:   %tiled = memref.alloca()
+// CHECK-DAG:   %kept = memref.alloc()
+// CHECK:       %v = memref.load %tiled
+func.func @parallel(%x: f32, %y: f32) -> f32 {
+  %c0 = arith.constant 0 : index
+  %c4 = arith.constant 4 : index
+  %c8 = arith.constant 8 : index
+  %tiled = memref.alloc() : memref<8xf32>
+  %kept = memref.alloc() : memref<8xf32>
+  memref.store %y, %tiled[%c0] : memref<8xf32>
+  "scf.parallel"(%c0, %c8, %c4) <{operandSegmentSizes = array<i32: 1, 1, 1, 0>}> ({
+  ^bb0(%i: index):
+    %tile = memref.subview %tiled[%i] [4] [1] : memref<8xf32> to memref<4xf32, strided<[1], offset: ?>>
+    linalg.fill ins(%x : f32) outs(%tile : memref<4xf32, strided<[1], offset: ?>>)
+    %view = memref.reinterpret_cast %kept to offset: [0], sizes: [8], strides: [1] : memref<8xf32> to memref<8xf32>
+    func.call @keep(%view) : (memref<8xf32>) -> ()
+    "scf.reduce"() : () -> ()
+  }) : (index, index, index) -> ()
+  %v = memref.load %tiled[%c0] : memref<8xf32>
+  func.return %v : f32
+}

@@ -13,7 +13,7 @@ for _dialect in (
     "_cf",
     "_exceptions",
     "_func",
-    "_linalg",
+    "_kernels",
     "_printf",
     "_scf",
     "_traits",

@@ -62,7 +62,10 @@ def _passed_to(user: Operation, position: int) -> list[SSAValue] | None:
         case func.CallOp():
             callee = lookup(user, user.callee.string_value())
             entry = callee.body.first_block if isinstance(callee, func.FuncOp) else None
-            return None if entry is None else [entry.args[position]]
+            # A pass may ask while it has changed the callee's arguments and not yet the call's.
+            if entry is None or entry.arg_types != user.operand_types:
+                return None
+            return [entry.args[position]]
         case _:
             return None
 

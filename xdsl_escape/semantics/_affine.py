@@ -1,6 +1,6 @@
 """Models of `affine`'s loops, branches and accesses of single cells.
 
-`affine.parallel` has no model on purpose: its body may run on any thread.
+`affine.parallel` is among the kernels, as its body may run on any thread.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Models of `scf`. `scf.parallel` has none on purpose: its body may run on any thread."""
+"""Models of `scf`. `scf.parallel` is among the kernels, as its body may run on any thread."""
 
 from xdsl.dialects import scf
 from xdsl.ir import Region
