@@ -300,3 +300,23 @@ def test_what_was_moved_and_stays_points_at_the_op_that_needs_it(shop):
       func.return
     }""")
     assert reason(shop.sites()["box"]) == ("no pass placed it", "call:1")
+
+
+def test_being_kept_in_a_pool_is_no_escape(shop):
+    shop.write(f"""func.func private @scratch(%i: index) attributes {{no_inline}} {{
+      %large = memref.alloc() : memref<9000xi64>
+      %x = arith.constant 1 : i64
+      linalg.fill ins(%x : i64) outs(%large : memref<9000xi64>)
+      memref.dealloc %large : memref<9000xi64>
+      func.return
+    }}
+    func.func @f(%n: index) {{
+      {BOUNDS}
+      scf.for %i = %c0 to %n step %c1 {{
+        func.call @scratch(%i) : (index) -> ()
+      }}
+      func.return
+    }}""")
+    shop.pipeline = "obj-reuse"
+    assert "obj-reuse: is reused through a pool" in shop.text()
+    assert "seen outside" not in shop.text()

@@ -12,7 +12,7 @@ from xdsl_escape.analysis.cfg.flow_graph import root_of
 from xdsl_escape.analysis.points_to.reasons import Need
 from xdsl_escape.explain._escape_paths import EscapePaths
 from xdsl_escape.explain._provenance import Event, OpHistory, Origin, Provenance
-from xdsl_escape.explain._subjects import Role, role_of
+from xdsl_escape.explain._subjects import Role, is_pooled, role_of
 from xdsl_escape.explain.report import Decision, EscapePath, PathStep
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
@@ -95,7 +95,7 @@ class Reasons:
             name = SymbolRefAttr(owner.sym_name) if isinstance(owner, FuncOp) else "its region"
             text = self._provenance.names.translate(f"{name} {spent.value}")
             decisions.append(Decision(ANALYSIS, False, text))
-        if not is_traced and not shortfalls:
+        if not is_traced and not shortfalls and not is_pooled(survivor.op):
             chain = self._provenance.path(self._paths.escape(survivor.reference))
             text = "it is seen outside its function" if chain else "it stays in its function"
             decisions.append(Decision(ANALYSIS, False, text, (chain,) if chain else ()))

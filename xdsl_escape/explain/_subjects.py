@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation, TypeAttribute
 
 from xdsl_escape.dialects import obj
-from xdsl_escape.dialects.obj.internal import REFILL
+from xdsl_escape.dialects.obj.internal import POOLED, REFILL
 from xdsl_escape.explain.report import Kind, Subject
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics import vocabulary as v
@@ -47,6 +47,10 @@ def is_allocation(op: Operation) -> bool:
 
 def is_reused(allocation: Operation) -> bool:
     return REFILL in allocation.attributes
+
+
+def is_pooled(allocation: Operation) -> bool:
+    return POOLED in allocation.attributes
 
 
 def placement_of(allocation: Operation) -> Kind:

@@ -30,11 +30,11 @@ func.func private @unknown(memref<?xindex>)
 
 // Any buffer of the pool may serve any site, so each has the strictest alignment.
 // CHECK-LABEL: @lends_scratch(
-// CHECK:       memref.alloca() : memref<64xmemref<?xindex>>
+// CHECK:       memref.alloca() {obj.pooled} : memref<64xmemref<?xindex>>
 // CHECK:       scf.for
 // CHECK:       func.call @scratch{{.*}}(%i, %book, %buffers)
 // CHECK:       func.call @obj.pool.trim(%book, %buffers, %c0
-// CHECK-NEXT:  func.return
+// CHECK:       func.return
 // EXEC: (10) allocates 1
 // EXEC: (0) allocates 0
 func.func @lends_scratch(%n: index) -> index {
@@ -89,6 +89,25 @@ func.func @seen_by_unknown_code(%n: index) {
     func.call @unknown(%a) : (memref<?xindex>) -> ()
     memref.dealloc %b : memref<?xindex>
   }
+  func.return
+}
+
+// After the loop, the pool lets go of what it has lent.
+// CHECK-LABEL: @shown_at_the_end(
+// CHECK:       func.call @obj.pool.give_back
+// CHECK:       memref.store %[[ZERO:c0.*]], %book[%[[ZERO]]]
+// CHECK-NEXT:  func.call @unknown
+func.func @shown_at_the_end(%n: index, %first: memref<?xindex>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %last = scf.for %i = %c0 to %n step %c1 iter_args(%old = %first) -> (memref<?xindex>) {
+    %a, %b = func.call @rows(%n) : (index) -> (memref<?xindex>, memref<?xindex>)
+    memref.dealloc %old : memref<?xindex>
+    memref.dealloc %b : memref<?xindex>
+    scf.yield %a : memref<?xindex>
+  }
+  func.call @unknown(%last) : (memref<?xindex>) -> ()
+  memref.dealloc %last : memref<?xindex>
   func.return
 }
 

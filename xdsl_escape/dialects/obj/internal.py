@@ -20,6 +20,9 @@ from xdsl_escape.dialects.obj._types import RefType, ref
 REFILL = "obj.refill"
 """Marks the allocation that a loop falls back on when it has no object to reuse."""
 
+POOLED = "obj.pooled"
+"""Marks a pool's tables, and the allocations that fill it. Lending them is no escape."""
+
 PROVISIONAL = "obj.provisional"
 """Marks a pass's own access to an immutable field, or its build of an object that has one. It may
 come before the program's store, so it says nothing about the field's final value."""

@@ -2,9 +2,10 @@
 
 Were a lent buffer freed behind the pool's back, another could get its address and be taken for it.
 So a buffer is lent only if others cannot reach it, and each call that may free it gets the pool.
+Outside its loops, the owner can afford to start afresh before an op that breaks this.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from xdsl.dialects import memref
@@ -37,7 +38,8 @@ class Owner:
     capacity: int
     may_have_slack: bool
     """False if a buffer may outlast the call, and so would keep its unused room."""
-    returns: Sequence[Operation]
+    resets: Sequence[Operation]
+    """The ops before which it frees its idle buffers, and leaves the lent ones to their users."""
 
 
 @dataclass(frozen=True)
@@ -116,14 +118,15 @@ class PoolPlanner:
 
         # The calls only become fewer, and the buffers that the pool could lose sight of more.
         while True:
-            unseen = union(
-                nodes for op, nodes in frees.items() if op not in calls and op not in own
-            )
-            unsafe = points_to.exposed | unseen
+            unseen = {op: nodes for op, nodes in frees.items() if op not in calls and op not in own}
+            losses = _losses(escapes, unseen)
+            resets = {op: losses[op] for op in losses if is_owner and not _in_loops(escapes, [op])}
+            unsafe = points_to.outer | points_to.exposed & ~union(resets.values())
+            unsafe |= union(nodes for op, nodes in losses.items() if op not in resets)
             if not (lost := [op for op in calls if self._lent_by(escapes, op, calls[op]) & unsafe]):
                 break
             calls = {op: callee for op, callee in calls.items() if op not in lost}
-        if not is_owner and unseen & points_to.outer & ~points_to.world:
+        if not is_owner and union(unseen.values()) & points_to.outer & ~points_to.world:
             return None
 
         freed = union(frees.values())
@@ -158,15 +161,19 @@ class PoolPlanner:
             lends=bool(sites) or any(plan.lends for plan in plans.values()),
             recycles=bool(lent & freed) or any(plan.recycles for plan in plans.values()),
         )
-        return self._as_owner(escapes, plan, lent) if is_owner else plan
+        if not is_owner:
+            return plan
+        return self._as_owner(escapes, plan, lent, [op for op in resets if resets[op] & lent])
 
-    def _as_owner(self, escapes: FunctionEscapes, plan: PoolPlan, lent: ObjectSet) -> PoolPlan:
+    def _as_owner(
+        self, escapes: FunctionEscapes, plan: PoolPlan, lent: ObjectSet, resets: list[Operation]
+    ) -> PoolPlan:
         graph = escapes.graph
         is_stacked = self._analyses.frames.is_stacked(graph)
         owner = Owner(
             min(self._capacity, MOST_HANDLES) if is_stacked else self._capacity,
             not lent & escapes.points_to.outlasting,
-            [op for op, meaning in graph.meanings.items() if isinstance(meaning, Returns)],
+            [op for op, meaning in graph.meanings.items() if isinstance(meaning, Returns)] + resets,
         )
         # Once the loops are over, any call may need the memory, in C too.
         looping = graph.loop_forest.innermost
@@ -184,6 +191,15 @@ class PoolPlanner:
             if self._borrowers[callee].recycles or self._lent_by(escapes, call, callee) & freed:
                 return True
         return bool(plan.sites) and not self._with_spares(escapes).issuperset(plan.sites)
+
+
+def _losses(
+    escapes: FunctionEscapes, unseen: Mapping[Operation, ObjectSet]
+) -> dict[Operation, ObjectSet]:
+    """Returns what each op may take out of a pool's sight."""
+    points_to = escapes.points_to
+    losses = {op: escapes.escaping_at(op) & points_to.exposed for op in points_to.stores}
+    return losses | {op: nodes | losses.get(op, NO_OBJECTS) for op, nodes in unseen.items()}
 
 
 def _in_loops(escapes: FunctionEscapes, ops: Collection[Operation]) -> list[Operation]:

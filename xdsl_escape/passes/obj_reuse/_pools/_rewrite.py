@@ -16,7 +16,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from xdsl_escape.analysis.manager import Analyses
-from xdsl_escape.dialects.obj.internal import REFILL
+from xdsl_escape.dialects.obj.internal import POOLED, REFILL
 from xdsl_escape.dialects.obj.symbols import remember
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes._placement.retention import SPARE_BYTES
@@ -67,9 +67,11 @@ class PoolRewriter:
             given = plan.given.get(op, ())
             with editor.before(target[op]) as builder:
                 self._trim(builder, (pool for pool in pools.values() if pool.element not in given))
-        for op in () if plan.owner is None else plan.owner.returns:
+        for op in () if plan.owner is None else plan.owner.resets:
             with editor.before(target[op]) as builder:
                 self._trim(builder, pools.values(), 0)
+                for pool in pools.values():
+                    _set(builder, pool.book, COUNT, 0)
         for op in map(target.__getitem__, plan.frees):
             with editor.before(op) as builder:
                 self._give_back(builder, op, pools[element_of(op.operands[0])])
@@ -109,7 +111,7 @@ class PoolRewriter:
             room = _with_slack(builder, need, pool) if op.dynamic_sizes else need
             alignment = self._alignments[pool.element]
             new = builder.insert(memref.AllocOp([room], [], _table_of(pool.element), alignment))
-            new.attributes = {**op.attributes, REFILL: UnitAttr()}
+            new.attributes = {**op.attributes, REFILL: UnitAttr(), POOLED: UnitAttr()}
             self._call(builder, "add", pool, pool.book, pool.buffers, new.memref)
             return [new.memref]
 
@@ -124,7 +126,7 @@ class PoolRewriter:
 
         def as_it_was(builder: Builder) -> Sequence[SSAValue]:
             new = builder.insert(op.clone())
-            new.attributes[REFILL] = UnitAttr()
+            new.attributes |= {REFILL: UnitAttr(), POOLED: UnitAttr()}
             return new.results
 
         return (
@@ -164,16 +166,21 @@ def _open(editor: FunctionEditor, element: Attribute, owner: Owner) -> _Pool:
     builder = editor.prologue
 
     def table(of: Attribute, length: int, hint: str) -> SSAValue:
-        cells = builder.insert(memref.AllocaOp.get(of, shape=[length])).memref
-        whole = builder.insert(memref.CastOp.get(cells, _table_of(of))).dest
+        cells = builder.insert(memref.AllocaOp.get(of, shape=[length]))
+        cells.attributes[POOLED] = UnitAttr()
+        whole = builder.insert(memref.CastOp.get(cells.memref, _table_of(of))).dest
         whole.name_hint = hint
         return whole
 
     book = table(IndexType(), HEADING + owner.capacity, "book")
     slack = SPARE_BYTES // _bytes_of(element) if owner.may_have_slack else 0
     for word, value in ((COUNT, 0), (IDLE, 0), (SLACK, slack)):
-        builder.insert(memref.StoreOp.get(builder.index(value), book, [builder.index(word)]))
+        _set(builder, book, word, value)
     return _Pool(element, book, table(_table_of(element), owner.capacity, "buffers"))
+
+
+def _set(builder: Builder, book: SSAValue, word: int, value: int) -> None:
+    builder.insert(memref.StoreOp.get(builder.index(value), book, [builder.index(word)]))
 
 
 def _with_slack(builder: Builder, need: SSAValue, pool: _Pool) -> SSAValue:
