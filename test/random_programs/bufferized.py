@@ -24,7 +24,7 @@ class _Helper(NamedTuple):
 
 
 def program(random):
-    length = random.choice(["?", "?", CELLS, 600])
+    length = random.choice(["?", CELLS, 600])
     type, frees = f"memref<{length}xi64>", random.random() < 0.67
     texts, helpers = [], []
     for number in range(random.randint(0, 3)):
@@ -51,7 +51,7 @@ class _Function:
         self.lines += (f"%{flag} = arith.constant {flag}" for flag in ("true", "false"))
         if is_main := helper.name == "@main":
             self.counted_loop()
-        self.statements(1 if is_main else 4)
+        self.statements(3 if is_main else 4)
         results = []
         for _ in range(helper.results):
             results.append(self.own_copy(self.buffer(), results))
@@ -96,7 +96,14 @@ class _Function:
 
     def statements(self, most):
         simple = [self.fresh, self.fresh, self.load, self.load, self.generic, self.affine]
-        simple += [self.view, self.select, self.compare, self.hand_over, *[self.call] * 4]
+        simple += [
+            self.view,
+            self.select,
+            self.compare,
+            self.compare,
+            self.hand_over,
+            *[self.call] * 4,
+        ]
         nested = [self.branch, self.branch, self.counted_loop, self.while_loop]
         for _ in range(self.random.randint(1, most)):
             self.random.choice(simple + nested * (self.depth < 2))()
@@ -197,9 +204,9 @@ class _Function:
         self.buffers.append(self.define(choice))
 
     def compare(self):
-        first = self.address(self.buffer())
-        # The first buffer may have had its last use by the time that the second is made.
-        second = self.address(self.fresh() if self.chance(0.5) else self.buffer())
+        # A buffer that is dropped unfreed is dead when the second is made, yet must differ from it.
+        first = self.address(self.filled() if self.chance(0.5) else self.buffer())
+        second = self.address(self.fresh() if self.chance(0.7) else self.buffer())
         same = self.define(f"arith.cmpi eq, {first}, {second} : index")
         self.note(self.define(f"arith.extui {same} : i1 to i64"))
 
@@ -245,7 +252,12 @@ class _Function:
 
     def run_and_yield(self, number, first=()):
         self.statements(4)
-        kept = [self.buffer() for _ in range(number)]
+        if self.owned and self.chance(0.4):
+            old, new = next(iter(self.owned)), self.gain(self.filled())
+            self.note(self.define(f"memref.load {old}[%c0] : {self.type}"))
+            kept = [new, *(self.buffer() for _ in range(number - 1))]
+        else:
+            kept = [self.buffer() for _ in range(number)]
         pairs = [value for pair in zip(kept, self.settle(kept), strict=True) for value in pair]
         types = ", ".join(filter(None, ["index" if first else "", self.pair_types(number)]))
         self.lines.append(f"scf.yield {', '.join([*first, *pairs])} : {types}")

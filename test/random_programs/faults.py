@@ -425,4 +425,33 @@ MUTANTS = (
         "self._touch(op, Effect.HASH, reference, NO_CELL)",
         "pass",
     ),
+    # Bufferized code.
+    Mutant(
+        "a kept address is forgotten",
+        _STACK,
+        75,
+        "TakesAddress(op.source, is_kept=not _is_compared_at_once(op, holders))",
+        "TakesAddress(op.source, is_kept=False)",
+    ),
+    Mutant(
+        "an ownership flag is read the wrong way round",
+        _STACK,
+        1139,
+        "[(sent.get(flag, flag), holds) for flag, holds in kept]",
+        "[(sent.get(flag, flag), holds != (flag in sent)) for flag, holds in kept]",
+    ),
+    Mutant(
+        "a linalg op writes nothing",
+        _FORWARD,
+        18,
+        "[*outputs_of(op), *body.written]",
+        "body.written",
+    ),
+    Mutant(
+        "a hoisted buffer is taken while it is in use",
+        _REUSE,
+        227,
+        "builder.select(_is_among(builder, buffer, reuse.earlier), new, buffer)",
+        "buffer",
+    ),
 )
