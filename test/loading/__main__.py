@@ -6,10 +6,20 @@ import multiprocessing
 import sys
 import traceback
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
+from random_programs.oracle import parse
+
 from loading.comparing import compare, valid_split
+from xdsl_escape import api
 from xdsl_escape.support.heap_options import COLLECTORS, HeapOptions
+
+_WARM_UP = """obj.class @A {}
+func.func @f() -> !obj.ref {
+  %a = obj.alloc @A
+  func.return %a : !obj.ref
+}"""
 
 
 def _options(argv):
@@ -32,7 +42,7 @@ def _options(argv):
 def _report(seed, heap, sender):
     gc.disable()  # The process is short-lived, and a collection would copy its parent's pages.
     try:
-        sender.send(compare(seed, heap))
+        sender.send(compare(*valid_split(seed), heap))
     except Exception:
         sender.send(traceback.format_exc(-8))
 
@@ -55,9 +65,17 @@ def _try(seed, heap, seconds):
         receiver.close()
 
 
+def _write(seed, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, module in enumerate(valid_split(seed)[0].modules):
+        (folder / f"seed-{seed}.{number}.mlir").write_text(f"{module}\n", encoding="utf-8")
+
+
 def main(argv=None):
     options = _options(argv)
     heap = HeapOptions(options.gc, collect_every=options.collect_every)
+    # Each child would otherwise import the placement passes and load the runtime.
+    api.jit(parse(_WARM_UP), gc=options.gc, loadable=True).close()
     totals, passed, failed = Counter(), 0, 0
     for seed in range(options.start, options.start + options.count):
         if isinstance(verdict := _try(seed, heap, options.timeout), Counter):
@@ -65,12 +83,11 @@ def main(argv=None):
         else:
             failed += 1
             print(f"seed {seed}: {verdict}\nsee {options.out}/seed-{seed}.*.mlir", flush=True)
-            options.out.mkdir(parents=True, exist_ok=True)
-            for number, module in enumerate(valid_split(seed)[0].modules):
-                (options.out / f"seed-{seed}.{number}.mlir").write_text(f"{module}\n", "utf-8")
+            with suppress(Exception):  # The failure may be that there is no split.
+                _write(seed, options.out)
         if failed == options.max_failures:
             break
-        if (passed + failed) % 50 == 0:
+        if (passed + failed) % 25 == 0:
             print(f"{passed + failed} of {options.count}: {dict(totals)}", flush=True)
     print(f"{passed} passed, {failed} failed: {dict(totals)}")
     return 1 if failed else 0

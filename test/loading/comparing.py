@@ -35,16 +35,15 @@ def valid_split(seed):
                 raise
 
 
-def compare(seed, heap):
+def compare(parts, baseline, heap):
     """Counts what happened, or raises `Difference`. It takes over the standard output."""
-    parts, baseline = valid_split(seed)
     host = _Host(parts, heap)
     with tempfile.TemporaryFile() as output:
         standard = os.dup(1)
         os.dup2(output.fileno(), 1)
         results, failure = (), None
         try:
-            results = host.drive(seed)
+            results = host.drive(*baseline.invocation.arguments)
         except api.Error as error:
             failure = error
         finally:

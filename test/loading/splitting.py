@@ -42,6 +42,8 @@ class _Splitter:
         self.result = Split(module)
         self.home = dict.fromkeys(module.ops, 0)
         self.calls_back = random.random() < 0.85
+        self.has_prelude = any(isinstance(op, obj.ClassOp) for op in module.ops)
+        """A bufferized program has none."""
         self.newest = {}
         """The latest subclass for each hook, and for `@Node`."""
         self.setup, self.lazy, self.count = [], [], 1
@@ -49,20 +51,20 @@ class _Splitter:
     def split(self):
         random = self.random
         functions = [op for op in self.module.ops if isinstance(op, func.FuncOp)]
-        own = [op for op in functions if op.sym_name.data not in _PLUMBING]
+        own = [op for op in functions if op.sym_name.data not in _PLUMBING or not self.has_prelude]
         # The larger a function is, the more it has to rebuild.
         weights = [sum(1 for _ in op.walk()) for op in own]
         if self.calls_back:
             for function in random.choices(own, weights, k=random.randint(1, 4)):
-                place = random.choice(list(function.walk())[1:])
+                place = random.choice([op for op in function.walk() if _may_poll_before(op)])
                 Rewriter.insert_op(func.CallOp("poll", [], []), InsertPoint.before(place))
-        called = [op for op in own if self._calls_of(op)]
+        called = [op for op in own if self._calls_of(op)] or [self._add_an_idle_call(own[0])]
         taking = [op for op in called if obj.ref in op.function_type.inputs] or called
         hooked = random.sample(taking, min(len(taking), random.randint(1, 2)))
         for _ in range(random.choice([1, 2, 2, 3])):
             kind, function = random.random(), random.choice(hooked)
             name = function.sym_name.data
-            if kind < 0.25:
+            if kind < 0.25 and self.has_prelude:
                 self._add_node_class()
             elif kind < 0.4 and self.calls_back and name not in self.newest and len(hooked) > 1:
                 self._move_out(hooked.pop(hooked.index(function)))
@@ -82,6 +84,11 @@ class _Splitter:
             op.detach()
             self.module.body.block.add_op(op)
             self.home[op] = number
+
+    def _add_an_idle_call(self, caller):
+        self._add(0, "func.func private @idle() { func.return }")
+        Rewriter.insert_op(func.CallOp("idle", [], []), InsertPoint.at_start(caller.body.blocks[0]))
+        return self.module.body.block.last_op
 
     def _calls_of(self, function):
         calls = (op for op in self.module.walk() if isinstance(op, func.CallOp))
@@ -126,6 +133,7 @@ class _Splitter:
             number,
             f"""obj.class @Plugin.{number} extends @{base} {{ {members} }}
             obj.global @kept.{number} : !obj.ref
+            obj.global @calls.{number} : i8
             {body}
             func.func @install.{number}() {{ {install} func.return }}""",
         )
@@ -144,7 +152,7 @@ class _Splitter:
         if self.calls_back and random.random() < 0.25:
             before += "func.call @poll() : () -> ()\n"
         if random.random() < 0.15:
-            before += _THROWING.replace("CLASS", f"@Plugin.{number}")
+            before += _THROWING.replace("NUMBER", str(number))
         members, body = f'obj.method "{name}.hooked" = @own.{number}', ""
         if random.random() < 0.12:
             members = ""
@@ -256,6 +264,10 @@ class _Splitter:
         return module
 
 
+def _may_poll_before(op):
+    return isinstance(obj.ThrowOp.destination(op), func.FuncOp | obj.CatchOp)
+
+
 def _installing(class_name, global_name):
     return f"""%new.{global_name} = obj.alloc @{class_name}
         obj.store_global %new.{global_name}, @{global_name} : !obj.ref\n"""
@@ -267,11 +279,14 @@ def _keeping(number, references):
         obj.store_global %entry, @kept.{number} : !obj.ref\n"""
 
 
-_THROWING = """%odds = arith.constant 6 : i64
-    %fails = func.call @one_in(%odds) : (i64) -> i1
+_THROWING = """%calls = obj.load_global @calls.NUMBER : i8
+    %step = arith.constant 51 : i8
+    %more = arith.addi %calls, %step : i8
+    obj.store_global %more, @calls.NUMBER : i8
+    %fails = arith.cmpi ult, %more, %step : i8
     scf.if %fails {
       obj.scope {
-        %exception = obj.alloc CLASS
+        %exception = obj.alloc @Plugin.NUMBER
         obj.throw %exception
       }
     }

@@ -1,5 +1,8 @@
 """Frames that are on the stack during a load leave their code with all that they had saved."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from native.programs import each_real_collector
 
@@ -43,6 +46,62 @@ def test_a_frame_whose_assumptions_hold_stays_in_its_code():
     host.load_at_poll(2, "obj.class @Unrelated {}", install=None)
     assert (host["run"](100), host.count()) == (4950, 1)
     assert host.program.deoptimisations() == {}
+
+
+def test_a_frame_leaves_an_affine_loop():
+    host = Host(f"""
+    func.func @run() -> i64 {{
+      %c0 = arith.constant 0 : i64
+      %total = "affine.for"(%c0) <{{lowerBoundMap = affine_map<() -> (0)>, step = 1 : index,
+        upperBoundMap = affine_map<() -> (4)>, operandSegmentSizes = array<i32: 0, 0, 1>}}> ({{
+      ^body(%trip: index, %sum: i64):
+        %i = arith.index_cast %trip : index to i64
+        {BOX} {POLL} {TAKE}
+        %next = arith.addi %sum, %taken : i64
+        "affine.yield"(%next) : (i64) -> ()
+      }}) : (i64) -> i64
+      func.return %total : i64
+    }}""")
+    host.load_at_poll(3, plugin(KEEP))
+    assert host["run"]() == 201
+
+
+def test_a_load_near_the_end_of_the_stack_has_room():
+    host = Host(
+        f"""
+    func.func @down(%i: i64) -> i64 {{
+      %c1 = arith.constant 1 : i64
+      %more = arith.addi %i, %c1 : i64
+      %is_deep = func.call @is_deep(%i) : (i64) -> i1
+      %below = scf.if %is_deep -> (i64) {{ scf.yield %i : i64 }} else {{
+        %result = func.call @down(%more) : (i64) -> i64
+        scf.yield %result : i64
+      }}
+      {BOX} {TAKE}
+      %least = arith.minsi %below, %taken : i64
+      func.return %least : i64
+    }}
+    func.func private @is_deep(i64) -> i1""",
+        externals={"is_deep": lambda depth: is_deep(depth)},
+    )
+    depths = []
+
+    def is_deep(depth):
+        depths.append(depth)
+        if depth == last:
+            host.load(plugin(KEEP), "Plugin")
+        return depth == last
+
+    last = None
+    usual = threading.stack_size(576 << 10)
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            with pytest.raises(api.Error, match="stack overflow"):
+                thread.submit(host["down"], 0).result()
+            last = depths[-1] - 200
+            assert thread.submit(host["down"], 0).result() == 100
+    finally:
+        threading.stack_size(usual)
 
 
 def test_an_elided_lock_is_taken_again():

@@ -64,6 +64,22 @@ def test_a_method_that_keeps_its_argument_breaks_the_summary_that_a_caller_used(
     assert host["unbox"](kept) == 9
 
 
+def test_a_callee_that_is_inlined_and_also_called_has_its_summary_assumed():
+    host = Host(f"""
+    func.func @inner(%box: !obj.ref) -> i64 {{ {TAKE} func.return %taken : i64 }}
+    func.func @inlining(%box: !obj.ref) -> i64 {{
+      %first = func.call @inner(%box) : (!obj.ref) -> i64
+      func.return %first : i64
+    }}
+    func.func @both(%box: !obj.ref) -> (i64, i64) {{
+      %first = func.call @inner(%box) : (!obj.ref) -> i64
+      %second = func.call @inner(%box) {{no_inline}} : (!obj.ref) -> i64
+      func.return %first, %second : i64, i64
+    }}""")
+    summary, assumed = "@inner does no more than its summary says", host.program.assumptions()
+    assert (summary in assumed["inlining"], summary in assumed["both"]) == (False, True)
+
+
 def test_a_subclass_that_inherits_the_method_breaks_nothing():
     host = Host(LAYERS)
     host.load("obj.class @Heir extends @Sink {}" + installer("Heir"), "Heir")

@@ -84,10 +84,10 @@ class Compilation:
 
     def codes(self, witness: Witness) -> list[Code]:
         """Returns the compiled functions, once the unit has been lowered."""
-        world = self._world
+        world, originals = self._world, self._draft.originals
         summaries = {
             function: [detached(summary, world.source) for summary in witness.summaries[op]]
-            for op, function in self._draft.originals.items()
+            for op, function in originals.items()
             if function in world.speculative and op in witness.summaries
         }
 
@@ -104,6 +104,9 @@ class Compilation:
                 own = dict.fromkeys(world.source.functions[name] for name in self._origins[part])
                 sources |= own
                 callees |= {to: None for f in own for to in world.facts[f].callees if to not in own}
+                # One that is inlined here may be called too, and has been optimised on its own.
+                called = (originals[to] for to in self._callees(part) if to in originals)
+                callees |= dict.fromkeys(called)
             assumptions = Assumptions(
                 {function: world.facts[function] for function in sources},
                 {callee: summaries[callee] for callee in callees if callee in summaries},

@@ -29,6 +29,7 @@ from xdsl_escape.rewrite.builder import Constants, inserting
 from xdsl_escape.rewrite.control import flatten
 from xdsl_escape.rewrite.editing import erase_unreachable_blocks, split_after
 from xdsl_escape.rewrite.functions import clone
+from xdsl_escape.rewrite.loop_nests import lower_loop_nests
 from xdsl_escape.rewrite.ssa import SSAUpdater
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.graphs import nested_ops
@@ -53,6 +54,9 @@ class FlatBody:
         Rewriter.insert_op(self._op, InsertPoint.before(function.op))
         try:
             flatten(self._op.body)
+            if any(self._copies[call].parent_op() is not self._op for call in function.calls):
+                lower_loop_nests(self._op)
+                flatten(self._op.body)
             graph = FlowGraph(self._op.body)
         finally:
             self._op.detach()

@@ -11,7 +11,7 @@ xDSL's own passes fail on `linalg.index`, on symbols and on bounds that are not 
 from collections.abc import Sequence
 
 from xdsl.dialects import affine, arith, memref, scf
-from xdsl.dialects.builtin import IndexType, MemRefType, ModuleOp
+from xdsl.dialects.builtin import IndexType, MemRefType
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -50,8 +50,8 @@ _OPERATORS = {
 _RELATIONS = {"==": "eq", ">=": "sge", "<=": "sle"}
 
 
-def lower_loop_nests(module: ModuleOp) -> None:
-    ops = [op for op in nested_ops(module) if op.name.startswith(("affine.", "linalg."))]
+def lower_loop_nests(top: Operation) -> None:
+    ops = [op for op in nested_ops(top) if op.name.startswith(("affine.", "linalg."))]
     # Inner ops go first, so a `linalg.index` that is left belongs to the op that meets it.
     for op in reversed(ops):
         try:
