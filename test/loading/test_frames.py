@@ -66,6 +66,24 @@ def test_a_frame_leaves_an_affine_loop():
     assert host["run"]() == 201
 
 
+def test_a_resumed_frame_runs_a_later_affine_loop():
+    host = Host(f"""
+    func.func @run() -> i64 {{
+      %c0 = arith.constant 0 : i64
+      {POLL}
+      %total = affine.for %trip = 0 to 4 iter_args(%sum = %c0) -> (i64) {{
+        %i = arith.index_cast %trip : index to i64
+        %next = arith.addi %sum, %i : i64
+        affine.yield %next : i64
+      }}
+      %box = obj.materialize @Box(%total : i64)
+      {TAKE}
+      func.return %taken : i64
+    }}""")
+    host.load_at_poll(1, plugin(KEEP))
+    assert (host["run"](), host["unbox"](host["get_kept"]())) == (100, 6)
+
+
 def test_a_load_near_the_end_of_the_stack_has_room():
     host = Host(
         f"""

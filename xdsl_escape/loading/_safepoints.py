@@ -63,10 +63,15 @@ class FlatBody:
         calls = (self._copies[call] for call in function.calls)
         following = {call.next_op: call for call in calls if call.next_op is not None}
         self._live = {
-            following[op]: [value for value in live if not isinstance(value.owner, _CONSTANTS)]
+            following[op]: list(filter(self._is_state, live))
             for op, live in Liveness(graph, lambda _: True).live_before(following)
         }
         self._saves_the_stack = any(isinstance(op, llvm.StackSaveOp) for op in graph.meanings)
+
+    def _is_state(self, value: SSAValue) -> bool:
+        # No edge defines the counter of a loop that is still a region, so it seems live before.
+        is_flat = value.owner.parent_op() is self._op
+        return is_flat and not isinstance(value.owner, _CONSTANTS)
 
     def copy(
         self, resumptions: Mapping[Operation, str]
@@ -120,8 +125,8 @@ def _repair(body: Region, arriving: Mapping[SSAValue, SSAValue]) -> None:
     updater, start = SSAUpdater(graph, constants), graph.segments[0]
     defined = {value: graph.segment_of[op] for op in graph.meanings for value in op.results}
     for segment in graph.segments:
-        defined |= dict.fromkeys(segment.parameters, segment)
-    defined |= dict.fromkeys(start.block.args, start)
+        entering = (*segment.parameters, *filter(segment.defines_on_entry, segment.block.args))
+        defined |= dict.fromkeys(entering, segment)
     for value, argument in arriving.items():
         argument.name_hint = value.name_hint
         updater.assigned[start][value] = argument
