@@ -8,6 +8,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.utils.hints import isa
 
+from xdsl_escape.support.xdsl_versions import indexing_maps
+
 INDEX, YIELD = "linalg.index", "linalg.yield"
 
 
@@ -67,9 +69,14 @@ def _maps_of(op: Any) -> Sequence[AffineMap]:
         kept = (index for loop, index in enumerate(whole.results) if loop not in missing)
         part = AffineMap(whole.num_dims, 0, tuple(kept))
         return (part, whole) if op.name == "linalg.broadcast" else (whole, part)
-    if not hasattr(op, "get_indexing_maps"):
+    if op.name in ("linalg.fill", "linalg.select"):
+        # Each cell is on its own, and a scalar goes to all of them.
+        whole = AffineMap.identity(_rank_of(op.operands[-1]))
+        scalar = AffineMap(whole.num_dims, 0, ())
+        return [whole if _rank_of(operand) else scalar for operand in op.operands]
+    if (maps := indexing_maps(op)) is None:
         raise NoLoopNest("this xDSL does not know its maps; generalize it first")
-    return [getattr(map, "data", map) for map in op.get_indexing_maps()]
+    return maps
 
 
 def _element_of(operand: SSAValue) -> Attribute:

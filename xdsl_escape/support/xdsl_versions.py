@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects import get_all_dialects, llvm, memref
 from xdsl.dialects.builtin import IndexType, MemRefType, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Attribute, Dialect, Operation, ParametrizedAttribute, SSAValue
+from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -29,6 +30,7 @@ __all__ = [
     "UB",
     "FPTruncOp",
     "dim_op",
+    "indexing_maps",
     "op_class",
     "require_llvm_dialect",
     "require_native_code",
@@ -72,6 +74,15 @@ def op_class(dialect: ModuleType, name: str) -> type[Any]:
 def dim_op(buffer: SSAValue, axis: SSAValue) -> memref.DimOp:
     """Returns a `memref.dim`, whose class had no constructor at first."""
     return memref.DimOp.create(operands=[buffer, axis], result_types=[IndexType()])
+
+
+def indexing_maps(op: Any) -> list[AffineMap] | None:
+    """Returns the maps of a `linalg` op, if this version knows them. Older ones know fewer."""
+    try:
+        maps = op.get_indexing_maps() if hasattr(op, "get_indexing_maps") else None
+    except NotImplementedError:
+        return None
+    return None if maps is None else [getattr(map, "data", map) for map in maps]
 
 
 def static_offset(type: MemRefType[Attribute]) -> int | None:
