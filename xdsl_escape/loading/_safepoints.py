@@ -21,7 +21,7 @@ from xdsl.dialects.builtin import FunctionType, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
+from xdsl_escape.analysis.cfg.flow_graph import FlowGraph, Segment
 from xdsl_escape.analysis.cfg.liveness import Liveness
 from xdsl_escape.dialects import obj
 from xdsl_escape.loading._source import Function
@@ -123,7 +123,9 @@ def _repair(body: Region, arriving: Mapping[SSAValue, SSAValue]) -> None:
     """Restores SSA form, where each value that is live at the start now has two definitions."""
     graph, constants = FlowGraph(body), Constants()
     updater, start = SSAUpdater(graph, constants), graph.segments[0]
-    defined = {value: graph.segment_of[op] for op in graph.meanings for value in op.results}
+    defined: dict[SSAValue, Segment] = {
+        value: graph.segment_of[op] for op in graph.meanings for value in op.results
+    }
     for segment in graph.segments:
         entering = (*segment.parameters, *filter(segment.defines_on_entry, segment.block.args))
         defined |= dict.fromkeys(entering, segment)
