@@ -27,6 +27,9 @@ REFUSALS = {
     "func.func private @Box()": "1:1: error: the program already has @Box",
     "func.func private @start(i64)": "1:1: error: the program has @start with type () -> ()",
     'obj.class @A { obj.method "m" = @peek }': "1:16: error: @peek is private to an earlier module",
+    'obj.class @A { obj.method "m" = @peek }\nfunc.func private @peek(!obj.ref)': (
+        "1:16: error: @peek is private to an earlier module"
+    ),
     "obj.class @A extends @Nothing {}": "1:1: error: obj.class: unknown class @Nothing",
     'obj.class @A extends @Sink { obj.method "take" = @unbox }': "1:30: error: obj.method: bad ove",
     "llvm.func @f() { llvm.return }": "1:1: error: a program that loads modules cannot define an",

@@ -66,8 +66,11 @@ def refuse_addresses(module: ModuleOp) -> None:
 
 
 def refuse_hidden(module: ModuleOp, hidden: Container[str], visible: Container[str]) -> None:
-    """Raises for a use of what is private to an earlier module."""
-    own = set(map(name_of, children(module)))
+    """Raises for a use of what is private to an earlier module, even if it is declared.
+
+    A declaration would otherwise find a function of C that happens to have the name.
+    """
+    own = {name_of(op) for op in children(module) if not is_declaration(op)}
     for op in nested_ops(module):
         for name in symbols_named_by(op):
             is_member = isinstance(op, obj.LoadOp | obj.StoreOp)
