@@ -10,6 +10,7 @@ from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.memref_ops import read_cell, write_cell
 from xdsl_escape.interpreter.numbers import INDEX
 from xdsl_escape.interpreter.values import MemRef, Trap, Value
+from xdsl_escape.support.xdsl_versions import access_map
 
 BEHAVIOURS = Behaviours()
 
@@ -47,7 +48,7 @@ def smallest(op: affine.ApplyOp | affine.MinOp, machine: Machine) -> Behaviour:
 
 @BEHAVIOURS.of(affine.LoadOp)
 def load(op: affine.LoadOp, machine: Machine) -> Behaviour:
-    evaluate = evaluator(op.map.data, len(op.indices))
+    evaluate = evaluator(access_map(op), len(op.indices))
 
     def read(view: MemRef, *operands: int) -> Value:
         return read_cell(view, evaluate(operands))
@@ -57,7 +58,7 @@ def load(op: affine.LoadOp, machine: Machine) -> Behaviour:
 
 @BEHAVIOURS.of(affine.StoreOp)
 def store(op: affine.StoreOp, machine: Machine) -> Behaviour:
-    evaluate = evaluator(op.map.data, len(op.indices))
+    evaluate = evaluator(access_map(op), len(op.indices))
 
     def write(value: Value, view: MemRef, *operands: int) -> None:
         write_cell(view, evaluate(operands), value)

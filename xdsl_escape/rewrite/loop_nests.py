@@ -37,7 +37,7 @@ from xdsl_escape.support.structured import (
     loop_of,
     outputs_of,
 )
-from xdsl_escape.support.xdsl_versions import dim_op
+from xdsl_escape.support.xdsl_versions import access_map, dim_op
 
 _Range = tuple[SSAValue, SSAValue, SSAValue]
 
@@ -69,10 +69,10 @@ def _lower(builder: Builder, op: Operation) -> Sequence[SSAValue] | None:
         case affine.ApplyOp() | affine.MinOp():
             return [_extreme(builder, arith.MinSIOp, Bound(op.map.data, op.operands))]
         case affine.LoadOp():
-            indices = _evaluate(builder, op.map.data, op.indices)
+            indices = _evaluate(builder, access_map(op), op.indices)
             return builder.insert(memref.LoadOp.get(op.memref, indices)).results
         case affine.StoreOp():
-            indices = _evaluate(builder, op.map.data, op.indices)
+            indices = _evaluate(builder, access_map(op), op.indices)
             return builder.insert(memref.StoreOp.get(op.value, op.memref, indices)).results
         case affine.IfOp():
             condition = _holds(builder, op)

@@ -6,9 +6,8 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import affine
-from xdsl.dialects.builtin import AffineMapAttr
 from xdsl.ir import SSAValue
-from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineSymExpr
+from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap, AffineSymExpr
 
 from xdsl_escape.semantics.arith import wrap
 from xdsl_escape.semantics.control import RunsRegions
@@ -16,6 +15,7 @@ from xdsl_escape.semantics.memref import reads, touches, writes
 from xdsl_escape.semantics.regions import conditional, loop, yielding
 from xdsl_escape.semantics.registry import known_integers, model
 from xdsl_escape.semantics.vocabulary import Computes, Reads, Touches, Writes
+from xdsl_escape.support.xdsl_versions import access_map
 
 model(affine.YieldOp)(yielding)
 
@@ -47,19 +47,18 @@ def _smallest(op: affine.ApplyOp | affine.MinOp) -> Computes | None:
 
 @model(affine.LoadOp)
 def _load(op: affine.LoadOp) -> Reads | Touches | None:
-    indices = _indices(op.map, op.indices)
+    indices = _indices(access_map(op), op.indices)
     return touches([op.memref], ()) if indices is None else reads(op.memref, indices)
 
 
 @model(affine.StoreOp)
 def _store(op: affine.StoreOp) -> Writes | Touches | None:
-    indices = _indices(op.map, op.indices)
+    indices = _indices(access_map(op), op.indices)
     return touches((), [op.memref]) if indices is None else writes(op.memref, indices, op.value)
 
 
-def _indices(attribute: AffineMapAttr, values: Sequence[SSAValue]) -> list[SSAValue | int] | None:
+def _indices(map: AffineMap, values: Sequence[SSAValue]) -> list[SSAValue | int] | None:
     """Returns None unless each index is a constant or one value."""
-    map = attribute.data
     if len(values) != map.num_dims + map.num_symbols:
         return None
     if (known := known_integers(values)) is not None:

@@ -29,6 +29,7 @@ from xdsl_escape.support.errors import UserError
 __all__ = [
     "UB",
     "FPTruncOp",
+    "access_map",
     "dim_op",
     "indexing_maps",
     "op_class",
@@ -69,6 +70,11 @@ def _version_of(package: str) -> tuple[int, int]:
 def op_class(dialect: ModuleType, name: str) -> type[Any]:
     """Returns an op class that not every version has, or else a class that no op is of."""
     return getattr(dialect, name, None) or type(name, (Operation,), {"name": f"<no {name}>"})
+
+
+def access_map(op: Any) -> AffineMap:
+    """Returns the map of an `affine.load` or `affine.store`, which may have none before 0.70."""
+    return AffineMap.identity(len(op.indices)) if op.map is None else op.map.data
 
 
 def dim_op(buffer: SSAValue, axis: SSAValue) -> memref.DimOp:
