@@ -6,9 +6,21 @@
 // A block with less room is not worth a search for holes.
 enum { LEAST_RECYCLED_BYTES = BLOCK_BYTES / 8 };
 
-// Returns the bytes of the cells that stay. The loop has no branch, so that it is vectorised.
+static bool has_marks(const uint8_t *tags) {
+  uint8_t all = 0;
+  for (size_t i = 0; i < BLOCK_TAGS; i++)
+    all |= tags[i];
+  return all & TAG_MARK;
+}
+
+// Returns the bytes of the cells that stay. The loops have no branch, so that they are vectorised.
 static size_t sweep_block(Block *block) {
   uint8_t *tags = tag_of(memory_of(block));
+  // Most blocks die whole, and need no counting.
+  if (!has_marks(tags)) {
+    memset(tags, 0, BLOCK_TAGS);
+    return 0;
+  }
   uint32_t kept = 0;
   for (size_t i = 0; i < BLOCK_TAGS; i++) {
     uint8_t tag = tags[i] = tags[i] & TAG_MARK ? tags[i] & ~TAG_MARK : 0;
