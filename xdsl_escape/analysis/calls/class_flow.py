@@ -47,6 +47,7 @@ _MOVES_NO_OBJECT = (v.Computes | v.Compares | v.Inspects | v.Asserts | v.Locks) 
     | v.Hashes
     | v.LeavesMemoryAlone
     | v.ClosesZone
+    | v.Frees
     | v.Unreachable
     | Branches
     | Yields
@@ -278,8 +279,10 @@ class ClassFlow:
                 self._connect(self._variable(reference), self._variable(_SharedCells.THROWN))
             case RunsRegions() if isinstance(op, obj.CatchOp):
                 self._connect(self._variable(_SharedCells.THROWN), self._variable(op.exception))
-            case v.Allocates() | v.Frees() | RunsRegions():
+            case v.Allocates() | RunsRegions():
                 self._escape(graph.uses(op))
+            case None if isinstance(op, obj.HeapifyOp | obj.ReuseOp | obj.ReuseArrayOp):
+                self._flow(op.operands[0], op.results[0])
             case None if not op.regions and op.next_op is not None and is_side_effect_free(op):
                 self._escape(op.operands)
                 self._give_unknown(op.results)

@@ -38,7 +38,7 @@ from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.rewrite.budget import GrowthBudget
 from xdsl_escape.rewrite.class_tests import fold_class_tests
 from xdsl_escape.rewrite.exceptions import lower_exceptions
-from xdsl_escape.rewrite.functions import drop_unused_methods
+from xdsl_escape.rewrite.functions import drop_unused, drop_unused_methods
 from xdsl_escape.rewrite.poison import avoiding_poison
 from xdsl_escape.semantics.vocabulary import Allocates, Clones, Meaning, Placement
 from xdsl_escape.support.graphs import nested_ops
@@ -263,9 +263,11 @@ class _Inlining:
 
 def _apply_class_flow(analyses: Analyses) -> bool:
     """Finds the class flow afresh, and returns whether that let anything change."""
+    # The flow would take a function that has lost its last call for one that unknown code calls.
+    dropped = bool(drop_unused(analyses, analyses.functions))
     if (flow := analyses.refine_targets()) is None:
-        return False
-    return drop_unused_methods(analyses, flow) | fold_class_tests(analyses, flow)
+        return dropped
+    return dropped | drop_unused_methods(analyses, flow) | fold_class_tests(analyses, flow)
 
 
 def _takes_heap(meaning: Meaning | None) -> bool:
