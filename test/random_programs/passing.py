@@ -55,6 +55,14 @@ def attached(w):
     _read(w, w.temporary(f"obj.load {holder}[@Node::@next] : {REF}"))
 
 
+def given_up(w):
+    """A callee may keep a node that its caller has only filled. Some callers go on to write it."""
+    node = _node(w)
+    w.line(f"func.call @keep_if({node}, {one_in(w, 2)}) : ({REF}, i1) -> ()")
+    if w.chance(0.3):
+        _write(w, node)
+
+
 def lent_to_unknown_code(w):
     w.line(f"func.call @overwrite({(node := _node(w))}) : ({REF}) -> ()")
     _read(w, node)
@@ -72,6 +80,7 @@ STATEMENTS = {
     optional_argument: 8,
     optional_result: 8,
     attached: 24,
+    given_up: 10,
     lent_to_unknown_code: 6,
     copy_kept: 6,
 }

@@ -84,6 +84,13 @@ func.func private @bump(%x: i64) -> i64 {
   func.return %next : i64
 }
 
+func.func private @keep_if(%node: !obj.ref, %is_wanted: i1) attributes {no_inline} {
+  scf.if %is_wanted {
+    func.call @keep(%node) : (!obj.ref) -> ()
+  }
+  func.return
+}
+
 func.func private @keep(%object: !obj.ref) {
   %older = obj.load_global @history : !obj.ref
   %entry = obj.materialize_array [%object, %older] : !obj.ref
