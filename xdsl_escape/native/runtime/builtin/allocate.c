@@ -60,6 +60,7 @@ static void *refill_lane(Mutator *mutator, size_t bytes) {
   Heap *heap = mutator->program->heap;
   Block *block;
   while ((block = pop(&heap->picked_over))) {
+    heap->idle_bytes -= block->free_bytes;
     if (enter_block(&mutator->lane, block, bytes))
       return mutator->lane.cursor;
   }
@@ -82,6 +83,7 @@ void *find_shared_hole(Mutator *mutator, size_t bytes) {
       // Its small holes count as spent, as nothing may come to fill them: zones cannot.
       Block *left = block_of(lane->end - 1);
       heap->allowance -= left->free_bytes;
+      heap->idle_bytes += left->free_bytes;
       left->next = heap->picked_over;
       heap->picked_over = left;
     }

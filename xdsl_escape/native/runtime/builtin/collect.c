@@ -101,7 +101,7 @@ static NOINLINE void collect_below(Mutator *collecting, char *stack_bottom) {
   Heap *heap = program->heap;
   uint64_t start = nanoseconds();
   Collection collection = {.collecting = collecting, .stack_bottom = stack_bottom};
-  size_t used_bytes = heap->goal - heap->allowance;
+  size_t used_bytes = heap->goal - heap->allowance - heap->idle_bytes;
   trim_dead(heap, 0);
   if (build_index(heap, &collection.index)) {
     // Inside this call, no library comes or goes, and no stopped thread has the loader's lock.
@@ -113,7 +113,7 @@ static NOINLINE void collect_below(Mutator *collecting, char *stack_bottom) {
   free_index(&collection.index);
   if (!collection.is_complete) {
     heap->allowance = larger(heap->held_bytes / 8, LEAST_ALLOWANCE);
-    heap->goal = used_bytes + heap->allowance;
+    heap->goal = used_bytes + heap->idle_bytes + heap->allowance;
     return;
   }
   heap->allowance = allowance_after(&collection.census);

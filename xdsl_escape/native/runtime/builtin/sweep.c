@@ -46,6 +46,7 @@ void sweep_heap(Mutator *collecting, Census *census) {
   Heap *heap = collecting->program->heap;
   take_lanes(collecting);
   heap->picked_over = NULL;
+  heap->idle_bytes = 0;
   Block **recycled_end = &heap->recycled;
   for (Chunk *chunk = heap->chunks; chunk; chunk = chunk->next) {
     FOR_EACH_BLOCK(block, chunk) {
