@@ -270,11 +270,11 @@ class EscapePaths:
         """Returns each call that gives the object to a caller, and the stop there."""
         points_to, objects = stop
         images = (image(points_to, node) for node in points_to.members(objects))
-        kinds = {seen.kind for seen in images if seen is not None and seen.kind.is_fresh}
+        names = {seen for seen in images if seen is not None and seen.kind.is_fresh}
         return [
             (call, _Stop(caller, nodes))
-            for caller, call in (self._callers[points_to.graph.root.parent] if kinds else ())
-            if (nodes := caller.set_of(*(Node(kind, call) for kind in kinds)))
+            for caller, call in (self._callers[points_to.graph.root.parent] if names else ())
+            if (nodes := caller.set_of(*(name._replace(op=call) for name in names)))
         ]
 
     def _onward(self, start: _Stop, skip_own: bool = False) -> list[Step]:

@@ -146,8 +146,8 @@ class _Constraints:
             store = ReferenceStore(self._constant(WORLD), self._variable(value))
             self._store(store, ANY_CELL | PUBLISHING, why)
 
-    def _make(self, op: Operation, kind: Kind, links: AliasClassSet) -> Node:
-        node, made = Node(kind, op), self._points_to.made
+    def _make(self, op: Operation, name: Node, links: AliasClassSet) -> Node:
+        node, made = name._replace(op=op), self._points_to.made
         made[op] = made.get(op, NO_OBJECTS) | ObjectSet(1 << self._solver.index(node, links))
         return node
 
@@ -231,7 +231,9 @@ class _Constraints:
         result = op.results[0]
         is_copy = isinstance(meaning, v.Clones)
         links = ANY_CELL if is_copy else self._alias_classes.links_of(meaning.shape)
-        self._give([result], node := self._make(op, Kind.SITE, links))
+        if _is_array_of_numbers(op):
+            links = NO_CELL
+        self._give([result], node := self._make(op, Node(Kind.SITE), links))
         if meaning.placement is not v.Placement.HEAP:
             self._points_to.off_heap[node] = meaning.placement
         if isinstance(meaning, v.Clones):
@@ -366,7 +368,7 @@ class _Constraints:
                 elif node.kind is Kind.LOADED:
                     variable = PointsToVariable()
                 elif node in fresh:
-                    variable = self._constant(self._make(op, node.kind, fresh[node]))
+                    variable = self._constant(self._make(op, node, fresh[node]))
                 else:
                     variable = self._constant(node)
                 bound[node] = variable
@@ -387,7 +389,7 @@ class _Constraints:
             accesses = self._points_to.accesses.setdefault(op, [])
             accesses += [Access(effect, bind(node), of, node) for (effect, node), of in uses]
         if summary.shapes:
-            returned = self._make(op, Kind.RETURNED, fresh[RETURNED])
+            returned = self._make(op, RETURNED, fresh[RETURNED])
             self._points_to.shapes.setdefault(returned, {}).update(summary.shapes)
 
 
@@ -398,6 +400,11 @@ def _single(effects: Effect) -> tuple[Effect, ...]:
 
 def _references(values: Sequence[SSAValue]) -> list[SSAValue]:
     return [value for value in values if is_reference(value.type)]
+
+
+def _is_array_of_numbers(op: Operation) -> bool:
+    is_array = isinstance(op, obj.AllocArrayOp | obj.MaterializeArrayOp)
+    return is_array and not is_reference(op.element_type)
 
 
 def _may_hold_references(container: SSAValue, alias_class: Hashable) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from xdsl_escape.analysis.points_to.alias_classes import NO_CELL
+from xdsl_escape.analysis.points_to.alias_classes import ELEMENTS, NO_CELL
 from xdsl_escape.analysis.points_to.sets import AliasClassSet
 
 
@@ -19,7 +19,7 @@ class Kind(IntEnum):
     THROWN = auto()
     """The fresh objects that only the exception from one call leads to."""
     HELD = auto()
-    """The fresh objects that one call leaves within its results or arguments."""
+    """The fresh objects of one breadth that one call leaves within its results or arguments."""
 
     ARGUMENT = auto()
     """The outer object that one argument refers to."""
@@ -62,6 +62,8 @@ class Node(NamedTuple):
     first: AliasClassSet = NO_CELL
     last: AliasClassSet = NO_CELL
     """The alias classes of the first and last load that find the node. A lone load is a last."""
+    breadth: int = 0
+    """How many references a held object has, roughly. See `held`."""
 
 
 WORLD = Node(Kind.WORLD)
@@ -73,7 +75,9 @@ UNDEFINED = Node(Kind.UNDEFINED)
 VIEW = Node(Kind.VIEW)
 RETURNED = Node(Kind.RETURNED)
 THROWN = Node(Kind.THROWN)
-HELD = Node(Kind.HELD)
+
+_MOST_FIELDS = 3
+EVERY_HELD = tuple(Node(Kind.HELD, breadth=breadth) for breadth in range(_MOST_FIELDS + 2))
 
 FIXED_NODES = (WORLD, READ_ONLY, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
 """The nodes that every function has, under the same indices."""
@@ -81,6 +85,15 @@ FIXED_NODES = (WORLD, READ_ONLY, GLOBALS, ZONES, NULL, UNDEFINED, VIEW)
 
 def argument(position: int) -> Node:
     return Node(Kind.ARGUMENT, position=position)
+
+
+def held(links: AliasClassSet) -> Node:
+    """Returns a summary's name for held objects that have references in these alias classes.
+
+    A collection's array, its entries and its payload seldom have equally many. So one of them can
+    leak without the others, and yet a call has only a few nodes, whatever its callees make.
+    """
+    return EVERY_HELD[-1 if links & ELEMENTS else min(links.bit_count(), _MOST_FIELDS)]
 
 
 class Effect(Flag):

@@ -19,14 +19,15 @@ from xdsl.dialects.func import FuncOp
 from xdsl_escape.analysis.points_to.alias_classes import ANY_CELL, NO_CELL, PUBLISHING
 from xdsl_escape.analysis.points_to.graph import PointsTo
 from xdsl_escape.analysis.points_to.nodes import (
-    HELD,
     LASTING,
     NULL,
     RETURNED,
     THROWN,
     WORLD,
     Effect,
+    Kind,
     Node,
+    held,
 )
 from xdsl_escape.analysis.points_to.sets import AliasClassSet, ObjectSet
 from xdsl_escape.semantics.shape import Shape
@@ -122,7 +123,12 @@ def image(points_to: PointsTo, node: Node) -> Node | None:
         return THROWN
     if own & points_to.given:
         return RETURNED
-    return HELD if own & points_to.outlasting else None
+    if not own & points_to.outlasting:
+        return None
+    # A name never changes on its way up, or a cycle of calls would take longer to settle.
+    if node.kind is Kind.HELD:
+        return node._replace(op=None)
+    return held(points_to.solver.links[points_to.solver.indices[node]])
 
 
 def summary_of(points_to: PointsTo, *, with_evidence: bool) -> PointsToSummary:

@@ -8,18 +8,19 @@ from xdsl_escape.analysis.calls.functions import is_public
 from xdsl_escape.analysis.calls.graph import Callee
 from xdsl_escape.analysis.calls.targets import Targets
 from xdsl_escape.analysis.escape.function import FunctionEscapes
-from xdsl_escape.analysis.points_to.nodes import HELD, RETURNED, THROWN, WORLD, Node
+from xdsl_escape.analysis.points_to.nodes import EVERY_HELD, RETURNED, THROWN, WORLD, Node
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.analysis.points_to.summaries import image
 from xdsl_escape.support.graphs import post_order, union
 
 _Output = tuple[Callee, Node]
+_OUTPUTS = (RETURNED, *EVERY_HELD)
 
 
 def dying_in_callers(analysed: Mapping[FuncOp, FunctionEscapes]) -> dict[FuncOp, ObjectSet]:
     """The nodes of each function that outlast it, and that a caller's zone could take."""
     sources: dict[_Output, list[_Output]] = {}
-    lost: list[_Output] = [(f, name) for f in analysed if is_public(f) for name in (RETURNED, HELD)]
+    lost: list[_Output] = [(f, name) for f in analysed if is_public(f) for name in _OUTPUTS]
     called = set[Callee]()
     for function, escapes in analysed.items():
         points_to = escapes.points_to
@@ -34,7 +35,7 @@ def dying_in_callers(analysed: Mapping[FuncOp, FunctionEscapes]) -> dict[FuncOp,
                     sources.setdefault((function, name), []).extend(outputs)
     for targets in [callee for callee in called if isinstance(callee, Targets)]:
         called.update(targets.functions)
-        for name in (RETURNED, HELD):
+        for name in _OUTPUTS:
             sources[targets, name] = [(function, name) for function in targets.functions]
     escaping = set(post_order(lost, lambda output: sources.get(output, ())))
 
@@ -42,7 +43,7 @@ def dying_in_callers(analysed: Mapping[FuncOp, FunctionEscapes]) -> dict[FuncOp,
         points_to = analysed[function].points_to
         for node in points_to.members(points_to.outlasting if function in called else NO_OBJECTS):
             name = image(points_to, node)
-            if name in (RETURNED, HELD) and (function, name) not in escaping:
+            if name in _OUTPUTS and (function, name) not in escaping:
                 yield points_to.set_of(node)
 
     return {function: union(dying(function)) for function in analysed}
