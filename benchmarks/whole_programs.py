@@ -25,6 +25,7 @@ OPT, ESCAPE = (Path(sys.executable).with_name(name) for name in ("xdsl-opt", "xd
 _OPERATION = re.compile(r'^ *(?:%[^=\n]+= )?"?[a-z]\w*\.\w', re.MULTILINE)
 # The share of the heap that remains means little for a program that hardly allocates.
 _FEWEST_HEAP_BYTES = 10**6
+_COMPILATIONS = 2
 
 
 class Run(NamedTuple):
@@ -40,6 +41,7 @@ class Side:
     compiling: Run
     ops: int
     heap_bytes: int
+    collected_bytes: int
     executable: Path
 
 
@@ -54,6 +56,10 @@ class Row:
     @property
     def heap_share(self) -> float:
         return self.sides[1].heap_bytes / max(self.sides[0].heap_bytes, 1)
+
+    @property
+    def collected_share(self) -> float:
+        return self.sides[1].collected_bytes / max(self.sides[0].collected_bytes, 1)
 
     @property
     def compile_ratio(self) -> float:
@@ -75,15 +81,15 @@ def execute(*command: str | Path | int) -> Run:
 
 
 def prepare(module: Path, pipeline: str, n: int) -> Side:
-    compiling = execute(OPT, module, "-p", pipeline)
+    compiling = min(execute(OPT, module, "-p", pipeline) for _ in range(_COMPILATIONS))
     stem = module.with_name(f"{module.stem}-{pipeline}")
     compiled, executable, counters = (Path(f"{stem}.{end}") for end in ("mlir", "exe", "json"))
     compiled.write_text(compiling.printed, encoding="utf-8")
     as_it_is = [compiled, "-p", "", "--entry", "run"]
     execute(ESCAPE, "build", *as_it_is, "--cpu", "native", "-o", executable)
     execute(ESCAPE, "run", *as_it_is, "--arg", n, "--stats-json", counters)
-    heap_bytes = json.loads(counters.read_text())["heap_bytes"]
-    return Side(compiling, len(_OPERATION.findall(compiling.printed)), heap_bytes, executable)
+    counted, ops = json.loads(counters.read_text()), len(_OPERATION.findall(compiling.printed))
+    return Side(compiling, ops, counted["heap_bytes"], counted["collected_bytes"], executable)
 
 
 def measure(name: str, n: int, scratch: Path, jvms: Sequence[str], rounds: int) -> Row:
@@ -106,6 +112,7 @@ def cells(row: Row) -> Iterator[str]:
     yield from (row.name, f"{before.ops:,} → {after.ops:,}")
     yield f"{after.compiling.seconds:.1f} ({row.compile_ratio:.1f})"
     yield " → ".join(f"{side.heap_bytes / 10**6:,.1f}" for side in row.sides)
+    yield " → ".join(f"{side.collected_bytes / 10**6:,.0f}" for side in row.sides)
     yield " → ".join(str(run.mebibytes) for run in row.runs)
     yield " → ".join(f"{run.seconds:.2f}" for run in row.runs)
     yield from (f"{seconds:.2f}" for seconds in row.jvm_seconds)
@@ -116,8 +123,9 @@ def summary(rows: Sequence[Row]) -> Iterator[str]:
     for side, name in enumerate(("With no pass", "With obj-optimize")):
         ratio = geometric_mean(row.over_jvm(side) for row in rows)
         yield f"{name}, the geometric mean over the fastest JVM is {ratio:.2f}."
-    if shares := [row.heap_share for row in rows if row.sides[0].heap_bytes >= _FEWEST_HEAP_BYTES]:
-        yield f"On average {mean(shares):.1%} of the heap bytes remain."
+    if rows := [row for row in rows if row.sides[0].heap_bytes >= _FEWEST_HEAP_BYTES]:
+        yield f"On average {mean(row.heap_share for row in rows):.1%} of the heap bytes remain."
+        yield f"Collections free {mean(row.collected_share for row in rows):.1%} of what they did."
 
 
 def _jvms(options: Sequence[str]) -> Mapping[str, str]:
@@ -142,6 +150,7 @@ def main() -> None:
         "ops",
         "optimising, s (over reading)",
         "heap MB",
+        "collected MB",
         "peak MiB",
         "run, s",
         *jvms,
