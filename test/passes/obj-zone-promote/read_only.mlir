@@ -48,3 +48,28 @@ func.func @list(%n: index) {
   }
   func.return
 }
+
+// What a slot holds is still known once the slot has ended, or its object has moved to the heap.
+// CHECK-LABEL: @after_a_slot(
+// CHECK:         %item = obj.alloc zone
+// EXEC: (3) allocates 2
+func.func @after_a_slot(%n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %value = obj.load_global @colour_value : !obj.ref
+  %ended = obj.materialize stack @Node(%value : !obj.ref)
+  obj.lifetime_end %ended
+  %slot = obj.materialize stack @Node(%value : !obj.ref)
+  %moved = obj.heapify %slot
+  %kept = obj.alloc @Colour
+  obj.store_global %kept, @colour_value : !obj.ref
+  scf.for %i = %c0 to %n step %c1 {
+    %node = obj.materialize @Node(%value : !obj.ref)
+    %own = obj.alloc @List
+    obj.store %own, %node[@Node::@value] : !obj.ref
+    %list = obj.load %node[@Node::@value] : !obj.ref
+    %item = obj.alloc @Node
+    obj.store %item, %list[@List::@first] : !obj.ref
+  }
+  func.return
+}
