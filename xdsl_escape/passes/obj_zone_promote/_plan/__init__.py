@@ -118,9 +118,9 @@ class ZonePlanner:
 
         return ZonePlan(
             {
-                (op, variant.function): variant
+                (op, callee.function): callee
                 for op in calls
-                for variant in self._variants(points_to, op, zoned)
+                for callee in self._variants(points_to, op, zoned)
             },
             escapes,
             {op: node for op, node in sites.items() if node & zoned},
