@@ -105,6 +105,11 @@ def test_the_counters_tell_of_collections():
     assert counters.heap_bytes / 2 < counters.collected_bytes <= counters.heap_bytes * 1.01
 
 
+def test_holes_that_nothing_fits_bring_no_flood_of_collections():
+    counters = run(read("sieve.mlir"), arguments=[200_000, 100_000], count=True).counters
+    assert 2 < counters.collections < 20
+
+
 def test_the_heap_limit_bounds_what_is_alive_and_not_what_is_allocated():
     assert run(CHAINS, "chain", [20_000], heap_limit=8 * MEBIBYTE).results == (20_000 * 19_999,)
     message = failure(CHAINS, "chain", [40_000], heap_limit=8 * MEBIBYTE)

@@ -48,6 +48,13 @@ static Block *pop(Block **list) {
   return block;
 }
 
+static Block *pop_picked_over(Heap *heap) {
+  Block *block = pop(&heap->picked_over);
+  if (block)
+    heap->idle_bytes -= block->free_bytes;
+  return block;
+}
+
 // Moves the lane to a block, and returns whether that has a hole of this size.
 static bool enter_block(Lane *lane, Block *block, size_t bytes) {
   char *memory = memory_of(block);
@@ -59,12 +66,8 @@ static bool enter_block(Lane *lane, Block *block, size_t bytes) {
 static void *refill_lane(Mutator *mutator, size_t bytes) {
   Heap *heap = mutator->program->heap;
   Block *block;
-  while ((block = pop(&heap->picked_over))) {
-    heap->idle_bytes -= block->free_bytes;
-    if (enter_block(&mutator->lane, block, bytes))
-      return mutator->lane.cursor;
-  }
-  while ((block = pop(&heap->recycled)) || (block = take_empty_block(heap))) {
+  while ((block = pop_picked_over(heap)) || (block = pop(&heap->recycled)) ||
+         (block = take_empty_block(heap))) {
     if (enter_block(&mutator->lane, block, bytes)) {
       heap->allowance -= block->free_bytes;
       return mutator->lane.cursor;
@@ -80,9 +83,7 @@ void *find_shared_hole(Mutator *mutator, size_t bytes) {
     return lane->cursor;
   for (;;) {
     if (lane->end && heap->collects) {
-      // Its small holes count as spent, as nothing may come to fill them: zones cannot.
       Block *left = block_of(lane->end - 1);
-      heap->allowance -= left->free_bytes;
       heap->idle_bytes += left->free_bytes;
       left->next = heap->picked_over;
       heap->picked_over = left;
@@ -119,7 +120,10 @@ static _Noreturn void fail_for_memory(Program *program, size_t bytes) {
 
 void *obtain(Mutator *mutator, void *(*take)(Mutator *, size_t), size_t bytes) {
   Heap *heap = mutator->program->heap;
-  bool is_due = heap->collects && heap->allowance < (int64_t)bytes;
+  // Idle holes count as spent, as nothing may come to fill them: zones cannot. But a collection may
+  // leave the same holes again, so they must not use up the allowance by themselves.
+  int64_t left = heap->allowance - (int64_t)smaller(heap->idle_bytes, heap->most_idle_bytes);
+  bool is_due = heap->collects && left < (int64_t)bytes;
   void *memory = is_due ? NULL : take(mutator, bytes);
   if (!memory && heap->collects) {
     collect(mutator);

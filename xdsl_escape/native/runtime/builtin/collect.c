@@ -25,6 +25,12 @@ static size_t default_limit(bool collects) {
   return limit >> 20 << 20;
 }
 
+static void allow(Heap *heap, size_t used_bytes, size_t allowance) {
+  heap->allowance = allowance;
+  heap->goal = used_bytes + allowance;
+  heap->most_idle_bytes = allowance / 2;
+}
+
 void start_heap(Program *program) {
   const Settings *settings = &program->settings;
   Heap *heap = program->heap = or_fail(malloc(sizeof *heap), sizeof *heap);
@@ -32,7 +38,7 @@ void start_heap(Program *program) {
   // The objects of the user's allocator may refer to ours, and cannot be traced.
   heap->collects = settings->collects && !program->user_alloc;
   heap->limit = settings->heap_limit ? settings->heap_limit : default_limit(settings->collects);
-  heap->goal = heap->allowance = LEAST_ALLOWANCE;
+  allow(heap, 0, LEAST_ALLOWANCE);
 }
 
 void stop_heap(Program *program) {
@@ -101,7 +107,7 @@ static NOINLINE void collect_below(Mutator *collecting, char *stack_bottom) {
   Heap *heap = program->heap;
   uint64_t start = nanoseconds();
   Collection collection = {.collecting = collecting, .stack_bottom = stack_bottom};
-  size_t used_bytes = heap->goal - heap->allowance - heap->idle_bytes;
+  size_t used_bytes = heap->goal - heap->allowance;
   trim_dead(heap, 0);
   if (build_index(heap, &collection.index)) {
     // Inside this call, no library comes or goes, and no stopped thread has the loader's lock.
@@ -112,12 +118,10 @@ static NOINLINE void collect_below(Mutator *collecting, char *stack_bottom) {
   }
   free_index(&collection.index);
   if (!collection.is_complete) {
-    heap->allowance = larger(heap->held_bytes / 8, LEAST_ALLOWANCE);
-    heap->goal = used_bytes + heap->idle_bytes + heap->allowance;
+    allow(heap, used_bytes, larger(heap->held_bytes / 8, LEAST_ALLOWANCE));
     return;
   }
-  heap->allowance = allowance_after(&collection.census);
-  heap->goal = collection.census.kept_bytes + heap->allowance;
+  allow(heap, collection.census.kept_bytes, allowance_after(&collection.census));
   size_t headroom = heap->limit - heap->held_bytes;
   trim_dead(heap, smaller(heap->allowance, headroom));
   // It keeps more than the next cycle needs, so that a heap which wavers is not mapped again.

@@ -86,10 +86,11 @@ typedef struct Heap {
 
   bool collects;
   size_t limit;
-  size_t held_bytes; // Of the used blocks and the large objects.
-  int64_t allowance; // What may be allocated before the next collection.
-  size_t idle_bytes; // The holes of `picked_over`, which count against it.
-  size_t goal;       // What will be in use once the allowance is spent.
+  size_t held_bytes;      // Of the used blocks and the large objects.
+  int64_t allowance;      // What may be allocated before the next collection.
+  size_t goal;            // What will be in use once the allowance is spent.
+  size_t idle_bytes;      // The holes of `picked_over`.
+  size_t most_idle_bytes; // How many of those count against the allowance.
   uint64_t requests;
   Grey mark_stack[FIRST_MARK_ENTRIES];
 } Heap;
