@@ -91,7 +91,8 @@ class ClassFlow:
         self.exposed: set[FuncOp] = set()
         """The functions that unknown code may call."""
         self._changes: list[tuple[SSAValue, Hashable]] = []
-        """The container and alias class of each access by which it may come to hold more."""
+        """The container and alias class of each access by which it may come to hold more. One
+        that takes a buffer out counts too, since stores to buffers are not followed."""
         self._reached: set[FuncOp] = set()
         meanings = (pair for own in graphs.values() for g in own for pair in g.meanings.items())
         sites = [(op, one.shape) for op, one in meanings if isinstance(one, v.Allocates)]
@@ -267,6 +268,8 @@ class ClassFlow:
                     self._load(source, alias_class, self._cells(target, alias_class))
                 if not isinstance(alias_class, TypeAttribute) or is_reference(alias_class):
                     self._changes.append((target, alias_class))
+                    if alias_class != obj.ref:
+                        self._changes.append((source, alias_class))
             case v.NamesConstant(name):
                 self._add(self._variable(op.results[0]), self._constants[name])
             case v.ReadsGlobal(name):
