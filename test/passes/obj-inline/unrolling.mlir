@@ -34,3 +34,23 @@ func.func @triangle(%n: index) -> index {
   %sum = arith.addi %below, %n : index
   func.return %sum : index
 }
+
+// The bound of an affine loop must be a symbol, which the counter of the loop around it is not.
+// EXEC: (4) allocates 0
+// CHECK-LABEL:   @subsets(
+// CHECK:           affine.for
+// CHECK-NOT:       affine.for
+// CHECK:           func.return
+func.func @subsets(%n: index) -> index {
+  %c1 = arith.constant 1 : index
+  %count = "affine.for"(%n, %c1) <{
+    lowerBoundMap = affine_map<() -> (0)>, upperBoundMap = affine_map<()[s0] -> (s0)>,
+    step = 1 : index, operandSegmentSizes = array<i32: 0, 1, 1>
+  }> ({
+  ^body(%i: index, %so_far: index):
+    %below = func.call @subsets(%i) : (index) -> index
+    %sum = arith.addi %so_far, %below : index
+    "affine.yield"(%sum) : (index) -> ()
+  }) : (index, index) -> index
+  func.return %count : index
+}

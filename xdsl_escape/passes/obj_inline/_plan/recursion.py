@@ -37,12 +37,13 @@ def self_calls_to_inline(analyses: Analyses) -> Iterator[tuple[FuncOp, list[Call
         ]
         if not calls or any(depth_of(op) or "no_inline" in op.attributes for op in calls):
             continue
-        if survey(function).obstacle or not all(map(_is_plain, graph.meanings.values())):
+        if (body := survey(function)).obstacle or not all(map(_is_plain, graph.meanings.values())):
             continue
         if any(isinstance(op, obj.ZoneOpenOp) for op in graph.meanings):
             continue
         jumps = analyses.frames.jumps(graph).calls
         calls = [op for op in calls if op not in jumps and not graph.segment_of[op].cold]
+        calls = [op for op in calls if body.affine_symbols.stay_valid_at(op, function)]
         if calls and len(calls) * size <= _MOST_ADDED_OPS:
             yield function, calls
 
