@@ -84,6 +84,25 @@ def test_a_resumed_frame_runs_a_later_affine_loop():
     assert (host["run"](), host["unbox"](host["get_kept"]())) == (100, 6)
 
 
+def test_a_resumed_frame_gives_its_values_to_the_body_of_a_later_kernel():
+    host = Host(f"""
+    func.func @run(%x: i64) -> i64 {{
+      %c0 = arith.constant 0 : index
+      %buffer = memref.alloca() : memref<1xi64>
+      {POLL}
+      linalg.generic {{indexing_maps = [affine_map<(d) -> (d)>], iterator_types = ["parallel"]}}
+        outs(%buffer : memref<1xi64>) {{
+      ^body(%old: i64):
+        linalg.yield %x : i64
+      }}
+      %i = memref.load %buffer[%c0] : memref<1xi64>
+      {BOX} {TAKE}
+      func.return %taken : i64
+    }}""")
+    host.load_at_poll(1, plugin(KEEP))
+    assert (host["run"](5), host["unbox"](host["get_kept"]())) == (100, 5)
+
+
 def test_a_load_near_the_end_of_the_stack_has_room():
     host = Host(
         f"""

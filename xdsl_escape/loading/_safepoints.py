@@ -31,6 +31,7 @@ from xdsl_escape.rewrite.editing import erase_unreachable_blocks, split_after
 from xdsl_escape.rewrite.functions import clone
 from xdsl_escape.rewrite.loop_nests import lower_loop_nests
 from xdsl_escape.rewrite.ssa import SSAUpdater
+from xdsl_escape.semantics.control import RunsRegions
 from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.graphs import nested_ops
 
@@ -146,7 +147,11 @@ def _repair(body: Region, arriving: Mapping[SSAValue, SSAValue]) -> None:
         return constants.blank(value.type, zeroed=True)  # It is only sent where nothing reads it.
 
     for op in graph.meanings:
-        op.operands = [reaching(value, op) for value in op.operands]
+        # The graph does not enter a body such as a `linalg.generic`'s, whose op uses what it does.
+        renamed = {value: reaching(value, op) for value in (*op.operands, *graph.uses(op))}
+        is_entered = isinstance(graph.meanings[op], RunsRegions)
+        for user in [op] if is_entered else nested_ops(op):
+            user.operands = [renamed.get(value, value) for value in user.operands]
     erase_unreachable_blocks(graph)
     updater.resolve()
     assert body.parent is not None
