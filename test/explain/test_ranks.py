@@ -98,6 +98,32 @@ def test_two_profiles_give_what_ran_and_what_is_left(shop):
     ]
 
 
+def test_a_site_that_took_nothing_is_listed_only_on_request(shop):
+    profile = shop.profile("none.json", argument=0)
+    text = shop.text(profile)
+    assert "\n#2 " in text
+    assert "\n#3 " not in text
+    assert "4 more sites, of which 3 may use the heap, though none did in this run." in text
+    assert "nothing left" in shop.text(profile, "--top=3")
+
+
+@pytest.mark.parametrize(
+    ("then", "may_use_heap"), [("obj-verify", True), ("obj-zone-promote", False)]
+)
+def test_only_the_fallback_of_a_bounded_slot_can_use_the_heap(shop, then, may_use_heap):
+    shop.pipeline = f"obj-stack-promote,{then}"
+    shop.write(f"""func.func @main(%n: index) {{
+      {LOOP} {{
+        %row = obj.alloc_array %i : index
+        obj.store_element %n, %row[%c0] : index
+      }}
+      func.return
+    }}""")
+    row = shop.sites()["row"]
+    assert "stack" in [fate["kind"] for fate in row["fates"]]
+    assert row["may_use_heap"] == may_use_heap
+
+
 def test_what_is_gone_ranks_last_however_often_it_ran(shop):
     assert [*shop.sites(shop.profile("before.json", ""))][-1] == "pair"
 

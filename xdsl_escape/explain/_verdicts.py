@@ -45,6 +45,7 @@ from xdsl_escape.explain.report import (
     Decision,
     Explanation,
     Guard,
+    HeapUse,
     Lock,
     Note,
     Reason,
@@ -56,7 +57,7 @@ from xdsl_escape.semantics.control import Branches
 from xdsl_escape.support.graphs import nested_ops
 from xdsl_escape.support.messages import op_name
 
-_FLATTENING = "obj-flatten-calls"
+_FLATTENING, _STACK = "obj-flatten-calls", "obj-stack-promote"
 
 _IDLE = Decision("explain", False, "no public function leads to this copy; unknown code may")
 
@@ -228,10 +229,9 @@ class Verdicts:
         build = survivor.history and survivor.history.build
         built_at = next((link.point for *_, link in build.needs), None) if build else None
         decisions = self._reasons.of(survivor, late)
-        kind = placement_of(survivor.op)
-        use = "always" if kind == "heap" else "sometimes" if may_use_the_heap(survivor.op) else None
+        use = _heap_use(survivor)
         return CopyVerdict(
-            kind,
+            placement_of(survivor.op),
             context.function,
             context.inlined_at,
             built_at,
@@ -254,8 +254,7 @@ class Verdicts:
             f"is released to the heap for {op_name(cause)}", [cause]
         )
         # The input may have zones of its own.
-        passes = {e.remark.pass_name for e in survivor.history.events} if survivor.history else ()
-        name = ZONES if ZONES in passes else "explain"
+        name = ZONES if _was_seen_by(survivor, ZONES) else "explain"
         decision = Decision(name, True, text, (path,))
         at = self._provenance.link(Step(cause, text)).point
         openings = self._releases.openings(release)
@@ -303,6 +302,20 @@ class Verdicts:
                     events += standing(self._provenance.histories_of(op)[0].events)
             if decisions := tuple(dict.fromkeys(map(self._reasons.as_recorded, events))):
                 yield Note(origin.subject, decisions)
+
+
+def _was_seen_by(survivor: Survivor, pass_name: str) -> bool:
+    events = survivor.history.events if survivor.history else ()
+    return any(event.remark.pass_name == pass_name for event in events)
+
+
+def _heap_use(survivor: Survivor) -> HeapUse | None:
+    if (kind := placement_of(survivor.op)) == "heap":
+        return "always"
+    # The pass tests an array's length, and leaves a longer one to an op with a fate of its own.
+    is_slot = kind == "stack" and isinstance(survivor.op, obj.AllocArrayOp)
+    always_fits = is_slot and _was_seen_by(survivor, _STACK)
+    return "sometimes" if may_use_the_heap(survivor.op) and not always_fits else None
 
 
 def _latest_events(histories: Iterable[OpHistory]) -> list[Event]:

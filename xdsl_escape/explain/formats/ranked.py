@@ -16,14 +16,25 @@ _USUAL_TOP = 10
 def as_ranked_text(report: Explanation, sources: Sources) -> str:
     parts = [summary.opening(report), _table(report), list(_shared_lines(report))]
     sites = by_rank(report)
-    top, rest = sites[: report.top or _USUAL_TOP], sites[report.top or _USUAL_TOP :]
+    # The reason for a site that took nothing would be about a copy of it that never ran.
+    count = report.top or sum(not _took_nothing(site, report.totals) for site in sites[:_USUAL_TOP])
+    top, rest = sites[:count], sites[count:]
     told: dict[tuple[str, PathStep], int] = {}
     parts += (list(_site(site, report.totals, sources, told)) for site in top)
     if rest:
         on_heap = sum(site.may_use_the_heap for site in rest)
         more = f"{summary.plural(len(rest), 'more site')}, of which {on_heap:,} may use the heap"
+        if on_heap and all(_took_nothing(site, report.totals) for site in rest):
+            more += ", though none did in this run"
         parts.append([f"{more}. --top lists more, and --view full has every decision."])
     return "\n".join("".join(f"{printable(line)}\n" for line in part) for part in parts if part)
+
+
+def _took_nothing(site: Allocation, totals: Totals) -> bool:
+    """Returns whether a profile of this pipeline shows that the site took no heap memory."""
+    if totals.after is None or (site.may_be_released and totals.uncharged_bytes):
+        return False
+    return not site.may_use_the_heap or (site.after is not None and not site.after.allocations)
 
 
 def _table(report: Explanation) -> list[str]:
