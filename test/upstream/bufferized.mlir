@@ -6,11 +6,12 @@
 // RUN: xdsl-opt < %t.freed -p obj-optimize --print-op-generic | %mlir-opt --mlir-print-op-generic -o %t.after
 // RUN: xdsl-escape run %t.after -p "" --arg 100 --stats 2>&1 | filecheck %s --check-prefixes=CHECK,FEW
 // RUN: xdsl-opt < %t.raw -p obj-optimize --print-op-generic | %mlir-opt --buffer-deallocation-pipeline --convert-bufferization-to-memref --canonicalize --mlir-print-op-generic -o %t.before
-// RUN: xdsl-escape run %t.before -p "" --arg 100 | filecheck %s
+// RUN: xdsl-escape run %t.before -p "" --arg 100 --stats 2>&1 | filecheck %s --check-prefixes=CHECK,FEWER
 
 // The sum is 2 + 4 + 8 + ..., which wraps to -2.
 // CHECK-DAG: {{^}}-2{{$}}
-// MANY-DAG: heap_allocations: {{[0-9][0-9][0-9]$}}
+// MANY-DAG: heap_allocations: {{[2-9][0-9][0-9]$}}
+// FEWER-DAG: heap_allocations: {{1[0-9][0-9]$}}
 // FEW-DAG:  heap_allocations: {{[0-9]$}}
 
 func.func private @doubled(%x: tensor<?xi64>) -> (tensor<?xi64>, tensor<?xi64>) {

@@ -33,6 +33,7 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.rewrite.builder import Builder, inserting
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.constants import has_zero
+from xdsl_escape.semantics.memref import frees_a_buffer
 from xdsl_escape.support.graphs import nested_ops
 from xdsl_escape.support.xdsl_versions import static_offset, ub
 
@@ -62,6 +63,12 @@ def avoiding_poison(
         for op in nested_ops(module)
         if type(op) is ub.PoisonOp and (root := root_of(op)) is not None
     }
+    # With one buffer for all uses, MLIR's deallocation would take their holders for aliases.
+    buffers = [op for op, (_, in_frame) in poisons.items() if in_frame]
+    for op in buffers if buffers and not analyses.has(frees_a_buffer) else ():
+        for use in list(op.result.uses)[1:]:
+            Rewriter.insert_op(own := op.clone(), InsertPoint.before(op))
+            use.operation.operands[use.index], poisons[own] = own.result, poisons[op]
     for op, (root, in_frame) in poisons.items():
         # A slot belongs in the entry block, and a constant may as well go there.
         with inserting(InsertPoint.at_start(root.blocks[0]), op.location) as builder:

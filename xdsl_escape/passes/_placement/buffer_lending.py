@@ -120,6 +120,14 @@ def _plan_loan(function: FuncOp, escapes: FunctionEscapes, slot_bytes: int) -> _
     if thrown_position(function) is not None:
         return _Loan()
 
+    returns = [op for op, meaning in graph.meanings.items() if isinstance(meaning, Returns)]
+
+    def is_returned_otherwise(op: memref.AllocOp) -> bool:
+        """A result that is a view of a lent buffer, or only may be one, would be copied."""
+        columns = zip(*(end.operands for end in returns), strict=True)
+        others = (value for column in columns if set(column) != {op.memref} for value in column)
+        return any(points_to.objects_of(value) & points_to.made[op] for value in others)
+
     def gains(op: Operation) -> bool:
         meaning, node = graph.meanings[op], points_to.made[op]
         assert isinstance(meaning, Allocates)
@@ -128,8 +136,7 @@ def _plan_loan(function: FuncOp, escapes: FunctionEscapes, slot_bytes: int) -> _
 
     sure = sure_allocations(graph, function.body.blocks[0], function.args.__contains__)
     room = max(_MOST_ARGUMENTS - len(function.args), 0)
-    buffers = [one for one in sure if gains(one.op)][:room]
-    returns = [op for op, meaning in graph.meanings.items() if isinstance(meaning, Returns)]
+    buffers = [one for one in sure if gains(one.op) and not is_returned_otherwise(one.op)][:room]
     results = {
         position: number
         for number, one in enumerate(buffers if returns else ())

@@ -29,6 +29,7 @@ from xdsl_escape.analysis.points_to.summaries import image
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.allocation import AllocatingOp
 from xdsl_escape.explain.remarks import Remark, record
+from xdsl_escape.passes._placement.deallocation import Deallocation
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.dispatch import redirect
 from xdsl_escape.rewrite.editor import FunctionEditor
@@ -74,6 +75,7 @@ def pass_destinations(
     """`wanted_by` picks among the calls of a function. With `on_stack`, it vouches for slots."""
     if not analyses.has(may_run_a_body):
         return
+    deallocation = Deallocation(analyses)
 
     def plan(variant: Variant[Shape]) -> DestinationPlan:
         if (escapes := analyses.program.of(variant.root)) is None:
@@ -87,6 +89,8 @@ def pass_destinations(
             if not on_stack:
                 return own
         shapes, callees = wanted_by(variant.function, escapes), escapes.points_to.callees
+        # MLIR's deallocation would copy a result that is an argument. Lending serves those.
+        shapes = {op: one for op, one in shapes.items() if not deallocation.is_due_for_shape(one)}
         calls = {op: Variant(to.body, shape) for op, shape in shapes.items() for to in callees(op)}
         return replace(own, calls={**calls, **own.calls})
 

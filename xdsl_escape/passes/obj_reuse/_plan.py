@@ -27,6 +27,7 @@ from xdsl_escape.analysis.points_to.nodes import UNDEFINED, Effect, Kind
 from xdsl_escape.analysis.points_to.sets import NO_OBJECTS, ObjectSet
 from xdsl_escape.dialects import obj
 from xdsl_escape.dialects.obj.internal import REFILL
+from xdsl_escape.passes._placement.deallocation import Deallocation, yielded
 from xdsl_escape.passes._placement.generations import outliving_next_trip
 from xdsl_escape.passes._placement.retention import (
     SMALL_BYTES,
@@ -45,7 +46,6 @@ from xdsl_escape.semantics.vocabulary import Clones, Frees, Placement
 from xdsl_escape.support.graphs import union
 
 _Captures = dict[Operation, Sequence[SSAValue]]
-_WOULD_LIE_IDLE = "its spare would lie idle while the loop allocates other memory"
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class ReusePlanner:
     def __init__(self, analyses: Analyses, most_generations: int):
         self._analyses = analyses
         self._most_generations = most_generations
+        self._deallocation = Deallocation(analyses)
         self._retention = Retention(analyses.program)
 
     def plan(self, escapes: FunctionEscapes) -> dict[Site, Reuse | str]:
@@ -93,6 +94,7 @@ class ReusePlanner:
         recursive_calls = self._analyses.recursion.calls_in(escapes)
         leaks = [(op, nodes) for op in points_to.stores if (nodes := escapes.escaping_at(op))]
         claimed, sure = set[Operation](), cache(lambda: hoistable(escapes.graph))
+        with_two_names = cache(lambda: yielded(escapes))
 
         def decide(site: Site, live: list[SSAValue]) -> Reuse | str:
             shape = site.shape
@@ -123,8 +125,11 @@ class ReusePlanner:
             if site.node & kept_addresses(points_to):
                 return "its address may be compared after it is dead"
             if not site.node & recurring:
-                is_idle = site.node & _recurring(escapes, {})
-                return _WOULD_LIE_IDLE if is_idle else "it escapes on every trip that is not cold"
+                if not site.node & _recurring(escapes, {}):
+                    return "it escapes on every trip that is not cold"
+                # A buffer that nothing frees holds its memory, whether it is a spare or not.
+                if site.is_collected:
+                    return "its spare would lie idle while the loop allocates other memory"
             if site.is_collected and _is_left_for_a_zone(escapes, site.node):
                 return "it holds objects that a zone could free along with it"
             is_private = site.is_collected and not site.node & points_to.outlasting
@@ -136,6 +141,9 @@ class ReusePlanner:
             own = [op for op, nodes in leaks if nodes & site.node]
             if not site.is_collected:
                 hoisted = None if site.node & points_to.exposed else sure().get(site.op)
+                is_tracked = hoisted is None and self._deallocation.is_due_for_site(site)
+                if is_tracked and site.node & with_two_names():
+                    return "MLIR's deallocation would allocate more than that saves: run after it"
                 # To forget a buffer that nothing frees would only leak it.
                 slack = has_slack and not own
                 return Reuse(site, shape, (), earlier, own, may_have_slack=slack, hoisted=hoisted)

@@ -56,16 +56,18 @@ def _hoist(editor: FunctionEditor, reuse: Reuse, allocation: SureAllocation) -> 
 
     # Each trip takes the first that is free, so trip n needs no more than n of them.
     with editor.before(loop) as builder:
-        buffers = [builder.blank(allocation.op.memref.type, zeroed=False)]
+        blank, buffers = builder.blank(allocation.op.memref.type, zeroed=False), list[SSAValue]()
         is_needed = builder.compare(loop.lb, "ult" if is_unsigned(loop) else "slt", loop.ub)
         left = builder.insert(arith.SubiOp(loop.ub, loop.lb)).result
         for _ in range(len(reuse.earlier) + 1):
-            buffers += builder.choose(is_needed, allocate, lambda _, last=buffers[-1]: [last])
+            # Were the last one yielded here, MLIR's deallocation could not tell the two apart.
+            (buffer,) = builder.choose(is_needed, allocate, lambda _: [blank])
+            buffers.append(builder.select(is_needed, buffer, buffers[-1]) if buffers else buffer)
             is_needed = builder.both(is_needed, builder.compare(left, "ugt", loop.step))
             left = builder.insert(arith.SubiOp(left, loop.step)).result
     with editor.before(allocation.op) as builder:
         new = buffers[-1]
-        for buffer in reversed(buffers[1:-1]):
+        for buffer in reversed(buffers[:-1]):
             new = builder.select(_is_among(builder, buffer, reuse.earlier), new, buffer)
     return new
 

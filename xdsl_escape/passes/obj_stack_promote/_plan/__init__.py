@@ -23,6 +23,7 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.points_to.nodes import Effect, Kind, Node
 from xdsl_escape.analysis.points_to.sets import ObjectSet
 from xdsl_escape.dialects import obj
+from xdsl_escape.passes._placement.deallocation import Deallocation, yielded
 from xdsl_escape.passes._placement.retention import Retention, holding_much
 from xdsl_escape.passes._placement.sites import Site, Sites, kept_addresses, results_in, sites_in
 from xdsl_escape.passes._placement.tail_calls import barred_from_the_frame
@@ -47,6 +48,7 @@ class StackPlanner:
     def __init__(self, options: ObjStackPromotePass, analyses: Analyses):
         self._options = options
         self._analyses = analyses
+        self._deallocation = Deallocation(analyses)
         self._retention = Retention(analyses.program)
 
     def plan(self, escapes: FunctionEscapes, for_zones: ObjectSet) -> StackPlan:
@@ -68,6 +70,8 @@ class StackPlanner:
                 refusals |= (
                     {} if OVERSIZE in site.op.attributes else {site: "its size has no bound"}
                 )
+            elif site.bytes is None and self._is_left_for_a_spare(escapes, site):
+                refusals[site] = "its size has no bound, and a slot would rule out a spare"
             elif why := next((why for why, nodes in obstacles.items() if site.node & nodes), None):
                 refusals[site] = why
             else:
@@ -119,6 +123,11 @@ class StackPlanner:
         shape, *others = points_to.shapes.get(node) or [None]
         is_lasting = points_to.set_of(node) & (points_to.outlasting | escapes.carried)
         return self._is_small_instance(shape) and not (others or is_lasting)
+
+    def _is_left_for_a_spare(self, escapes: FunctionEscapes, site: Site) -> bool:
+        """A choice between a slot and the heap would yield the buffer."""
+        is_due = site.node & escapes.repeated and self._deallocation.is_due_for_site(site)
+        return bool(is_due) and not site.node & yielded(escapes)
 
     def _obstacles(
         self, escapes: FunctionEscapes, nodes: ObjectSet, objects: ObjectSet
