@@ -163,7 +163,33 @@ class _Function:
     # Statements
 
     def load(self):
-        self.note(self.define(f"memref.load {self.buffer()}[{self.index(CELLS)}] : {self.type}"))
+        read = [self.read, self.read, self.read_a_clone, self.read_as_bytes][len(self.lines) % 4]
+        self.note(read(self.buffer(), self.index(CELLS)))
+
+    def read(self, buffer, index):
+        return self.define(f"memref.load {buffer}[{index}] : {self.type}")
+
+    def read_a_clone(self, buffer, index):
+        clone = self.define(f'"bufferization.clone"({buffer}) : ({self.type}) -> {self.type}')
+        self.lines.append(f"memref.store %x, {buffer}[%c0] : {self.type}")
+        number = self.read(clone, index)
+        self.lines += [f"memref.dealloc {clone} : {self.type}"] * self.frees
+        return number
+
+    def read_as_bytes(self, buffer, index):
+        """Two views of one buffer overlap."""
+        type, viewed = f"memref<{8 * CELLS + 8}xi8>", f"memref<{CELLS}xi64>"
+        whole = self.define(f"memref.alloc() : {type}")
+        low, high = (
+            self.define(f"memref.view {whole}[{shift}][] : {type} to {viewed}")
+            for shift in ("%c0", self.define("arith.constant 8 : index"))
+        )
+        self.lines.append(f"linalg.fill ins(%x : i64) outs({low} : {viewed})")
+        self.lines.append(f"memref.store %x, {low}[%c1] : {viewed}")
+        self.lines.append(f"memref.store {self.read(buffer, index)}, {high}[%c0] : {viewed}")
+        number = self.define(f"memref.load {low}[%c1] : {viewed}")
+        self.lines += [f"memref.dealloc {whole} : {type}"] * self.frees
+        return number
 
     def generic(self):
         source, target, table = self.buffer(), self.buffer(), self.buffer()

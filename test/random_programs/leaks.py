@@ -3,11 +3,13 @@
 from collections import Counter
 from io import BytesIO
 
-from xdsl.dialects import memref
+from xdsl.dialects import bufferization, memref
 
 from xdsl_escape import interpreter
 from xdsl_escape.interpreter.machine import Machine
 from xdsl_escape.interpreter.translation import Translator
+
+_CHANGES = {memref.AllocOp: 1, bufferization.CloneOp: 1, memref.DeallocOp: -1}
 
 
 def unfreed_buffers(module, argument):
@@ -21,8 +23,8 @@ def unfreed_buffers(module, argument):
                 runs[type(op)] += 1
                 step(registers)
 
-            return counted if isinstance(op, memref.AllocOp | memref.DeallocOp) else step
+            return counted if type(op) in _CHANGES else step
 
     machine = Machine(module, BytesIO())
     interpreter.call(machine, machine.symbols["main"], [argument], Counting)
-    return runs[memref.AllocOp] - runs[memref.DeallocOp]
+    return sum(_CHANGES[kind] * count for kind, count in runs.items())

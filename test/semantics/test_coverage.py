@@ -11,9 +11,9 @@ from xdsl_escape.support.xdsl_versions import ub
 
 WITHOUT_A_MODEL = {
     "builtin.unrealized_conversion_cast": "it may hide a reference in any type",
+    "bufferization.clone": "it is lowered first",
     "memref.assume_alignment": "it is about the buffer's address",
     "memref.get_global": "anybody may reach its buffer",
-    "memref.view": "it gives the buffer under another element type",
     "obj.audit": "it must keep the object that it checks",
     "obj.heapify": "it may give its operand or a copy, and only placement makes it",
     "obj.reuse": "it ends one life and starts another, and only placement makes it",

@@ -8,6 +8,7 @@ from xdsl.traits import MemoryEffectKind, get_effects
 
 from xdsl_escape.dialects.obj.symbols import lookup
 from xdsl_escape.semantics import describe
+from xdsl_escape.support.clones import fresh_type_of
 from xdsl_escape.support.errors import position_of
 from xdsl_escape.support.graphs import nested_ops
 from xdsl_escape.support.messages import op_name
@@ -39,6 +40,8 @@ def _way_of_allocating(op: Operation) -> str | None:
         is_own = function is not None and any(region.first_block for region in function.regions)
         return None if is_own else str(callee)
     if op.regions or op.dialect_name() == "obj" or describe(op) is not None:
+        return None
+    if fresh_type_of(op) is not None:
         return None
     allocates = any(effect.kind is MemoryEffectKind.ALLOC for effect in get_effects(op) or ())
     return op_name(op) if allocates or op_name(op) in _ALLOCATING_OPS else None

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects import memref
+from xdsl.dialects import bufferization, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnitAttr
 
 from xdsl_escape.interpreter.behaviour import Behaviour, Behaviours
@@ -21,6 +21,7 @@ from xdsl_escape.interpreter.values import (
     Value,
     filled,
 )
+from xdsl_escape.support.clones import fresh_type_of
 from xdsl_escape.support.layout import buffer_bytes, splat_element
 from xdsl_escape.support.xdsl_versions import static_offset
 
@@ -173,6 +174,19 @@ def copy(op: memref.CopyOp, machine: Machine, source: MemRef, target: MemRef) ->
     _check_writable(target)
     for position, value in zip(_positions(target), elements(source), strict=True):
         target.cells[position] = value
+
+
+@BEHAVIOURS.of(bufferization.CloneOp)
+def clone(op: bufferization.CloneOp, machine: Machine) -> Behaviour:
+    if (type := fresh_type_of(op)) is None:
+        raise Limitation(f"the interpreter cannot allocate {op.output.type}")
+
+    def make(source: MemRef) -> MemRef:
+        cells, storage = list(elements(source)), Storage(StorageKind.HEAP, Lifespan())
+        machine.count_heap_allocation(op, buffer_bytes(type.element_type, len(cells)))
+        return MemRef(storage, cells, 0, source.sizes, row_major(source.sizes))
+
+    return make
 
 
 @BEHAVIOURS.plain(memref.DimOp)

@@ -10,6 +10,7 @@ __all__ = ["describe", "is_reference", "known_integer"]
 for _dialect in (
     "_addresses",
     "_affine",
+    "_byte_views",
     "_cf",
     "_exceptions",
     "_func",

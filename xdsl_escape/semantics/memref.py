@@ -1,7 +1,4 @@
-"""Models of `memref`. Only a plain buffer in the default memory space has a shape.
-
-`memref.view` has no model, as it can turn a reference into a number.
-"""
+"""Models of `memref`. Only a plain buffer in the default memory space has a shape."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace

@@ -34,6 +34,7 @@ from xdsl_escape.passes.convert_obj_to_llvm.symbols import TYPES
 from xdsl_escape.passes.convert_obj_to_llvm.type_table import define_type_table
 from xdsl_escape.passes.convert_obj_to_llvm.types import Unsupported, blaming, lower_type
 from xdsl_escape.passes.convert_obj_to_llvm.versioning import version_loops
+from xdsl_escape.rewrite.clones import lower_clones
 from xdsl_escape.rewrite.control import flatten
 from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.loop_nests import lower_loop_nests
@@ -76,6 +77,7 @@ def lower_module(
     require_llvm_dialect()
     with blaming(module):
         _refuse_attributes(module)
+    lower_clones(module)
     lower_loop_nests(module)
     lower_exceptions(module)
     for scope in [op for op in nested_ops(module) if isinstance(op, memref.AllocaScopeOp)]:

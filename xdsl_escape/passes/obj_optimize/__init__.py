@@ -35,6 +35,7 @@ from xdsl_escape.passes.obj_optimize._scalar_replacer import STEP, ScalarReplace
 from xdsl_escape.passes.obj_optimize._stack_first import needed_in_later_loops
 from xdsl_escape.passes.obj_optimize._stages import INLINE, SIMPLIFY, STACK, Stages
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
+from xdsl_escape.rewrite import clones
 from xdsl_escape.rewrite.budget import GrowthBudget
 from xdsl_escape.rewrite.class_tests import fold_class_tests
 from xdsl_escape.rewrite.exceptions import lower_exceptions
@@ -128,6 +129,8 @@ def _steps(
     size_as_read = sum(1 for _ in nested_ops(module))
     if lower_exceptions(module):
         yield "obj-lower-exceptions"
+    if not any(map(back_end.lacks, clones.EMITTED)) and clones.lower_clones(module):
+        yield SIMPLIFY
     analyses = Analyses(module)
     replacer, rounds = ScalarReplacer(analyses, stages, back_end), _Rounds(analyses, size_as_read)
 

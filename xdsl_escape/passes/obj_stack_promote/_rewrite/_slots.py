@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from xdsl.dialects import arith, memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, UnitAttr, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, UnitAttr, i8, i64
 from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
@@ -15,6 +15,8 @@ from xdsl_escape.passes.obj_stack_promote._plan import OVERSIZE, longest_that_fi
 from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.editor import FunctionEditor, Local
 from xdsl_escape.semantics.custom import Custom
+
+_MALLOC_ALIGNMENT = 16
 
 
 class SlotState(NamedTuple):
@@ -86,6 +88,10 @@ class Placer:
             if site.shape is None:
                 shape[type.get_shape().index(DYNAMIC_INDEX)] = longest_that_fits(op, bytes)
             alignment = op.alignment if isinstance(op.alignment, IntegerAttr) else None
+            # Bytes may be viewed as wider numbers, which rely on what `malloc` would have given.
+            stated = 0 if alignment is None else alignment.value.data
+            if type.element_type == i8 and stated < _MALLOC_ALIGNMENT:
+                alignment = IntegerAttr(_MALLOC_ALIGNMENT, i64)
             alloca = memref.AllocaOp.get(type.element_type, alignment, shape)
             alloca.location, alloca.memref.name_hint = op.location, site.result.name_hint
             alloca.attributes |= op.attributes
