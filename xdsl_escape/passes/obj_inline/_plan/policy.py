@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation, Region
 
-from xdsl_escape.analysis.calls.functions import is_no_inline
+from xdsl_escape.analysis.calls.functions import is_no_inline, is_public
 from xdsl_escape.analysis.cfg.flow_graph import root_of
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes.obj_inline._plan.bodies import Body, ancestors, survey
@@ -60,6 +61,7 @@ class InliningPolicy:
             size = ledger.sizes.get(function, 0)
             self._full_sizes[function] = size + sum(self._full_sizes[to] - 2 for to in small)
         self._too_rare = self._rarest_small_calls(frequencies)
+        self._slow_paths = set(self._cold_calls_of_small_functions(frequencies))
 
     def is_worthwhile_anyway(self, call: DirectCall) -> bool:
         """Returns whether to inline the call without asking what that would free."""
@@ -67,6 +69,7 @@ class InliningPolicy:
         if ledger.is_named_once(call.callee):
             together = ledger.sizes[call.caller] + size
             wanted = size <= self._options.max_size or together <= self._options.max_freeing_size
+            wanted = wanted and call.op not in self._slow_paths
         else:
             wanted = (
                 self._is_small(call.callee)
@@ -120,6 +123,14 @@ class InliningPolicy:
                 if not frequency or not budget.affords(growth, _SHARE_FOR_SMALL_CALLEES):
                     rarest.add(op)
         return rarest
+
+    def _cold_calls_of_small_functions(self, frequencies: Frequencies) -> Iterator[Operation]:
+        """Yields the calls whose callee would make a fast path too large for its own callers."""
+        for function, size in self._ledger.sizes.items():
+            if size > self._options.max_size or not frequencies.of_function(function):
+                continue
+            if not is_public(function) and (graph := self._analyses.graph_of(function.body)):
+                yield from (op for op, segment in graph.calls.items() if segment.cold)
 
     def _is_small(self, function: FuncOp) -> bool:
         if function not in self._full_sizes or self._cycles.is_recursive_method(function):
