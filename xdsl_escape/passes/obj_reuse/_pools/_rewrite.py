@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     StringAttr,
     UnitAttr,
+    VectorType,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -31,7 +32,7 @@ from xdsl_escape.rewrite.simplify import simplify
 from xdsl_escape.rewrite.specialiser import Specialised, add_argument
 from xdsl_escape.semantics.memref import fixed_cells
 from xdsl_escape.support.graphs import nested_ops
-from xdsl_escape.support.layout import size_of
+from xdsl_escape.support.layout import natural_alignment, size_of
 
 _MOST_IDLE_BYTES = 4 * 2**20
 
@@ -206,4 +207,8 @@ def _bytes_of(element: Attribute) -> int:
 
 
 def _alignment_of(op: memref.AllocOp) -> int:
-    return op.alignment.value.data if isinstance(op.alignment, IntegerAttr) else 0
+    if isinstance(op.alignment, IntegerAttr):
+        return op.alignment.value.data
+    # MLIR aligns a buffer of vectors for its elements unless another alignment is stated.
+    element = element_of(op.memref)
+    return natural_alignment(element) if isinstance(element, VectorType) else 0
