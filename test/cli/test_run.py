@@ -192,6 +192,8 @@ def test_bad_input(error_of, text, message):
         ("--arg 1.5", "'1.5' is not a decimal integer"),
         ("--arg 1 -p canonicalise", "unknown pass canonicalise; did you mean canonicalize?"),
         ("--arg 1 -p cse{", "bad pipeline 'cse{': Expected argument name"),
+        ("--arg 1 -p obj-optimize{lacks=scf.if}", "or the like needs double quotes"),
+        ("--arg 1 -p obj-optimize{skip=x}", "bad options for obj-optimize: skip has 'x'"),
         ("--arg 1 -p cse{depth=3}", "bad options for cse: "),
         ("--arg 1 -p convert-obj-to-llvm", "run does its own lowering"),
         ("--arg 1 -p mlir-opt{executable=no-such-tool}", "pass mlir-opt failed: "),

@@ -33,6 +33,8 @@ def parse_passes(pipeline: str) -> list[ModulePass]:
     except ArgSpecParseError as error:
         # Its text quotes the pipeline over several lines, and ends with the cause.
         cause = str(error).strip().splitlines()[-1].strip()
+        if cause == "Unknown token":
+            cause += "; a value with a dot, a slash or the like needs double quotes"
         raise UserError(f"bad pipeline {pipeline!r}: {cause}") from None
     return [_build_pass(spec) for spec in specs]
 
@@ -47,7 +49,8 @@ def _build_pass(spec: ArgSpec) -> ModulePass:
     try:
         return pass_type.from_spec(spec)
     except Exception as error:
-        raise UserError(f"bad options for {spec.name}: {describe(error)}") from None
+        cause = describe(error).removeprefix(f"{spec.name}: ")
+        raise UserError(f"bad options for {spec.name}: {cause}") from None
 
 
 def apply_passes(

@@ -1,7 +1,7 @@
 """What the options of all our passes have in common."""
 
 from abc import ABC
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from xdsl.passes import ModulePass
 
@@ -11,6 +11,9 @@ class PassWithLimits(ModulePass, ABC):
     """A pass whose integer options are limits."""
 
     def __post_init__(self) -> None:
-        for option, value in vars(self).items():
-            if isinstance(value, int) and value < 0:
-                raise ValueError(f"{self.name}: {option.replace('_', '-')} cannot be negative")
+        for limit in (field.name for field in fields(self) if type(field.default) is int):
+            value, option = getattr(self, limit), f"{self.name}: {limit.replace('_', '-')}"
+            if isinstance(value, bool):
+                raise ValueError(f"{option} must be a number")
+            if value < 0:
+                raise ValueError(f"{option} cannot be negative")

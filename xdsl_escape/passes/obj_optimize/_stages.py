@@ -72,7 +72,11 @@ def _parse(text: str) -> dict[str, dict[str, Any]]:
     given: dict[str, dict[str, Any]] = {}
     for spec in specs:
         _check_stage("stage-options", spec.name)
-        options = UNIVERSE.all_passes[spec.name]().from_spec(spec)
+        try:
+            options = UNIVERSE.all_passes[spec.name]().from_spec(spec)
+        except ValueError as error:
+            cause = str(error).removeprefix(f"{spec.name}: ")
+            raise ValueError(f"{spec.name}: {cause}") from None
         for name in spec.normalize_parameter_names().parameters:
             if name in _REFUSED:
                 raise ValueError(f"stage-options cannot have {name}: {_REFUSED[name]}")
