@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from xdsl.ir import Dialect
 from xdsl.parser import Parser
 
 from xdsl_escape import api, interpreter
@@ -217,15 +218,34 @@ def test_exceptions_that_need_a_lacked_construct_are_refused_before_any_edit():
     [
         ({"skip": ("inline",)}, "skip has 'inline', but the stages are obj-partial-sroa, "),
         ({"lacks": ("memref.aloca",)}, "lacks has 'memref.aloca', which is no op, dialect or"),
-        ({"lacks": ("alloca",)}, "lacks has 'alloca'"),
+        ({"lacks": ("input",)}, "lacks has 'input'"),
         ({"takes": ("loop-value",)}, "takes has 'loop-value'"),
         ({"takes": "input"}, "takes is a tuple of names"),
         ({"stage_options": "cse"}, "stage-options has 'cse'"),
         ({"stage_options": "obj-inline{"}, "stage-options is not written as a pipeline"),
         ({"stage_options": "obj-inline{max-size=-1}"}, "obj-inline: max-size cannot be negative"),
+        ({"stage_options": "obj-inline{max-size=true}"}, "obj-inline: max-size must be a number"),
+        ({"stage_options": "obj-inline{max-size=big}"}, "obj-inline: Incompatible types"),
         ({"stage_options": 'obj-inline{profile="p"}'}, "stage-options cannot have profile"),
     ],
 )
 def test_a_mistake_in_the_options_is_an_error(options, message):
     with pytest.raises(ValueError, match=re.escape(f"obj-optimize: {message}")):
         ObjOptimizePass(**options)
+
+
+@pytest.mark.parametrize(
+    "options", ["lacks=alloca", 'lacks="memrf.alloca"', "takes=inputs", "takes=input,memrf"]
+)
+def test_a_misspelt_dialect_is_an_error(options):
+    with pytest.raises(api.Error, match="which is no op, dialect or one of"):
+        optimised(LOCALS, options)
+
+
+def test_a_dialect_of_the_context_or_the_module_may_be_named():
+    context = new_context()
+    context.allow_unregistered = True
+    context.load_dialect(Dialect("mine"))
+    module = Parser(context, LOCALS + '"other.op"() : () -> ()').parse_module()
+    ObjOptimizePass(lacks=("mine", "other.op")).apply(context, module)
+    assert in_memory(str(module)) == {"table": "alloca"}

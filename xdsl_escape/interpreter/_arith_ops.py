@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType, UnrealizedConversionCastOp
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
@@ -236,6 +236,15 @@ def float_to_integer(op: Operation, machine: Machine) -> Callable[[float], int]:
     return lambda value: (
         0 if math.isnan(value) else target.from_python(min(max(value, least), most))
     )
+
+
+@BEHAVIOURS.of(UnrealizedConversionCastOp)
+def change_signedness(op: Operation, machine: Machine) -> Callable[[int], int]:
+    match op.operand_types, op.result_types:
+        case [IntegerType(bitwidth=source)], [IntegerType(bitwidth=target)] if source == target:
+            return lambda bits: bits
+        case _:
+            raise Limitation(f"the interpreter supports {op.name} only for a change of signedness")
 
 
 @BEHAVIOURS.of(arith.BitcastOp)

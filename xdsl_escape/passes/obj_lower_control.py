@@ -7,8 +7,8 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.rewrite.control import flatten
-from xdsl_escape.rewrite.exceptions import lower_exceptions
 
 __all__ = ["ObjLowerControlPass"]
 
@@ -20,11 +20,11 @@ class ObjLowerControlPass(ModulePass):
     name = "obj-lower-control"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        modules = [op]
-        while modules:
-            for member in modules.pop().ops:
-                if isinstance(member, ModuleOp):
-                    modules.append(member)
-                elif isinstance(member, func.FuncOp | llvm.FuncOp):
-                    flatten(member.body)
+        with running_alone(op):
+            modules = [op]
+            while modules:
+                for member in modules.pop().ops:
+                    if isinstance(member, ModuleOp):
+                        modules.append(member)
+                    elif isinstance(member, func.FuncOp | llvm.FuncOp):
+                        flatten(member.body)

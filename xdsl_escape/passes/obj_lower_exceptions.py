@@ -6,7 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from xdsl_escape.rewrite.exceptions import lower_exceptions
+from xdsl_escape.passes._standalone import running_alone
 
 __all__ = ["ObjLowerExceptionsPass"]
 
@@ -18,4 +18,5 @@ class ObjLowerExceptionsPass(ModulePass):
     name = "obj-lower-exceptions"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
+        with running_alone(op):
+            pass  # Every pass begins with this one's work.

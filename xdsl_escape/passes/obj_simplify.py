@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from xdsl_escape.analysis.cfg.flow_graph import root_regions
-from xdsl_escape.rewrite.exceptions import lower_exceptions
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.rewrite.simplify import simplify
 
 __all__ = ["ObjSimplifyPass"]
@@ -20,6 +20,6 @@ class ObjSimplifyPass(ModulePass):
     name = "obj-simplify"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        for root in root_regions(op):
-            simplify(root)
+        with running_alone(op):
+            for root in root_regions(op):
+                simplify(root)

@@ -7,13 +7,15 @@ Any value refines poison. The passes work with poison, which is no object, until
 """
 
 from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from typing import cast
 
 from xdsl.dialects import arith, llvm, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
+    BytesAttr,
     DenseIntOrFPElementsAttr,
     IndexType,
     IntegerType,
@@ -23,7 +25,7 @@ from xdsl.dialects.builtin import (
     StridedLayoutAttr,
     VectorType,
 )
-from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.hints import isa
 
@@ -31,6 +33,7 @@ from xdsl_escape.analysis.calls.functions import may_run_a_body
 from xdsl_escape.analysis.cfg.flow_graph import root_of
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.rewrite.builder import Builder, inserting
+from xdsl_escape.rewrite.casted_constants import is_plain
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.constants import has_zero
 from xdsl_escape.semantics.memref import frees_a_buffer
@@ -40,9 +43,9 @@ from xdsl_escape.support.xdsl_versions import static_offset, ub
 
 @contextmanager
 def avoiding_poison(
-    module: ModuleOp, is_barred: Callable[[str], bool] = lambda _: False
+    module: ModuleOp, is_barred: Callable[[Operation], bool] = lambda _: False
 ) -> Generator[None]:
-    """Surrounds a pass. A poison stays if what would replace it needs an op of a barred name."""
+    """Surrounds a pass. A poison stays if what would replace it needs a barred op."""
     had_ub = any(op.name.startswith("ub.") for op in nested_ops(module))
     slots = () if had_ub else (op for op in nested_ops(module) if type(op) is memref.AllocaOp)
     had_slots = set(map(root_of, slots))
@@ -73,7 +76,7 @@ def avoiding_poison(
         # A slot belongs in the entry block, and a constant may as well go there.
         with inserting(InsertPoint.at_start(root.blocks[0]), op.location) as builder:
             value = (_empty_buffer if in_frame else _zero)(builder, op.result.type)
-            if value is None or any(is_barred(made.name) for made in builder.ops):
+            if value is None or any(map(is_barred, (*builder.ops, cast(OpResult, value).op))):
                 while builder.ops:
                     builder.ops.pop().drop_all_references()
                 continue
@@ -84,12 +87,12 @@ def avoiding_poison(
 def _zero(builder: Builder, type: Attribute) -> SSAValue | None:
     if has_zero(type):
         return builder.blank(type, zeroed=True)
-    if isa(type, VectorType[IntegerType | IndexType]):
-        zeros = DenseIntOrFPElementsAttr.from_list(type, [0])
-        return builder.insert(arith.ConstantOp(zeros)).result
-    if isa(type, VectorType[AnyFloat]):
-        zeros = DenseIntOrFPElementsAttr.from_list(type, [0.0])
-        return builder.insert(arith.ConstantOp(zeros)).result
+    if isa(type, VectorType[IntegerType | IndexType | AnyFloat]) and is_plain(type.element_type):
+        # xDSL cannot pack integers of over 64 bits.
+        with suppress(NotImplementedError):
+            zeros = bytes(len(type.element_type.pack((0,))) * type.element_count())
+            constant = arith.ConstantOp(DenseIntOrFPElementsAttr(type, BytesAttr(zeros)))
+            return builder.insert(constant).result
     if isinstance(type, llvm.LLVMPointerType | llvm.LLVMStructType | llvm.LLVMArrayType):
         return builder.insert(llvm.ZeroOp(result_types=[type])).res
     return None

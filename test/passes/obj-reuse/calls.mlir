@@ -3,6 +3,10 @@
 obj.class @Box { obj.field @item : !obj.ref }
 obj.global @kept : !obj.ref
 
+// With no `ub` op, obj-stack-promote would leave an empty slot in place of poison. obj-reuse takes
+// that for a buffer, and gives a slot's fallback a pool, where these tests are about spares.
+func.func private @never() { ub.unreachable }
+
 func.func private @large(%i: index) -> !obj.ref {
   %c0 = arith.constant 0 : index
   %length = arith.constant 1000 : index

@@ -16,10 +16,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_escape.analysis.cfg.flow_graph import FlowGraph
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._options import PassWithLimits
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.passes.obj_elide_locks._plan import plan_elisions
 from xdsl_escape.passes.obj_elide_locks._plan.regions import LockRegions
 from xdsl_escape.passes.obj_elide_locks._rewrite import drop_locks
-from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.specialiser import Specialiser
 from xdsl_escape.semantics.vocabulary import Locks
 
@@ -36,8 +36,8 @@ class ObjElideLocksPass(PassWithLimits):
     """How many ops the copies of callees may total, as a percentage of the module's size."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        elide_locks(self, Analyses(op))
+        with running_alone(op):
+            elide_locks(self, Analyses(op))
 
 
 def has_unpaired_unlock(graph: FlowGraph) -> bool:

@@ -24,12 +24,12 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, listening, record
 from xdsl_escape.passes._options import PassWithLimits
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.passes.obj_flatten_calls._plan.conventions import Layout, all_can_send
 from xdsl_escape.passes.obj_flatten_calls._rewrite.signatures import replace_call
 from xdsl_escape.passes.obj_flatten_calls.attempt import NAME, Attempt, Barred, convention_of
 from xdsl_escape.rewrite.dispatchers import add_dispatchers
 from xdsl_escape.rewrite.editor import FunctionEditor
-from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.specialiser import Specialiser
 
 __all__ = ["ObjFlattenCallsPass"]
@@ -51,9 +51,9 @@ class ObjFlattenCallsPass(PassWithLimits):
     """How many ops the copies of callees may total, as a percentage of the module's size."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        flatten_calls(self, analyses := Analyses(op), {})
-        flatten_consumed(self, analyses)
+        with running_alone(op):
+            flatten_calls(self, analyses := Analyses(op), {})
+            flatten_consumed(self, analyses)
 
 
 def flatten_calls(options: ObjFlattenCallsPass, analyses: Analyses, barred: Barred) -> bool:

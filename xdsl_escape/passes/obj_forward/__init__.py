@@ -19,6 +19,7 @@ from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes._placement.retention import Retention
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.passes.obj_forward._plan.callees import Callees
 from xdsl_escape.passes.obj_forward._plan.cells import CellMap
 from xdsl_escape.passes.obj_forward._plan.copies import find_needless_copies
@@ -26,8 +27,6 @@ from xdsl_escape.passes.obj_forward._plan.immutables import ImmutableFields
 from xdsl_escape.passes.obj_forward._plan.loads import find_sources, may_be_first_access
 from xdsl_escape.passes.obj_forward._plan.stores import find_dead_stores
 from xdsl_escape.passes.obj_forward._rewrite import ForwardingPlan, rewrite
-from xdsl_escape.rewrite.exceptions import lower_exceptions
-from xdsl_escape.rewrite.poison import avoiding_poison
 from xdsl_escape.semantics import vocabulary as v
 
 __all__ = ["ObjForwardPass"]
@@ -42,8 +41,7 @@ class ObjForwardPass(ModulePass):
     name = "obj-forward"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        with avoiding_poison(op):
-            lower_exceptions(op)
+        with running_alone(op):
             forward_with(Analyses(op))
 
 

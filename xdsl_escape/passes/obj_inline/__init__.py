@@ -14,8 +14,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._options import PassWithLimits
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.passes.obj_inline.driver import Inliner
-from xdsl_escape.rewrite.exceptions import lower_exceptions
 
 __all__ = ["ObjInlinePass"]
 
@@ -45,5 +45,5 @@ class ObjInlinePass(PassWithLimits):
     """A file that `xdsl-escape run --profile` wrote."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        Inliner(self, Analyses(op)).run()
+        with running_alone(op):
+            Inliner(self, Analyses(op)).run()

@@ -29,7 +29,7 @@ from xdsl_escape.passes.obj_forward import ObjForwardPass, forward_with
 from xdsl_escape.passes.obj_inline import ObjInlinePass
 from xdsl_escape.passes.obj_inline.driver import Inliner
 from xdsl_escape.passes.obj_inline.unrolling import unroll_recursions
-from xdsl_escape.passes.obj_optimize._back_end import BackEnd, check_names
+from xdsl_escape.passes.obj_optimize._back_end import BackEnd, check_dialects, check_names
 from xdsl_escape.passes.obj_optimize._rehearsal import excess, refusal, rehearse
 from xdsl_escape.passes.obj_optimize._scalar_replacer import STEP, ScalarReplacer
 from xdsl_escape.passes.obj_optimize._stack_first import needed_in_later_loops
@@ -37,6 +37,7 @@ from xdsl_escape.passes.obj_optimize._stages import INLINE, SIMPLIFY, STACK, Sta
 from xdsl_escape.passes.obj_partial_sroa import ObjPartialSROAPass
 from xdsl_escape.rewrite import clones
 from xdsl_escape.rewrite.budget import GrowthBudget
+from xdsl_escape.rewrite.casted_constants import casting_constants
 from xdsl_escape.rewrite.class_tests import fold_class_tests
 from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.functions import drop_unused, drop_unused_methods
@@ -101,6 +102,8 @@ class ObjOptimizePass(PassWithLimits):
             raise ValueError(f"{self.name}: {error}") from None
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        check_dialects("takes", self.takes, ctx, op)
+        check_dialects("lacks", self.lacks, ctx, op)
         report_parts(optimize_in_steps(self, op))
 
 
@@ -110,7 +113,7 @@ def optimize_in_steps(options: ObjOptimizePass, module: ModuleOp) -> Iterator[st
     back_end = BackEnd(options.takes, options.lacks, module)
 
     def run(module: ModuleOp) -> Iterator[str]:
-        with avoiding_poison(module, back_end.lacks):
+        with casting_constants(module), avoiding_poison(module, back_end.refuses):
             yield from _steps(options, stages, back_end, module)
 
     if not back_end.is_limited:

@@ -4,14 +4,17 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
+from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 
 from xdsl_escape.analysis.profile import function_around
+from xdsl_escape.rewrite.casted_constants import cast_needed_by
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.control import RunsRegions, Yields
+from xdsl_escape.support.errors import UserError
 from xdsl_escape.support.graphs import nested_ops
 from xdsl_escape.support.messages import op_name
 from xdsl_escape.universe import UNIVERSE
@@ -47,6 +50,9 @@ class BackEnd:
             return _INPUT in self._takes and construct not in self._takes
         return bool(self._takes) and not names & self._takes and construct != "arith.constant"
 
+    def refuses(self, op: Operation) -> bool:
+        return any(map(self.lacks, _constructs(op)))
+
     def census(self, module: ModuleOp) -> Census:
         found = ((construct, op) for op in nested_ops(module) for construct in _constructs(op))
         return Census((name, _function_of(op)) for name, op in found if self.lacks(name))
@@ -63,6 +69,8 @@ def _constructs(op: Operation) -> Iterator[str]:
     # A back end that takes a region op takes its terminator.
     if not isinstance(meaning, Yields):
         yield op_name(op)
+    if (cast := cast_needed_by(op)) is not None:
+        yield cast.name
     if isinstance(meaning, RunsRegions) and any(
         receiver.values for gate in meaning.gates for receiver in gate.receivers
     ):
@@ -78,19 +86,33 @@ def _function_of(op: Operation) -> str:
 
 
 def check_names(option: str, names: Sequence[str]) -> None:
-    """Raises a `ValueError` for a name that can only be a mistake."""
+    """Raises a `ValueError` for a name that is a mistake whatever the module."""
     for name in names:
         dialect, dot, _ = name.partition(".")
         if dot:
             is_known = dialect not in _EMITTED_DIALECTS or name in _ops_of(dialect)
-        elif option == "takes":
-            # It may be a dialect that only the user's own context has.
-            is_known = name in _FORMS or name.isidentifier()
+        elif name == _INPUT:
+            is_known = option == "takes"
         else:
-            is_known = name in _FORMS or name in get_all_dialects() | UNIVERSE.all_dialects
+            is_known = name in _FORMS or name.isidentifier()
         if not is_known:
-            forms = ", ".join(_FORMS)
-            raise ValueError(f"{option} has {name!r}, which is no op, dialect or one of {forms}")
+            raise ValueError(_unknown(option, name))
+
+
+def check_dialects(option: str, names: Sequence[str], context: Context, module: ModuleOp) -> None:
+    """Refuses the name of a dialect that is not installed, nor in the context or the module."""
+    known = {_INPUT, *_FORMS, *get_all_dialects(), *UNIVERSE.all_dialects}
+    known.update(context.registered_dialect_names, (it.name for it in context.loaded_dialects))
+    for name in names:
+        dialect = name.partition(".")[0]
+        in_module = (op_name(op).partition(".")[0] for op in nested_ops(module))
+        if dialect not in known and dialect not in in_module:
+            raise UserError(f"obj-optimize: {_unknown(option, name)}")
+
+
+def _unknown(option: str, name: str) -> str:
+    words = (_INPUT, *_FORMS) if option == "takes" else _FORMS
+    return f"{option} has {name!r}, which is no op, dialect or one of {', '.join(words)}"
 
 
 @cache

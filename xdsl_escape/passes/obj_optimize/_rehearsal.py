@@ -42,10 +42,10 @@ def rehearse(
             where = function if number < _MOST_BY_FUNCTION else None
             if step != STEP:
                 retreats[step, None] = construct
+            elif stages.runs(SROA, where):
+                retreats[SROA, where] = construct
             else:
-                retreats[(SROA, where) if stages.runs(SROA, where) else (SIMPLIFY, None)] = (
-                    construct
-                )
+                retreats[SIMPLIFY, None] = construct
         for (stage, where), construct in retreats.items():
             if not stages.has(stage) or not stages.runs(stage, where):
                 raise refusal(stage, construct)

@@ -9,7 +9,6 @@ No run allocates or locks more than it did before. An object that escapes on eve
 where it is, and so is an array that is too large or whose size is not a constant.
 """
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,9 +18,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl_escape.analysis.cfg.flow_graph import root_regions
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.passes._options import PassWithLimits
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.passes.obj_partial_sroa.driver import ScalarReplacement
-from xdsl_escape.rewrite.exceptions import lower_exceptions
-from xdsl_escape.rewrite.poison import avoiding_poison
 
 __all__ = ["ObjPartialSROAPass"]
 
@@ -49,8 +47,7 @@ class ObjPartialSROAPass(PassWithLimits):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         # An audit must still know which values are undefined.
-        with nullcontext() if self.audit else avoiding_poison(op):
-            lower_exceptions(op)
+        with running_alone(op, keeps_poison=self.audit):
             analyses = Analyses(op)
             for root in root_regions(op):
                 ScalarReplacement(self, analyses, root).run()

@@ -20,10 +20,10 @@ from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes._placement.buffer_lending import lend_buffers
 from xdsl_escape.passes._placement.destination_passing import pass_destinations
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.passes.obj_reuse._plan import Reuse, ReusePlanner
 from xdsl_escape.passes.obj_reuse._pools import pool_buffers
 from xdsl_escape.passes.obj_reuse._rewrite import reuse_sites
-from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.semantics.memref import frees_a_buffer
 
 __all__ = ["ObjReusePass"]
@@ -45,8 +45,8 @@ class ObjReusePass(PassWithLimits):
     """How many buffers a pool may hold. With 0 there are no pools."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        reuse_objects(self, Analyses(op))
+        with running_alone(op):
+            reuse_objects(self, Analyses(op))
 
 
 def reuse_objects(options: ObjReusePass, analyses: Analyses) -> None:

@@ -18,12 +18,12 @@ from xdsl_escape.explain.remarks import Remark, record
 from xdsl_escape.passes._options import PassWithLimits
 from xdsl_escape.passes._placement.buffer_lending import lend_buffers
 from xdsl_escape.passes._placement.destination_passing import pass_destinations
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.passes.obj_stack_promote._plan import StackPlanner
 from xdsl_escape.passes.obj_stack_promote._plan.callers import dying_in_callers
 from xdsl_escape.passes.obj_stack_promote._rewrite import promote
 from xdsl_escape.passes.obj_stack_promote._rewrite.heapify import NAME
 from xdsl_escape.rewrite.dispatchers import add_dispatchers
-from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.frames import bar_inlining
 
 __all__ = ["ObjStackPromotePass"]
@@ -51,8 +51,8 @@ class ObjStackPromotePass(PassWithLimits):
     """How many ops the copies of callees may total, as a percentage of the module's size."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        promote_to_stack(self, Analyses(op))
+        with running_alone(op):
+            promote_to_stack(self, Analyses(op))
 
 
 def promote_to_stack(options: ObjStackPromotePass, analyses: Analyses) -> None:

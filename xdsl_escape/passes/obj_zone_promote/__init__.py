@@ -20,10 +20,10 @@ from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
 from xdsl_escape.explain.remarks import Remark, are_wanted, record
 from xdsl_escape.passes._options import PassWithLimits
+from xdsl_escape.passes._standalone import running_alone
 from xdsl_escape.passes.obj_zone_promote._plan import ZonePlanner
 from xdsl_escape.passes.obj_zone_promote._plan.refusals import refusals
 from xdsl_escape.passes.obj_zone_promote._rewrite import ZoneRewriter
-from xdsl_escape.rewrite.exceptions import lower_exceptions
 from xdsl_escape.rewrite.specialiser import Specialiser
 
 __all__ = ["ObjZonePromotePass"]
@@ -39,8 +39,8 @@ class ObjZonePromotePass(PassWithLimits):
     """How many ops the copies of callees may total, as a percentage of the module's size."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        lower_exceptions(op)
-        promote_to_zones(self, Analyses(op))
+        with running_alone(op):
+            promote_to_zones(self, Analyses(op))
 
 
 def promote_to_zones(options: ObjZonePromotePass, analyses: Analyses) -> None:
