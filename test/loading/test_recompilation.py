@@ -296,3 +296,61 @@ def test_a_recursion_across_modules_overflows_with_an_error():
     host.load(plugin(again), "Plugin")
     with pytest.raises(api.Error, match="stack overflow"):
         host["top"](1)
+
+
+def test_a_method_that_ignores_its_receiver_only_for_now_is_given_it():
+    """A class test leaves no trace in a summary, so the caller is not recompiled for one."""
+    padding = "func.call @tick() : () -> ()\n" * 220
+    methods = (
+        f"""
+        obj.class @{name} {{ obj.method "go" = @go{name} }}
+        func.func @go{name}(%box: !obj.ref) -> i64 attributes {{no_inline}} {{
+          %sink = obj.load_global @deaf : !obj.ref
+          %heard = obj.invoke "hear"(%sink, %box) : (!obj.ref, !obj.ref) -> i64
+          {padding}
+          func.return %heard : i64
+        }}"""
+        for name in "ABCDE"
+    )
+
+    def make(name):
+        return f"%one = obj.alloc @{name}\nscf.yield %one : !obj.ref"
+
+    # With fewer targets the invoke would become calls before the receiver is replaced.
+    cases = " ".join(f"case {n} {{ {make(name)} }}" for n, name in enumerate("BCDE"))
+    host = Host(f"""{LAYERS} {"".join(methods)}
+    obj.class @Deaf {{ obj.method "hear" = @ignore }}
+    obj.global @deaf : !obj.ref
+    func.func private @ignore(%self: !obj.ref, %box: !obj.ref) -> i64 {{
+      %c7 = arith.constant 7 : i64
+      func.return %c7 : i64
+    }}
+    func.func @deafen() {{
+      %deaf = obj.alloc @Deaf
+      obj.store_global %deaf, @deaf : !obj.ref
+      func.return
+    }}
+    func.func @run(%which: index) -> i64 {{
+      %any = scf.index_switch %which -> !obj.ref
+      {cases} default {{ {make("A")} }}
+      %heard = obj.invoke "go"(%any) : (!obj.ref) -> i64
+      func.return %heard : i64
+    }}""")
+    host["deafen"]()
+    assert host["run"](9) == 7
+    host.load(
+        """
+        obj.class @Keen extends @Deaf { obj.method "hear" = @is_a }
+        func.func private @is_a(%self: !obj.ref, %box: !obj.ref) -> i64 {
+          %is_a = obj.instance_of %box, @A
+          %answer = arith.extui %is_a : i1 to i64
+          func.return %answer : i64
+        }
+        func.func @install.Keen() {
+          %keen = obj.alloc @Keen
+          obj.store_global %keen, @deaf : !obj.ref
+          func.return
+        }""",
+        "Keen",
+    )
+    assert (host["run"](9), host["run"](0)) == (1, 0)

@@ -14,6 +14,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.calls.functions import signature_of
+from xdsl_escape.analysis.calls.pinned import may_change
 from xdsl_escape.analysis.cfg.doubts import is_evident
 from xdsl_escape.dialects.obj.failures import NEGATIVE_LENGTH, NULL
 from xdsl_escape.passes.obj_partial_sroa._plan import steps as s
@@ -339,7 +340,8 @@ class _Transfer:
             assert callee is not None
             if len(shapes) > 1:
                 arm.trace.gains.append(slot)
-            body = callee.body.first_block
+            # Later code may test the receiver's class, which no summary records.
+            body = None if may_change(callee) else callee.body.first_block
             ignores_receiver = body is not None and not body.args[0].uses
             passed = self.op.operands[1:] if ignores_receiver else self.op.operands[:]
             for value in passed:
