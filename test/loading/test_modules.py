@@ -63,6 +63,40 @@ def test_a_refused_module_leaves_the_program_as_it_was():
     assert host["run"](3) == 100
 
 
+def test_a_call_of_nothing_is_refused_though_the_passes_remove_it():
+    """The rest of `@step` is compiled without its caller, when a frame needs it."""
+    text = f"""{MISSING}
+    func.func private @step(%traces: i1) {{
+      func.call @poll() : () -> ()
+      scf.if %traces {{ func.call @missing() : () -> () }}
+      func.return
+    }}
+    func.func @run() {{
+      %false = arith.constant false
+      func.call @step(%false) : (i1) -> ()
+      func.return
+    }}"""
+    with pytest.raises(api.Error, match=r"host.mlir:\d+:1: error: unresolved symbol @missing"):
+        Host(text)
+    host = Host(MISSING)
+    with pytest.raises(api.Error, match=r"unresolved symbol @missing: .* see externals"):
+        host.load(text.removeprefix(MISSING))
+
+
+def test_what_needs_no_library_may_be_called():
+    host = Host("""
+    llvm.func extern_weak @perhaps()
+    func.func private @llvm.ctpop.i64(i64) -> i64
+    func.func private @labs(i64) -> i64
+    func.func @run(%x: i64, %is_there: i1) -> i64 {
+      scf.if %is_there { llvm.call @perhaps() : () -> () }
+      %size = func.call @labs(%x) : (i64) -> i64
+      %ones = func.call @llvm.ctpop.i64(%size) : (i64) -> i64
+      func.return %ones : i64
+    }""")
+    assert host["run"](-7, 0) == 3
+
+
 def test_only_a_loadable_program_that_is_open_loads():
     with pytest.raises(api.Error, match="compile it with loadable=True"):
         api.jit(ModuleOp([])).load(ModuleOp([]))

@@ -1,6 +1,6 @@
 """Refuses a module that cannot join a program, before anything of the program has changed."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from xdsl.dialects import func, llvm, memref
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
@@ -8,6 +8,8 @@ from xdsl.ir import Operation
 
 from xdsl_escape.analysis.calls.functions import is_public, symbols_named_by
 from xdsl_escape.dialects import obj
+from xdsl_escape.dialects.obj.symbols import lookup
+from xdsl_escape.native.compile.translate import is_definition
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import symbol_of
 from xdsl_escape.support.attributes import refusal_of
 from xdsl_escape.support.errors import UserError, position_of
@@ -26,10 +28,16 @@ def name_of(symbol: Operation) -> str:
 
 def is_declaration(symbol: Operation) -> bool:
     """Returns whether the op only names something that is defined elsewhere."""
-    if isinstance(symbol, llvm.GlobalOp):
-        is_empty = symbol.value is None and symbol.body.first_block is None
-        return is_empty and symbol.linkage.linkage.data in ("external", "extern_weak")
-    return isinstance(symbol, _FUNCTIONS) and symbol.body.first_block is None
+    if isinstance(symbol, llvm.GlobalOp | llvm.FuncOp):
+        return not is_definition(symbol)
+    return isinstance(symbol, func.FuncOp) and symbol.is_declaration
+
+
+def declarations_used_by(symbols: Iterable[Operation]) -> list[Operation]:
+    ops = (op for symbol in symbols for op in nested_ops(symbol))
+    users = (op for op in ops if isinstance(op, func.CallOp | llvm.CallOp | llvm.AddressOfOp))
+    named = (lookup(op, name) for op in users for name in symbols_named_by(op))
+    return [op for op in dict.fromkeys(named) if op is not None and is_declaration(op)]
 
 
 def is_private(symbol: Operation) -> bool:

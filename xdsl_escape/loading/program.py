@@ -19,7 +19,7 @@ from xdsl_escape.analysis.points_to.sets import AliasClassSet
 from xdsl_escape.analysis.points_to.summaries import PointsToSummary
 from xdsl_escape.loading._assumptions import broken_facts
 from xdsl_escape.loading._compilation import Code, Compilation
-from xdsl_escape.loading._conflicts import name_of
+from xdsl_escape.loading._conflicts import declarations_used_by, name_of
 from xdsl_escape.loading._drafts import Draft, Safepoints
 from xdsl_escape.loading._facts import Facts, World
 from xdsl_escape.loading._source import Function, Source
@@ -68,6 +68,7 @@ class LoadingProgram:
         with self.guest.alone():
             answered = self._with_externals(module, externals)
             with self._source.adding(module) as symbols:
+                self._require_definitions(symbols, answered)
                 loaders = self._loaders(answered)
                 world = World(self._source, loaders)
                 broken = self._broken(world)
@@ -103,6 +104,12 @@ class LoadingProgram:
         answered = {**self.externals, **externals}
         self.guest.check_externals(module, answered)
         return answered
+
+    def _require_definitions(self, symbols: Sequence[Operation], answered: Collection[str]) -> None:
+        """A call that the passes remove may come back when a frame resumes, too late to refuse."""
+        for op in declarations_used_by(symbols):
+            if name_of(op) not in answered:
+                self.guest.require_in_libraries(op)
 
     def _loaders(self, answered: Collection[str]) -> set[str]:
         functions = (op for op in children(self._source.module) if isinstance(op, func.FuncOp))

@@ -92,6 +92,13 @@ class LoadedProgram:
         imports = {name: offered[name] for name in code.imports if name in offered}
         return Image([code.image], imports, exports)
 
+    def require(self, name: str, declaration: Operation) -> None:
+        """Raises unless code that is linked later will find the symbol."""
+        if not name.startswith((RUNTIME_PREFIX, "llvm.")) and not _address_in(
+            self._libraries, name
+        ):
+            raise _unresolved(name, declaration)
+
     def keep(self, memory: object) -> None:
         """Holds on to code or data until the heap has been freed."""
         assert self._kept is not None
@@ -139,9 +146,13 @@ def _resolve(
         if address := _address_in(libraries, name):
             addresses[name] = address
         elif name not in code.weak_imports:
-            cause = f"unresolved symbol @{name}: no library defines it; add one with --link"
-            raise UserError(cause, declaration(name))
+            raise _unresolved(name, declaration(name))
     return addresses
+
+
+def _unresolved(name: str, declaration: Operation | None) -> UserError:
+    cause = f"unresolved symbol @{name}: no library defines it; add one with --link"
+    return UserError(cause, declaration)
 
 
 def _address_in(libraries: Sequence[ctypes.CDLL], name: str) -> int:

@@ -27,6 +27,7 @@ from xdsl_escape.native.jit._shared_types import SharedTypes
 from xdsl_escape.native.jit._unit_code import FINDER, UnitCode, compile_base, compile_unit
 from xdsl_escape.native.jit.guest import Guest
 from xdsl_escape.native.jit.units import REPORTER, Unit
+from xdsl_escape.passes.convert_obj_to_llvm.c_interface import c_interface_name
 from xdsl_escape.passes.convert_obj_to_llvm.linkage import Linkage, byte_views
 from xdsl_escape.passes.convert_obj_to_llvm.symbols import (
     REGISTER_ROOTS,
@@ -178,6 +179,14 @@ class ExtensibleGuest(Guest):
     def check_externals(self, module: ModuleOp, names: Collection[str]) -> None:
         """Raises unless Python can stand for each function of the module that has such a name."""
         callbacks_of(module, names)
+
+    def require_in_libraries(self, declaration: Operation) -> None:
+        """Raises unless a library defines what the op declares, or that may be absent."""
+        is_llvm = isinstance(declaration, llvm.FuncOp | llvm.GlobalOp)
+        name = c_interface_name(declaration) or symbol_of(declaration)
+        if name is not None and not (is_llvm and declaration.linkage.linkage.data == "extern_weak"):
+            with self._naming_the_options():
+                self.loaded.require(name, declaration)
 
     def invalidate(self, flag: int | None) -> None:
         if flag is not None:
