@@ -6,11 +6,13 @@ on a tainted value taints nothing. The exit status is 1 if anything is found.
 """
 
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.parser import Parser
@@ -30,11 +32,22 @@ def flows(module: ModuleOp) -> Iterator[tuple[Operation, Operation]]:
     def is_cleaned(value: SSAValue) -> bool:
         return isinstance(op := value.owner, Operation) and set(calls(op, "sanitiser")) == {True}
 
-    def computes(op: Operation) -> bool:
-        """Returns whether its results come from what it is given, in a way that is not followed."""
+    def computed(op: Operation, value: SSAValue) -> Sequence[SSAValue]:
+        """Returns what the op makes of a value that it uses or reads, other than copies."""
         if callees := flow.callees(op):
-            return any(callee.is_declaration for callee in callees)
-        return not op.regions and not isinstance(op, obj.MaterializeOp | obj.MaterializeArrayOp)
+            return op.results if any(callee.is_declaration for callee in callees) else ()
+        if isinstance(op, scf.ForOp):
+            return op.body.block.args[:1] if value in (op.lb, op.step) else ()
+        if op.dialect_name() == "linalg":
+            return [*op.results, *(arg for body in op.regions for arg in body.block.args)]
+        is_stored = isinstance(op, obj.MaterializeOp | obj.MaterializeArrayOp)
+        return () if op.regions or is_stored else op.results
+
+    sinks_given = defaultdict[Operation | None, list[Operation]](list)
+    for sink in (op for op in module.walk() if any(calls(op, "sink"))):
+        objects = (v for v in sink.operands if v.type == obj.ref or isinstance(v.type, MemRefType))
+        for site in (site for one in objects for site in flow.sites(one)):
+            sinks_given[site].append(sink)
 
     for source in (op for op in module.walk() if any(calls(op, "source"))):
         tainted, sinks = list[SSAValue](source.results), dict[Operation, None]()
@@ -42,8 +55,8 @@ def flows(module: ModuleOp) -> Iterator[tuple[Operation, Operation]]:
         for value in tainted:
             users = [*(use.operation for use in value.uses), *flow.readers(value)]
             sinks |= dict.fromkeys(op for op in users if any(calls(op, "sink")))
-            computed = (result for op in users if computes(op) for result in op.results)
-            for other in (*flow.copies(value), *computed):
+            sinks |= dict.fromkeys(op for site in flow.holders(value) for op in sinks_given[site])
+            for other in (*flow.copies(value), *(v for op in users for v in computed(op, value))):
                 if other not in seen and not is_cleaned(other):
                     seen.add(other)
                     tainted.append(other)

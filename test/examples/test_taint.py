@@ -13,6 +13,7 @@ PRELUDE = """
 func.func private @source() -> i64 attributes {taint.source}
 func.func private @sink(i64) attributes {taint.sink}
 func.func private @send(!obj.ref) attributes {taint.sink}
+func.func private @log(%box: !obj.ref) attributes {taint.sink} { func.return }
 func.func private @clean(%x: i64) -> i64 attributes {taint.sanitiser} { func.return %x : i64 }
 func.func private @unknown(i64) -> i64
 obj.class @Box {
@@ -57,6 +58,15 @@ func.func private @relay(%box: !obj.ref) {
   func.call @fail(%box) : (!obj.ref) -> ()
   func.return
 }"""
+BUFFERS = "%x = memref.alloc() : memref<1xi64>\n%y = memref.alloc() : memref<1xi64>\n"
+FILLED = BUFFERS + "memref.store %s, %x[%c0] : memref<1xi64>\n"
+LOAD = "\n%t = memref.load %y[%c0] : memref<1xi64>"
+KERNEL = """linalg.generic
+{{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}}
+outs(%y : memref<1xi64>) {{
+^body(%cell: i64):
+"""
+ADD = '"memref.atomic_rmw"(%s, %s, %%c0) <{{kind = 1 : i64}}> : (i64, memref<1xi64>, index) -> i64'
 
 # Each has a text with a hole, what fills it for a flow into %t, and what fills it for none.
 CASES = {
@@ -113,6 +123,18 @@ CASES = {
         "%x",
         "%y",
     ),
+    "a fill": (
+        BUFFERS + "linalg.fill ins({} : i64) outs(%y : memref<1xi64>)" + LOAD,
+        "%s",
+        "%zero",
+    ),
+    "a kernel": (
+        BUFFERS + KERNEL + "%sum = arith.addi %cell, {} : i64\nlinalg.yield %sum : i64\n}}" + LOAD,
+        "%s",
+        "%zero",
+    ),
+    "an atomic store": (BUFFERS + "%old = " + ADD % ("{}", "%y") + LOAD, "%s", "%zero"),
+    "an atomic load": (FILLED + "%t = " + ADD % ("%zero", "{}"), "%x", "%y"),
     "a loop": (
         "%p, %q = scf.for %i = %c0 to %c1 step %c1 iter_args(%m = %s, %n = %zero)\n"
         "-> (i64, i64) {{\nscf.yield %m, %n : i64, i64\n}}\n%t = arith.addi {}, %zero : i64",
@@ -156,9 +178,21 @@ def test_a_flow_is_found_and_its_neighbour_is_not(name):
     assert [count(text.format(filling) + sink) for filling in fillings] == [1, 0]
 
 
-def test_a_sink_sees_into_the_objects_that_it_is_given():
+def test_a_counter_comes_from_the_start_of_its_loop_and_not_from_the_end():
+    text = "scf.for %i = {} to {} step %zero : i64 {{ func.call @sink(%i) : (i64) -> () }}"
+    assert [count(text.format(*ends)) for ends in (("%s", "%zero"), ("%zero", "%s"))] == [1, 0]
+
+
+def test_the_body_of_a_kernel_is_given_the_cells_of_its_buffers():
+    text = BUFFERS + "memref.store %s, {}[%c0] : memref<1xi64>\n" + KERNEL
+    text += "func.call @sink(%cell) : (i64) -> ()\nlinalg.yield %cell : i64\n}}"
+    assert [count(text.format(buffer)) for buffer in ("%y", "%x")] == [1, 0]
+
+
+@pytest.mark.parametrize("sink", ["send", "log"])
+def test_a_sink_sees_into_the_objects_that_it_is_given(sink):
     text = PUT + "obj.store %a, %b[@Box::@next] : !obj.ref\n%c = obj.alloc @Box\n"
-    text += "func.call @send({}) : (!obj.ref) -> ()"
+    text += f"func.call @{sink}({{}}) : (!obj.ref) -> ()"
     assert [count(text.format(given)) for given in ("%b", "%c")] == [1, 0]
 
 

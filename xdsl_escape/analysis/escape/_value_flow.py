@@ -86,13 +86,16 @@ class ValueFlow:
     def readers(self, value: SSAValue) -> Sequence[Operation]:
         """Returns the ops that may find the value in memory, once it has been stored.
 
-        They are loads, and unknown code that is given an object which holds it at any depth.
+        They are loads, kernels, and unknown code that is given an object which holds it.
         """
-        cells = self._cells_with(value)
-        holders = post_order(_objects_among(cells), lambda site: self._holders.get(site, ()))
-        loads = [op for cell in cells for op in self._loads.get(cell, ())]
-        handed = [op for site in holders for op in self._handed.get(site, ())]
+        loads = [op for cell in self._cells_with(value) for op in self._loads.get(cell, ())]
+        handed = [op for site in self.holders(value) for op in self._handed.get(site, ())]
         return list(dict.fromkeys([*loads, *handed]))
+
+    def holders(self, value: SSAValue) -> Sequence[Operation | None]:
+        """Returns the sites of the objects that may hold the value, at any depth."""
+        nearest = _objects_among(self._cells_with(value))
+        return post_order(nearest, lambda site: self._holders.get(site, ()))
 
     def _cells_with(self, value: SSAValue) -> list[_Cell]:
         def copied_to(cell: _Cell) -> Iterator[_Cell]:
@@ -138,11 +141,26 @@ class ValueFlow:
                 self._move([source], [target], alias_class)
             case v.Touches(read, written, alias_class=alias_class):
                 self._move(read, written, alias_class)
+                self._add_kernel(op, meaning)
             case _:
                 if meaning is None or not all(map(is_defined, self.callees(op))):
                     references = (value for value in graph.uses(op) if is_reference(value.type))
                     for site in (site for value in references for site in self.sites(value)):
                         self._handed[site].append(op)
+
+    def _add_kernel(self, op: Operation, meaning: v.Touches) -> None:
+        """Follows numbers to and from the buffers among its operands. A body has its own loads."""
+
+        def cells_of(buffers: Sequence[SSAValue]) -> list[_Cell]:
+            taken = (buffer for buffer in buffers if buffer in op.operands)
+            return [(site, meaning.alias_class) for one in taken for site in self.sites(one)]
+
+        for cell in cells_of(meaning.read):
+            self._loads[cell].append(op)
+        ends = (block.last_op for region in op.regions for block in region.blocks)
+        for value in (value for giver in (op, *ends) if giver for value in giver.operands):
+            if not is_reference(value.type):
+                self._stores[value] += cells_of(meaning.written)
 
     def _move(
         self, sources: Sequence[SSAValue], targets: Sequence[SSAValue], alias_class: Hashable
