@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.utils.hints import isa
 
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects.obj.internal import POOLED, REFILL
@@ -211,4 +212,4 @@ def _alignment_of(op: memref.AllocOp) -> int:
         return op.alignment.value.data
     # MLIR aligns a buffer of vectors for its elements unless another alignment is stated.
     element = element_of(op.memref)
-    return natural_alignment(element) if isinstance(element, VectorType) else 0
+    return natural_alignment(element) if isa(element, VectorType) else 0
