@@ -7,7 +7,7 @@ declarations, which is what lets LLVM treat the allocator as one and remove call
 path of allocation is inlined last of all.
 """
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -28,7 +28,6 @@ FOREIGN_PREFIX = RUNTIME_PREFIX + "foreign."
 SERIALS_TAKEN = RUNTIME_PREFIX + "serials_taken"
 """The count of the objects that have been asked for an identity hash."""
 
-_OWN_SERIALS = "@serials_taken = private global i64 0"
 _ALLOC = RUNTIME_PREFIX + "alloc"
 
 _WRAPPED = ("pthread_create", "pthread_join", "pthread_exit")
@@ -96,17 +95,16 @@ def optimized_program(
             symbol.name = RUNTIME_PREFIX + symbol.name
 
     flags = {"counting": count, "bumping": gc in ("builtin", "none")}
+    constants = [f"@{RUNTIME_PREFIX}{name} = constant i1 {int(on)}" for name, on in flags.items()]
+    state = [f"@{SERIALS_TAKEN} = global i64 0"] if is_whole else []
     fast_paths = inline_text("bump", "early", "stack_check", "backtrace")
-    if not is_whole:
-        fast_paths = fast_paths.replace(_OWN_SERIALS, "@serials_taken = external global i64")
-        fast_paths = fast_paths.replace("@serials_taken", f"@{SERIALS_TAKEN}")
-    module = _with_fast_paths(program, fast_paths, flags, machine)
+    module = _with_fast_paths(program, fast_paths, [*constants, *state], machine)
     optimize_module(module, machine, level=3 if optimize else 0)
     module = anchored(module) if optimize else module
     if not any(function.name == _ALLOC for function in module.functions):
         return module
     allocator = "" if gc is None else inline_text("bump", "late")
-    module = _with_fast_paths(module, allocator, flags, machine)
+    module = _with_fast_paths(module, allocator, constants, machine)
     passes = binding.create_new_module_pass_manager()
     passes.add_always_inliner_pass()
     if optimize:
@@ -121,13 +119,12 @@ def optimized_program(
 def _with_fast_paths(
     program: binding.ModuleRef,
     text: str,
-    flags: Mapping[str, bool],
+    variables: Sequence[str],
     machine: binding.TargetMachine,
 ) -> binding.ModuleRef:
     """Returns a module of the program and the fast paths in `text`, which are internal to it."""
     module = _parse(text, machine)
-    constants = (f"@{RUNTIME_PREFIX}{name} = constant i1 {int(on)}" for name, on in flags.items())
-    module.link_in(_parse("\n".join(constants), machine))
+    module.link_in(_parse("\n".join(variables), machine))
     inline = {symbol.name for symbol in symbols_of(module) if is_exported(symbol)}
     # In this direction, the runtime's declarations keep their attributes.
     module.link_in(program)

@@ -118,7 +118,7 @@ done:
 
 ; Identity hashes. See identity.py for the serial number that shares a word with the type id.
 
-@serials_taken = private global i64 0
+@xdsl_escape_serials_taken = external global i64
 
 define i32 @xdsl_escape_serial_of(ptr %object, i32 %id_bits, i32 %serial_count) alwaysinline {
 entry:
@@ -127,7 +127,7 @@ entry:
   %has_one = icmp ne i32 %known, 0
   br i1 %has_one, label %done, label %take, !prof !5
 take:
-  %taken = atomicrmw add ptr @serials_taken, i64 1 monotonic
+  %taken = atomicrmw add ptr @xdsl_escape_serials_taken, i64 1 monotonic
   %period = zext i32 %serial_count to i64
   %wrapped = urem i64 %taken, %period
   %last = trunc i64 %wrapped to i32
