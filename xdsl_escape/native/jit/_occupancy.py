@@ -5,39 +5,45 @@ may load. Whoever changes the program holds one lock, and calls wait for that be
 """
 
 import threading
-from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from xdsl_escape.support.errors import UserError
+
+_T = TypeVar("_T")
+
+
+class _Depths(threading.local):
+    calls = 0
+    safe_callbacks = 0
 
 
 class Occupancy:
     def __init__(self) -> None:
         self._lock = threading.RLock()
-        self._calls = Counter[int]()
-        self._safe_callbacks = Counter[int]()
+        self._calls = 0
+        self._own = _Depths()
         self._is_compiling = False
 
     def enter(self) -> None:
         with self._lock:
             self._refuse_if_compiling()
-            self._calls[threading.get_ident()] += 1
+            self._calls += 1
+            self._own.calls += 1
 
     def leave(self) -> None:
         with self._lock:
-            self._calls -= Counter([threading.get_ident()])
+            self._calls -= 1
+            self._own.calls -= 1
 
-    @contextmanager
-    def at_a_safepoint(self) -> Generator[None]:
-        own = Counter([threading.get_ident()])
-        with self._lock:
-            self._safe_callbacks += own
+    def at_a_safepoint(self, callback: Callable[..., _T], *arguments: object) -> _T:
+        """Runs a callback that may load. It is no context manager, as a loop may call it often."""
+        self._own.safe_callbacks += 1
         try:
-            yield
+            return callback(*arguments)
         finally:
-            with self._lock:
-                self._safe_callbacks -= own
+            self._own.safe_callbacks -= 1
 
     @contextmanager
     def compiling(self) -> Generator[None]:
@@ -52,11 +58,10 @@ class Occupancy:
     @contextmanager
     def alone(self) -> Generator[None]:
         with self.compiling():
-            thread = threading.get_ident()
             # To wait for it could be for ever: it may want a lock that this thread holds.
-            if self._calls.keys() - {thread}:
+            if self._calls != self._own.calls:
                 raise UserError("cannot load a module while another thread is in the program")
-            if self._calls[thread] != self._safe_callbacks[thread]:
+            if self._own.calls != self._own.safe_callbacks:
                 raise UserError(
                     "cannot load a module from here: "
                     "only from an external that is not declared obj.no_callback, or between calls"
