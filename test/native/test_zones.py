@@ -72,6 +72,7 @@ def test_a_collection_may_interrupt_a_thread_anywhere_in_a_zone():
 
 LOOP = """obj.class @Link { obj.field @next : !obj.ref }
 obj.global @kept : !obj.ref
+func.func private @call_back()
 func.func private @fill(%zone: !obj.zone) {
   %link = obj.alloc zone(%zone) @Link
   func.return
@@ -106,8 +107,9 @@ def lowered(text):
         f"obj.zone_release %zone {CLOSE}",
         f"func.call @fill(%zone) : (!obj.zone) -> () {CLOSE}",
         f"scf.if %again {{ func.call @main(%null, %again) : (!obj.ref, i1) -> () }} {CLOSE}",
+        f"func.call @call_back() : () -> () {CLOSE}",
     ],
-    ids=["leads out", "queue", "escapes", "outlives", "released", "passed on", "recursion"],
+    ids=["leads out", "queue", "escapes", "outlives", "released", "passed on", "recursion", "C"],
 )
 def test_what_keeps_a_zone_out_of_the_frame(more):
     assert "frame_zone_open" in lowered(LOOP.replace("MORE", CLOSE))

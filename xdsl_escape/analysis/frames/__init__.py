@@ -20,7 +20,7 @@ from xdsl_escape.analysis.frames.jumps import BEFORE_A_JUMP, Jumps
 from xdsl_escape.analysis.frames.pressure import MOST_WORDS, WORD_BYTES, History, Pressure, Room
 from xdsl_escape.support.graphs import post_order
 
-__all__ = ["NO_CALLBACK", "Frames"]
+__all__ = ["NO_CALLBACK", "CallCycles", "Frames"]
 
 
 class Frames:

@@ -22,6 +22,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl_escape.analysis.calls.graph import CallGraph
 from xdsl_escape.analysis.escape.function import FunctionEscapes
 from xdsl_escape.analysis.escape.program import ProgramEscapes
+from xdsl_escape.analysis.frames import CallCycles
 from xdsl_escape.analysis.points_to.sets import ALL_OBJECTS, ObjectSet
 from xdsl_escape.dialects import obj
 from xdsl_escape.passes.convert_obj_to_llvm.types import holds_references
@@ -46,15 +47,15 @@ class FrameZones:
             for op in nested_ops(function):
                 if isinstance(op, obj.ZoneOpenOp) and _sites_of(op):
                     opened[function].append(op)
-        calls = CallGraph()
-        recursive = calls.recursive(functions if opened else ())
-        below_cycles = calls.reachable(recursive)
+        if not opened:
+            return
+        cycles = CallCycles(CallGraph(), functions, lambda function: function)
         for function, candidates in opened.items():
-            if function in recursive or (escapes := program.of(function.body)) is None:
+            if cycles.is_stacked(function) or (escapes := program.of(function.body)) is None:
                 continue
             chosen = _fitting(escapes, candidates)[:_MOST_ZONES]
             self.zones.update(op.results[0] for op in chosen)
-            if chosen and function in below_cycles:
+            if chosen and cycles.is_helper(function):
                 self.never_inlined.add(function)
 
 
