@@ -1,6 +1,6 @@
 """Copies and erases the functions of a module."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from itertools import count
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -8,7 +8,6 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from xdsl_escape.analysis.calls.class_flow import ClassFlow
 from xdsl_escape.analysis.calls.functions import is_public, symbols_named_by
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.dialects import obj
@@ -71,14 +70,14 @@ def drop_unused(analyses: Analyses, candidates: Iterable[FuncOp]) -> Collection[
     return unused
 
 
-def drop_unused_methods(analyses: Analyses, flow: ClassFlow) -> bool:
+def drop_unused_methods(analyses: Analyses, dispatched: Container[FuncOp]) -> bool:
     """Unbinds the methods that no invoke can reach, and erases the functions left unused.
 
     So the last call to a method can take its body, and no pass works on code that cannot run.
     """
     classes = (op for op in children(analyses.module) if isinstance(op, obj.ClassOp))
     methods = (op for owner in classes for op in children(owner) if isinstance(op, obj.MethodOp))
-    unused = {op: op.function() for op in methods if op.function() not in flow.dispatched}
+    unused = {op: op.function() for op in methods if op.function() not in dispatched}
     if not unused:
         return False
     analyses.program.calls.hierarchy_of(analyses.module).note_unbound(set(unused.values()))

@@ -16,7 +16,7 @@ from xdsl_escape.analysis.calls.targets import Hierarchy, Selector, Targets
 from xdsl_escape.dialects.obj.symbols import enclosing_module
 from xdsl_escape.semantics import describe
 from xdsl_escape.semantics.vocabulary import Calls, Dispatches, Meaning
-from xdsl_escape.support.graphs import cycles_of, in_cycles, nested_ops, post_order
+from xdsl_escape.support.graphs import cycles_of, nested_ops, post_order
 
 Callee: TypeAlias = FuncOp | Targets
 
@@ -64,12 +64,13 @@ class CallGraph:
         """Returns these functions, and all that they may call at any depth."""
         return {node for node in post_order(callees, self.successors) if isinstance(node, FuncOp)}
 
+    def dispatched(self, entries: Iterable[FuncOp]) -> set[FuncOp]:
+        """Returns the methods of every invoke that these functions may come to."""
+        nodes = post_order(entries, self.successors)
+        return {method for node in nodes if isinstance(node, Targets) for method in node.functions}
+
     def cycles(self, functions: Iterable[FuncOp]) -> list[list[Callee]]:
         return cycles_of(functions, self.successors)
-
-    def recursive(self, functions: Iterable[FuncOp]) -> set[FuncOp]:
-        """Returns the functions that may call themselves, directly or not."""
-        return {node for node in in_cycles(functions, self.successors) if isinstance(node, FuncOp)}
 
     def narrow(self, targets: Mapping[Operation, Targets]) -> list[Operation]:
         """Adopts the targets from a class flow, and returns the invokes that they change."""

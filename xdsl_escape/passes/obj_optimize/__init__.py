@@ -14,6 +14,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
 
+from xdsl_escape.analysis.calls.functions import is_public
+from xdsl_escape.analysis.calls.pinned import has_pinned_flow
 from xdsl_escape.analysis.manager import Analyses
 from xdsl_escape.analysis.profile import function_around, is_heap_allocation
 from xdsl_escape.explain.remarks import Remark, are_wanted, record
@@ -271,9 +273,13 @@ def _apply_class_flow(analyses: Analyses) -> bool:
     """Finds the class flow afresh, and returns whether that let anything change."""
     # The flow would take a function that has lost its last call for one that unknown code calls.
     dropped = bool(drop_unused(analyses, analyses.functions))
-    if (flow := analyses.refine_targets()) is None:
-        return dropped
-    return dropped | drop_unused_methods(analyses, flow) | fold_class_tests(analyses, flow)
+    if (flow := analyses.refine_targets()) is not None:
+        dropped |= drop_unused_methods(analyses, flow.dispatched)
+        return dropped | fold_class_tests(analyses, flow)
+    if has_pinned_flow(analyses.module):
+        dispatched = analyses.program.calls.dispatched(filter(is_public, analyses.functions))
+        dropped |= drop_unused_methods(analyses, dispatched)
+    return dropped
 
 
 def _takes_heap(meaning: Meaning | None) -> bool:
