@@ -199,24 +199,24 @@ def _bit_at(b: Lowering, table: SSAValue, index: SSAValue) -> SSAValue:
     return b.resize(b.binary(llvm.LShrOp, byte, b.binary(llvm.AndOp, index, 7)), i1, signed=False)
 
 
-def _is_instance(b: Lowering, id: SSAValue, tested: obj.ClassOp | obj.InterfaceOp) -> SSAValue:
-    type_ids = b.program.type_ids
-    if b.program.linkage is None and isinstance(tested, obj.ClassOp):
-        return _is_among(b, id, type_ids.classes[tested])
-    ids = type_ids.implementing(tested)
+def _is_instance(
+    b: Lowering, id: SSAValue, tested: Sequence[obj.ClassOp | obj.InterfaceOp]
+) -> SSAValue:
+    """Tests whether the type is an instance of any of these."""
+    known = {own for op in tested for own in b.program.type_ids.implementing(op)}
+    is_known = _is_listed(b, id, sorted(known))
     if b.program.linkage is None:
-        return _is_listed(b, id, ids)
+        return is_known
 
-    # The first run of ids is tested as in a closed world. The table, which each load brings up to
-    # date, is asked only about an id that may be another instance's or of a class yet to come.
-    run = [own for position, own in enumerate(ids) if own == ids[0] + position]
-    first_doubt = ids[len(run)] if len(run) < len(ids) else len(type_ids.classes) + 1
-    table = b.address_of(b.symbols.lowered(tested.sym_name.data))
-    return b.choose(
-        b.compare("ult", id, first_doubt),
-        lambda: _is_listed(b, id, run),
-        lambda: _bit_at(b, table, b.resize(id, i64, signed=False)),
-    )
+    def is_a_later_one() -> SSAValue:
+        """Asks the tables, which each load brings up to date."""
+        index, found = b.resize(id, i64, signed=False), b.integer(0, i1)
+        for op in tested:
+            table = b.address_of(b.symbols.lowered(op.sym_name.data))
+            found = b.binary(llvm.OrOp, found, _bit_at(b, table, index))
+        return found
+
+    return b.choose(is_known, lambda: b.integer(1, i1), is_a_later_one)
 
 
 def _has_type(b: Lowering, reference: SSAValue, test: Callable[[SSAValue], SSAValue]) -> SSAValue:
@@ -228,7 +228,7 @@ def _has_type(b: Lowering, reference: SSAValue, test: Callable[[SSAValue], SSAVa
 @rules.lowers(obj.InstanceOfOp)
 def lower_instance_of(b: Lowering, op: obj.InstanceOfOp) -> SSAValue:
     if isinstance(tested := op.tested(), obj.InterfaceOp) or op.exact is None:
-        return _has_type(b, b[op.object], lambda id: _is_instance(b, id, tested))
+        return _has_type(b, b[op.object], lambda id: _is_instance(b, id, [tested]))
     own = b.program.type_ids.classes[tested][:1]
     return _has_type(b, b[op.object], lambda id: _is_among(b, id, own))
 
@@ -246,10 +246,7 @@ def lower_is_array(b: Lowering, op: obj.IsArrayOp) -> SSAValue:
 def lower_check(b: Lowering, op: obj.CheckOp) -> None:
     object = dereference(b, op.object)
     if op.cause is not None and b.program.checks:
-        id, is_one = type_id_of(b, object), b.integer(0, i1)
-        for class_op in op.class_ops():
-            is_one = b.binary(llvm.OrOp, is_one, _is_instance(b, id, class_op))
-        b.require(is_one, op.cause.data)
+        b.require(_is_instance(b, type_id_of(b, object), op.class_ops()), op.cause.data)
 
 
 @rules.lowers(obj.RequireOp)
