@@ -354,6 +354,62 @@ def test_a_tail_call_that_may_load_stays_a_jump(cycle):
     assert host["spin"](10_000_001) == 100
 
 
+@pytest.mark.parametrize("type", ["i64", "f64"])
+def test_a_tail_call_with_two_results_stays_a_jump_across_modules(type):
+    pair, step = f"({type}, {type})", f"(!obj.ref, i64) -> ({type}, {type})"
+    host = Host(f"""
+    obj.class @State {{ obj.method "step" = @stop }}
+    func.func private @stop(%self: !obj.ref, %i: i64) -> {pair} {{
+      %one = arith.constant {"1" if type == "i64" else "1.0"} : {type}
+      func.return %one, %one : {type}, {type}
+    }}
+    func.func @down(%state: !obj.ref, %i: i64) -> {pair} attributes {{no_inline}} {{
+      %c0 = arith.constant 0 : i64
+      %c1 = arith.constant 1 : i64
+      %is_last = arith.cmpi eq, %i, %c0 : i64
+      cf.cond_br %is_last, ^last, ^further
+    ^last:
+      {POLL}
+      %a, %b = func.call @stop(%state, %i) : {step}
+      func.return %a, %b : {type}, {type}
+    ^further:
+      %less = arith.subi %i, %c1 : i64
+      %c, %d = obj.invoke "step"(%state, %less) : {step}
+      func.return %c, %d : {type}, {type}
+    }}""")
+    host.load(f"""
+    obj.class @Going extends @State {{ obj.method "step" = @go }}
+    func.func private @go(%self: !obj.ref, %i: i64) -> {pair} attributes {{no_inline}} {{
+      %a, %b = func.call @down(%self, %i) : {step}
+      func.return %a, %b : {type}, {type}
+    }}
+    func.func @going() -> !obj.ref {{
+      %state = obj.alloc @Going
+      func.return %state : !obj.ref
+    }}""")
+    assert host["down"](host["going"](), 10_000_000) == (1, 1)
+
+
+def test_an_op_that_only_a_resumed_frame_needs_and_cannot_be_lowered_ends_that_call():
+    host = Host(f"""
+    func.func private @step(%traces: i1, %box: !obj.ref) -> i64 {{
+      func.call @poll() : () -> ()
+      scf.if %traces {{ "test.op"() : () -> () }}
+      {TAKE}
+      func.return %taken : i64
+    }}
+    func.func @run(%x: i64) -> i64 {{
+      %false = arith.constant false
+      %box = obj.materialize @Box(%x : i64)
+      %taken = func.call @step(%false, %box) : (i1, !obj.ref) -> i64
+      func.return %taken : i64
+    }}""")
+    host.load_at_poll(1, plugin())
+    with pytest.raises(api.Error, match=r"^host.mlir:\d+:\d+: error: .*test.op"):
+        host["run"](3)
+    assert host["run"](3) == 100
+
+
 def test_a_refused_load_in_a_callback_leaves_the_frames_running():
     host = Host(loop(BOX + POLL + TAKE))
 

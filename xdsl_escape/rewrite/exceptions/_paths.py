@@ -47,6 +47,8 @@ _YIELDING = (scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp)
 
 
 class Paths:
+    _types = carried_types(Carried.OBJECT_AND_SITE)
+
     def __init__(self, throws: Throws, signatures: Signatures):
         self._throws, self._signatures = throws, signatures
         self.replaced: dict[Operation, Operation] = {}
@@ -67,7 +69,7 @@ class Paths:
     def rewrite(self) -> None:
         throws = self._throws
         for op, callee in throws.calls.items():
-            add_results(op, throws.carried_by(callee))
+            add_results(op, self._types[: throws.carried_by(callee)])
             self._pending.append((op, throws.carried_by(callee), throws.carried_from(op)))
         for throw in throws.throws:
             self._lower_throw(throw, throws.carried_from(throw))
@@ -77,7 +79,7 @@ class Paths:
             for end in _ends_of(carrier):
                 if end not in self._complete:
                     constants = self._constants_at(end)
-                    blanks = (constants.blank(type, zeroed=True) for type in carried_types(carried))
+                    blanks = (constants.blank(type, zeroed=True) for type in self._types[:carried])
                     end.operands = (*end.operands, *blanks)
 
     def stop_at_boundary(self, call: func.CallOp) -> None:
@@ -106,9 +108,12 @@ class Paths:
             thrown = [throw.exception]
             if carried is Carried.OBJECT_AND_SITE:
                 site = self._sites.setdefault(find_position(throw), len(self._sites))
-                thrown.append(constants.integer(site, i32))
+                thrown.append(self._site_value(builder, site))
             self.replaced[throw] = self._leave(builder, throw, thrown, carried)
         Rewriter.erase_op(throw)
+
+    def _site_value(self, builder: Builder, site: int) -> SSAValue:
+        return builder.constants.integer(site, i32)
 
     def _pass_on(self, op: Operation, given: Carried, carried: Carried) -> None:
         own, thrown = op.results[:-given], op.results[-given:]
@@ -153,7 +158,7 @@ class Paths:
             if isinstance(op, scf.IfOp) and not op.false_region.blocks:
                 op.false_region.add_block(Block([scf.YieldOp()]))
             self._carriers[op] = carried
-            add_results(op, carried)
+            add_results(op, self._types[:carried])
             self._pending.append((op, carried, carried))
 
     def _constants_at(self, op: Operation) -> Constants:
@@ -171,7 +176,7 @@ class Paths:
 
     def _reporter_name(self) -> str:
         if self._reporter is None:
-            type = FunctionType.from_lists(carried_types(Carried.OBJECT_AND_SITE), [])
+            type = FunctionType.from_lists(self._types, [])
             body, last = Region(Block(arg_types=type.inputs)), children(self._signatures.module)[-1]
             self._reporter = self._signatures.define("obj.uncaught", type, body, last)
             self._reporter.location = UnknownLoc()

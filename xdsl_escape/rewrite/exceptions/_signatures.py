@@ -46,8 +46,8 @@ def carried_types(carried: int) -> Sequence[Attribute]:
     return (obj.ref, i32)[:carried]
 
 
-def add_results(op: Operation, carried: int) -> None:
-    for type, name in zip(carried_types(carried), ("thrown", "site"), strict=False):
+def add_results(op: Operation, types: Sequence[Attribute]) -> None:
+    for type, name in zip(types, ("thrown", "site"), strict=False):
         Receiver(op).append(type).name_hint = name
 
 
@@ -127,7 +127,7 @@ class Signatures:
         with inserting(InsertPoint.at_end(block), function.location) as builder:
             call = builder.insert(CallOp(carrier.sym_name.data, block.args, type.outputs.data))
             builder.insert(ReturnOp(*call.results))
-        add_results(call, Carried.OBJECT_AND_SITE)
+        add_results(call, carried_types(Carried.OBJECT_AND_SITE))
         stop_at_boundary(call)
         return carrier
 

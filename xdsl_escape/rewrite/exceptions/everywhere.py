@@ -6,20 +6,24 @@ Every function that has a body gives an exception and its site as two more resul
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FloatAttr, FunctionType, ModuleOp, f64
 from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from xdsl_escape.analysis.calls.graph import Callee
 from xdsl_escape.analysis.throws import Carried, Throws
 from xdsl_escape.dialects import obj
+from xdsl_escape.rewrite.builder import Builder
 from xdsl_escape.rewrite.exceptions._cold_paths import mark_handlers_cold, mark_throwing_paths_cold
 from xdsl_escape.rewrite.exceptions._paths import Paths
-from xdsl_escape.rewrite.exceptions._signatures import Signatures, carried_types
+from xdsl_escape.rewrite.exceptions._signatures import Signatures
 from xdsl_escape.support.errors import Position
 from xdsl_escape.support.graphs import nested_ops
 
-THROWN_TYPES = carried_types(Carried.OBJECT_AND_SITE)
+THROWN_TYPES = (obj.ref, f64)
+"""The site is a float, since LLVM makes a tail call a jump only if the results fit in registers.
+x86-64 has three for integers, which the exception and two other results may take."""
 
 
 def carry_everywhere(
@@ -67,6 +71,8 @@ class _Everywhere(Throws):
 
 
 class _PathsToAReporter(Paths):
+    _types = THROWN_TYPES
+
     def __init__(
         self,
         throws: Throws,
@@ -76,6 +82,9 @@ class _PathsToAReporter(Paths):
     ):
         super().__init__(throws, signatures)
         self._sites, self._name = sites, reporter
+
+    def _site_value(self, builder: Builder, site: int) -> SSAValue:
+        return builder.insert(arith.ConstantOp(FloatAttr(site, f64))).result
 
     def _reporter_name(self) -> str:
         return self._name
