@@ -54,7 +54,10 @@ def test_a_method_that_does_no_more_leaves_the_callers_alone():
 
 def test_a_method_that_keeps_its_argument_breaks_the_summary_that_a_caller_used():
     host = Host(LAYERS)
-    assert host.program.assumptions()["outer"] == ["@inner does no more than its summary says"]
+    assert host.program.assumptions()["outer"] == [
+        "@inner does not lead back to @outer",
+        "@inner does no more than its summary says",
+    ]
     assert (host["top"](7), host.count()) == (7, 1)
     host.load(plugin(KEEP), "Plugin")
     assert host.recompiled["outer"] == ("@inner may now let its argument 0 escape",)
@@ -147,14 +150,18 @@ def test_one_broken_assumption_among_200_functions_recompiles_a_few():
     assert host["f0"](box) == 299
 
 
-def test_a_class_test_holds_for_later_classes_without_recompiling():
-    host = Host("""
+@pytest.mark.parametrize("has_a_subclass", [True, False])
+def test_a_class_test_holds_for_later_classes_unless_it_met_no_subclass(has_a_subclass):
+    host = Host(
+        "obj.class @Elder extends @Sink {}" * has_a_subclass
+        + """
     func.func @test(%r: !obj.ref) -> (i1, i1, i1) {
       %sink = obj.instance_of %r, @Sink
       %exact = obj.instance_of exact %r, @Sink
       %marked = obj.instance_of %r, @Marked
       func.return %sink, %exact, %marked : i1, i1, i1
-    }""")
+    }"""
+    )
     host.load("""
     obj.class @Other implements [@Marked] {}
     obj.class @Heir extends @Sink {}
@@ -165,7 +172,8 @@ def test_a_class_test_holds_for_later_classes_without_recompiling():
       %array = obj.materialize_array [%sink] : !obj.ref
       func.return %other, %heir, %sink, %array : !obj.ref, !obj.ref, !obj.ref, !obj.ref
     }""")
-    assert host.recompiled == {}
+    reason = "the test for @Sink in @test at host.mlir:27:7 may now meet a subclass"
+    assert host.recompiled == ({} if has_a_subclass else {"test": (reason,)})
     answers = [tuple(map(int, host["test"](object))) for object in host["make"]()]
     assert answers == [(0, 0, 1), (1, 0, 0), (1, 1, 0), (0, 0, 0)]
 
@@ -296,6 +304,67 @@ def test_a_recursion_across_modules_overflows_with_an_error():
     host.load(plugin(again), "Plugin")
     with pytest.raises(api.Error, match="stack overflow"):
         host["top"](1)
+
+
+def test_a_function_that_a_load_makes_recursive_gives_up_its_slot():
+    host = Host(
+        """
+    func.func @next(%n: i64) -> i64 attributes {no_inline} {
+      %box = obj.materialize @Box(%n : i64)
+      """
+        + TAKE
+        + """
+      func.return %taken : i64
+    }
+    func.func @down(%n: i64) -> i64 attributes {no_inline} {
+      %c0 = arith.constant 0 : i64
+      %c1 = arith.constant 1 : i64
+      %is_last = arith.cmpi eq, %n, %c0 : i64
+      cf.cond_br %is_last, ^last, ^further
+    ^last:
+      func.return %c0 : i64
+    ^further:
+      %length = arith.constant 120 : index
+      %array = obj.alloc_array %length : i64
+      %position = arith.index_cast %n : i64 to index
+      %i = arith.remui %position, %length : index
+      obj.store_element %c1, %array[%i] : i64
+      %less = arith.subi %n, %c1 : i64
+      %below = func.call @next(%less) : (i64) -> i64
+      %other = arith.index_cast %below : i64 to index
+      %j = arith.remui %other, %length : index
+      %element = obj.load_element %array[%j] : i64
+      %sum = arith.addi %element, %n : i64
+      func.return %sum : i64
+    }"""
+    )
+    before = host.count()
+    assert (host["down"](5), host.count()) == (5, before)
+    again = """%n = obj.load %box[@Box::@value] : i64
+      %r = func.call @down(%n) : (i64) -> i64
+      obj.store %r, %self[@Plugin::@own] : i64"""
+    host.load(plugin(again), "Plugin")
+    assert host.recompiled["down"] == ("@next may now lead back to @down",)
+    assert host["down"](20_000) == 20_000
+
+
+@pytest.mark.parametrize(("callers", "recompiled"), [(2, ["f0", "f1"]), (8, ["shared"])])
+def test_a_small_function_is_replaced_alone_only_if_many_call_it(callers, recompiled):
+    padding = "func.call @tick() : () -> ()\n" * 100
+    calling = (
+        f"""func.func @f{number}(%box: !obj.ref) -> i64 {{
+          %taken = func.call @shared(%box) : (!obj.ref) -> i64
+          func.return %taken : i64
+        }}"""
+        for number in range(callers)
+    )
+    host = Host(f"""{LAYERS} {"".join(calling)}
+    func.func private @shared(%box: !obj.ref) -> i64 {{
+      {TAKE} {padding} func.return %taken : i64
+    }}""")
+    host.load(plugin(), "Plugin")
+    assert sorted(host.recompiled.keys() - {"inner"}) == recompiled
+    assert host["f1"](None) == 100
 
 
 def test_a_method_that_ignores_its_receiver_only_for_now_is_given_it():

@@ -146,7 +146,7 @@ class Program:
         return [Recompiled(function, tuple(reasons)) for function, reasons in recompiled]
 
     def assumptions(self) -> dict[str, list[str]]:
-        """Returns what the code of each function assumes. One that is only inlined has no code."""
+        """Returns what the code of each function assumes. A private one may have none."""
         with public_errors():
             return self._loadable().assumptions()
 

@@ -31,8 +31,12 @@ class Assumptions:
                 yield f"{_invoke(op, function)} reaches only {targets}"
             for op, answer in facts.answers.items():
                 yield f"{_test(op, function)} is {str(answer).lower()} for every object"
+            for op in (op for op in facts.exact if op not in facts.answers):
+                yield f"{_test(op, function)} meets no subclass"
             for op in facts.read_only:
                 yield f"no reference is stored through {_finding(op, function)}"
+            for callee in facts.acyclic:
+                yield f"{callee} does not lead back to {function}"
             if facts.pairs_locks:
                 yield f"no callee of {function} lets go of a lock that it has not taken"
         for callee in self.summaries:
@@ -47,9 +51,15 @@ def broken_facts(function: Function, then: Facts, now: Facts) -> Iterator[str]:
     for op, answer in then.answers.items():
         if now.answers.get(op) is not answer:
             yield f"{_test(op, function)} may now be {str(not answer).lower()}"
+    for op in then.exact:
+        if op not in now.exact and op not in then.answers:
+            yield f"{_test(op, function)} may now meet a subclass"
     for op in then.read_only:
         if op not in now.read_only:
             yield f"a reference may now be stored through {_finding(op, function)}"
+    for callee in then.acyclic:
+        if callee not in now.acyclic:
+            yield f"{callee} may now lead back to {function}"
     if then.pairs_locks and not now.pairs_locks:
         yield f"a callee of {function} may now let go of a lock that it has not taken"
     for callee, convention in then.callees.items():

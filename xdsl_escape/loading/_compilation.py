@@ -1,7 +1,8 @@
 """Optimises a draft, and finds what each function that is left has come to assume.
 
 A function that survives as itself is an *entry*: other units can call it, and it can be replaced.
-A variant or a dispatcher serves only its callers in the unit, so they assume all that it does.
+A variant, a dispatcher or a small private function is a *helper*: it serves only its callers in the
+unit, so they assume all that it does.
 """
 
 from collections.abc import Iterable
@@ -23,6 +24,7 @@ from xdsl_escape.dialects.obj.symbols import lookup
 from xdsl_escape.loading._assumptions import Assumptions
 from xdsl_escape.loading._drafts import Draft, declaration
 from xdsl_escape.loading._facts import World
+from xdsl_escape.loading._helpers import small_helpers
 from xdsl_escape.loading._safepoints import VALID
 from xdsl_escape.loading._source import Function
 from xdsl_escape.loading._summaries import detached
@@ -57,8 +59,11 @@ class Compilation:
         used = post_order(draft.roots, self._callees)
         self._defined = [op for op in used if not (op.is_declaration or op in draft.imported)]
         self._defined = [op for op in self._defined if op.sym_name.data != REPORTER]
+        small = small_helpers(self._defined, self._callees)
         self._entries = {
-            op: draft.originals[op] for op in self._defined if types.get(op) == op.function_type
+            op: draft.originals[op]
+            for op in self._defined
+            if types.get(op) == op.function_type and op not in small
         }
         self._origins = {op: origins_of(op) for op in self._defined}
         self._flags: dict[func.FuncOp, str] = {}

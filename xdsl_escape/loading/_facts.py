@@ -13,13 +13,21 @@ from typing import NamedTuple
 from xdsl.dialects.func import CallOp
 from xdsl.ir import Operation
 
+from xdsl_escape.analysis.calls.class_flow import ClassFlow
 from xdsl_escape.analysis.calls.closed_world import find_class_flow
-from xdsl_escape.analysis.calls.targets import ARRAY_CLASS, Hierarchy, Selector, Targets
+from xdsl_escape.analysis.calls.targets import (
+    ARRAY_CLASS,
+    UNKNOWN_CLASS,
+    Hierarchy,
+    Selector,
+    Targets,
+)
 from xdsl_escape.analysis.cfg.sound_graphs import SoundGraphs
 from xdsl_escape.analysis.inventory import Inventory
 from xdsl_escape.dialects import obj
 from xdsl_escape.loading._source import Function, Source
-from xdsl_escape.support.graphs import post_order, union
+from xdsl_escape.semantics.obj import Instance
+from xdsl_escape.support.graphs import post_order, strong_components, union
 
 _FINDING = (obj.LoadOp, obj.LoadElementOp, obj.LoadGlobalOp, obj.GetConstantOp)
 
@@ -52,15 +60,20 @@ class Facts:
     invokes: Mapping[Operation, Receivers]
     answers: Mapping[Operation, bool]
     """The class tests that have one answer for every object that can reach them."""
+    exact: Collection[Operation]
+    """The tests for a class that no object of a subclass can reach."""
     read_only: Collection[Operation]
     """The ops that find a reference from a global, through which no reference is ever stored."""
     callees: Mapping[Function, Convention]
+    acyclic: Collection[Function]
+    """The callees that do not lead back to it, though a new method could make them. Outside a
+    recursion the passes let a frame grow, and hold more memory across a call."""
     pairs_locks: bool
     """It has locks, and no function of the program lets go of one that it has not taken."""
 
     @property
     def are_speculative(self) -> bool:
-        return bool(self.invokes or self.answers or self.read_only or self.pairs_locks)
+        return any((self.invokes, self.answers, self.exact, self.read_only, self.pairs_locks))
 
 
 class World:
@@ -89,18 +102,26 @@ class World:
                 self._callers[callee].append(function)
         self.conventions = self._conventions()
         read_only = set[Operation]() if flow is None else {value.op for value in flow.read_only()}
+        components = strong_components(functions, self._callers.__getitem__)
+        component_of = {f: index for index, members in enumerate(components) for f in members}
+        invoking = self.with_callers(f for f in functions if self._invokes.keys() & f.calls)
         self.facts: dict[Function, Facts] = {}
         for function in functions:
-            ops = inventory.of(function.op).ops
-            tests = (op for op in ops if isinstance(op, obj.InstanceOfOp))
-            answers = ((op, flow.answer_to(op)) for op in tests) if flow is not None else ()
+            ops, callees = inventory.of(function.op).ops, self._reached_by(function.calls)
+            tests = [op for op in ops if isinstance(op, obj.InstanceOfOp)]
+            answers = {op: flow and flow.answer_to(op) for op in tests}
+            below = (to for to in callees if component_of[to] != component_of[function])
             self.facts[function] = Facts(
                 self.conventions[function],
-                {op: self._invokes[op] for op in function.calls if op in self._invokes},
-                {op: answer for op, answer in answers if answer is not None},
-                dict.fromkeys(op for op in ops if op in read_only and isinstance(op, _FINDING)),
-                {callee: self.conventions[callee] for callee in self._reached_by(function.calls)},
-                function.has_locks and source.pairs_locks,
+                invokes={op: self._invokes[op] for op in function.calls if op in self._invokes},
+                answers={op: answer for op, answer in answers.items() if answer is not None},
+                exact=dict.fromkeys(op for op in tests if self._is_exact(op, flow)),
+                read_only=dict.fromkeys(
+                    op for op in ops if op in read_only and isinstance(op, _FINDING)
+                ),
+                callees={callee: self.conventions[callee] for callee in callees},
+                acyclic=dict.fromkeys(callee for callee in below if callee in invoking),
+                pairs_locks=function.has_locks and source.pairs_locks,
             )
         assuming = (f for f, facts in self.facts.items() if facts.are_speculative or f.throws)
         self.speculative = self.with_callers(assuming)
@@ -119,6 +140,13 @@ class World:
     def with_callers(self, functions: Iterable[Function]) -> set[Function]:
         """Returns these functions, and all that call one of them at any depth."""
         return set(post_order(functions, self._callers.__getitem__))
+
+    def _is_exact(self, test: obj.InstanceOfOp, flow: ClassFlow | None) -> bool:
+        if test.exact is not None or not isinstance(tested := test.tested(), obj.ClassOp):
+            return False
+        arriving = UNKNOWN_CLASS if flow is None else flow.classes_of(test.object)
+        subclasses = self._hierarchy.accepted_by(test) & ~self._hierarchy.class_of(Instance(tested))
+        return not (subclasses if arriving & UNKNOWN_CLASS else subclasses & arriving)
 
     def _is_a_loader(self, call: Operation) -> bool:
         return isinstance(call, CallOp) and call.callee.string_value() in self._loaders

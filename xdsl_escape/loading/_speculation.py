@@ -10,7 +10,7 @@ with a mark that gives its receiver's classes.
 from collections.abc import Mapping
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, FunctionType, IntegerAttr, StringAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, FunctionType, IntegerAttr, StringAttr, UnitAttr, i64
 from xdsl.ir import Block, Operation, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -41,6 +41,8 @@ def speculate(
         mark_changing(copy)
     for op in facts.read_only:
         pin_read_only(copies[op])
+    for op in facts.exact:
+        copies[op].properties["exact"] = UnitAttr()
     for op, answer in facts.answers.items():
         with inserting_before(test := copies[op]) as builder:
             result = builder.is_present(test.operands[0]) if answer else builder.boolean(False)

@@ -127,12 +127,14 @@ class ClassFlow:
             for op, (selector, receiver) in self._receivers.items()
         }
 
+    def classes_of(self, value: SSAValue) -> int:
+        variable = self._variables.get(value)
+        return UNKNOWN_CLASS if variable is None else self._bits.classes(variable.classes)
+
     def answer_to(self, test: obj.InstanceOfOp) -> bool | None:
         """Returns the answer that every object gives which may reach the test, if there is one."""
-        variable = self._variables.get(test.object)
-        if variable is None or variable.classes & UNKNOWN_CLASS:
+        if (classes := self.classes_of(test.object)) & UNKNOWN_CLASS:
             return None
-        classes = self._bits.classes(variable.classes)
         accepted = classes & self._hierarchy.accepted_by(test)
         return bool(accepted) if accepted in (0, classes) else None
 
