@@ -1,8 +1,9 @@
 """Says which values from a marked source can reach a marked sink: `python examples/taint FILE`.
 
 A function is marked by `taint.source`, `taint.sink` or `taint.sanitiser`. What is computed from a
-tainted value is tainted, and so are the results of a declared function that is given one. A branch
-on a tainted value taints nothing. The exit status is 1 if anything is found.
+tainted value is tainted. So are the results of a source, or of a declared function that is given
+a tainted value, and the objects that either is given. A branch on a tainted value taints nothing.
+The exit status is 1 if anything is found.
 """
 
 import sys
@@ -11,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xdsl.context import Context
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
@@ -23,7 +24,7 @@ from xdsl_escape.dialects import obj
 
 
 def flows(module: ModuleOp) -> Iterator[tuple[Operation, Operation]]:
-    """Yields each call of a source, with each call of a sink that its results may reach."""
+    """Yields each call of a source, with each call of a sink that what it gives may reach."""
     flow = ValueFlow(module)
 
     def calls(op: Operation, mark: str) -> list[bool]:
@@ -32,10 +33,23 @@ def flows(module: ModuleOp) -> Iterator[tuple[Operation, Operation]]:
     def is_cleaned(value: SSAValue) -> bool:
         return isinstance(op := value.owner, Operation) and set(calls(op, "sanitiser")) == {True}
 
+    def filled(values: Sequence[SSAValue]) -> list[SSAValue]:
+        """Returns the references among them with their allocations, from which all aliases come."""
+        references = list(filter(is_reference, values))
+        sites = (site for one in references for site in flow.sites(one) if site is not None)
+        return [*references, *(site.results[0] for site in sites)]
+
     def computed(op: Operation, value: SSAValue) -> Sequence[SSAValue]:
         """Returns what the op makes of a value that it uses or reads, other than copies."""
         if callees := flow.callees(op):
-            return op.results if any(callee.is_declaration for callee in callees) else ()
+            if not any(callee.is_declaration for callee in callees):
+                return ()
+            only_reads = all(calls(op, "sink")) or all(calls(op, "sanitiser"))
+            return op.results if only_reads else [*op.results, *filled(op.operands)]
+        if isinstance(op, obj.CopyElementsOp):
+            return filled([op.target]) if value is op.source else ()
+        if isinstance(op, memref.CopyOp):
+            return filled([op.destination]) if value is op.source else ()
         if isinstance(op, scf.ForOp):
             return op.body.block.args[:1] if value in (op.lb, op.step) else ()
         if op.dialect_name() == "linalg":
@@ -45,12 +59,12 @@ def flows(module: ModuleOp) -> Iterator[tuple[Operation, Operation]]:
 
     sinks_given = defaultdict[Operation | None, list[Operation]](list)
     for sink in (op for op in module.walk() if any(calls(op, "sink"))):
-        objects = (v for v in sink.operands if v.type == obj.ref or isinstance(v.type, MemRefType))
+        objects = filter(is_reference, sink.operands)
         for site in (site for one in objects for site in flow.sites(one)):
             sinks_given[site].append(sink)
 
     for source in (op for op in module.walk() if any(calls(op, "source"))):
-        tainted, sinks = list[SSAValue](source.results), dict[Operation, None]()
+        tainted, sinks = [*source.results, *filled(source.operands)], dict[Operation, None]()
         seen = set(tainted)
         for value in tainted:
             users = [*(use.operation for use in value.uses), *flow.readers(value)]
@@ -61,6 +75,10 @@ def flows(module: ModuleOp) -> Iterator[tuple[Operation, Operation]]:
                     seen.add(other)
                     tainted.append(other)
         yield from ((source, sink) for sink in sinks)
+
+
+def is_reference(value: SSAValue) -> bool:
+    return value.type == obj.ref or isinstance(value.type, MemRefType)
 
 
 def describe(call: Operation) -> str:

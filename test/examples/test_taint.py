@@ -16,6 +16,9 @@ func.func private @send(!obj.ref) attributes {taint.sink}
 func.func private @log(%box: !obj.ref) attributes {taint.sink} { func.return }
 func.func private @clean(%x: i64) -> i64 attributes {taint.sanitiser} { func.return %x : i64 }
 func.func private @unknown(i64) -> i64
+func.func private @receive() -> !obj.ref attributes {taint.source}
+func.func private @read_into(!obj.ref) attributes {taint.source}
+func.func private @set(!obj.ref, i64)
 obj.class @Box {
   obj.field @value : i64
   obj.field @other : i64
@@ -116,6 +119,23 @@ CASES = {
         "%t = obj.load_element %z[%c0] : i64",
         "%x",
         "%y",
+    ),
+    "a source's elements": (
+        "%x = func.call @receive() : () -> !obj.ref\n%y = obj.materialize_array [%zero] : i64\n"
+        "%z = obj.alloc_array %c1 : i64\nobj.copy_elements {}[%c0], %z[%c0], %c1 : i64\n"
+        "%t = obj.load_element %z[%c0] : i64",
+        "%x",
+        "%y",
+    ),
+    "what a source fills": (
+        "func.call @read_into({}) : (!obj.ref) -> ()\n%t = func.call @get(%a) : (!obj.ref) -> i64",
+        "%a",
+        "%b",
+    ),
+    "what a declared function fills": (
+        "func.call @set(%a, {}) : (!obj.ref, i64) -> ()\n%t = obj.load %a[@Box::@value] : i64",
+        "%s",
+        "%zero",
     ),
     "a buffer": (
         "%x = memref.alloc() : memref<1xi64>\n%y = memref.alloc() : memref<1xi64>\n"
