@@ -3,17 +3,23 @@
 import argparse
 import gc
 import multiprocessing
+import os
 import sys
 import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from random_programs.oracle import parse
 
 from loading.comparing import compare, valid_split
 from xdsl_escape import api
+from xdsl_escape.checking.baseline import Difference
 from xdsl_escape.support.heap_options import COLLECTORS, HeapOptions
+
+_FORKING = multiprocessing.get_context("fork")
 
 _WARM_UP = """obj.class @A {}
 func.func @f() -> !obj.ref {
@@ -33,6 +39,7 @@ def _options(argv):
     add("--count", type=int, default=100, help="how many seeds")
     add("--gc", choices=COLLECTORS, default="builtin", help="the collector")
     add("--collect-every", type=int, default=3, metavar="N", help="force collections; 0: never")
+    add("--jobs", type=int, default=os.cpu_count(), help="programs at a time")
     add("--timeout", type=float, default=300, help="seconds for each program")
     add("--max-failures", type=int, default=3, help="stop after this many")
     add("--out", type=Path, default=Path("build/failures"), help="where failing cases go")
@@ -43,15 +50,16 @@ def _report(seed, heap, sender):
     gc.disable()  # The process is short-lived, and a collection would copy its parent's pages.
     try:
         sender.send(compare(*valid_split(seed), heap))
-    except Exception:
-        sender.send(traceback.format_exc(-8))
+    except Difference as difference:
+        sender.send(f"it differs: {difference}")
+    except Exception as error:
+        sender.send(f"{type(error).__name__} at\n{traceback.format_exc(-8)}")
 
 
 def _try(seed, heap, seconds):
     """The counts of what happened, or the text of a failure. A crash or a hang is one too."""
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_report, args=(seed, heap, sender))
+    receiver, sender = _FORKING.Pipe(duplex=False)
+    child = _FORKING.Process(target=_report, args=(seed, heap, sender))
     child.start()
     sender.close()
     try:
@@ -77,18 +85,22 @@ def main(argv=None):
     # Each child would otherwise import the placement passes and load the runtime.
     api.jit(parse(_WARM_UP), gc=options.gc, loadable=True).close()
     totals, passed, failed = Counter(), 0, 0
-    for seed in range(options.start, options.start + options.count):
-        if isinstance(verdict := _try(seed, heap, options.timeout), Counter):
-            totals, passed = totals + verdict, passed + 1
-        else:
-            failed += 1
-            print(f"seed {seed}: {verdict}\nsee {options.out}/seed-{seed}.*.mlir", flush=True)
-            with suppress(Exception):  # The failure may be that there is no split.
-                _write(seed, options.out)
-        if failed == options.max_failures:
-            break
-        if (passed + failed) % 25 == 0:
-            print(f"{passed + failed} of {options.count}: {dict(totals)}", flush=True)
+    seeds = range(options.start, options.start + options.count)
+    with ProcessPoolExecutor(options.jobs, _FORKING) as pool:
+        verdicts = pool.map(partial(_try, heap=heap, seconds=options.timeout), seeds)
+        for seed, verdict in zip(seeds, verdicts, strict=True):
+            if isinstance(verdict, Counter):
+                totals, passed = totals + verdict, passed + 1
+            else:
+                failed += 1
+                print(f"seed {seed}: {verdict}\nsee {options.out}/seed-{seed}.*.mlir", flush=True)
+                with suppress(Exception):  # The failure may be that there is no split.
+                    _write(seed, options.out)
+            if failed == options.max_failures:
+                pool.shutdown(cancel_futures=True)
+                break
+            if (passed + failed) % 25 == 0:
+                print(f"{passed + failed} of {options.count}: {dict(totals)}", flush=True)
     print(f"{passed} passed, {failed} failed: {dict(totals)}")
     return 1 if failed else 0
 

@@ -61,6 +61,7 @@ class _Splitter:
         called = [op for op in own if self._calls_of(op)] or [self._add_an_idle_call(own[0])]
         taking = [op for op in called if obj.ref in op.function_type.inputs] or called
         hooked = random.sample(taking, min(len(taking), random.randint(1, 2)))
+        hooked = [self._add_relay(op) if random.random() < 0.3 else op for op in hooked]
         for _ in range(random.choice([1, 2, 2, 3])):
             kind, function = random.random(), random.choice(hooked)
             name = function.sym_name.data
@@ -110,6 +111,38 @@ class _Splitter:
           func.return {f"{results} : {outputs}" if results else ""}
         }}"""
 
+    def _add_relay(self, function):
+        """Sends the calls through a relay, which is lent an array on the strength of its summary.
+
+        Returns the function that the relay calls, which takes the array last.
+        """
+        type, name, calls = function.function_type, function.sym_name.data, self._calls_of(function)
+        wider = type.from_lists([*type.inputs, obj.ref], type.outputs.data)
+
+        def forwarder(name, own, callee, theirs, before="", after=""):
+            arguments = [f"%a{position}" for position in range(len(type.inputs))] + ["%note"]
+            parameters = ", ".join(f"{a}: {t}" for a, t in zip(arguments, own.inputs, strict=False))
+            results = ", ".join(f"%r{position}" for position in range(len(type.outputs)))
+            outputs = ", ".join(map(str, type.outputs))
+            return f"""func.func private @{name}({parameters}) -> ({outputs})
+                attributes {{no_inline}} {{
+              {before} {f"{results} = " if results else ""}
+              func.call @{callee}({", ".join(arguments[: len(theirs.inputs)])}) : {theirs}
+              {after} func.return {f"{results} : {outputs}" if results else ""}
+            }}"""
+
+        before, after = (text.replace("NAME", name) for text in _NOTING)
+        self._add(
+            0,
+            f"obj.global @notes.{name} : index\n"
+            + forwarder(f"lend.{name}", type, f"relay.{name}", wider, before, after)
+            + forwarder(f"relay.{name}", wider, f"noted.{name}", wider)
+            + forwarder(f"noted.{name}", wider, name, type),
+        )
+        for call in calls:
+            call.callee = SymbolRefAttr(f"lend.{name}")
+        return self.module.body.block.last_op
+
     def _add_hook(self, function, calls, method):
         name = function.sym_name.data
         for call in calls:
@@ -149,6 +182,8 @@ class _Splitter:
         before = ""
         if references and random.random() < 0.6:
             before += _keeping(number, references)
+        if name.startswith("noted.") and random.random() < 0.5:
+            before += _SCRIBBLING.replace("NOTE", references[-1])
         if self.calls_back and random.random() < 0.25:
             before += "func.call @poll() : () -> ()\n"
         if random.random() < 0.15:
@@ -278,6 +313,27 @@ def _keeping(number, references):
         %entry = obj.materialize_array [%older, {", ".join(references)}] : !obj.ref
         obj.store_global %entry, @kept.{number} : !obj.ref\n"""
 
+
+_NOTING = (
+    """%count = obj.load_global @notes.NAME : index
+    %size = arith.constant 3 : index
+    %note = obj.alloc_array %size : index
+    %place = arith.remui %count, %size : index
+    obj.store_element %size, %note[%place] : index
+    %front = arith.constant 0 : index
+    obj.store_element %count, %note[%front] : index
+    """,
+    """%first = obj.load_element %note[%front] : index
+    %step = arith.constant 7 : index
+    %next = arith.addi %first, %step : index
+    obj.store_global %next, @notes.NAME : index
+    """,
+)
+
+_SCRIBBLING = """%front = arith.constant 0 : index
+    %scribble = arith.constant 100 : index
+    obj.store_element %scribble, NOTE[%front] : index
+"""
 
 _THROWING = """%calls = obj.load_global @calls.NUMBER : i8
     %step = arith.constant 51 : i8

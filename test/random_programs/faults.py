@@ -29,7 +29,7 @@ _SROA, _FORWARD = _judge("obj-partial-sroa"), _judge("obj-forward")
 _STACK, _REUSE, _ZONES = map(_judge, ["obj-stack-promote", "obj-reuse", "obj-zone-promote"])
 _FLATTEN = _judge("obj-flatten-calls")
 _LOWERING, _SLOTS = _judge("obj-verify", native=1), _judge("obj-stack-promote", native=1)
-_MEMORY = "random_programs.memory"
+_MEMORY, _LOADING = "random_programs.memory", "loading --jobs=1"
 
 # Flattening also drops each copy of a callee in which the object has not vanished.
 _MUST_VANISH = ("(port for port, ops in must_go.items() if any(map(root.is_ancestor, ops)))", "()")
@@ -453,5 +453,27 @@ MUTANTS = (
         227,
         "builder.select(_is_among(builder, buffer, reuse.earlier), new, buffer)",
         "buffer",
+    ),
+    # Loading.
+    Mutant(
+        "a new target of an invoke breaks nothing",
+        _LOADING,
+        0,
+        "(change := _change_of_receivers(receivers, now.invokes[op])) is not None",
+        "False",
+    ),
+    Mutant(
+        "old code stays valid after a load",
+        _LOADING,
+        0,
+        "ctypes.c_bool.from_address(flag).value = False",
+        "pass",
+    ),
+    Mutant(
+        "a callee's summary holds after any load",
+        _LOADING,
+        1,
+        "[callee for callee in code.assumptions.summaries if callee in changed]",
+        "[]",
     ),
 )

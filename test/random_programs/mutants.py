@@ -29,7 +29,8 @@ def first_failure(judge, package, start, count):
         run = subprocess.run(
             [sys.executable, "-m", *judge.split(), f"--start={start}", f"--count={count}"]
             + ["--max-failures=1"]
-            + ["--shrink=0", f"--out={out}"] * judge.startswith("random_programs "),
+            + ["--shrink=0"] * judge.startswith("random_programs ")
+            + [f"--out={out}"] * judge.startswith(("random_programs ", "loading ")),
             cwd=Path(__file__).parents[1],
             env=os.environ | {"PYTHONPATH": str(package.parent)},
             stdout=subprocess.PIPE,
