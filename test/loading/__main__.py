@@ -76,7 +76,7 @@ def _try(seed, heap, seconds):
 def _write(seed, folder):
     folder.mkdir(parents=True, exist_ok=True)
     for number, module in enumerate(valid_split(seed)[0].modules):
-        (folder / f"seed-{seed}.{number}.mlir").write_text(f"{module}\n", encoding="utf-8")
+        (folder / f"seed-{seed}.{number}.mlir").write_text(f"{module!s}\n", encoding="utf-8")
 
 
 def main(argv=None):

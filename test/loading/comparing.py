@@ -1,5 +1,6 @@
 """Runs a split program natively, and compares it with the whole program in the interpreter."""
 
+import gc
 import os
 import tempfile
 from collections import Counter
@@ -14,6 +15,7 @@ from xdsl_escape.checking._graphs import graph_difference
 from xdsl_escape.checking._native_memory import NativeMemory
 from xdsl_escape.checking.baseline import Baseline, Difference, Invocation
 from xdsl_escape.dialects import obj
+from xdsl_escape.interpreter.values import Storage, StorageKind
 from xdsl_escape.loading.program import LoadingProgram
 from xdsl_escape.passes.convert_obj_to_llvm.type_ids import number_classes
 from xdsl_escape.support.errors import UserError
@@ -55,11 +57,19 @@ def compare(parts, baseline, heap):
     memory = _memory(parts.whole, host.loading.guest)
     if failure is not None:
         memory.deepest_lock = 0  # A run that fails may hold locks that were elided.
+        _end_stack_buffers()
     if text := graph_difference(baseline._run.machine, memory):
         raise Difference("objects", text)
     host.program.close()
     exits = sum(host.loading.exits.values())
     return host.events + Counter({"frames that left": exits, "errors": failure is not None})
+
+
+def _end_stack_buffers():
+    """The interpreter stops within its frames, while a native call that fails has left them."""
+    for storage in gc.get_objects():
+        if isinstance(storage, Storage) and storage.kind is StorageKind.STACK:
+            storage.life.ended = "the call failed"
 
 
 class _Host:
