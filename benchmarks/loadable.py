@@ -17,7 +17,7 @@ from xdsl_escape import api
 from xdsl_escape.api.pipeline import new_context
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "plugin"
-TRIPS, PERIOD, FUNCTIONS = 100_000_000, 1_000_000, 200
+TRIPS, PERIOD, FUNCTIONS, REPEATS = 100_000_000, 1_000_000, 200, 7
 
 
 def parse(text: str) -> ModuleOp:
@@ -30,7 +30,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def compare(name: str, text: str, run: Callable[[api.Program], object], repeats: int) -> None:
+def compare(name: str, text: str, run: Callable[[api.Program], object]) -> None:
     """Prints the time to compile and to run. The two programs take turns."""
     programs: list[api.Program] = []
     closed, loadable, externals = parse(text), parse(text), {"poll": lambda _: None}
@@ -45,7 +45,7 @@ def compare(name: str, text: str, run: Callable[[api.Program], object], repeats:
     compiling = seconds(compile_closed), seconds(compile_loadable)
     if run(programs[0]) != run(programs[1]):
         sys.exit(f"{name}: the results differ")
-    rounds = [[seconds(lambda p=p: run(p)) for p in programs] for _ in range(repeats)]
+    rounds = [[seconds(lambda p=p: run(p)) for p in programs] for _ in range(REPEATS)]
     before, after = map(min, zip(*rounds, strict=True))
     print(
         f"{name}: compiles in {compiling[0]:.1f} s closed and {compiling[1]:.1f} s loadable, "
@@ -85,8 +85,8 @@ def run_example(program: api.Program) -> int:
 
 
 if __name__ == "__main__":
-    compare("plugin", (EXAMPLE / "host.mlir").read_text(), run_example, repeats=7)
+    compare("plugin", (EXAMPLE / "host.mlir").read_text(), run_example)
     load_into_a_chain()
     for file, size in (argument.rsplit("=", 1) for argument in sys.argv[1:]):
         path = Path(file)
-        compare(path.stem, path.read_text(), lambda p, n=int(size): p["run"](n), repeats=3)
+        compare(path.stem, path.read_text(), lambda p, n=int(size): p["run"](n))
