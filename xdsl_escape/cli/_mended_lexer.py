@@ -7,7 +7,8 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Position, Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind, StringLiteral
 
-_OPEN_STRING = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+')
+# The group is atomic since, in Python 3.11.2, a possessive repeat keeps half of a failed escape.
+_OPEN_STRING = re.compile(r'"(?>[^"\\\n\v\f]+|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+')
 
 
 class MendedLexer(MLIRLexer):
