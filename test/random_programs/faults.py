@@ -458,14 +458,14 @@ MUTANTS = (
     Mutant(
         "a new target of an invoke breaks nothing",
         _LOADING,
-        0,
+        1,
         "(change := _change_of_receivers(receivers, now.invokes[op])) is not None",
         "False",
     ),
     Mutant(
         "old code stays valid after a load",
         _LOADING,
-        0,
+        1,
         "ctypes.c_bool.from_address(flag).value = False",
         "pass",
     ),
