@@ -98,18 +98,11 @@ class _Splitter:
     def _method(self, name, function, before="", call=None):
         """A function that takes a hook and the function's arguments."""
         type = function.function_type
-        arguments = [f"%a{position}" for position in range(len(type.inputs))]
-        parameters = "".join(f", {a}: {t}" for a, t in zip(arguments, type.inputs, strict=True))
-        results = ", ".join(f"%r{position}" for position in range(len(type.outputs)))
-        outputs = ", ".join(map(str, type.outputs))
-        call = call or f"func.call @{function.sym_name.data}({', '.join(arguments)}) : {type}"
-        attributes = "attributes {no_inline}" if self.random.random() < 0.3 else ""
-        return f"""func.func private @{name}(%self: !obj.ref{parameters}) -> ({outputs})
-            {attributes} {{
-          {before}
-          {f"{results} = " if results else ""}{call}
-          func.return {f"{results} : {outputs}" if results else ""}
-        }}"""
+        arguments = _arguments(type)
+        call = call or _call(function.sym_name.data, arguments, type)
+        parameters = {"%self": obj.ref, **arguments}
+        no_inline = self.random.random() < 0.3
+        return _forwarder(name, parameters, type.outputs, call, before, no_inline=no_inline)
 
     def _add_relay(self, function):
         """Sends the calls through a relay, which is lent an array on the strength of its summary.
@@ -118,26 +111,16 @@ class _Splitter:
         """
         type, name, calls = function.function_type, function.sym_name.data, self._calls_of(function)
         wider = type.from_lists([*type.inputs, obj.ref], type.outputs.data)
-
-        def forwarder(name, own, callee, theirs, before="", after=""):
-            arguments = [f"%a{position}" for position in range(len(type.inputs))] + ["%note"]
-            parameters = ", ".join(f"{a}: {t}" for a, t in zip(arguments, own.inputs, strict=False))
-            results = ", ".join(f"%r{position}" for position in range(len(type.outputs)))
-            outputs = ", ".join(map(str, type.outputs))
-            return f"""func.func private @{name}({parameters}) -> ({outputs})
-                attributes {{no_inline}} {{
-              {before} {f"{results} = " if results else ""}
-              func.call @{callee}({", ".join(arguments[: len(theirs.inputs)])}) : {theirs}
-              {after} func.return {f"{results} : {outputs}" if results else ""}
-            }}"""
-
+        own = _arguments(type)
+        noted = {**own, "%note": obj.ref}
         before, after = (text.replace("NAME", name) for text in _NOTING)
+        to_relay, to_noted = (_call(f"{to}.{name}", noted, wider) for to in ("relay", "noted"))
         self._add(
             0,
             f"obj.global @notes.{name} : index\n"
-            + forwarder(f"lend.{name}", type, f"relay.{name}", wider, before, after)
-            + forwarder(f"relay.{name}", wider, f"noted.{name}", wider)
-            + forwarder(f"noted.{name}", wider, name, type),
+            + _forwarder(f"lend.{name}", own, type.outputs, to_relay, before, after)
+            + _forwarder(f"relay.{name}", noted, type.outputs, to_noted)
+            + _forwarder(f"noted.{name}", noted, type.outputs, _call(name, own, type)),
         )
         for call in calls:
             call.callee = SymbolRefAttr(f"lend.{name}")
@@ -297,6 +280,28 @@ class _Splitter:
             elif isinstance(op, obj.MethodOp) and op.callee.string_value() == f"own.{number}":
                 op.callee = SymbolRefAttr("own")
         return module
+
+
+def _arguments(type):
+    return {f"%a{position}": input for position, input in enumerate(type.inputs)}
+
+
+def _call(callee, arguments, type):
+    return f"func.call @{callee}({', '.join(arguments)}) : {type}"
+
+
+def _forwarder(name, parameters, outputs, call, before="", after="", no_inline=True):
+    """A private function that returns what the call gives."""
+    listed = ", ".join(f"{parameter}: {type}" for parameter, type in parameters.items())
+    results = ", ".join(f"%r{position}" for position in range(len(outputs)))
+    types = ", ".join(map(str, outputs))
+    return f"""func.func private @{name}({listed}) -> ({types})
+        {"attributes {no_inline}" if no_inline else ""} {{
+      {before}
+      {f"{results} = " if results else ""}{call}
+      {after}
+      func.return {f"{results} : {types}" if results else ""}
+    }}"""
 
 
 def _may_poll_before(op):
