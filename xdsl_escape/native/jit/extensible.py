@@ -238,9 +238,10 @@ class ExtensibleGuest(Guest):
         if name == FINDER:
             (number,) = marshaller.decode(marshaller.inputs, cells)
             return marshaller.encode(marshaller.outputs, [self._find_rest(int(number))]), None
-        if name not in self.loaders:
-            return super()._answer(name, marshaller, cells)
-        answer = self._occupancy.at_a_safepoint(super()._answer, name, marshaller, cells)
+        if name in self.loaders:
+            answer = self._occupancy.at_a_safepoint(super()._answer, name, marshaller, cells)
+        else:
+            answer = super()._answer(name, marshaller, cells)
         if self._is_ruined:
             raise UserError("the program is closed, as a load was interrupted")
         return answer
